@@ -1,0 +1,1 @@
+"""Brains written as answer set programs, solved by clingo."""

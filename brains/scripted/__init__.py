@@ -1,0 +1,1 @@
+"""Brains written in plain Python."""

@@ -1,0 +1,1 @@
+"""The predictive twin: logs, training, scoring, standing in and cheat detection."""

@@ -1,0 +1,1 @@
+"""The bundled scenes, and under brains/ the presets."""

@@ -1,0 +1,1 @@
+"""The contracts between games, brains and the engine. Imports nothing else of loopengine."""

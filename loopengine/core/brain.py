@@ -1,0 +1,102 @@
+"""The contract of a brain."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+from .fields import StateField
+from .keys import Keys
+from .percept import Decision, Percept
+from .plans import Action
+from .settings import Configurable
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a brain knows of its place before the first percept."""
+
+    slot: str = ""
+    key: Any = None
+    """The index or key of its element, in a slot with `each`."""
+    sensors: Mapping[str, StateField] = field(default_factory=dict)
+    actuators: Mapping[str, StateField] = field(default_factory=dict)
+    actions: Mapping[str, type[Action]] = field(default_factory=dict)
+    game: str = ""
+    """The name of the game's class."""
+    game_settings: Mapping[str, Any] = field(default_factory=dict)
+    tick_rate: float = 60
+    virtual: bool = False
+    """Under the virtual clock a search must stop on a count of work, never on time."""
+    deadline_ms: float | None = None
+    keys: Keys = field(default_factory=Keys)
+    """Live only under the `inline` and `thread` executors."""
+
+
+class Brain(Configurable):
+    """A brain needs only `think`. It may be in another process, so it reaches the game by percepts alone.
+
+    Calls come in this order: `setup`, `reset`, then `observe` and `think` as ticks pass, `report`, `close`.
+    All but `cancel` come from one thread.
+    """
+
+    cheap: ClassVar[bool] = False
+    """True if `think` always takes a small part of a frame. It then runs inline by default."""
+    context: Context = Context()
+    due: float | None = None
+    """During `think` in real time: the `time.perf_counter()` of the deadline, if there is one."""
+    cancelled: bool = False
+    """Turns true during `think` when the answer is no longer wanted. Never under the virtual clock."""
+
+    @classmethod
+    def bounded(cls, settings: Any) -> bool:
+        """Whether `think` always ends by itself. It then runs inline by default under the virtual clock."""
+        return False
+
+    def setup(self) -> None:
+        """Load programs or models. Raise `InputError` for a fault that is the user's to mend."""
+
+    def reset(self, seed: int) -> None:
+        """A game starts, or this brain was restarted. `seed` comes from the run's seed and the slot's name."""
+
+    def observe(self, percept: Percept) -> None:
+        """See every tick, in order, whether or not the trigger fires. It precedes that tick's `think`."""
+
+    def think(self, percept: Percept) -> Decision | None:
+        """Answer a percept. None means no change."""
+        return None
+
+    def cancel(self) -> None:
+        """Called from another thread, after `cancelled` is set, to wake a `think` that cannot look at it."""
+
+    def report(self) -> Mapping[str, Any]:
+        """Findings for the run's report, as plain data."""
+        return {}
+
+    def close(self) -> None:
+        """Release what `setup` took."""
+
+    def snapshot(self) -> Any:
+        """What a fallback remembers, so that a rewind can give it back to `restore`."""
+        return None
+
+    def restore(self, snapshot: Any) -> None:
+        """Go back to a snapshot, which may be restored again later."""
+
+    def check(self) -> Sequence[str]:
+        """Likely mistakes that do not stop it from running, for the `check` command."""
+        return ()
+
+    def files(self) -> Sequence[Path]:
+        """Every file that it has read, for `--watch`, `new` and `eval`."""
+        return ()
+
+    def reload(self) -> None:
+        """One of `files` was saved under `--watch`. On a fault, raise and keep the last good version."""
+
+    def trace(self, directory: Path) -> None:
+        """From now on write what explains each decision into `directory`, which exists."""
+
+    def say(self, note: str) -> None:
+        """Tell the user something, once a run however often it is said."""
+        vars(self).setdefault("_notes", []).append(note)

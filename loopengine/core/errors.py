@@ -1,0 +1,42 @@
+"""The errors that users are meant to read."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class LoopError(Exception):
+    """An expected failure. Commands print its message, with no traceback, and exit with `status`."""
+
+    status = 1
+
+
+class InputError(LoopError):
+    """A scene, file, option or setting is wrong. Nothing has run."""
+
+    status = 2
+
+
+class RunError(LoopError):
+    """A run could not start or go on."""
+
+
+class ThinkError(LoopError):
+    """Raised by a brain that has no answer to this percept but is fit for the next one.
+
+    It is reported with the tick and uncovers the slot. Any other exception also restarts the brain.
+    """
+
+
+class RefusedError(LoopError):
+    """A decision asks for something that its slot may not do. None of it is applied."""
+
+
+def suggest(word: object, known: Iterable[object]) -> str:
+    """The end of an error message: the closest of `known`, or else the first few of them."""
+    names = [str(name) for name in known]
+    by_lower = {name.lower(): name for name in names}
+    if close := difflib.get_close_matches(str(word).lower(), by_lower, n=1):
+        return f'; did you mean "{by_lower[close[0]]}"?'
+    if not names:
+        return ""
+    return f"; there are: {', '.join(names[:12])}{', ...' if len(names) > 12 else ''}"

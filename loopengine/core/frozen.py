@@ -1,0 +1,105 @@
+"""Immutable copies of live values."""
+
+import enum
+import functools
+import sys
+from collections.abc import Callable, Iterable, Mapping, Set
+from typing import Any, NoReturn
+
+ATOMS: set[type] = {bool, int, float, str, bytes, type(None)}
+"""Types whose values need no copy. Enums join when they are first met."""
+
+
+class FrozenDict(dict[Any, Any]):
+    """A sensed mapping."""
+
+    __slots__ = ()
+
+    def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
+        raise TypeError("a percept cannot be changed; return a Decision to change the game")
+
+    __setitem__ = __delitem__ = __setattr__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
+
+
+class Record(FrozenDict):
+    """A sensed object: its public fields, as `record.x` or `record["x"]`."""
+
+    __slots__ = ()
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+def freeze(value: Any) -> Any:
+    """Copy `value` so that neither side can change the other.
+
+    Sequences become tuples, sets frozensets, mappings `FrozenDict`s, other objects `Record`s, and numpy
+    arrays read-only arrays. Numbers, text and enums stay as they are, and named tuples keep their type.
+    """
+    cls: type = type(value)
+    return value if cls in ATOMS else _freezer(cls)(value)
+
+
+def is_array(value: object) -> bool:
+    """Whether `value` is a numpy array, without the cost of importing numpy for games that use none."""
+    return "numpy" in sys.modules and isinstance(value, sys.modules["numpy"].ndarray)
+
+
+def fields_of(value: object) -> dict[str, Any]:
+    """The public data attributes of an object, properties left out."""
+    cls: type = type(value)
+    found = {name: getattr(value, name) for name in _slots(cls) if hasattr(value, name)}
+    found.update((name, held) for name, held in getattr(value, "__dict__", {}).items() if name[0] != "_")
+    return found
+
+
+@functools.cache
+def _slots(cls: type) -> tuple[str, ...]:
+    names = (name for base in reversed(cls.__mro__) for name in vars(base).get("__slots__", ()))
+    return tuple(name for name in names if name[0] != "_")
+
+
+@functools.cache
+def _freezer(cls: type) -> Callable[[Any], Any]:
+    numpy = sys.modules.get("numpy")
+    if numpy and issubclass(cls, numpy.ndarray):
+        return _freeze_array
+    if numpy and issubclass(cls, numpy.generic):
+        return lambda value: value.item()
+    if issubclass(cls, enum.Enum | int | float | str | bytes):
+        ATOMS.add(cls)
+        return lambda value: value
+    if issubclass(cls, FrozenDict):
+        return lambda value: value
+    if issubclass(cls, Mapping):
+        return lambda value: FrozenDict(zip(value, _freeze_items(value.values()), strict=True))
+    if issubclass(cls, Set):
+        return lambda value: frozenset(_freeze_items(value))
+    if issubclass(cls, tuple) and hasattr(cls, "_fields"):
+        return lambda value: tuple.__new__(cls, _freeze_items(value))
+    if hasattr(cls, "__len__") and hasattr(cls, "__iter__"):
+        return _freeze_items
+    return lambda value: Record({name: freeze(held) for name, held in fields_of(value).items()})
+
+
+def _freeze_items(items: Iterable[Any]) -> tuple[Any, ...]:
+    copy = tuple(items)
+    return copy if ATOMS.issuperset(map(type, copy)) else tuple(map(freeze, copy))
+
+
+def _freeze_array(array: Any) -> Any:
+    if array.dtype == object:
+        return freeze(array.tolist())
+    copy = array.copy()
+    copy.flags.writeable = False
+    return copy

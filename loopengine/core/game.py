@@ -1,0 +1,59 @@
+"""The contract of a game."""
+
+import pickle
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from .picture import Picture
+from .plans import Action
+from .settings import Configurable
+
+
+class Game(Configurable):
+    """A game needs `reset` and `step`, and keeps everything that can change a result in `self.state`.
+
+    Anything else on the object is a cache. `self.settings` is an instance of the nested `Settings` class.
+    """
+
+    state: Any
+    tick_rate: ClassVar[float] = 60
+    """Ticks a second, in scenes that name no rate."""
+    actions: ClassVar[Mapping[str, type[Action]]] = {}
+    """What plans are made of, by name."""
+
+    def reset(self, seed: int) -> None:
+        """Make `self.state` the start of a game. The same seed must give the same state."""
+        raise NotImplementedError
+
+    def step(self, dt: float) -> None:
+        """Move the state on by one tick of `dt` seconds, using nothing but the state and the settings."""
+        raise NotImplementedError
+
+    @property
+    def over(self) -> bool:
+        """Whether the game has ended. A plain method or attribute does as well."""
+        return bool(vars(self).get("over", False))
+
+    @over.setter
+    def over(self, over: bool) -> None:
+        vars(self)["over"] = over
+
+    def result(self) -> dict[str, Any]:
+        """The figures of the game so far, for the report."""
+        return {}
+
+    def draw(self) -> Picture | None:
+        """What the state looks like. With None, views list the result instead."""
+        return None
+
+    def ranges(self) -> Mapping[str, tuple[float, float]]:
+        """Inclusive bounds, by path, for fields whose range depends on the settings."""
+        return {}
+
+    def snapshot(self) -> Any:
+        """A copy of the state that later ticks cannot change. It never leaves the process."""
+        return pickle.dumps(self.state, pickle.HIGHEST_PROTOCOL)
+
+    def restore(self, snapshot: Any) -> None:
+        """Go back to a snapshot, which may be restored again later."""
+        self.state = pickle.loads(snapshot)

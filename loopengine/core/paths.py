@@ -1,0 +1,225 @@
+"""Dotted paths into a state, resolved once and compiled to plain attribute and index access."""
+
+import enum
+import functools
+import keyword
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from types import CodeType
+from typing import Any, Literal, NamedTuple
+
+from .errors import InputError, suggest
+from .frozen import ATOMS, FrozenDict, freeze
+from .hints import UNKNOWN, Member, class_of, element_hint, first_element, is_collection, members
+
+MAX_PARTS = 32
+_PART = re.compile(r"(?:\\.|[^.\\])+", re.DOTALL)
+_INDEX = re.compile(r"-?[0-9]{1,18}")
+ABSENT = (AttributeError, LookupError, TypeError)
+"""What compiled access raises when a path runs into None or a missing element."""
+
+
+class PathError(InputError):
+    """A path names nothing in the state."""
+
+
+class _Step(NamedTuple):
+    kind: Literal["attribute", "item", "each", "each_value", "unknown"]
+    key: Any
+
+
+def split(path: str) -> list[str]:
+    """The parts of a path, still escaped. A backslash keeps a dot or a star inside a mapping's key."""
+    parts = _PART.findall(path)
+    if ".".join(parts) != path or not 0 < len(parts) <= MAX_PARTS:
+        raise PathError(f'"{path[:200]}" is not a path: give 1 to {MAX_PARTS} names with single dots between')
+    return parts
+
+
+def part_for(key: object) -> str:
+    """How a collection's index or key is written in a path."""
+    return re.sub(r"([.\\*])", r"\\\1", key.name if isinstance(key, enum.Enum) else str(key))
+
+
+def keys_of(collection: Any) -> Iterable[Any]:
+    return collection if isinstance(collection, Mapping) else range(len(collection))
+
+
+class StatePath:
+    """A path resolved against a state. It holds for any later state of the same shape.
+
+    Where the way leads through None or a missing element, `read` gives None.
+    """
+
+    def __init__(self, state: Any, text: str, owner: str = "the") -> None:
+        self.text = text
+        self.parts = split(text)
+        self.member = Member(type(state), writable=False)
+        self.leaf = state
+        """The live value at the end of the path (the first, past a `*`), or UNKNOWN."""
+        self._steps: list[_Step] = []
+        for index, part in enumerate(self.parts):
+            found = _resolve(self.leaf, self.member.hint, part)
+            if isinstance(found, list):
+                before, after = self.parts[:index], self.parts[index + 1 :]
+                hint = suggest(part, found)
+                if close := re.search(r'mean "(.*)"', hint):
+                    hint = f'; did you mean "{".".join([*before, close[1], *after])}"?'
+                raise PathError(f'no "{text}" in {owner} state{hint}')
+            step, self.member, self.leaf = found
+            self._steps.append(step)
+
+    def source(self, keys: list[Any], frozen: bool = True) -> str:
+        """An expression over the state `s`, for `compile_source`. Keys go to `keys`, never into code."""
+        return _source("s", self._steps, keys, frozen)
+
+    @functools.cached_property
+    def read(self) -> Callable[[Any], Any]:
+        """Gives an immutable copy of the value in a state."""
+        return self._reader(frozen=True)
+
+    @functools.cached_property
+    def peek(self) -> Callable[[Any], Any]:
+        """Gives the live value in a state."""
+        return self._reader(frozen=False)
+
+    @functools.cached_property
+    def write(self) -> Callable[[Any, Any], None]:
+        """Sets the value in a state, for a path without `*`. An element that has gone is left gone."""
+        *way, last = self._steps
+        keys: list[Any] = []
+        if last.kind == "attribute" and all(step.kind == "attribute" for step in way):
+            line = f"setattr({_source('s', way, keys, False)}, k[{len(keys)}], v)"
+            return compile_source("s, v", line, [*keys, last.key], self._write_slowly)
+        return self._write_slowly
+
+    def exists(self, state: Any) -> bool:
+        """Whether there is something to write to in this state."""
+        holder = _walk(state, self.parts[:-1], False)
+        return holder is not None and not isinstance(_resolve(holder, Any, self.parts[-1], strict=True), list)
+
+    @property
+    def fixed(self) -> bool:
+        """Whether it goes through attributes alone, so that no element on the way can come or go."""
+        return all(step.kind == "attribute" for step in self._steps)
+
+    def _write_slowly(self, state: Any, value: Any) -> None:
+        holder = _walk(state, self.parts[:-1], False)
+        found = [] if holder is None else _resolve(holder, Any, self.parts[-1], strict=True)
+        if isinstance(found, list):
+            return
+        if found[0].kind == "attribute":
+            setattr(holder, found[0].key, value)
+        else:
+            holder[found[0].key] = value
+
+    def _reader(self, frozen: bool) -> Callable[[Any], Any]:
+        def slowly(state: Any) -> Any:
+            return _walk(state, self.parts, frozen)
+
+        keys: list[Any] = []
+        return compile_source("s", self.source(keys, frozen), keys, slowly)
+
+
+def compile_source(arguments: str, expression: str, keys: list[Any], slowly: Any, **names: Any) -> Any:
+    """A function of `arguments` that gives `expression`, or `slowly(arguments)` if a part is absent."""
+    scope = {**_SCOPE, **names, "k": keys, "slowly": slowly}
+    exec(_compile(arguments, expression), scope)
+    return scope["access"]
+
+
+def all_paths(value: Any, hint: Any = Any, prefix: str = "", above: tuple[type, ...] = ()) -> Iterator[str]:
+    """Every path under a state. Elements are `*`, except under the few text keys of a mapping."""
+    cls = class_of(value, hint)
+    if cls is None or len(above) >= 8 or (cls in above and not is_collection(cls)):
+        return
+    parts = list(members(value, cls))
+    if is_collection(cls) and not hasattr(cls, "_fields"):
+        named = isinstance(value, Mapping) and 0 < len(value) <= 64 and all(type(k) is str for k in value)
+        parts = [part_for(key) for key in value] if named else ["*"]
+    for part in parts:
+        found = _resolve(value, hint, part)
+        if not isinstance(found, list):
+            yield prefix + part
+            if found[1].writable or not isinstance(value, tuple | enum.Enum):
+                yield from all_paths(found[2], found[1].hint, f"{prefix}{part}.", (*above, cls))
+
+
+def _resolve(value: Any, hint: Any, part: str, strict: bool = False) -> tuple[_Step, Member, Any] | list[Any]:
+    """One step down, or the names that there are instead. Unless `strict`, an empty collection has any key."""
+    cls = class_of(value, hint)
+    live = value is not UNKNOWN and value is not None
+    if cls is None:
+        return _Step("unknown", part), Member(), UNKNOWN
+    if is_collection(cls):
+        mapping, writable = issubclass(cls, Mapping), hasattr(cls, "__setitem__")
+        if part == "*":
+            step = _Step("each_value" if mapping else "each", None)
+            return step, Member(element_hint(value, hint), writable=writable), first_element(value)
+        if live and (key := _key(value, part)) is not UNKNOWN:
+            return _Step("item", key), Member(element_hint(value, hint, key), writable=writable), value[key]
+        if not strict and not (live and len(value)) and (mapping or _INDEX.fullmatch(part)):
+            return _Step("unknown", part), Member(element_hint(value, hint), writable=writable), UNKNOWN
+        if mapping and live:
+            return [part_for(key) for key in value]
+    known = members(value, cls)
+    if part in known:
+        return _Step("attribute", part), known[part], getattr(value, part, UNKNOWN) if live else UNKNOWN
+    return [*known, "*", f"0 to {len(value) - 1}"] if live and is_collection(cls) else list(known)
+
+
+def _key(collection: Any, part: str) -> Any:
+    index = int(part) if _INDEX.fullmatch(part) else None
+    if not isinstance(collection, Mapping):
+        inside = index is not None and -len(collection) <= index < len(collection)
+        return index if inside and hasattr(collection, "__getitem__") else UNKNOWN
+    if part in collection:
+        return part
+    if index is not None and index in collection:
+        return index
+    return next((key for key in collection if part_for(key) == part), UNKNOWN)
+
+
+def _walk(value: Any, parts: Sequence[str], frozen: bool) -> Any:
+    for index, part in enumerate(parts):
+        if value is None:
+            return None
+        if part == "*":
+            rest = parts[index + 1 :]
+            if isinstance(value, Mapping):
+                return FrozenDict({key: _walk(held, rest, frozen) for key, held in value.items()})
+            return tuple(_walk(held, rest, frozen) for held in value)
+        found = _resolve(value, Any, part, strict=True)
+        if isinstance(found, list):
+            return None
+        # Read again, so that an AttributeError inside a property is not taken for absence.
+        value = getattr(value, part) if found[2] is UNKNOWN else found[2]
+    return freeze(value) if frozen else value
+
+
+def _source(code: str, steps: Sequence[_Step], keys: list[Any], frozen: bool) -> str:
+    for index, (kind, key) in enumerate(steps):
+        if kind == "attribute" and key.isidentifier() and not keyword.iskeyword(key):
+            code = f"{code}.{key}"
+        elif kind in ("each", "each_value"):
+            rest = _source("e", steps[index + 1 :], keys, frozen)
+            if kind == "each":
+                return f"tuple([{rest} for e in {code}])"
+            return f"FrozenDict({{i: {rest} for i, e in {code}.items()}})"
+        elif kind == "unknown":
+            keys.append([part.key for part in steps[index:]])
+            return f"walk({code}, k[{len(keys) - 1}], {frozen})"
+        else:
+            keys.append(key)
+            form = "{}[k[{}]]" if kind == "item" else "getattr({}, k[{}])"
+            code = form.format(code, len(keys) - 1)
+    return f"(v if type(v := {code}) in ATOMS else freeze(v))" if frozen else code
+
+
+@functools.lru_cache(maxsize=4096)
+def _compile(arguments: str, expression: str) -> CodeType:
+    body = f" try: return {expression}\n except ABSENT: return slowly({arguments})"
+    return compile(f"def access({arguments}):\n{body}", "<path>", "exec")
+
+
+_SCOPE = {"ABSENT": ABSENT, "ATOMS": ATOMS, "FrozenDict": FrozenDict, "freeze": freeze, "walk": _walk}

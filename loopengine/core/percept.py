@@ -1,0 +1,49 @@
+"""What a brain is given, and what it answers."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn
+
+import msgspec
+
+from .errors import suggest
+from .frozen import FrozenDict
+
+
+class Percept(FrozenDict):
+    """An immutable copy of one tick: `percept[name]` is the reading of the sensor of that name."""
+
+    __slots__ = ("tick",)
+    tick: int
+
+    def __init__(self, tick: int, readings: Mapping[str, Any]) -> None:
+        dict.update(self, readings)
+        _set_tick(self, tick)
+
+    def __missing__(self, name: str) -> NoReturn:
+        raise KeyError(f'this slot has no sensor "{name}"{suggest(name, self)}')
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Percept, (self.tick, dict(self))
+
+
+_set_tick = vars(Percept)["tick"].__set__
+
+
+class Decision(msgspec.Struct, frozen=True):
+    """A brain's answer. It is applied whole or not at all.
+
+    `set` maps actuator names to values. One element of a collection is `"cells.3"`; an actuator with a `*`
+    also takes a mapping from indexes to values, or a sequence.
+
+    `plan` replaces the slot's running plan; an empty one cancels it. A step is an action's name, a pair
+    `(name, arguments)` or an instance of the action. `restart` sends the running plan back to its first step.
+
+    `proven` is false for the best answer so far of a search that was cut short. `phases` says where the
+    thinking time went, in milliseconds by phase. Both only reach the report.
+    """
+
+    set: Mapping[str, Any] = {}
+    plan: Sequence[Any] | None = None
+    restart: bool = False
+    proven: bool = True
+    phases: Mapping[str, float] | None = None

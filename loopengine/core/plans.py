@@ -1,0 +1,208 @@
+"""Plans: sequences of a game's actions that run over many ticks."""
+
+import copy
+import dataclasses
+import enum
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from .errors import RefusedError, suggest
+from .fields import StateField, describe
+from .hints import UNKNOWN, annotations_of
+from .paths import PathError, StatePath
+
+MAX_STEPS = 10_000
+
+
+class Status(enum.Enum):
+    """What an action says before each tick of its work."""
+
+    READY = "ready"
+    WAIT = "wait"
+    SKIP = "skip"
+    ABORT = "abort"
+
+
+class Progress(NamedTuple):
+    """How far an action has come."""
+
+    slot: str
+    acted: int
+    """The ticks on which it has acted so far."""
+    waited: int
+    """The ticks that it has waited in a row."""
+    element: Any
+    """The live element, in a slot with `each`. None in the `clean_up` of an element that has gone."""
+
+
+class Action:
+    """Subclass it as a dataclass: the fields are the action's typed arguments.
+
+    An action keeps nothing between ticks. It is a function of the state, its arguments and its progress,
+    which is what lets a running plan be saved and restored.
+    """
+
+    def check(self, state: Any, progress: Progress) -> Status:
+        """READY to act on this tick, WAIT a tick, SKIP to the next action at once, or ABORT the plan."""
+        return Status.READY
+
+    def act(self, state: Any, progress: Progress) -> bool:
+        """Do one tick's work, and say whether the action is finished."""
+        raise NotImplementedError
+
+    def clean_up(self, state: Any, progress: Progress) -> None:
+        """Undo what `act` left switched on.
+
+        Called once after an action that has acted stops for any reason. A finished action is cleaned up on
+        the next tick, so that the game's step still sees what it wrote.
+        """
+
+
+class Step(msgspec.Struct, frozen=True, array_like=True):
+    action: str
+    arguments: dict[str, Any]
+
+
+class Plan(msgspec.Struct, frozen=True, array_like=True):
+    """A checked plan and how far it has run, as plain data."""
+
+    steps: tuple[Step, ...]
+    rank: int = 0
+    """Its slot's place in the scene."""
+    priority: int = 0
+    claims: tuple[str, ...] = ()
+    """Its slot's actuators. It is held while a plan of higher priority claims one of them."""
+    element: str | None = None
+    """The path of its element, in a slot with `each`."""
+    index: int = 0
+    acted: int = 0
+    waited: int = 0
+    finished: bool = False
+    """The current action is done, and waits for its clean-up."""
+
+
+@functools.cache
+def arguments_of(action: type[Action]) -> dict[str, StateField]:
+    """The typed arguments of an action."""
+    hints = annotations_of(action)
+    fields = dataclasses.fields(action) if dataclasses.is_dataclass(action) else ()
+    return {f.name: describe(f.name, UNKNOWN, hints.get(f.name, Any), f.default) for f in fields}
+
+
+def check_steps(given: Sequence[Any], actions: Mapping[str, type[Action]]) -> tuple[Step, ...]:
+    """The steps of `Decision.plan` in one form with checked arguments, or RefusedError."""
+    if not isinstance(given, list | tuple) or len(given) > MAX_STEPS:
+        raise RefusedError(f"a plan is a list of at most {MAX_STEPS} steps")
+    return tuple(_check_step(step, actions) for step in given)
+
+
+def _check_step(step: Any, actions: Mapping[str, type[Action]]) -> Step:
+    match step:
+        case str(name):
+            arguments: Mapping[str, Any] = {}
+        case (str(name), Mapping() as arguments) | Step(name, arguments):
+            pass
+        case Action():
+            name = next((name for name, cls in actions.items() if type(step) is cls), type(step).__name__)
+            arguments = {key: getattr(step, key) for key in arguments_of(type(step))}
+        case _:
+            raise RefusedError(f"a step is an action's name, (name, arguments) or an action, not {step!r}")
+    if name not in actions:
+        raise RefusedError(f'the game has no action "{name}"{suggest(name, actions)}')
+    fields = arguments_of(actions[name])
+    for key in arguments:
+        if key not in fields:
+            raise RefusedError(f'action "{name}" has no argument "{key}"{suggest(key, fields)}')
+    try:
+        checked = {key: fields[key].check(value) for key, value in arguments.items()}
+        actions[name](**checked)
+    except (RefusedError, TypeError, ValueError) as error:
+        raise RefusedError(f'action "{name}": {error}') from None
+    return Step(name, checked)
+
+
+class Plans:
+    """The running plans of a world, by slot. `running` is replaced on change, so holding it is a snapshot."""
+
+    def __init__(self, actions: Mapping[str, type[Action]]) -> None:
+        self._actions = actions
+        self.running: Mapping[str, Plan] = {}
+
+    def replace(self, state: Any, slot: str, plan: Plan) -> None:
+        """Clean up the slot's plan and start this one. A plan with no steps only cancels."""
+        others = dict(self.running)
+        if slot in others:
+            self._stop(state, slot, others.pop(slot))
+        if plan.steps:
+            others[slot] = plan
+        self.running = dict(sorted(others.items(), key=lambda entry: (entry[1].rank, entry[0])))
+
+    def restart(self, state: Any, slot: str) -> None:
+        if plan := self.running.get(slot):
+            self.replace(
+                state, slot, msgspec.structs.replace(plan, index=0, acted=0, waited=0, finished=False)
+            )
+
+    def move_on(self, state: Any) -> None:
+        """Give each plan one tick. All clean-ups of stopped actions come first, so none undoes new work."""
+        plans = {}
+        for slot, plan in self.running.items():
+            gone = plan.element is not None and _element(state, plan) is None
+            if plan.finished or gone:
+                plan = self._stop(state, slot, plan)
+            if not gone and plan.index < len(plan.steps):
+                plans[slot] = plan
+        held = _held(plans)
+        for slot in held:
+            plans[slot] = self._stop(state, slot, plans[slot])
+        moved = {slot: plan if slot in held else self._run(state, slot, plan) for slot, plan in plans.items()}
+        self.running = {slot: plan for slot, plan in moved.items() if plan}
+
+    def _run(self, state: Any, slot: str, plan: Plan) -> Plan | None:
+        while plan.index < len(plan.steps):
+            action, progress = self._current(state, slot, plan)
+            status = Status(action.check(state, progress))
+            if status is Status.READY:
+                finished = bool(action.act(state, progress))
+                return msgspec.structs.replace(plan, acted=plan.acted + 1, waited=0, finished=finished)
+            if status is Status.WAIT:
+                return msgspec.structs.replace(plan, waited=plan.waited + 1)
+            plan = self._stop(state, slot, msgspec.structs.replace(plan, finished=True))
+            if status is Status.ABORT:
+                break
+        return None
+
+    def _stop(self, state: Any, slot: str, plan: Plan) -> Plan:
+        """Clean up the current action. The plan goes on after it if it finished, or else from its start."""
+        if plan.acted:
+            action, progress = self._current(state, slot, plan)
+            action.clean_up(state, progress)
+        return msgspec.structs.replace(
+            plan, index=plan.index + plan.finished, acted=0, waited=0, finished=False
+        )
+
+    def _current(self, state: Any, slot: str, plan: Plan) -> tuple[Action, Progress]:
+        step = plan.steps[plan.index]
+        action = self._actions[step.action](**copy.deepcopy(step.arguments))
+        return action, Progress(slot, plan.acted, plan.waited, _element(state, plan))
+
+
+def _element(state: Any, plan: Plan) -> Any:
+    try:
+        return None if plan.element is None else StatePath(state, plan.element).peek(state)
+    except PathError:
+        return None
+
+
+def _held(plans: Mapping[str, Plan]) -> dict[str, None]:
+    """The slots, in order, that share an actuator with a plan of higher priority."""
+    highest: dict[str, int] = {}
+    for plan in plans.values():
+        for claim in plan.claims:
+            highest[claim] = max(plan.priority, highest.get(claim, plan.priority))
+    return {
+        slot: None for slot, plan in plans.items() if any(highest[c] > plan.priority for c in plan.claims)
+    }

@@ -1,0 +1,172 @@
+"""Sensors: from a state to a percept."""
+
+import dataclasses
+import statistics
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, model_validator
+
+from .errors import InputError
+from .fields import StateField, describe
+from .frozen import FrozenDict, is_array
+from .paths import StatePath, compile_source
+from .percept import Percept
+from .settings import Settings
+
+MAX_WINDOW = 100_000
+_FOLDS: dict[str, Callable[[Sequence[Any]], Any]] = {
+    "max": max,
+    "min": min,
+    "mean": statistics.fmean,
+    "mode": statistics.mode,
+    "median": statistics.median,
+}
+
+
+class PathSpec(Settings):
+    """An actuator, or the start of a sensor: a path, and the name that brains know it by."""
+
+    path: str
+    name: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, given: Any) -> Any:
+        given = {"path": given} if isinstance(given, str) else given
+        if isinstance(given, dict) and isinstance(given.get("path"), str) and not given.get("name"):
+            # Every element of a slot with `each` must find the same names.
+            return {**given, "name": given["path"].replace(".{key}", "")}
+        return given
+
+
+class SensorSpec(PathSpec):
+    window: Annotated[int, Field(ge=1, le=MAX_WINDOW)] | None = None
+    """Keep this many readings. Without `aggregate` the percept holds them all, oldest first."""
+    aggregate: Literal["max", "min", "mean", "mode", "median", "first", "last"] | None = None
+    every: Annotated[int, Field(ge=1)] = 1
+    """Take a reading on every so many ticks, and keep it in between."""
+    static: bool = False
+    """Read once, at the start."""
+
+    @model_validator(mode="after")
+    def _aggregate_needs_window(self) -> "SensorSpec":
+        if self.aggregate and not self.window:
+            raise ValueError(f'aggregate "{self.aggregate}" needs a window')
+        return self
+
+
+def field_at(path: StatePath, ranges: Mapping[str, tuple[float, float]]) -> StateField:
+    """Describe the end of a path, with the bounds of `Game.ranges`."""
+    field = describe(path.text, path.leaf, path.member.hint, path.member.default)
+    for pattern, (low, high) in ranges.items():
+        parts = pattern.split(".")
+        if len(parts) == len(path.parts) and all(
+            a in ("*", b) for a, b in zip(parts, path.parts, strict=True)
+        ):
+            return dataclasses.replace(field, low=low, high=high)
+    return field
+
+
+class Sensors:
+    """The sensors of one brain. While `sampled` is true, call `sample` on every tick before `read`."""
+
+    def __init__(
+        self,
+        specs: Sequence[SensorSpec],
+        state: Any,
+        ranges: Mapping[str, tuple[float, float]] = FrozenDict(),
+    ) -> None:
+        self.fields: dict[str, StateField] = {}
+        self._histories: list[_History] = []
+        readers: dict[str, Callable[[Any], Any]] = {}
+        keys: list[Any] = []
+        entries = []
+        for spec in specs:
+            path = StatePath(state, spec.path)
+            field = field_at(path, ranges)
+            try:
+                example = path.read(state)
+            except RecursionError:
+                raise InputError(
+                    f'"{spec.path}" holds itself; sense the fields that you need of it'
+                ) from None
+            if spec.static:
+                keys.append(example)
+                source = f"k[{len(keys) - 1}]"
+                readers[spec.name] = lambda _, held=example: held  # type: ignore[misc]
+            elif spec.window or spec.every > 1:
+                history = _History(spec, path, field, example)
+                self._histories.append(history)
+                keys.append(history.read)
+                source, readers[spec.name] = f"k[{len(keys) - 1}](s)", history.read
+                field, example = history.field, history.read(state)
+            else:
+                source, readers[spec.name] = path.source(keys), path.read
+            keys.append(spec.name)
+            entries.append(f"k[{len(keys) - 1}]: {source}")
+            self.fields[spec.name] = dataclasses.replace(field, example=example, static=spec.static)
+
+        def slowly(state: Any, tick: int) -> Percept:
+            return Percept(tick, {name: read(state) for name, read in readers.items()})
+
+        self.sampled = bool(self._histories)
+        self.read: Callable[[Any, int], Percept] = compile_source(
+            "s, t", f"Percept(t, {{{', '.join(entries)}}})", keys, slowly, Percept=Percept
+        )
+
+    def sample(self, state: Any, tick: int) -> None:
+        for history in self._histories:
+            history.sample(state, tick)
+
+    def snapshot(self) -> tuple[Any, ...]:
+        return tuple(tuple(history.readings) for history in self._histories)
+
+    def restore(self, snapshot: tuple[Any, ...]) -> None:
+        for history, readings in zip(self._histories, snapshot, strict=True):
+            history.readings.clear()
+            history.readings.extend(readings)
+
+
+class _History:
+    """The past readings of a sensor that has a window, or is not read on every tick."""
+
+    def __init__(self, spec: SensorSpec, path: StatePath, field: StateField, first: Any) -> None:
+        self._spec, self._path, self._first = spec, path, first
+        self.readings: deque[Any] = deque(maxlen=spec.window or 1)
+        self.field = field
+        try:
+            self.read(None)
+        except TypeError:
+            raise InputError(f'"{spec.path}" is {field.summary}, which has no {spec.aggregate}') from None
+        if spec.aggregate in ("mean", "median") and not field.element:
+            self.field = dataclasses.replace(field, kind=float, choices=None, hint=float)
+        elif spec.window and not spec.aggregate:
+            self.field = StateField(field.path, tuple, element=field)
+
+    def sample(self, state: Any, tick: int) -> None:
+        if tick % self._spec.every == 0 or not self.readings:
+            self.readings.append(self._path.read(state))
+
+    def read(self, _state: Any) -> Any:
+        readings = self.readings or (self._first,)
+        aggregate = self._spec.aggregate
+        if aggregate == "first":
+            return readings[0]
+        if aggregate == "last" or not self._spec.window:
+            return readings[-1]
+        return _fold(_FOLDS[aggregate], readings) if aggregate else tuple(readings)
+
+
+def _fold(fold: Callable[[Sequence[Any]], Any], readings: Sequence[Any]) -> Any:
+    """Fold element by element, in the shape of the newest reading. Absent readings are left out."""
+    present = [reading for reading in readings if reading is not None]
+    if not present:
+        return None
+    newest = present[-1]
+    if isinstance(newest, FrozenDict):
+        return type(newest)({key: _fold(fold, [past.get(key) for past in present]) for key in newest})
+    if isinstance(newest, tuple) or is_array(newest):
+        return tuple(_fold(fold, [past[i] for past in present if i < len(past)]) for i in range(len(newest)))
+    return fold([value.item() for value in present] if hasattr(newest, "item") else present)

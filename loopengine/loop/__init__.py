@@ -1,0 +1,1 @@
+"""The tick, slots, clocks and executors."""

@@ -1,0 +1,85 @@
+"""The second half of the tick: all that replay, prediction and rewind need."""
+
+import copy
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from ..core.actuators import MAX_REMEMBERED, Checked
+from ..core.errors import InputError
+from ..core.frozen import ATOMS
+from ..core.game import Game
+from ..core.paths import PathError, StatePath
+from ..core.plans import Plan, Plans
+from ..core.state import checksum
+
+Decisions = Mapping[str, Checked]
+"""What lands on one tick, by slot, in scene order."""
+
+
+class Snapshot(NamedTuple):
+    tick: int
+    game: Any
+    plans: Mapping[str, Plan]
+
+
+class World:
+    """A game and its running plans. Its next state depends only on its state and on the decisions given."""
+
+    def __init__(self, game: Game, seed: int, tick_rate: float) -> None:
+        self.game, self.tick_rate, self.dt = game, tick_rate, 1 / tick_rate
+        self._over_is_method = callable(getattr(type(game), "over", None))
+        self._writers: dict[str, Callable[[Any, Any], None]] = {}
+        self.reset(seed)
+
+    def reset(self, seed: int) -> None:
+        self.seed = seed
+        self.tick = 0
+        """How many ticks have run, which is also the number of the next."""
+        self.plans = Plans(self.game.actions)
+        self.game.reset(seed)
+        if not hasattr(self.game, "state"):
+            raise InputError(f"{type(self.game).__name__}.reset must set self.state")
+
+    @property
+    def over(self) -> bool:
+        over: Any = self.game.over
+        return bool(over() if self._over_is_method else over)
+
+    def advance(self, decisions: Decisions) -> None:
+        """Write actuators, move plans on, and step the game."""
+        state, plans = self.game.state, self.plans
+        for slot, decision in decisions.items():
+            if decision.plan is not None:
+                plans.replace(state, slot, decision.plan)
+            elif decision.restart:
+                plans.restart(state, slot)
+            for path, value in decision.set.items():
+                write = self._writers.get(path) or self._writer(path)
+                # The log must not share a list with a state that goes on to change it.
+                write(state, value if type(value) in ATOMS else copy.deepcopy(value))
+        if plans.running:
+            plans.move_on(state)
+        self.game.step(self.dt)
+        self.tick += 1
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.tick, self.game.snapshot(), self.plans.running)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.tick, game, self.plans.running = snapshot
+        self.game.restore(game)
+
+    def checksum(self) -> str:
+        """A digest of the state and the running plans that is the same in every process."""
+        running = self.plans.running
+        return checksum((self.game.state, running) if running else self.game.state)
+
+    def _writer(self, path: str) -> Callable[[Any, Any], None]:
+        try:
+            write = StatePath(self.game.state, path).write
+        except PathError:
+            # After a rewind, a logged decision may name an element that no longer came to be.
+            return lambda state, value: None
+        if len(self._writers) < MAX_REMEMBERED:
+            self._writers[path] = write
+        return write

@@ -1,0 +1,1 @@
+"""The frame benchmark, evaluation and their reports."""

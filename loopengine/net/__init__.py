@@ -1,0 +1,1 @@
+"""An authoritative UDP server, its clients and a link simulator."""

@@ -1,0 +1,1 @@
+"""Scenes: YAML, presets, plugin look-up, and building an engine from them."""

@@ -1,0 +1,1 @@
+"""Pictures on a window, a terminal or an image."""
