@@ -1,0 +1,36 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=HealthCheck
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs `loopengine ARGS` in `tmp_path` and checks its exit status. With --json, `.json` is its output."""
+
+    def run(*arguments, status=0, env=None, timeout=120):
+        done = subprocess.run(
+            [sys.executable, "-m", "loopengine", *map(str, arguments)],
+            cwd=tmp_path,
+            env={**os.environ, **(env or {})},
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+            stdin=subprocess.DEVNULL,
+        )
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        if "--json" in arguments and done.stdout.strip():
+            done.json = json.loads(done.stdout)
+        return done
+
+    return run
