@@ -1,0 +1,262 @@
+"""From live values to the data form that `state_layout` describes."""
+
+import array
+import collections
+import datetime
+import decimal
+import enum
+import fractions
+import functools
+import pathlib
+import random
+import sys
+import types
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import msgspec
+
+from .errors import InputError
+from .state_layout import (
+    ANYTHING,
+    PLAIN,
+    Declared,
+    attributes,
+    chooses_own_state,
+    field_names,
+    layout,
+    slots_of,
+)
+
+Write = Callable[["Writer", Any, Declared], Any]
+NAMED = (type, types.FunctionType, types.BuiltinFunctionType, types.ModuleType)
+_HEAP_TYPE = 1 << 9
+_encode = msgspec.msgpack.Encoder().encode
+_VALUES: dict[type, Callable[[Any], Any]] = {
+    complex: lambda value: [value.real, value.imag],
+    range: lambda value: [value.start, value.stop, value.step],
+    fractions.Fraction: lambda value: [value.numerator, value.denominator],
+    decimal.Decimal: lambda value: [str(value)],
+    datetime.timedelta: lambda value: [value.days, value.seconds, value.microseconds],
+    datetime.datetime: lambda value: [value.isoformat()],
+    datetime.date: lambda value: [value.isoformat()],
+}
+
+
+class Writer:
+    """One pass over a state. Mutable values are numbered as they are met, and met again are `{"#same": n}`.
+
+    With `canonical`, mappings are sorted, as sets always are. Without `share`, nothing is numbered.
+    """
+
+    __slots__ = ("canonical", "cyclic", "numbers", "open", "share", "shared")
+
+    def __init__(self, canonical: bool = False, share: bool = True) -> None:
+        self.canonical, self.share = canonical, share
+        self.shared = self.cyclic = False
+        # Holding each value keeps a temporary one's id from being used again.
+        self.numbers: dict[int, tuple[int, Any]] = {}
+        self.open: set[int] = set()
+
+    def write(self, value: Any, declared: Declared = ANYTHING) -> Any:
+        cls: type = type(value)
+        if cls in PLAIN:
+            return value
+        write, mutable = _way_of(cls)
+        if not (mutable and self.share):
+            return write(self, value, declared)
+        key, numbers = id(value), self.numbers
+        if key in numbers:
+            self.shared = True
+            self.cyclic |= key in self.open
+            return {"#same": numbers[key][0]}
+        numbers[key] = len(numbers), value
+        self.open.add(key)
+        data = write(self, value, declared)
+        self.open.remove(key)
+        return data
+
+    def each(self, values: Iterable[Any], declared: Declared = ANYTHING) -> list[Any]:
+        items = list(values)
+        if PLAIN.issuperset(map(type, items)):
+            return items
+        element = declared.element or ANYTHING
+        return [item if type(item) in PLAIN else self.write(item, element) for item in items]
+
+
+def pack(data: Any) -> tuple[Any, bytes]:
+    """`data` with what msgpack cannot hold tagged, and its bytes. Trying is cheaper than looking first."""
+    try:
+        return data, _encode(data)
+    except (OverflowError, UnicodeError):
+        data = _widen(data)
+        return data, _encode(data)
+
+
+def _widen(data: Any) -> Any:
+    if type(data) is int and not -(1 << 63) <= data < 1 << 64:
+        return {"#int": data.to_bytes(data.bit_length() // 8 + 1, "big", signed=True)}
+    if type(data) is str and any("\ud800" <= letter <= "\udfff" for letter in data):
+        return {"#str": data.encode(errors="surrogatepass")}
+    if type(data) is dict:
+        return {key: _widen(held) for key, held in data.items()}
+    return [_widen(held) for held in data] if type(data) is list else data
+
+
+def in_order(values: Iterable[Any]) -> list[Any]:
+    """The members of a set or the keys of a mapping, in an order that no hash seed changes."""
+    items = list(values)
+    if set(map(type, items)) in ({int}, {str}):
+        return sorted(items)
+    return sorted(items, key=lambda item: pack(Writer(canonical=True).write(item))[1])
+
+
+@functools.cache
+def _way_of(cls: type) -> tuple[Write, bool]:
+    """How to write a class, and whether its values can change."""
+    name, numpy = cls.__name__, sys.modules.get("numpy")
+    if cls in (list, tuple):
+        return _sequence, cls is list
+    if issubclass(cls, enum.Enum):
+        flag = issubclass(cls, enum.Flag)
+        return lambda _, value, __: {name: value._value_ if flag else value._name_}, False
+    if field_names(cls) is not None and not chooses_own_state(cls):
+        return _record(cls), not layout(cls).frozen
+    if cls in _VALUES:
+        return lambda _, value, __: {f"#{name}": _VALUES[cls](value)}, False
+    if issubclass(cls, NAMED):
+        return lambda _, value, __: {"#named": value.__name__}, False
+    if issubclass(cls, pathlib.PurePath):
+        return lambda _, value, __: {"#path": [value.as_posix()]}, False
+    if cls is random.Random:
+        return _random, True
+    if cls is bytearray or cls is array.array:
+        return lambda _, value, __: {f"#{name}": [getattr(value, "typecode", ""), bytes(value)]}, True
+    if numpy and issubclass(cls, numpy.ndarray | numpy.generic):
+        return _array, issubclass(cls, numpy.ndarray)
+    if numpy and cls.__module__.startswith("numpy.random") and name in ("Generator", "RandomState"):
+        return _generator, True
+    if cls in (dict, set, frozenset, collections.deque, collections.defaultdict, collections.OrderedDict):
+        return lambda writer, value, declared: {
+            f"#{name}": _contents(writer, value, declared)
+        }, cls is not frozenset
+    if base := builtin_base(cls):
+        return _subclass, base in (list, dict, set, collections.deque)
+    if is_python_class(cls):
+        return _object, True
+    return _opaque, False
+
+
+def builtin_base(cls: type) -> type | None:
+    bases = (list, tuple, dict, set, frozenset, collections.deque, int, float, str, bytes)
+    return next((base for base in bases if issubclass(cls, base)), None)
+
+
+def is_python_class(cls: type) -> bool:
+    """Whether its attributes are all that it holds, unlike a class written in C."""
+    written_here = (
+        b.__flags__ & _HEAP_TYPE and (b.__dictoffset__ or "__slots__" in vars(b)) for b in cls.__mro__[:-1]
+    )
+    return cls is types.SimpleNamespace or all(written_here)
+
+
+def _sequence(writer: Writer, value: Any, declared: Declared) -> Any:
+    items = writer.each(value, declared)
+    return items if type(value) is declared.bare else {f"#{type(value).__name__}": items}
+
+
+def _record(cls: type) -> Write:
+    names, fields, values, _ = layout(cls)
+    in_dict = (
+        len(set(names) - set(slots_of(cls))) if cls.__dictoffset__ and not issubclass(cls, tuple) else None
+    )
+    others = [name for name in slots_of(cls) if name not in names]
+
+    def only_fields(value: Any) -> bool:
+        return {
+            name for name, held in attributes(value).items() if name not in others or held is not None
+        } == set(names)
+
+    def write(writer: Writer, value: Any, declared: Declared) -> Any:
+        try:
+            held = values(value)
+        except AttributeError:
+            return _object(writer, value, declared)
+        if (others or (in_dict is not None and len(value.__dict__) != in_dict)) and not only_fields(value):
+            return _object(writer, value, declared)
+        if PLAIN.issuperset(map(type, held)):
+            items = list(held)
+        else:
+            items = [v if type(v) in PLAIN else writer.write(v, f) for v, f in zip(held, fields, strict=True)]
+        return items if cls is declared.bare else {cls.__name__: items}
+
+    return write
+
+
+def _object(writer: Writer, value: Any, _: Declared) -> Any:
+    cls: type = type(value)
+    if chooses_own_state(cls):
+        return {cls.__name__: [writer.write(value.__getstate__())]}
+    return {cls.__name__: _by_name(writer, value)}
+
+
+def _by_name(writer: Writer, value: Any) -> dict[str, Any]:
+    found = attributes(value)
+    return {name: writer.write(found[name]) for name in sorted(found)}
+
+
+def _subclass(writer: Writer, value: Any, declared: Declared) -> Any:
+    return {type(value).__name__: [_contents(writer, value, declared), _by_name(writer, value)]}
+
+
+def _contents(writer: Writer, value: Any, declared: Declared) -> Any:
+    if isinstance(value, Mapping):
+        keys = (
+            in_order(value)
+            if writer.canonical and type(value) is not collections.OrderedDict
+            else list(value)
+        )
+        body = [writer.each(keys), writer.each([value[key] for key in keys], declared)]
+        return (
+            [*body, writer.write(value.default_factory)]
+            if isinstance(value, collections.defaultdict)
+            else body
+        )
+    if isinstance(value, collections.deque):
+        return [value.maxlen, writer.each(value, declared)]
+    if isinstance(value, set | frozenset):
+        return writer.each(in_order(value), declared)
+    if isinstance(value, list | tuple):
+        return writer.each(value, declared)
+    base: Any = builtin_base(type(value))
+    return str.__str__(value) if base is str else base(value)
+
+
+def _random(_: Writer, value: random.Random, __: Declared) -> Any:
+    _version, words, spare = value.getstate()
+    return {"#Random": [array.array("I", words).tobytes(), spare]}
+
+
+def _generator(writer: Writer, value: Any, _: Declared) -> Any:
+    state = value.bit_generator.state if hasattr(value, "bit_generator") else value.get_state(legacy=False)
+    return {f"#{type(value).__name__}": Writer(share=False).write(state)}
+
+
+def _array(writer: Writer, value: Any, _: Declared) -> Any:
+    dtype, shape = value.dtype, list(value.shape) if isinstance(value, sys.modules["numpy"].ndarray) else None
+    if dtype.hasobject:
+        return {"#ndarray": ["O", shape, writer.each(value.ravel().tolist())]}
+    described = Writer(share=False).write(dtype.descr) if dtype.names else dtype.str
+    return {"#ndarray": [described, shape, value.tobytes()]}
+
+
+def _opaque(writer: Writer, value: Any, _: Declared) -> Any:
+    """What pickle would save of it. That serves a checksum, but rebuilding it would run what the data names."""
+    try:
+        recipe = value.__reduce_ex__(4)
+    except TypeError:
+        raise InputError(
+            f"the state holds a {type(value).__name__}, which cannot be saved; keep it outside `state`"
+        ) from None
+    parts = [list(part) if hasattr(part, "__next__") else part for part in recipe[1:]]
+    return {"#opaque": [type(value).__name__, writer.each(parts)]}
