@@ -1,0 +1,57 @@
+"""A fallback that trusts the last input less as it ages."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+import loopengine
+from loopengine import Brain, Decision, Percept
+
+from .ranges import at_rest
+
+
+class Decay(Brain):
+    """Lets the last input fade to its default.
+
+    A float that the slot also senses halves its distance from the default in each half-life. Anything else
+    holds for one half-life and then lets go.
+    """
+
+    class Settings(loopengine.Settings):
+        half_life_ms: Annotated[float, Field(gt=0)] = 100
+
+    settings: Settings
+    cheap = True
+
+    def setup(self) -> None:
+        context = self.context
+        self._half_life = self.settings.half_life_ms * context.tick_rate / 1000
+        sensor_at = {field.path: name for name, field in context.sensors.items() if field.kind is float}
+        self._fading = {
+            name: (sensor_at[field.path], field.default)
+            for name, field in context.actuators.items()
+            if field.path in sensor_at and type(field.example) is float and type(field.default) is float
+        }
+        self._rest = {
+            name: at_rest(field) for name, field in context.actuators.items() if name not in self._fading
+        }
+
+    def reset(self, seed: int) -> None:
+        self._first = self._last = -2
+
+    def think(self, percept: Percept) -> Decision:
+        # A fallback is asked only on uncovered ticks, so a gap in them means that the player was back.
+        if percept.tick != self._last + 1:
+            self._first = percept.tick
+        self._last = percept.tick
+        kept = 0.5 ** (1 / self._half_life)
+        writes = {name: rest + (percept[seen] - rest) * kept for name, (seen, rest) in self._fading.items()}
+        if percept.tick - self._first >= self._half_life:
+            writes.update(self._rest)
+        return Decision(set=writes)
+
+    def snapshot(self) -> tuple[int, int]:
+        return self._first, self._last
+
+    def restore(self, snapshot: Any) -> None:
+        self._first, self._last = snapshot

@@ -1,0 +1,102 @@
+"""A person at the keys."""
+
+from collections import deque
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+
+import loopengine
+from loopengine import Brain, Decision, InputError, Percept, RefusedError, suggest
+
+
+class Binding(loopengine.Settings):
+    set: dict[str, Any]
+    """Values by actuator name."""
+    mode: Literal["hold", "tap", "repeat"] = "hold"
+    """`hold` acts while the key is down, `tap` for one tick a press, and `repeat` like a key in a text box."""
+
+
+class Keyboard(Brain):
+    """Turns keys into writes. An actuator that no key drives goes back to its default.
+
+    Each press acts for a tick at least. Presses that need the same actuator wait their turn.
+    """
+
+    class Settings(loopengine.Settings):
+        keys: dict[str, Binding] = {}  # noqa: RUF012
+        delay_ms: Annotated[float, Field(ge=0)] = 170
+        """How long a `repeat` key is down before it starts to repeat."""
+        repeat_ms: Annotated[float, Field(ge=0)] = 50
+
+        @field_validator("keys", mode="before")
+        @classmethod
+        def _lower_case_names(cls, keys: Any) -> Any:
+            # YAML reads the key `1` as a number.
+            return {str(key).lower(): held for key, held in keys.items()} if isinstance(keys, dict) else keys
+
+    settings: Settings
+    cheap = True
+
+    def setup(self) -> None:
+        actuators = self.context.actuators
+        if not self.settings.keys:
+            raise InputError("keyboard needs keys, such as keys: {up: {set: {ACTUATOR: 1}}}")
+        for key, binding in self.settings.keys.items():
+            for name, value in binding.set.items():
+                if name not in actuators:
+                    raise InputError(f'keys.{key}: "{name}" is not an actuator{suggest(name, actuators)}')
+                try:
+                    actuators[name].check(value)
+                except RefusedError as error:
+                    raise InputError(f"keys.{key}: {error}") from None
+        self._delay = max(1, round(self.settings.delay_ms * self.context.tick_rate / 1000))
+        self._period = max(1, round(self.settings.repeat_ms * self.context.tick_rate / 1000))
+
+    def reset(self, seed: int) -> None:
+        keys = self.context.keys
+        self._counted = {key: keys.presses[key] for key in self.settings.keys}
+        self._waiting: deque[str] = deque()
+        self._due = {key: 0 for key in self.settings.keys if key in keys.held}
+        """The tick on which each key that is down next repeats, oldest press first."""
+        # The brain that had the slot before may have left any of them on.
+        self._driven = {name for binding in self.settings.keys.values() for name in binding.set}
+
+    def think(self, percept: Percept) -> Decision | None:
+        self._count_presses(percept.tick)
+        writes: dict[str, Any] = {}
+        self._play_presses(writes)
+        self._play_held(writes, percept.tick)
+        released = {name: self.context.actuators[name].default for name in sorted(self._driven - set(writes))}
+        self._driven = set(writes)
+        return Decision(set=released | writes) if released or writes else None
+
+    def _count_presses(self, tick: int) -> None:
+        keys = self.context.keys
+        for key, counted in self._counted.items():
+            if (presses := keys.presses[key]) > counted:
+                self._counted[key] = presses
+                self._waiting.extend([key] * (presses - counted))
+                self._due.pop(key, None)
+                self._due[key] = tick + self._delay
+            if key not in keys.held:
+                self._due.pop(key, None)
+
+    def _play_presses(self, writes: dict[str, Any]) -> None:
+        # It stops at the first that must wait, so that a drop never overtakes the shifts before it.
+        while self._waiting:
+            wanted = self.settings.keys[self._waiting[0]].set
+            if not writes.keys().isdisjoint(wanted):
+                break
+            writes.update(wanted)
+            self._waiting.popleft()
+
+    def _play_held(self, writes: dict[str, Any], tick: int) -> None:
+        taken = set(writes)
+        for key, due in reversed(self._due.items()):
+            binding = self.settings.keys[key]
+            if binding.mode == "tap" or not taken.isdisjoint(binding.set):
+                continue
+            taken.update(binding.set)
+            if binding.mode == "hold" or tick >= due:
+                writes.update(binding.set)
+                self._due[key] = tick + self._period

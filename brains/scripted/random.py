@@ -1,0 +1,78 @@
+"""The weakest baseline."""
+
+import math
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator
+
+import loopengine
+from loopengine import Brain, Decision, InputError, Percept, Rng, StateField
+
+from .ranges import fill
+
+_Ticks = Annotated[int, Field(ge=1)]
+
+
+class Random(Brain):
+    """Draws each actuator evenly from its declared range."""
+
+    class Settings(loopengine.Settings):
+        hold: tuple[_Ticks, _Ticks] = (1, 1)
+        """The fewest and the most ticks for which a draw is kept."""
+
+        @field_validator("hold")
+        @classmethod
+        def _in_order(cls, hold: tuple[int, int]) -> tuple[int, int]:
+            if hold[0] > hold[1]:
+                raise ValueError("give the fewest ticks first")
+            return hold
+
+    settings: Settings
+    cheap = True
+
+    def setup(self) -> None:
+        self._rng = Rng()
+        sensor_at = {field.path: name for name, field in self.context.sensors.items()}
+        self._actuators = [
+            (name, field, self._drawer(field, field.default), sensor_at.get(field.path))
+            for name, field in self.context.actuators.items()
+        ]
+
+    def reset(self, seed: int) -> None:
+        self._rng.state, self._next = seed, 0
+
+    def think(self, percept: Percept) -> Decision | None:
+        if percept.tick < self._next:
+            return None
+        fewest, most = self.settings.hold
+        self._next = percept.tick + fewest + self._rng.below(most - fewest + 1)
+        return Decision(
+            set={
+                name: fill(field, draw, percept[sensor] if sensor else field.example)
+                for name, field, draw, sensor in self._actuators
+            }
+        )
+
+    def snapshot(self) -> tuple[int, int]:
+        return self._rng.state, self._next
+
+    def restore(self, snapshot: Any) -> None:
+        self._rng.state, self._next = snapshot
+
+    def _drawer(self, field: StateField, like: Any) -> Callable[[], Any]:
+        rng, choices, low, high = self._rng, field.choices, field.low, field.high
+        if choices:
+            return lambda: rng.choice(choices)
+        if low is not None and high is not None and field.kind is int:
+            first, count = math.ceil(low), math.floor(high) - math.ceil(low) + 1
+            return lambda: first + rng.below(count)
+        if low is not None and high is not None and field.kind is float:
+            return lambda: rng.uniform(low, high)
+        if field.element and isinstance(like, tuple):
+            draws = [self._drawer(field.element, one) for one in like]
+            return lambda: [draw() for draw in draws]
+        raise InputError(
+            f'random cannot draw "{field.path}", which takes {field.summary}: declare its range '
+            "by a Literal, an enum, Annotated bounds or the game's ranges()"
+        )

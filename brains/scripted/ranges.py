@@ -1,0 +1,22 @@
+"""Values that an actuator takes, for brains that know nothing else of the game."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from loopengine import StateField
+
+
+def fill(field: StateField, make: Callable[[], Any], reading: Any) -> Any:
+    """A value from `make`, or for a path with `*`, one for each element of `reading`."""
+
+    def down(held: Any, stars: int) -> Any:
+        if not stars:
+            return make()
+        pairs = held.items() if isinstance(held, Mapping) else enumerate(() if held is None else held)
+        return {key: down(one, stars - 1) for key, one in pairs}
+
+    return down(reading, field.path.split(".").count("*"))
+
+
+def at_rest(field: StateField) -> Any:
+    return fill(field, lambda: field.default, field.example)

@@ -1,0 +1,2 @@
+# Writes the default of each actuator.
+type: idle

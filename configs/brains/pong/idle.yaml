@@ -1,0 +1,3 @@
+# Stands still.
+type: idle
+actuators: [{path: "{slot}.move", name: move}]

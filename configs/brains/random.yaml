@@ -1,0 +1,2 @@
+# Draws each actuator from its declared range.
+type: random

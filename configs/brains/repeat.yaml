@@ -1,0 +1,2 @@
+# A fallback: the last input stays on.
+type: repeat
