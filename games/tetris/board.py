@@ -1,0 +1,61 @@
+"""The board: the cells that have come to rest."""
+
+from dataclasses import dataclass
+
+from .pieces import Cell, Form
+
+
+@dataclass(slots=True)
+class Board:
+    """Column 0 is on the left and row 0 at the bottom. Above the top row there is free space."""
+
+    width: int
+    height: int
+    rows: tuple[int, ...]
+    """A bit mask for each row up to the top of the stack. Bit x is column x."""
+    paint: bytes
+    """A byte for each cell, row after row: 0 if it is empty, or else which kind of piece filled it."""
+
+    @classmethod
+    def empty(cls, width: int, height: int) -> "Board":
+        return cls(width, height, (), bytes(width * height))
+
+    @property
+    def tiles(self) -> tuple[tuple[bool, ...], ...]:
+        """Whether each cell is filled, by column and then row."""
+        return tuple([tuple(map(bool, self.paint[x :: self.width])) for x in range(self.width)])
+
+    @property
+    def cells(self) -> frozenset[Cell]:
+        """The column and row of each filled cell."""
+        columns = range(self.width)
+        return frozenset([(x, y) for y, row in enumerate(self.rows) for x in columns if row >> x & 1])
+
+    def fits(self, form: Form, x: int, y: int) -> bool:
+        if x < 0 or y < 0 or x + form.width > self.width:
+            return False
+        for mask, row in zip(form.rows, self.rows[y : y + 4], strict=False):  # noqa: SIM110
+            if mask << x & row:
+                return False
+        return True
+
+    def landing(self, form: Form, x: int, y: int) -> int:
+        """The row on which a piece comes to rest if it falls straight from (x, y)."""
+        y = min(y, len(self.rows))
+        while self.fits(form, x, y - 1):
+            y -= 1
+        return y
+
+    def settle(self, form: Form, x: int, y: int, paint: int) -> tuple[int, ...]:
+        """Add a piece that lies within the board, take away the full rows, and say which they were."""
+        width = self.width
+        rows, painted = list(self.rows), bytearray(self.paint)
+        rows += [0] * (y + len(form.rows) - len(rows))
+        for dx, dy in form.cells:
+            rows[y + dy] |= 1 << x + dx
+            painted[(y + dy) * width + x + dx] = paint
+        full = tuple([row for row in range(y, y + len(form.rows)) if rows[row] == (1 << width) - 1])
+        for row in reversed(full):
+            del rows[row], painted[row * width : (row + 1) * width]
+        self.rows, self.paint = tuple(rows), bytes(painted) + bytes(width * len(full))
+        return full

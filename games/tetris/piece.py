@@ -1,0 +1,147 @@
+"""The falling piece and its legal moves."""
+
+import enum
+from dataclasses import dataclass
+from typing import Literal
+
+from .board import Board
+from .pieces import FORMS, KICKS, SHAPES, Cell, Form, Kind
+
+LOCK_TICKS = 30
+"""How long a piece may lie on the stack, in all, before it locks."""
+Rotation = Literal[0, 1, 2, 3]
+_ROTATIONS: tuple[Rotation, ...] = (0, 1, 2, 3)
+
+
+class Move(enum.StrEnum):
+    NONE = "none"
+    LEFT = "left"
+    RIGHT = "right"
+    CLOCKWISE = "clockwise"
+    ANTICLOCKWISE = "anticlockwise"
+    DOWN = "down"
+    DROP = "drop"
+
+
+_SHIFTS = {Move.LEFT: (-1, 0), Move.RIGHT: (1, 0), Move.DOWN: (0, -1)}
+_WAYS = {Move.CLOCKWISE: 1, Move.ANTICLOCKWISE: -1}
+
+
+@dataclass(slots=True)
+class Preview:
+    kind: Kind
+
+    @property
+    def rows(self) -> tuple[tuple[int, ...], ...]:
+        """Its shape in each rotation that differs, as a bit mask for each row."""
+        return SHAPES[self.kind]
+
+    @property
+    def cells(self) -> tuple[frozenset[Cell], ...]:
+        """Its shape in each rotation that differs, as the column and row of each cell."""
+        return tuple([frozenset(form.cells) for form in FORMS[self.kind][: len(self.rows)]])
+
+
+@dataclass(slots=True)
+class Piece(Preview):
+    """`x` is its leftmost column and `y` its lowest row."""
+
+    number: int
+    """How many pieces came before it."""
+    x: int
+    y: int
+    rotation: Rotation = 0
+    age: int = 0
+    """Ticks since it entered."""
+    rested: int = 0
+    """Ticks that it has lain on the stack."""
+
+    def form(self) -> Form:
+        return FORMS[self.kind][self.rotation]
+
+    def shift(self, board: Board, dx: int, dy: int = 0) -> bool:
+        """Move it if there is room, and say whether there was."""
+        if not board.fits(FORMS[self.kind][self.rotation], self.x + dx, self.y + dy):
+            return False
+        self.x += dx
+        self.y += dy
+        return True
+
+    def turn(self, board: Board, way: int) -> bool:
+        """A quarter turn, clockwise if `way` is 1, with the first wall kick that fits."""
+        rotation = _ROTATIONS[(self.rotation + way) % 4]
+        form = FORMS[self.kind][rotation]
+        for dx, dy in KICKS[self.kind, self.rotation, way]:
+            if board.fits(form, self.x + dx, self.y + dy):
+                self.x, self.y, self.rotation = self.x + dx, self.y + dy, rotation
+                return True
+        return False
+
+    def make(self, board: Board, move: Move) -> bool:
+        """Try a shift, a turn or a step down, and say whether there was room."""
+        return self.turn(board, _WAYS[move]) if move in _WAYS else self.shift(board, *_SHIFTS[move])
+
+    def way_to(self, rotation: int) -> int:
+        """Which way to turn to take the shape of `rotation`: 1, -1, or 0 if it has that shape."""
+        turns = (rotation - self.rotation) % len(SHAPES[self.kind])
+        return -1 if turns == 3 else min(turns, 1)
+
+    def nearest_column(self, board: Board, column: int, rotation: int) -> int:
+        """`column`, or where the piece would stick out of the board there, the last at which it does not."""
+        return min(column, board.width - FORMS[self.kind][rotation].width)
+
+    def steer(self, board: Board, column: int, rotation: int) -> bool:
+        """Try one move towards a column and a rotation, turns first. True if it is there and needs none."""
+        if way := self.way_to(rotation):
+            self.turn(board, way)
+        elif gap := self.nearest_column(board, column, rotation) - self.x:
+            self.shift(board, 1 if gap > 0 else -1)
+        else:
+            return True
+        return False
+
+    def fall(self, board: Board, gravity: int) -> bool:
+        """One tick under gravity, which is in ticks a row. True if it must lock."""
+        self.age += 1
+        if self.y > len(board.rows) or board.fits(FORMS[self.kind][self.rotation], self.x, self.y - 1):
+            if not self.age % gravity:
+                self.y -= 1
+            return False
+        self.rested += 1
+        return self.rested >= LOCK_TICKS
+
+    def copy(self) -> "Piece":
+        return Piece(self.kind, self.number, self.x, self.y, self.rotation, self.age, self.rested)
+
+    def reach(self, board: Board, gravity: int) -> tuple[tuple[int, int], ...]:
+        """For each rotation, the first and last column at which a target set now ends as a straight drop.
+
+        A rotation that it cannot take has an empty range, (0, -1).
+        """
+        forms = FORMS[self.kind][: len(self.rows)]
+        # Two turns lower the corner by two rows at most, and no journey has more moves than this.
+        if not gravity or self.y - 3 - (board.width + 2) // gravity >= len(board.rows):
+            return tuple([(0, board.width - form.width) for form in forms])
+        return tuple([self._reach(board, gravity, rotation) for rotation in range(len(forms))])
+
+    def _reach(self, board: Board, gravity: int, rotation: int) -> tuple[int, int]:
+        turned = self.copy()
+        for _ in range(2):
+            if (way := turned.way_to(rotation)) and (
+                not turned.turn(board, way) or turned.fall(board, gravity)
+            ):
+                return 0, -1
+        if not turned._in_the_open(board):
+            return 0, -1
+        ends = []
+        for dx in (-1, 1):
+            moved, end = turned.copy(), turned.x
+            while moved.shift(board, dx) and moved._in_the_open(board):
+                end = moved.x
+                if moved.fall(board, gravity):
+                    break
+            ends.append(end)
+        return ends[0], ends[1]
+
+    def _in_the_open(self, board: Board) -> bool:
+        return self.y >= len(board.rows) or self.y >= board.landing(self.form(), self.x, board.height)

@@ -1,0 +1,66 @@
+"""Everything in a game of Tetris that brains can sense or write."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from loopengine import Rng
+
+from .board import Board
+from .piece import Move, Piece, Preview, Rotation
+from .pieces import KINDS, SHAPES, Kind
+
+FALLING = len(KINDS) + 1
+"""What `State.screen` holds for the cells of the falling piece."""
+
+
+@dataclass(slots=True)
+class Target:
+    """Where the falling piece is to go. The game empties `column` for each new piece."""
+
+    column: int | None = None
+    """Of its leftmost cell."""
+    rotation: Rotation = 0
+
+
+@dataclass(slots=True)
+class State:
+    board: Board
+    piece: Piece
+    next: Preview
+    rng: Rng
+    bag: list[Kind]
+    level: int
+    gravity: int
+    """Ticks for a piece to fall one row. 0 under research rules, where it does not fall."""
+    target: Target = field(default_factory=Target)
+    move: Move = Move.NONE
+    """One move. The game makes it and writes `none` back."""
+    lines: int = 0
+    pieces: int = 0
+    score: int = 0
+    cleared: tuple[int, ...] = ()
+    """The rows that the last piece filled."""
+    over: bool = False
+    """The stack has passed the top."""
+
+    @property
+    def shapes(self) -> dict[Kind, tuple[tuple[int, ...], ...]]:
+        """`piece.rows` for every kind."""
+        return SHAPES
+
+    @property
+    def reach(self) -> tuple[tuple[int, int], ...]:
+        """For each rotation, the first and the last column to which the piece can still travel."""
+        return self.piece.reach(self.board, self.gravity)
+
+    @property
+    def screen(self) -> Any:
+        """A numpy array by row and column, with two rows above the board: `board.paint` and the piece."""
+        import numpy
+
+        board, piece = self.board, self.piece
+        cells = bytearray(board.paint) + bytes(2 * board.width)
+        for dx, dy in piece.form().cells:
+            if piece.y + dy < board.height + 2:
+                cells[(piece.y + dy) * board.width + piece.x + dx] = FALLING
+        return numpy.ndarray((board.height + 2, board.width), numpy.uint8, cells)
