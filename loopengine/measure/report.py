@@ -1,4 +1,4 @@
-"""Tables and plots, for the terminal, a CSV file or one self-contained page. Users' text stays text in all."""
+"""Tables and plots, for the terminal, a CSV file or one self-contained page. Text always stays text."""
 
 import base64
 import csv

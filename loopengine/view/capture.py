@@ -1,0 +1,122 @@
+"""Pictures as arrays, PNG files and GIF files. None of it needs a display or OpenGL."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import GifImagePlugin, Image, ImageChops
+
+from ..core.errors import InputError
+from ..core.picture import Picture
+from .painter import Painter
+from .sprites import check_bounds
+
+MAX_SIDE = 8192
+MAX_GIF_FPS = 50
+"""GIF counts in hundredths of a second, and browsers slow down a frame that lasts only one."""
+_LONGER_SIDE = 640
+
+
+class Camera:
+    """Takes images of one size. A side that is not given follows the shape of the first picture."""
+
+    def __init__(self, width: int | None = None, height: int | None = None) -> None:
+        for side in (width, height):
+            if side is not None and not 1 <= side <= MAX_SIDE:
+                raise InputError(f"a side of an image is 1 to {MAX_SIDE} pixels, not {side}")
+        self._width, self._height = width, height
+        self._painter = Painter()
+        self._image: Image.Image | None = None
+
+    def image(self, picture: Picture) -> Image.Image:
+        return self._expose(picture).copy()
+
+    def array(self, picture: Picture) -> NDArray[np.uint8]:
+        """Rows from the top, columns, and red, green and blue."""
+        return np.array(self._expose(picture))
+
+    def _expose(self, picture: Picture) -> Image.Image:
+        if self._image is None:
+            self._image = Image.new("RGB", self._size(picture))
+        for x, y, patch in self._painter.paint(picture, self._image.size):
+            self._image.paste(patch, (x, y))
+        return self._image
+
+    def _size(self, picture: Picture) -> tuple[int, int]:
+        check_bounds(picture)
+        scale = _LONGER_SIDE / max(picture.width, picture.height)
+        if self._width:
+            scale = self._width / picture.width
+        elif self._height:
+            scale = self._height / picture.height
+        width, height = (
+            min(MAX_SIDE, max(1, round(side * scale))) for side in (picture.width, picture.height)
+        )
+        return self._width or width, self._height or height
+
+
+def save_png(picture: Picture, path: Path | str, width: int | None = None, height: int | None = None) -> None:
+    image = Camera(width, height).image(picture)
+    with _writing(Path(path)) as file:
+        image.save(file, "PNG", optimize=True)
+
+
+def save_gif(
+    pictures: Iterable[Picture],
+    path: Path | str,
+    fps: float,
+    width: int | None = None,
+    height: int | None = None,
+) -> int:
+    """Write a GIF that loops, and say how many pictures it shows. Memory does not grow with their number."""
+    if not 0.01 <= fps <= MAX_GIF_FPS:
+        raise InputError(f"a GIF shows 0.01 to {MAX_GIF_FPS} frames a second, not {fps}")
+    camera, shown, count = Camera(width, height), None, 0
+    with _writing(Path(path)) as file:
+        for count, picture in enumerate(pictures, 1):
+            image = camera.image(picture)
+            if shown is None:
+                file.writelines(GifImagePlugin.getheader(image.quantize(2), info={"loop": 0})[0])
+            hundredths = round(count * 100 / fps) - round((count - 1) * 100 / fps)
+            file.writelines(_gif_frame(image, shown, hundredths))
+            shown = image
+        if not count:
+            raise InputError(f"{path}: there is no picture to put in it")
+        file.write(b";")
+    return count
+
+
+def _gif_frame(image: Image.Image, shown: Image.Image | None, hundredths: int) -> list[bytes]:
+    """Only the pixels that changed, in a palette of their own. The others are transparent."""
+    changed = Image.new("L", image.size, 255)
+    if shown is not None:
+        changed = ImageChops.difference(image, shown).point([0, *[255] * 255] * 3).convert("L")
+    box = changed.getbbox() or (0, 0, 1, 1)
+    same, part = changed.crop(box).point([255, *[0] * 255]), image.crop(box)
+    part.paste((0, 0, 0), mask=same)
+    frame = part.quantize(255, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    clear = len(frame.getcolors() or ())
+    frame.putpalette([*(frame.getpalette() or ())[: 3 * clear], 0, 0, 0])
+    frame.paste(clear, mask=same)
+    return GifImagePlugin.getdata(
+        frame, box[:2], duration=10 * hundredths, transparency=clear, disposal=1, include_color_table=True
+    )
+
+
+@contextlib.contextmanager
+def _writing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is whole."""
+    partial = path.with_name(f".{os.getpid()}.{path.name[-100:]}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+        partial.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()

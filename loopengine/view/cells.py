@@ -1,0 +1,69 @@
+"""A picture as rows of characters. A character is two pixels, one above the other."""
+
+import functools
+import itertools
+
+import numpy as np
+from msgspec.structs import replace
+from PIL import Image
+from rich.cells import cell_len
+from rich.color import Color as Ink
+from rich.segment import Segment
+from rich.style import Style
+
+from ..core.picture import Picture, Text
+from .painter import Painter
+from .sprites import Lens, one_line, text_start
+
+_Cell = tuple[str, int, int]
+"""A character, its colour and the colour behind it, each as 0xRRGGBB."""
+
+
+class Cells:
+    """Without `colored` it uses plain ASCII, denser where the picture stands out more from its background."""
+
+    def __init__(self, colored: bool) -> None:
+        self._colored, self._painter, self._image = colored, Painter(whole_from=1), Image.new("RGB", (0, 0))
+
+    def rows(self, picture: Picture, columns: int, rows: int) -> list[list[Segment]]:
+        size = columns, 2 * rows
+        if self._image.size != size:
+            self._image = Image.new("RGB", size)
+        figures = tuple([shape for shape in picture.shapes if not isinstance(shape, Text)])
+        for x, y, patch in self._painter.paint(replace(picture, shapes=figures), size):
+            self._image.paste(patch, (x, y))
+        pixels = np.asarray(self._image).astype(np.int32)
+        grid: list[list[_Cell]]
+        if self._colored:
+            packed = (pixels @ [1 << 16, 1 << 8, 1]).tolist()
+            grid = [list(zip(itertools.repeat("▀"), *packed[y : y + 2])) for y in range(0, 2 * rows, 2)]
+        else:
+            contrast = abs(pixels - picture.background[:3]).max(axis=2).reshape(rows, 2, columns).max(axis=1)
+            grid = [[(" .:#"[d], 0, 0) for d in row] for row in np.digitize(contrast, [6, 50, 130]).tolist()]
+        lens = Lens.fit(picture, size, 1)
+        for shape in picture.shapes:
+            if isinstance(shape, Text):
+                _write(grid, shape, lens)
+        return [self._segments(row) for row in grid]
+
+    def _segments(self, row: list[_Cell]) -> list[Segment]:
+        if not self._colored:
+            return [Segment("".join([cell[0] for cell in row]))]
+        runs = [(cell, len(list(same))) for cell, same in itertools.groupby(row)]
+        return [Segment((" " if c == "▀" and a == b else c) * n, _style(a, b)) for (c, a, b), n in runs]
+
+
+def _write(grid: list[list[_Cell]], text: Text, lens: Lens) -> None:
+    x, y = lens.pixel(text.x, text.y)
+    if not (0 <= y < 2 * len(grid) and abs(x) < 1e6):
+        return
+    words, row = one_line(text.text), grid[int(y / 2)]
+    color = text.color[0] << 16 | text.color[1] << 8 | text.color[2]
+    start = max(0, min(round(text_start(text, x, len(words))), len(row) - len(words)))
+    for column, character in zip(range(start, len(row)), words if 0 <= x <= len(row) else "", strict=False):
+        row[column] = character if cell_len(character) == 1 else "?", color, row[column][2]
+
+
+@functools.lru_cache(maxsize=4096)
+def _style(front: int, back: int) -> Style:
+    return Style.from_color(Ink.parse(f"#{front:06x}"), Ink.parse(f"#{back:06x}"))

@@ -1,0 +1,119 @@
+"""The window's side panel, as a picture like any other. Its units are the window's points."""
+
+import functools
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from ..core.picture import WHITE, Circle, Color, Picture, Rect, Shape, Text
+from ..loop.playback import PanelEntry
+from .sprites import one_line
+from .stamps import font
+from .viewer import FRAME_RATE, Viewer
+
+WIDTH = 300
+GOOD, WARNING, ALARM = (88, 214, 141), (245, 190, 80), (255, 107, 107)
+MUTED, _BACKGROUND, _CARD, _EDGE = (148, 157, 180), (21, 24, 35), (30, 34, 49), (48, 54, 75)
+_LEFT, _RIGHT, _INNER = 20, WIDTH - 20, WIDTH - 40
+_GRAPH, _LINE, _HEAD, _GAP = 54, 18, 36, 8
+_MOST_LINES = 10
+
+
+def draw_panel(viewer: Viewer, height: float) -> Picture:
+    """Its y runs from 0 at the top down to minus `height`."""
+    playback, shapes = viewer.playback, list[Shape]([Rect(0.5, -height / 2, 1, height, _EDGE)])
+    shapes.append(Text(_LEFT, -30, _shorten(viewer.playable.title, 19, _INNER), 19, align="left"))
+    late = f"  ·  {playback.late_ticks:,} late" if playback.late_ticks else ""
+    shapes.append(Text(_LEFT, -54, f"tick {playback.ticks:,}{late}", 13, MUTED, align="left"))
+    shapes.append(Text(_RIGHT, -54, viewer.pace(), 13, WARNING, align="right"))
+    shapes += _frames(viewer, -92)
+    keys, keys_top = _keys(tuple(viewer.help()), -height)
+    top = -114 - _GRAPH - 2 * _GAP
+    shapes += _cards(viewer.entries(), top, top - keys_top - _GAP)
+    if keys_top < top:
+        shapes += keys
+    return Picture(WIDTH, height, tuple(shapes), bottom=-height, background=_BACKGROUND)
+
+
+def _frames(viewer: Viewer, y: float) -> Iterator[Shape]:
+    """The frame rate, and a bar for each recent frame. The line is one frame's time, and the top is three."""
+    times, base = viewer.frame_times, y - 22 - _GRAPH
+    yield Text(_LEFT, y, f"{viewer.fps():.0f} fps", 24, align="left")
+    yield Text(_RIGHT, y - 3, f"worst frame {max(times, default=0) * 1000:.1f} ms", 13, MUTED, align="right")
+    yield Rect(WIDTH / 2, base + _GRAPH / 2, _INNER, _GRAPH, _CARD)
+    for index, seconds in enumerate(reversed(times)):
+        frames = seconds * FRAME_RATE
+        high = max(1, round(min(frames, 3) * _GRAPH / 3))
+        color = (62, 160, 112) if frames < 1.5 else WARNING if frames < 2.5 else ALARM
+        yield Rect(_RIGHT - 11 - 2 * index, base + high / 2, 2, high, color)
+    yield Rect(WIDTH / 2, base + _GRAPH / 3 + 0.5, _INNER, 1, (*WHITE[:3], 70))
+    yield Text(_LEFT + 6, base + _GRAPH - 10, "frame time", 11, MUTED, align="left")
+
+
+def _cards(entries: Sequence[PanelEntry], top: float, room: float) -> Iterator[Shape]:
+    """Short of room, cards lose their last lines, and then calm ones give way to those with an alarm."""
+    fit = max(0, int(room // (_HEAD + _GAP)))
+    hidden = len(entries) - max(0, fit - 1) if len(entries) > fit else 0
+    if hidden:
+        entries = sorted(entries, key=lambda entry: not entry.alarm)[: len(entries) - hidden]
+    texts = [[part for line in entry.lines[:_MOST_LINES] for part in _wrap(line)] for entry in entries]
+    spare, most = room - (len(entries) + bool(hidden)) * (_HEAD + _GAP), _MOST_LINES
+    while most and sum(min(most, len(lines)) for lines in texts) * _LINE > spare:
+        most -= 1
+    for entry, lines in zip(entries, texts, strict=True):
+        high, y = _HEAD + min(most, len(lines)) * _LINE, top - _HEAD / 2
+        color: Color = ALARM if entry.alarm else GOOD
+        state = _shorten(entry.state, 13, _INNER / 2.5)
+        title = _shorten(entry.title, 14, _INNER - 48 - _width(state, 13))
+        yield Rect(WIDTH / 2, top - high / 2, _INNER, high, _CARD)
+        yield Circle(_LEFT + 15, y, 4, color)
+        yield Text(_LEFT + 27, y, title, 14, align="left")
+        yield Text(_RIGHT - 11, y, state, 13, color, align="right")
+        for row, line in enumerate(lines[:most], 1):
+            yield Text(_LEFT + 11, y - 3 - row * _LINE, line, 13, MUTED, align="left")
+        top -= high + _GAP
+    if hidden and fit:
+        yield Text(_LEFT, top - _LINE / 2, f"and {hidden} more", 13, MUTED, align="left")
+
+
+@functools.lru_cache(maxsize=4)
+def _keys(rows: tuple[tuple[str, str], ...], bottom: float) -> tuple[list[Shape], float]:
+    """Key caps with their labels, flowing like text and resting on the bottom, and how high they reach."""
+    places, x, line = [], float(_LEFT), 0
+    for keys, label in rows:
+        keys = _shorten(keys, 12, _INNER / 2)
+        cap = max(20, round(_width(keys, 12)) + 12)
+        label = _shorten(label, 12, _INNER - cap - 6)
+        wide = cap + 6 + round(_width(label, 12))
+        if x + wide > _RIGHT:
+            x, line = _LEFT, line + 1
+        places.append((x, line, cap, keys, label))
+        x += wide + 14
+    top, shapes = bottom + 14 + (line + 1) * 25, list[Shape]()
+    for x, line, cap, keys, label in places:
+        y = top - 12 - line * 25
+        shapes += Rect(x + cap / 2, y, cap, 18, _EDGE), Text(x + cap / 2, y, keys, 12)
+        shapes.append(Text(x + cap + 6, y, label, 12, MUTED, align="left"))
+    return shapes, top
+
+
+@functools.lru_cache(maxsize=256)
+def _wrap(line: str) -> list[str]:
+    line, room = one_line(line), _INNER - 20
+    if (wide := _width(line, 13)) <= room:
+        return [line]
+    return [
+        _shorten(part, 13, room) for part in textwrap.wrap(line, max(1, int(len(line) * room / wide) - 2))
+    ]
+
+
+@functools.lru_cache(maxsize=256)
+def _shorten(text: str, size: int, room: float) -> str:
+    text = one_line(text)
+    if (wide := _width(text, size)) <= room:
+        return text
+    return text[: max(0, int(len(text) * room / wide) - 2)] + "…"
+
+
+@functools.lru_cache(maxsize=256)
+def _width(text: str, size: int) -> float:
+    return font(size, False).getlength(text)

@@ -1,0 +1,70 @@
+"""Choosing a view and playing in it. Importing this module imports no view."""
+
+import os
+import sys
+from typing import TYPE_CHECKING
+
+from ..core.errors import InputError, RunError, suggest
+
+if TYPE_CHECKING:
+    from ..loop.playback import Playback
+
+VIEWS = ("window", "terminal", "none")
+
+
+def choose_view(asked: str | None, otherwise: str = "terminal") -> str:
+    """The view to use. With none asked for it is the window, or `otherwise` where no window can open."""
+    if asked is not None and asked not in VIEWS:
+        raise InputError(f'there is no view "{asked}"{suggest(asked, VIEWS)}')
+    if asked not in (None, "window"):
+        return str(asked)
+    fault = _window_fault(offscreen=asked == "window")
+    if fault is None:
+        return "window"
+    if asked:
+        raise RunError(f"cannot open a window: {fault}; use --view terminal or --view none")
+    instead = "playing in the terminal" if otherwise == "terminal" else "going on without a window"
+    print(f"{fault[0].upper()}{fault[1:]}, so {instead}.", file=sys.stderr)
+    return otherwise
+
+
+def show(playback: "Playback", view: str, *, pausable: bool = True) -> None:
+    """Play until done, or until the view is closed. Unless `pausable`, no key pauses or changes the speed."""
+    if view == "none":
+        playback.run()
+        return
+    from .viewer import Viewer
+
+    viewer = Viewer(playback, pausable)
+    if view == "window":
+        from .window import open_window
+
+        with open_window(playback.playable.title) as window:
+            viewer.play(window)
+    else:
+        from .terminal import open_terminal
+
+        with open_terminal() as terminal:
+            viewer.play(terminal)
+            terminal.finish(viewer)
+
+
+def _window_fault(offscreen: bool) -> str | None:
+    """Why no window can open, or None if one just did."""
+    # Arcade takes any value for "on", even "0".
+    if os.environ.get("ARCADE_HEADLESS", "").lower() in ("0", "false", "no", "off"):
+        del os.environ["ARCADE_HEADLESS"]
+    if os.environ.get("ARCADE_HEADLESS"):
+        if not offscreen:
+            return "ARCADE_HEADLESS leaves no display"
+    elif sys.platform not in ("win32", "darwin") and not os.environ.get("DISPLAY"):
+        return "there is no display"
+    try:
+        from .window import Window
+
+        Window("loopengine", visible=False).close()
+    except Exception as error:
+        # Each platform and driver has its own exceptions, ImportError and AttributeError among them.
+        cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+        return f"there is no display with OpenGL 3.3 ({cause})"
+    return None

@@ -1,0 +1,192 @@
+"""Shapes in world units become sprites in pixels."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from PIL import Image
+
+from ..core.errors import RunError
+from ..core.picture import Circle, Color, Line, Picture, Rect, Shape, Text
+from . import stamps
+from .stamps import Stamps, opacity
+
+MAX_CHARACTERS = 200
+MAX_TEXT_PIXELS = 400
+_STRIP = 64
+_STYLED_FROM, _STYLED_TO = 6, 400
+
+Box = tuple[int, int, int, int]
+"""Left, top, right and bottom in pixels, the last two exclusive."""
+Sprite = tuple[int, int, int, int, Color | Image.Image, Image.Image | None]
+"""A box, the colour or image that fills it, and the mask that it shows through."""
+
+
+class Lens(NamedTuple):
+    """Where a picture lies on an image: pixels to a unit, the pixel of the origin, and the box it covers."""
+
+    scale: float
+    x: int
+    y: int
+    box: Box
+
+    @classmethod
+    def fit(cls, picture: Picture, size: tuple[int, int], whole_from: float) -> "Lens":
+        """As large as fits, and centred. From `whole_from` pixels up, a unit is a whole number of them."""
+        check_bounds(picture)
+        scale = min(size[0] / picture.width, size[1] / picture.height)
+        if scale >= whole_from:
+            scale = math.floor(scale + 1e-9)
+        width, height = round(picture.width * scale), round(picture.height * scale)
+        left, top = (size[0] - width) // 2, (size[1] - height) // 2
+        x, y = round(left - picture.left * scale), round(top + height + picture.bottom * scale)
+        return cls(scale, x, y, (left, top, left + width, top + height))
+
+    def pixel(self, x: float, y: float) -> tuple[float, float]:
+        return self.x + x * self.scale, self.y - y * self.scale
+
+
+def check_bounds(picture: Picture) -> None:
+    sides = picture.width, picture.height
+    if not (min(sides) > 1e-9 and math.isfinite(sum(sides) + picture.left + picture.bottom)):
+        raise RunError(
+            f"cannot draw a picture of {picture.width} by {picture.height} from ({picture.left}, "
+            f"{picture.bottom}): its size must be above 0 and its corner finite"
+        )
+
+
+class Sprites:
+    """Makes the sprites of a shape, cut to the picture's box. Text may reach past it."""
+
+    def __init__(self, lens: Lens, kept: Stamps, bold: bool) -> None:
+        self.lens, self._stamp, self._bold = lens, kept, bold
+
+    def of(self, shape: Shape) -> Sequence[Sprite]:
+        try:
+            if isinstance(shape, Rect):
+                return self._rect(shape)
+            if isinstance(shape, Circle):
+                return self._circle(shape)
+            if isinstance(shape, Line):
+                return list(self._line(shape))
+            if isinstance(shape, Text):
+                return self._text(shape)
+        except (OverflowError, ValueError):
+            # A body that flew off to NaN or infinity is nowhere on the screen.
+            return ()
+        raise RunError(f"cannot draw {shape!r:.80}: a picture holds Rect, Circle, Line and Text")
+
+    def _rect(self, rect: Rect) -> Sequence[Sprite]:
+        scale, x, y, bounds = self.lens
+        wide, high, color = abs(rect.width) * scale, abs(rect.height) * scale, rect.color
+        x_from, y_from = x + rect.x * scale - wide / 2, y - rect.y * scale - high / 2
+        left, top = math.floor(x_from + 0.501), math.floor(y_from + 0.501)
+        if rect.key is None:
+            # Rounding each edge leaves no gap between neighbours; rounding the size keeps a mover's steady.
+            right, bottom = math.floor(x_from + wide + 0.501), math.floor(y_from + high + 0.501)
+        else:
+            right, bottom = left + round(wide), top + round(high)
+        if wide < 1 or high < 1:
+            color = _fainter(color, min(wide, 1) * min(high, 1))
+            right, bottom = max(right, left + 1), max(bottom, top + 1)
+        if right <= bounds[0] or left >= bounds[2] or bottom <= bounds[1] or top >= bounds[3]:
+            return ()
+        width, height = right - left, bottom - top
+        box = self._cut(left, top, right, bottom)
+        if rect.style == "flat":
+            return [(*box, color, None)]
+        hollow = rect.style == "outline"
+        if min(width, height) < _STYLED_FROM:
+            return [(*box, _fainter(color, 0.45) if hollow else color, None)]
+        if hollow and (min(width, height) > _STYLED_TO / 4 or max(width, height) > _STYLED_TO):
+            edges = [(left, top, right, top + 2), (left, bottom - 2, right, bottom)]
+            edges += [(left, top + 2, left + 2, bottom - 2), (right - 2, top + 2, right, bottom - 2)]
+            cuts = [self._cut(*edge) for edge in edges]
+            return [(*cut, color, None) for cut in cuts if cut[0] < cut[2] and cut[1] < cut[3]]
+        if width * height > _STYLED_TO**2:
+            return [(*box, color, None)]
+        if hollow:
+            stamp = self._stamp(stamps.outline, width, height, opacity(color))
+        else:
+            stamp = self._stamp(stamps.block, width, height, color)
+        if box != (left, top, right, bottom):
+            stamp = stamp.crop((box[0] - left, box[1] - top, box[2] - left, box[3] - top))
+        return [(*box, color[:3] if hollow else stamp, stamp)]
+
+    def _circle(self, circle: Circle) -> Sequence[Sprite]:
+        x, y = self.lens.pixel(circle.x, circle.y)
+        radius = max(0.7, _quarters(circle.radius * self.lens.scale))
+        left, top, right, bottom = self._around(x, y, x, y, radius)
+        if left >= right or top >= bottom or circle.radius <= 0:
+            return ()
+        place = right - left, bottom - top, _quarters(x - left), _quarters(y - top)
+        mask = self._stamp(stamps.disc, *place, radius, opacity(circle.color))
+        return [(left, top, right, bottom, circle.color[:3], mask)]
+
+    def _line(self, line: Line) -> Iterator[Sprite]:
+        """A slanted line is a chain of short strips, so that its cost goes by its length, not by its box."""
+        if line.x == line.to_x or line.y == line.to_y:
+            middle = (line.x + line.to_x) / 2, (line.y + line.to_y) / 2
+            size = (
+                (line.width, line.to_y - line.y) if line.x == line.to_x else (line.to_x - line.x, line.width)
+            )
+            yield from self._rect(Rect(*middle, *size, line.color, line.key))
+            return
+        (x, y), (to_x, to_y) = self.lens.pixel(line.x, line.y), self.lens.pixel(line.to_x, line.to_y)
+        dx, dy, thickness = to_x - x, to_y - y, line.width * self.lens.scale
+        color, thickness = _fainter(line.color, min(thickness, 1)), max(thickness, 1)
+        left, top, right, bottom = self._around(x, y, to_x, to_y, thickness / 2)
+        if left >= right or top >= bottom or not (dx or dy):
+            return
+        flat = abs(dx) >= abs(dy)
+        for start in range(left, right, _STRIP) if flat else range(top, bottom, _STRIP):
+            if flat:
+                ends = [y + (at - x) * dy / dx for at in (start, start + _STRIP)]
+                _, low, _, high = self._around(x, ends[0], x, ends[1], thickness)
+                box = start, max(top, low), min(right, start + _STRIP), min(bottom, high)
+            else:
+                ends = [x + (at - y) * dx / dy for at in (start, start + _STRIP)]
+                low, _, high, _ = self._around(ends[0], y, ends[1], y, thickness)
+                box = max(left, low), start, min(right, high), min(bottom, start + _STRIP)
+            if box[0] < box[2] and box[1] < box[3]:
+                place = box[2] - box[0], box[3] - box[1], x - box[0], y - box[1]
+                yield *box, color[:3], stamps.stroke(*place, dx, dy, thickness, opacity(color))
+
+    def _text(self, text: Text) -> Sequence[Sprite]:
+        size, words = min(MAX_TEXT_PIXELS, round(text.size * self.lens.scale)), one_line(text.text)
+        if size < 1 or not words:
+            return ()
+        mask = self._stamp(stamps.words, words, size, self._bold, opacity(text.color))
+        x, y = self.lens.pixel(text.x, text.y)
+        left, top = round(text_start(text, x, mask.width - 2)) - 1, round(y) - mask.height // 2
+        if max(abs(left), abs(top)) > 100_000:
+            return ()
+        return [(left, top, left + mask.width, top + mask.height, text.color[:3], mask)]
+
+    def _around(self, x: float, y: float, to_x: float, to_y: float, reach: float) -> Box:
+        reach += 1
+        left, right = math.floor(min(x, to_x) - reach), math.ceil(max(x, to_x) + reach)
+        return self._cut(left, math.floor(min(y, to_y) - reach), right, math.ceil(max(y, to_y) + reach))
+
+    def _cut(self, left: int, top: int, right: int, bottom: int) -> Box:
+        box = self.lens.box
+        if left >= box[0] and top >= box[1] and right <= box[2] and bottom <= box[3]:
+            return left, top, right, bottom
+        return max(left, box[0]), max(top, box[1]), min(right, box[2]), min(bottom, box[3])
+
+
+def one_line(text: object) -> str:
+    """At most `MAX_CHARACTERS` of it, with nothing that a terminal would take for a command."""
+    return "".join([c if c.isprintable() else " " for c in str(text)[:MAX_CHARACTERS]])
+
+
+def text_start(text: Text, x: float, width: float) -> float:
+    return x if text.align == "left" else x - width if text.align == "right" else x - width / 2
+
+
+def _fainter(color: Color, share: float) -> Color:
+    return *color[:3], round(opacity(color) * max(share, 0))
+
+
+def _quarters(pixels: float) -> float:
+    return round(pixels * 4) / 4

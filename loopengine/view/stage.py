@@ -1,0 +1,54 @@
+"""The pixels of a whole window: the game, and the panel beside it."""
+
+import math
+import time
+from collections.abc import Iterable
+
+from .painter import Painter, Patch
+from .panel import WIDTH, draw_panel
+from .viewer import FRAME_RATE, KeyEvent, Viewer
+
+SIZE = (1280, 720)
+_PANEL_SECONDS = 0.1
+
+
+class Stage:
+    """A screen that paints every frame and shows it nowhere. A window shows its `patches`."""
+
+    frame_rate: float = FRAME_RATE
+
+    def __init__(self) -> None:
+        self.size, self.pixel_ratio = SIZE, 1.0
+        self._layout: tuple[tuple[int, int], int] | None = None
+        self._waiting: list[Patch] = []
+        self._panel_due = 0.0
+
+    def poll(self) -> Iterable[KeyEvent]:
+        return ()
+
+    def present(self, viewer: Viewer) -> None:
+        self.patches(viewer)
+
+    def patches(self, viewer: Viewer) -> list[Patch]:
+        """What has changed since the last frame."""
+        if self._layout != (self.size, self._panel_width(viewer)):
+            self.rest(viewer)
+        patches, self._waiting = self._waiting, []
+        width, height = self.size
+        return patches + self._game.paint(viewer.picture(), (width - self._panel_width(viewer), height))
+
+    def rest(self, viewer: Viewer) -> None:
+        """Paint the panel for the next frame, ten times a second."""
+        (width, height), panel, now = self.size, self._panel_width(viewer), time.perf_counter()
+        if self._layout != (self.size, panel):
+            self._layout, self._panel_due, self._waiting = (self.size, panel), 0.0, []
+            self._game, self._panel = Painter(), Painter(bold=False, whole_from=math.inf)
+        if panel and now >= self._panel_due:
+            self._panel_due = now + _PANEL_SECONDS
+            patches = self._panel.paint(draw_panel(viewer, height * WIDTH / panel), (panel, height))
+            self._waiting += [Patch(x + width - panel, y, image) for x, y, image in patches]
+
+    def _panel_width(self, viewer: Viewer) -> int:
+        """In a narrow window the game has all the room."""
+        wide = round(WIDTH * self.pixel_ratio)
+        return wide if viewer.panel_shown and self.size[0] >= 1.8 * wide else 0

@@ -1,0 +1,107 @@
+"""The small images that sprites are made of, each drawn once and kept."""
+
+import functools
+import importlib.util
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from ..core.picture import Color
+
+_KEPT_PIXELS = 8_000_000
+_KEPT_STAMPS = 8192
+
+
+class Stamps:
+    """`stamps(draw, *arguments)` is `draw(*arguments)`, remembered within a budget of memory."""
+
+    def __init__(self) -> None:
+        self._kept: dict[Hashable, Image.Image] = {}
+        self._pixels = 0
+
+    def __call__(self, draw: Callable[..., Image.Image], *arguments: Any) -> Image.Image:
+        stamp = self._kept.get((draw, arguments))
+        if stamp is None:
+            if self._pixels > _KEPT_PIXELS or len(self._kept) >= _KEPT_STAMPS:
+                self._kept.clear()
+                self._pixels = 0
+            stamp = self._kept[draw, arguments] = draw(*arguments)
+            self._pixels += stamp.width * stamp.height
+        return stamp
+
+
+@functools.lru_cache(maxsize=64)
+def font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
+    """Arcade's own copy of Liberation Sans, found without the second that importing arcade takes."""
+    arcade = importlib.util.find_spec("arcade")
+    folder = Path(str(arcade and arcade.origin)).parent / "resources/system/fonts/ttf/Liberation"
+    file = folder / f"Liberation_Sans_{'Bold' if bold else 'Regular'}.ttf"
+    return ImageFont.truetype(file, size, layout_engine=ImageFont.Layout.BASIC)
+
+
+def block(width: int, height: int, color: Color) -> Image.Image:
+    """A bevelled tile, lit from the top left, with a seam towards its neighbours."""
+    side = min(width, height)
+    x, y = _grid(width, height)
+    inside = _rounded(x, y, width, height, side * 0.035, side * 0.13)
+    towards_light = np.minimum(x, y) < np.minimum(width - x, height - y)
+    rim = np.clip(side * 0.1 + 0.5 - inside, 0, 1)
+    light = (0.1 - 0.2 * y / height) * (1 - rim) + np.where(towards_light, 0.36, -0.3) * rim
+    base = np.array(color[:3], np.float32)
+    shaded = base + light[..., None] * np.where(light[..., None] > 0, 255 - base, base)
+    cover = np.clip(inside + 0.5, 0, 1) * opacity(color)
+    return Image.fromarray(np.dstack([shaded, cover]).astype(np.uint8))
+
+
+def outline(width: int, height: int, alpha: int) -> Image.Image:
+    side = min(width, height)
+    inside = _rounded(*_grid(width, height), width, height, side * 0.05, side * 0.13)
+    return _mask(np.minimum(inside, max(1.0, side * 0.065) - inside), alpha)
+
+
+def disc(width: int, height: int, x: float, y: float, radius: float, alpha: int) -> Image.Image:
+    across, down = _grid(width, height)
+    return _mask(radius - np.hypot(across - x, down - y), alpha)
+
+
+def stroke(
+    width: int, height: int, x: float, y: float, dx: float, dy: float, thickness: float, alpha: int
+) -> Image.Image:
+    """The part of a line from (`x`, `y`), `dx` across and `dy` down, that falls on a stamp of this size."""
+    across, down = _grid(width, height)
+    length = (dx * dx + dy * dy) ** 0.5
+    across, down, dx, dy = across - x, down - y, dx / length, dy / length
+    along, beside = across * dx + down * dy, across * dy - down * dx
+    return _mask(np.minimum(thickness / 2 - abs(beside), length / 2 - abs(along - length / 2)), alpha)
+
+
+def words(text: str, size: int, bold: bool, alpha: int) -> Image.Image:
+    """Text with a margin of one pixel at each side, and the middle of its capitals at half height."""
+    face = font(size, bold)
+    mask = Image.new("L", (round(face.getlength(text)) + 2, 2 * round(size * 0.62) + 2))
+    ImageDraw.Draw(mask).text((1, mask.height // 2 + round(size * 0.35)), text, alpha, face, anchor="ls")
+    return mask
+
+
+def opacity(color: Color) -> int:
+    return color[3] if len(color) == 4 else 255
+
+
+def _grid(width: int, height: int) -> tuple[Any, Any]:
+    return np.arange(0.5, width, dtype=np.float32), np.arange(0.5, height, dtype=np.float32)[:, None]
+
+
+def _rounded(x: Any, y: Any, width: int, height: int, margin: float, corner: float) -> Any:
+    """How far each pixel is inside a rectangle with round corners."""
+    over_x = abs(x - width / 2) - (width / 2 - margin - corner)
+    over_y = abs(y - height / 2) - (height / 2 - margin - corner)
+    outside = np.hypot(np.maximum(over_x, 0), np.maximum(over_y, 0))
+    return corner - outside - np.minimum(np.maximum(over_x, over_y), 0)
+
+
+def _mask(inside: Any, alpha: int) -> Image.Image:
+    cover = (np.minimum(np.maximum(inside + 0.5, 0), 1) * alpha).astype(np.uint8)
+    return Image.frombytes("L", cover.shape[::-1], cover.tobytes())

@@ -1,0 +1,119 @@
+"""The terminal view: the whole screen in colour, or plain frames where output goes to a file or a pipe."""
+
+import contextlib
+import shutil
+import sys
+import tempfile
+import textwrap
+import time
+from collections.abc import Iterable, Iterator
+
+from rich.console import Console
+from rich.segment import Segment
+from rich.style import Style
+
+from .cells import Cells
+from .sprites import one_line
+from .typed import TypedKeys, typing_in
+from .viewer import KeyEvent, Viewer
+
+_PANEL, _PLAIN_SIZE = 32, (92, 24)
+_BOLD, _MUTED, _GOOD, _ALARM = Style(bold=True), Style(dim=True), Style(color="green"), Style(color="red")
+
+
+class Terminal:
+    """On a screen it rewrites the rows that changed. Elsewhere it prints a frame every other second."""
+
+    def __init__(self, console: Console, keys: TypedKeys | None) -> None:
+        self._console, self._keys, self._live = console, keys, console.is_alt_screen
+        self.frame_rate = 30.0 if self._live else 0.5
+        self._unicode = console.encoding.startswith("utf")
+        self._cells = Cells(
+            self._live and self._unicode and bool(console.color_system) and not console.no_color
+        )
+        self._shown: list[list[Segment]] = []
+        self._rewrite_due, self._printed_tick = 0.0, 0
+
+    def poll(self) -> Iterable[KeyEvent]:
+        return self._keys.poll() if self._keys else ()
+
+    def rest(self, viewer: Viewer) -> None:
+        pass
+
+    def present(self, viewer: Viewer) -> None:
+        if not self._live:
+            self._print(viewer)
+            return
+        columns, rows = self._console.size
+        lines = self._lines(viewer, columns, max(1, rows - 1))
+        keys = "  ".join(f"{keys} {label}" for keys, label in viewer.help()) if self._keys else "Ctrl-C quit"
+        lines.append(self._fit([Segment(one_line(keys), _MUTED)], columns - 1))
+        if time.perf_counter() > self._rewrite_due or len(lines) != len(self._shown):
+            # A worker's own output may have landed on the screen.
+            self._shown, self._rewrite_due = [[]] * len(lines), time.perf_counter() + 1
+        with self._console:
+            for y, (line, shown) in enumerate(zip(lines, self._shown, strict=True)):
+                if line != shown:
+                    self._console.update_screen_lines([line], 0, y)
+        self._shown = lines
+
+    def finish(self, viewer: Viewer) -> None:
+        """Plain output ends with the last frame."""
+        if not self._live:
+            self._print(viewer)
+
+    def _print(self, viewer: Viewer) -> None:
+        rows = ["".join(part.text for part in line).rstrip() for line in self._lines(viewer, *_PLAIN_SIZE)]
+        if viewer.playback.ticks != self._printed_tick:
+            self._printed_tick = viewer.playback.ticks
+            print("\n".join(rows).rstrip() + "\n", file=self._console.file, flush=True)
+
+    def _lines(self, viewer: Viewer, columns: int, rows: int) -> list[list[Segment]]:
+        wide = _PANEL if viewer.panel_shown and columns >= 2.2 * _PANEL else 0
+        game = self._cells.rows(viewer.picture(), max(1, columns - wide), rows)
+        panel = self._panel(viewer, rows) if wide else iter(())
+        return [self._fit([*row, Segment(" "), *next(panel, [])], columns) for row in game]
+
+    def _panel(self, viewer: Viewer, rows: int) -> Iterator[list[Segment]]:
+        yield [Segment(one_line(viewer.playable.title), _BOLD)]
+        fps = f"  {viewer.fps():.0f} fps" if self._live else ""
+        yield [Segment(f"tick {viewer.playback.ticks:,}{fps}  ", _MUTED), Segment(viewer.pace(), _BOLD)]
+        entries = viewer.entries()
+        room = (rows - 2) // max(1, len(entries)) - 2
+        for entry in entries if room >= 0 else sorted(entries, key=lambda entry: not entry.alarm):
+            if room >= 0:
+                yield []
+            state = Segment(one_line(entry.state), _ALARM if entry.alarm else _GOOD)
+            yield [Segment(one_line(entry.title) + "  ", _BOLD), state]
+            lines = [part for line in entry.lines for part in textwrap.wrap(one_line(line), _PANEL - 1)]
+            yield from ([Segment(line, _MUTED)] for line in lines[: max(0, room)])
+
+    def _fit(self, line: list[Segment], columns: int) -> list[Segment]:
+        if not self._unicode:
+            line = [Segment(part.text.encode("ascii", "replace").decode(), part.style) for part in line]
+        return Segment.adjust_line_length(line, columns)
+
+
+@contextlib.contextmanager
+def open_terminal() -> Iterator[Terminal]:
+    console = Console(file=sys.stdout, force_terminal=sys.stdout.isatty())
+    if not console.is_terminal or console.is_dumb_terminal or console.legacy_windows:
+        yield Terminal(console, None)
+        return
+    with _held_back(), typing_in() as read, console.screen():
+        yield Terminal(console, TypedKeys(read, time.perf_counter) if read else None)
+
+
+@contextlib.contextmanager
+def _held_back() -> Iterator[None]:
+    """What is printed to the terminal meanwhile comes afterwards, or it would vanish with the screen."""
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as held:
+        try:
+            with (
+                contextlib.redirect_stdout(held),
+                contextlib.redirect_stderr(held if sys.stderr.isatty() else sys.stderr),
+            ):
+                yield
+        finally:
+            held.seek(0)
+            shutil.copyfileobj(held, sys.stdout)
