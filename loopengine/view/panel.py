@@ -44,7 +44,7 @@ def _frames(viewer: Viewer, y: float) -> Iterator[Shape]:
         frames = seconds * FRAME_RATE
         high = max(1, round(min(frames, 3) * _GRAPH / 3))
         color = (62, 160, 112) if frames < 1.5 else WARNING if frames < 2.5 else ALARM
-        yield Rect(_RIGHT - 11 - 2 * index, base + high / 2, 2, high, color)
+        yield Rect(_RIGHT - 1 - 2 * index, base + high / 2, 2, high, color)
     yield Rect(WIDTH / 2, base + _GRAPH / 3 + 0.5, _INNER, 1, (*WHITE[:3], 70))
     yield Text(_LEFT + 6, base + _GRAPH - 10, "frame time", 11, MUTED, align="left")
 

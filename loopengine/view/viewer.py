@@ -40,7 +40,7 @@ class Viewer:
     def __init__(self, playback: Playback, pausable: bool = True) -> None:
         self.playback, self.playable = playback, playback.playable
         self.closed, self.panel_shown = False, True
-        self.frame_times: deque[float] = deque(maxlen=120)
+        self.frame_times: deque[float] = deque(maxlen=130)
         """Seconds from each recent frame to the one before."""
         self._motion: Motion | None = None
         self._undrawn = self._span = 0

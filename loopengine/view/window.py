@@ -17,6 +17,8 @@ from .stage import SIZE, Stage  # noqa: E402
 from .viewer import CLOSE, FRAME_RATE, KeyEvent, Viewer  # noqa: E402
 
 _RENAMED = {"return": "enter", "add": "+", "subtract": "-"}
+_SETTLING_FRAMES = 4
+"""After a resize, the driver may replace its buffers a few frames late."""
 
 
 class Window(arcade.Window):
@@ -34,6 +36,8 @@ class Window(arcade.Window):
         self.stage = Stage()
         super().__init__(*SIZE, title, resizable=True, antialiasing=False, vsync=False, visible=visible)
         self._frame = self._new_frame()
+        # Mesa's software driver shows a copy of its one back buffer, and filling that takes most of a frame.
+        self._keeps_back_buffer = self.renderer.startswith("llvmpipe")
 
     @property
     def renderer(self) -> str:
@@ -52,14 +56,19 @@ class Window(arcade.Window):
         """Put the frame in the back buffer."""
         if self._pixels() != self.stage.size or self.get_pixel_ratio() != self.stage.pixel_ratio:
             self._frame = self._new_frame()
-        texture = self._frame.color_attachments[0]
-        for x, y, image in self.stage.patches(viewer):
+        texture, patches = self._frame.color_attachments[0], self.stage.patches(viewer)
+        for x, y, image in patches:
             texture.write(image.tobytes("raw", "RGBX"), viewport=(x, y, *image.size))
-        # Images count rows from the top. Turning them over here is a plain copy of memory on software GL.
-        width, height = self.stage.size
+        boxes = [(x, y, x + image.width, y + image.height) for x, y, image in patches]
+        if self._whole_frames or not self._keeps_back_buffer:
+            boxes, self._whole_frames = [(0, 0, *self.stage.size)], max(0, self._whole_frames - 1)
         gl.glDisable(gl.GL_SCISSOR_TEST)
         gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, self._frame.glo)  # type: ignore[attr-defined]
-        gl.glBlitFramebuffer(0, 0, width, height, 0, height, width, 0, gl.GL_COLOR_BUFFER_BIT, gl.GL_NEAREST)
+        height = self.stage.size[1]
+        for left, top, right, bottom in boxes:
+            # Images count rows from the top, and OpenGL from the bottom.
+            to = left, height - top, right, height - bottom
+            gl.glBlitFramebuffer(left, top, right, bottom, *to, gl.GL_COLOR_BUFFER_BIT, gl.GL_NEAREST)
         gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, 0)
 
     def rest(self, viewer: Viewer) -> None:
@@ -78,6 +87,9 @@ class Window(arcade.Window):
         self._key_events += [KeyEvent(name, False) for name in self._held]
         self._held.clear()
 
+    def on_resize(self, width: int, height: int) -> None:
+        self._whole_frames = _SETTLING_FRAMES
+
     def on_close(self) -> None:
         self._key_events.append(KeyEvent(CLOSE, True))
 
@@ -86,7 +98,7 @@ class Window(arcade.Window):
         return max(1, width), max(1, height)
 
     def _new_frame(self) -> arcade.gl.Framebuffer:
-        self.stage = Stage()
+        self.stage, self._whole_frames = Stage(), _SETTLING_FRAMES
         self.stage.size, self.stage.pixel_ratio = self._pixels(), self.get_pixel_ratio()
         return self.ctx.framebuffer(color_attachments=[self.ctx.texture(self.stage.size, components=4)])
 
