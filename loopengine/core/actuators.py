@@ -26,6 +26,8 @@ class Checked(msgspec.Struct, frozen=True, array_like=True, gc=False):
     set: dict[str, Any]
     plan: Plan | None = None
     restart: bool = False
+    stand_in: bool = False
+    """It came from the slot's fallback."""
 
 
 class Actuators:

@@ -42,11 +42,17 @@ class Brain(Configurable):
 
     cheap: ClassVar[bool] = False
     """True if `think` always takes a small part of a frame. It then runs inline by default."""
+    plays: ClassVar[bool] = True
+    """False for a brain made only to stand in or to observe, which the window's swap key then passes over."""
     context: Context = Context()
     due: float | None = None
     """During `think` in real time: the `time.perf_counter()` of the deadline, if there is one."""
     cancelled: bool = False
     """Turns true during `think` when the answer is no longer wanted. Never under the virtual clock."""
+    spent: bool = False
+    """Set it to have the worker process replaced between two decisions, as a cure for a library's leak."""
+    unsaid: tuple[str, ...] = ()
+    """What was given to `say` and is not yet passed on."""
 
     @classmethod
     def bounded(cls, settings: Any) -> bool:
@@ -99,4 +105,4 @@ class Brain(Configurable):
 
     def say(self, note: str) -> None:
         """Tell the user something, once a run however often it is said."""
-        vars(self).setdefault("_notes", []).append(note)
+        self.unsaid += (note,)

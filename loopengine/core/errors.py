@@ -1,7 +1,10 @@
 """The errors that users are meant to read."""
 
 import difflib
+import traceback
 from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
 
 
 class LoopError(Exception):
@@ -18,6 +21,9 @@ class InputError(LoopError):
 
 class RunError(LoopError):
     """A run could not start or go on."""
+
+    report: dict[str, Any] | None = None
+    """The report so far, if there were ticks to report."""
 
 
 class ThinkError(LoopError):
@@ -40,3 +46,16 @@ def suggest(word: object, known: Iterable[object]) -> str:
     if not names:
         return ""
     return f"; there are: {', '.join(names[:12])}{', ...' if len(names) > 12 else ''}"
+
+
+def explain(error: BaseException) -> str:
+    """An exception in one line, with the innermost place outside the engine where it passed."""
+    if isinstance(error, LoopError):
+        return str(error)
+    text = f"{type(error).__name__}: {error}".removesuffix(": ")
+    engine = Path(__file__).parents[1]
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        file = Path(frame.f_code.co_filename)
+        if not file.is_relative_to(engine) and not file.name.startswith("<"):
+            return f"{text} ({file.name}:{line})"
+    return text

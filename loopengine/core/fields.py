@@ -72,7 +72,7 @@ class StateField:
             ) from None
 
     def _convert(self, value: Any) -> Any:
-        kind = self.kind
+        kind: Any = self.kind
         if type(value).__module__ == "numpy":
             value = value.tolist()
         if self.choices is not None:
@@ -124,7 +124,7 @@ def describe(path: str, value: Any, hint: Any = Any, default: Any = UNKNOWN, dep
     if hint is Any and kind:
         hint = kind
         if element and kind in (list, set, dict):
-            hint = dict[Any, element.hint] if kind is dict else kind[element.hint]  # type: ignore[index,name-defined]
+            hint = dict[Any, element.hint] if kind is dict else kind[element.hint]  # type: ignore[name-defined]
     default = value if default is UNKNOWN else default
     low, high = _bounds(metadata, kind)
     start = None if default is UNKNOWN else default

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any, NoReturn
 
+import msgspec
+
 ATOMS: set[type] = {bool, int, float, str, bytes, type(None)}
 """Types whose values need no copy. Enums join when they are first met."""
 
@@ -48,6 +50,15 @@ def freeze(value: Any) -> Any:
     """
     cls: type = type(value)
     return value if cls in ATOMS else _freezer(cls)(value)
+
+
+def jsonable(value: Any) -> Any:
+    """`value` as JSON holds it, for reports. NaN and the infinities become None."""
+
+    def plain(held: Any) -> Any:
+        return held.tolist() if hasattr(held, "tolist") else str(held)
+
+    return msgspec.json.decode(msgspec.json.encode(msgspec.to_builtins(value, enc_hook=plain, str_keys=True)))
 
 
 def is_array(value: object) -> bool:

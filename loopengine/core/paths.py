@@ -121,11 +121,14 @@ class StatePath:
         return compile_source("s", self.source(keys, frozen), keys, slowly)
 
 
-def compile_source(arguments: str, expression: str, keys: list[Any], slowly: Any, **names: Any) -> Any:
+def compile_source(
+    arguments: str, expression: str, keys: list[Any], slowly: Any, **names: Any
+) -> Callable[..., Any]:
     """A function of `arguments` that gives `expression`, or `slowly(arguments)` if a part is absent."""
     scope = {**_SCOPE, **names, "k": keys, "slowly": slowly}
     exec(_compile(arguments, expression), scope)
-    return scope["access"]
+    access: Callable[..., Any] = scope["access"]
+    return access
 
 
 def all_paths(value: Any, hint: Any = Any, prefix: str = "", above: tuple[type, ...] = ()) -> Iterator[str]:

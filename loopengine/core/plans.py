@@ -85,7 +85,7 @@ class Plan(msgspec.Struct, frozen=True, array_like=True):
 
 
 @functools.cache
-def arguments_of(action: type[Action]) -> dict[str, StateField]:
+def arguments_of(action: type) -> dict[str, StateField]:
     """The typed arguments of an action."""
     hints = annotations_of(action)
     fields = dataclasses.fields(action) if dataclasses.is_dataclass(action) else ()
@@ -106,19 +106,21 @@ def _check_step(step: Any, actions: Mapping[str, type[Action]]) -> Step:
         case (str(name), Mapping() as arguments) | Step(name, arguments):
             pass
         case Action():
-            name = next((name for name, cls in actions.items() if type(step) is cls), type(step).__name__)
-            arguments = {key: getattr(step, key) for key in arguments_of(type(step))}
+            own: type = type(step)
+            name = next((name for name, cls in actions.items() if cls is own), own.__name__)
+            arguments = {key: getattr(step, key) for key in arguments_of(own)}
         case _:
             raise RefusedError(f"a step is an action's name, (name, arguments) or an action, not {step!r}")
     if name not in actions:
         raise RefusedError(f'the game has no action "{name}"{suggest(name, actions)}')
-    fields = arguments_of(actions[name])
+    cls: type = actions[name]
+    fields = arguments_of(cls)
     for key in arguments:
         if key not in fields:
             raise RefusedError(f'action "{name}" has no argument "{key}"{suggest(key, fields)}')
     try:
         checked = {key: fields[key].check(value) for key, value in arguments.items()}
-        actions[name](**checked)
+        cls(**checked)
     except (RefusedError, TypeError, ValueError) as error:
         raise RefusedError(f'action "{name}": {error}') from None
     return Step(name, checked)

@@ -1,12 +1,15 @@
 """The second half of the tick: all that replay, prediction and rewind need."""
 
 import copy
+import itertools
+import reprlib
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from ..core.actuators import MAX_REMEMBERED, Checked
 from ..core.errors import InputError
-from ..core.frozen import ATOMS
+from ..core.frozen import ATOMS, fields_of, jsonable
+from ..core.picture import Picture, Text
 from ..core.game import Game
 from ..core.paths import PathError, StatePath
 from ..core.plans import Plan, Plans
@@ -73,6 +76,20 @@ class World:
         """A digest of the state and the running plans that is the same in every process."""
         running = self.plans.running
         return checksum((self.game.state, running) if running else self.game.state)
+
+    def result(self) -> dict[str, Any]:
+        """The game's result as JSON holds it."""
+        return dict(jsonable(self.game.result()))
+
+    def draw(self) -> Picture:
+        """The game's picture. For a game that draws none, its result, or else its state, as text."""
+        if (picture := self.game.draw()) is not None:
+            return picture
+        state = self.game.state
+        shown = self.game.result() or (state if isinstance(state, Mapping) else fields_of(state))
+        lines = [f"{name}: {reprlib.repr(value)}" for name, value in itertools.islice(shown.items(), 16)]
+        rows = enumerate([f"tick: {self.tick}", *lines])
+        return Picture(32, 18, tuple(Text(1, 17 - row, line, 0.6, align="left") for row, line in rows))
 
     def _writer(self, path: str) -> Callable[[Any, Any], None]:
         try:

@@ -1,0 +1,110 @@
+"""What commands share, plugins' commands included. Importing it is cheap."""
+
+import contextlib
+import json
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+if TYPE_CHECKING:
+    from ..loop.playback import Stop
+    from ..scene.model import Scene
+
+SceneArgument = Annotated[
+    str, typer.Argument(metavar="SCENE", help="A bundled scene's name, or a YAML file.")
+]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a key of the scene. Repeatable."),
+]
+BrainOption = Annotated[
+    list[str] | None,
+    typer.Option("--brain", metavar="SLOT=PRESET_OR_FILE", help="Put another brain in a slot. Repeatable."),
+]
+SeedOption = Annotated[int | None, typer.Option("--seed", help="Override the scene's seed.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
+ForceOption = Annotated[bool, typer.Option("--force", help="Overwrite what is there.")]
+TicksOption = Annotated[int | None, typer.Option("--ticks", min=0, help="Stop after this many ticks.")]
+SecondsOption = Annotated[
+    float | None, typer.Option("--seconds", min=0, help="Stop after this much game time.")
+]
+ViewOption = Annotated[
+    Literal["window", "terminal", "none"] | None,
+    typer.Option("--view", help="Where to draw. By default the window, or without a display the terminal."),
+]
+
+
+def scene_from(scene: str, set: list[str] | None, brain: list[str] | None, seed: int | None) -> "Scene":
+    """Load the scene that a command's SCENE, --set, --brain and --seed name."""
+    from ..scene.loading import load_scene
+
+    return load_scene(scene, set=set or (), brain=brain or (), seed=seed)
+
+
+def print_json(data: Any) -> None:
+    print(json.dumps(data), flush=True)
+
+
+@contextlib.contextmanager
+def stdout_kept_for_json(as_json: bool) -> Iterator[None]:
+    """Under --json, send whatever games, brains and libraries print to standard error."""
+    if not as_json:
+        yield
+        return
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, 1)
+        os.close(kept)
+
+
+def report_on(work: Callable[[], Any], as_json: bool, show: Callable[[Any], None]) -> None:
+    """Do a command's work and print its report, as JSON or by `show`. A failed run's report is printed too."""
+    from ..core.errors import RunError
+
+    output = print_json if as_json else show
+    try:
+        with stdout_kept_for_json(as_json):
+            report = work()
+    except RunError as error:
+        if error.report is not None:
+            output(error.report)
+        raise
+    output(report)
+
+
+def stop_on_signals() -> "Stop":
+    """Make Ctrl-C and SIGTERM end a playback between two ticks, or break into a tick that does not end."""
+    from ..loop.playback import Stop
+
+    stop = Stop()
+
+    def again() -> None:
+        if sys.platform == "win32":
+            signal.raise_signal(signal.SIGINT)
+        else:
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+
+    def handle(*_: object) -> None:
+        if not stop.requested:
+            stop.requested = True
+            timer = threading.Timer(0.3, lambda: stop.heard or again())
+            timer.daemon = True
+            timer.start()
+        elif not stop.heard:
+            stop.heard = True
+            raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, handle)
+    signal.signal(signal.SIGTERM, handle)
+    return stop

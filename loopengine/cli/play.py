@@ -1,0 +1,68 @@
+"""The `run` command."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from . import options
+
+
+def run(
+    scene: options.SceneArgument,
+    view: options.ViewOption = None,
+    fast: Annotated[
+        bool, typer.Option("--fast", help="Use the virtual clock: no waiting, same result.")
+    ] = False,
+    ticks: options.TicksOption = None,
+    seconds: options.SecondsOption = None,
+    record: Annotated[Path | None, typer.Option(metavar="FILE", help="Record the run, for `replay`.")] = None,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Reload a brain's files when they are saved.")
+    ] = False,
+    trace: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write what explains each decision.")
+    ] = None,
+    force: options.ForceOption = False,
+    set: options.SetOption = None,
+    brain: options.BrainOption = None,
+    seed: options.SeedOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Play a scene."""
+    from .. import running
+
+    def work() -> dict[str, Any]:
+        return running.run(
+            options.scene_from(scene, set, brain, seed),
+            view=view,
+            fast=fast,
+            ticks=ticks,
+            seconds=seconds,
+            record=record,
+            force=force,
+            watch=watch,
+            trace=trace,
+            stop=options.stop_on_signals(),
+        )
+
+    options.report_on(work, as_json, show_report)
+
+
+def show_report(report: dict[str, Any]) -> None:
+    print(
+        f"{report['scene']}: {report['ticks']} ticks in {report['seconds']:.1f} s, {report['late_ticks']} late;"
+        f" seed {report['seed']}, checksum {report['checksum']}"
+    )
+    if report["result"]:
+        print("result: " + ", ".join(f"{name} {value}" for name, value in report["result"].items()))
+    for name, slot in report["brains"].items():
+        if "latency_ms" not in slot:
+            continue
+        counts = ", ".join(
+            f"{slot[key]} {key}" for key in ("decisions", "stale", "missed", "errors", "restarts")
+        )
+        latency = ", ".join(f"{key} {ms:.2f}" for key, ms in slot["latency_ms"].items())
+        print(f"{name} ({slot['brain']}, {slot['executor']}): {counts}; latency in ms: {latency}")
+        for finding, value in slot["findings"].items():
+            print(f"  {finding}: {value}")

@@ -1,0 +1,170 @@
+"""A brain's life cycle, the same in the loop's own thread, another thread or a worker process."""
+
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+from time import perf_counter
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+from pydantic import BaseModel
+
+from ..core.brain import Brain, Context
+from ..core.errors import InputError, ThinkError, explain
+from ..core.percept import Percept
+
+WATCH_PERIOD = 0.1
+
+
+class Blueprint(NamedTuple):
+    """All that it takes to start a brain."""
+
+    brain: type[Brain]
+    settings: BaseModel
+    context: Context
+    seed: int
+    watch: bool
+    trace: Path | None
+
+
+class Reply(msgspec.Struct, gc=False):
+    value: Any = None
+    finished: float = 0.0
+    """Its `perf_counter`, which all processes of a machine share."""
+    fault: Literal["no answer", "bad input", "crash", "hang", "overrun"] | None = None
+    """After any but `no answer` the brain is gone, and must be opened again."""
+    cause: str = ""
+    notes: Sequence[str] = ()
+    spent: bool = False
+
+
+class Hosted:
+    """One brain. No exception of the brain's gets out: each call gives a `Reply`."""
+
+    def __init__(self) -> None:
+        self.brain: Brain | None = None
+        self._stamps: dict[Path, tuple[int, int] | None] | None = None
+        self._watched = 0.0
+
+    def call(self, method: str, *arguments: Any) -> Reply:
+        """Run `open`, `think`, or any method of the brain."""
+        if method == "think":
+            return self.think(*arguments)
+        try:
+            value = getattr(self if method == "open" else self._live(), method)(*arguments)
+        except (Exception, SystemExit) as error:
+            return self._failed(error)
+        return self._reply(value)
+
+    def open(self, blueprint: Blueprint) -> None:
+        self._drop()
+        self.brain = brain = blueprint.brain.create(blueprint.settings, context=blueprint.context)
+        brain.setup()
+        if blueprint.trace:
+            blueprint.trace.mkdir(parents=True, exist_ok=True)
+            brain.trace(blueprint.trace)
+        self._stamps = _stamp(brain.files()) if blueprint.watch else None
+        brain.reset(blueprint.seed)
+
+    def think(self, seen: Sequence[Percept], percept: Percept | None, due: float | None) -> Reply:
+        """Let the brain observe `seen`, and then think about `percept` if there is one."""
+        try:
+            brain = self.brain or self._live()
+            for past in seen:
+                brain.observe(past)
+            if percept is None:
+                return self._reply(None)
+            if self._stamps is not None:
+                self._reload_if_saved(brain)
+            brain.due = due
+            decision = brain.think(percept)
+        except (Exception, SystemExit) as error:
+            return self._failed(error)
+        if brain.unsaid or brain.spent:
+            return self._reply(decision)
+        return Reply(decision, perf_counter())
+
+    def cancel(self, cancelled: bool) -> None:
+        if (brain := self.brain) and cancelled != brain.cancelled:
+            brain.cancelled = cancelled
+            if cancelled:
+                brain.cancel()
+
+    def _live(self) -> Brain:
+        if self.brain is None:
+            raise RuntimeError("the brain is not running")
+        return self.brain
+
+    def _reply(self, value: Any) -> Reply:
+        reply = Reply(value, perf_counter())
+        if brain := self.brain:
+            reply.notes, reply.spent, brain.unsaid = brain.unsaid, brain.spent, ()
+        return reply
+
+    def _failed(self, error: BaseException) -> Reply:
+        reply = self._reply(None)
+        reply.cause = explain(error)
+        if isinstance(error, ThinkError):
+            reply.fault = "no answer"
+        else:
+            reply.fault = "bad input" if isinstance(error, InputError) else "crash"
+            self._drop()
+        return reply
+
+    def _drop(self) -> None:
+        brain, self.brain = self.brain, None
+        if brain:
+            # It has already failed, and that first cause is the one worth reporting.
+            with contextlib.suppress(Exception):
+                brain.close()
+
+    def _reload_if_saved(self, brain: Brain) -> None:
+        if perf_counter() - self._watched < WATCH_PERIOD or self._stamps is None:
+            return
+        self._watched = perf_counter()
+        stamps = _stamp(list(self._stamps))
+        if stamps == self._stamps:
+            return
+        try:
+            brain.reload()
+        except Exception as error:
+            brain.say(f"keeping the last good version: {explain(error)}")
+        else:
+            brain.say(f"reloaded {', '.join(f.name for f in stamps if stamps[f] != self._stamps[f])}")
+        self._stamps = _stamp(brain.files()) | stamps
+
+
+def _stamp(files: Sequence[Path]) -> dict[Path, tuple[int, int] | None]:
+    stamps: dict[Path, tuple[int, int] | None] = dict.fromkeys(files)
+    for file in files:
+        # Editors save by renaming, so the file may be missing for a moment.
+        with contextlib.suppress(OSError):
+            status = file.stat()
+            stamps[file] = status.st_mtime_ns, status.st_size
+    return stamps
+
+
+class Host:
+    """The brains of one thread or process, by name. One call runs at a time; `cancel` may come meanwhile."""
+
+    def __init__(self) -> None:
+        self._hosted: dict[str, Hosted] = {}
+        self._running: tuple[int, Hosted] | None = None
+        self._cancelled = -1
+
+    def call(self, number: int, name: str, method: str, arguments: Sequence[Any]) -> Reply:
+        hosted = self._hosted.setdefault(name, Hosted())
+        hosted.cancel(False)
+        self._running = number, hosted
+        if self._cancelled == number:
+            hosted.cancel(True)
+        reply = hosted.call(method, *arguments)
+        self._running = None
+        if method == "close":
+            del self._hosted[name]
+        return reply
+
+    def cancel(self, number: int) -> None:
+        self._cancelled = number
+        if (running := self._running) and running[0] == number:
+            running[1].cancel(True)

@@ -1,0 +1,166 @@
+"""A worker process, seen from its parent."""
+
+import contextlib
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from time import perf_counter
+from typing import Any
+
+import cloudpickle
+import psutil
+
+from ..core.errors import explain
+from . import modules
+from .hosting import Blueprint, Reply
+
+_BOOT = "import sys; sys.path[:] = sys.argv[1:]; from loopengine.loop.worker import serve; serve()"
+
+
+class Worker:
+    """One process. On Linux it dies with the thread that made it, so that thread must outlive it."""
+
+    def __init__(self) -> None:
+        # In its own session it does not get the terminal's Ctrl-C: the parent decides when it ends.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _BOOT, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+            env={**os.environ, "ORT_DISABLE_TELEMETRY": "1"},
+        )
+        self._requests: Any = self._process.stdin
+        self._replies: Any = self._process.stdout
+        self._watched = psutil.Process(self._process.pid)
+        self._sending = threading.Lock()
+        self.opened: set[str] = set()
+        self.dead = False
+
+    def call(self, number: int, name: str, method: str, arguments: Sequence[Any]) -> Reply:
+        try:
+            files = dict(modules.FILES) if method == "open" else None
+            message = number, files, cloudpickle.dumps((name, method, arguments))
+            with self._sending:
+                self._send(message)
+            packed = pickle.load(self._replies)
+        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+            return Reply(None, perf_counter(), "crash", self._ending())
+        except Exception as error:
+            return _cannot_pass(error)
+        try:
+            reply: Reply = pickle.loads(packed)
+        except Exception as error:
+            return _cannot_pass(error)
+        if method == "open" and not reply.fault:
+            self.opened.add(name)
+        return reply
+
+    def cancel(self, number: int) -> bool:
+        """Say whether it could be sent. It cannot while a call is still being written."""
+        if not self._sending.acquire(blocking=False):
+            return False
+        with contextlib.suppress(OSError, ValueError):
+            self._send(number)
+        self._sending.release()
+        return True
+
+    def memory(self) -> int:
+        with contextlib.suppress(psutil.Error):
+            return int(self._watched.memory_info().rss)
+        return 0
+
+    def kill(self) -> None:
+        """End it and whatever it has started. Any thread may call this."""
+        self.dead = True
+        doomed = [self._watched]
+        with contextlib.suppress(psutil.Error):
+            doomed += self._watched.children(recursive=True)
+        for process in doomed:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+
+    def close(self) -> None:
+        self.kill()
+        self._process.wait()
+        for pipe in (self._requests, self._replies):
+            with contextlib.suppress(OSError):
+                pipe.close()
+
+    def _send(self, message: object) -> None:
+        pickle.dump(message, self._requests)
+        self._requests.flush()
+
+    def _ending(self) -> str:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(0.2)
+        self.close()
+        status = self._process.returncode
+        if status >= 0:
+            return f"its process exited with status {status}"
+        names = {member.value: member.name for member in signal.Signals}
+        return f"its process was killed by {names.get(-status, f'signal {-status}')}"
+
+
+def _cannot_pass(error: Exception) -> Reply:
+    cause = f"something cannot pass between the game and its process: {explain(error)}"
+    return Reply(None, perf_counter(), "crash", cause)
+
+
+class ProcessHost:
+    """Brains in a worker that is replaced when it dies or is spent. One thread makes all the calls."""
+
+    def __init__(self) -> None:
+        self.worker: Worker | None = None
+        self._blueprints: dict[str, Blueprint] = {}
+        self._spare: tuple[Worker, threading.Thread] | None = None
+
+    def call(self, number: int, name: str, method: str, arguments: Sequence[Any]) -> Reply:
+        if method == "open":
+            self._blueprints[name] = arguments[0]
+        elif method == "reset":
+            self._blueprints[name] = self._blueprints[name]._replace(seed=arguments[0])
+        worker = self._current()
+        if method == "close":
+            del self._blueprints[name]
+            if name not in worker.opened:
+                return Reply()
+            worker.opened.discard(name)
+        elif method != "open" and name not in worker.opened:
+            # It shared a worker that died of another brain's fault.
+            opening = worker.call(number, name, "open", [self._blueprints[name]])
+            if opening.fault:
+                return opening
+        reply = worker.call(number, name, method, arguments)
+        if reply.spent and not self._spare:
+            spare = Worker()
+            warming = threading.Thread(target=_warm, args=(spare, dict(self._blueprints)), daemon=True)
+            self._spare = spare, warming
+            warming.start()
+        return reply
+
+    def close(self) -> None:
+        for worker in (self.worker, self._spare and self._spare[0]):
+            if worker:
+                worker.close()
+
+    def _current(self) -> Worker:
+        if self._spare and not self._spare[1].is_alive():
+            # A spare that could not open, say a program being edited, leaves the spent one in place.
+            old, spare, self._spare = self.worker, self._spare[0], None
+            if old and spare.opened:
+                self.worker, spare = spare, old
+            spare.close()
+        if self.worker is None or self.worker.dead:
+            if self.worker:
+                self.worker.close()
+            self.worker = Worker()
+        return self.worker
+
+
+def _warm(spare: Worker, blueprints: dict[str, Blueprint]) -> None:
+    for name, blueprint in blueprints.items():
+        spare.call(0, name, "open", [blueprint])

@@ -1,0 +1,85 @@
+"""A slot's paths, resolved against a world."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..core.actuators import Actuators
+from ..core.brain import Context
+from ..core.paths import StatePath, part_for
+from ..core.plans import Plan
+from ..core.sensors import Sensors
+from .spec import Mode, SlotSpec
+from .world import World
+
+Reader = Callable[[Any], Any]
+
+
+class Wiring:
+    """The sensors, actuators and conditions of one brain. `key` names its element in a slot with `each`."""
+
+    def __init__(self, spec: SlotSpec, world: World, key: Any = None) -> None:
+        self._spec, self._world, self._key = spec, world, key
+        slot, game = spec.slot, world.game
+        state, ranges = game.state, game.ranges()
+        self.name = spec.name if key is None else f"{spec.name}.{part_for(key)}"
+        element = None if key is None else f"{slot.each}.{part_for(key)}"
+        self.sensors = Sensors([self._own(sensor) for sensor in slot.sensors], state, ranges)
+        blank = Plan((), spec.rank, slot.priority, element=element)
+        self.actuators = Actuators([self._own(a) for a in slot.actuators], state, ranges, game.actions, blank)
+        self.changed = self._reader(slot.trigger.changed)
+        self.when = self._reader(slot.trigger.when, truth=True)
+        validity = slot.valid_while
+        self.unchanged = self._reader(validity.unchanged if validity else None)
+        self.valid_when = self._reader(validity.when if validity else None, truth=True)
+
+    def context(self, mode: Mode) -> Context:
+        game, deadline = self._world.game, self._spec.slot.deadline
+        return Context(
+            slot=self._spec.name,
+            key=self._key,
+            sensors=self.sensors.fields,
+            actuators=self.actuators.fields,
+            actions=dict(game.actions),
+            game=type(game).__name__,
+            game_settings=game.settings.model_dump(mode="json"),
+            tick_rate=self._world.tick_rate,
+            virtual=mode.virtual,
+            deadline_ms=deadline.ms if deadline else None,
+            keys=mode.keys,
+        )
+
+    def holds(self, state: Any, before: Any) -> bool:
+        """Whether `valid_while` holds. `before` is what `unchanged` read at the request."""
+        if self.unchanged:
+            return bool(self.unchanged(state) == before)
+        return self.valid_when is None or self.valid_when(state)
+
+    def _expand(self, path: str) -> str:
+        return path if self._key is None else path.replace("{key}", part_for(self._key))
+
+    def _own(self, spec: Any) -> Any:
+        return spec if self._key is None else spec.model_copy(update={"path": self._expand(spec.path)})
+
+    def _reader(self, text: str | None, truth: bool = False) -> Reader | None:
+        if text is None:
+            return None
+        path = StatePath(self._world.game.state, self._expand(text))
+        read = path.read
+        if truth:
+            return lambda state: _true(read(state))
+        return read if isinstance(path.leaf, int | str) else lambda state: _comparable(read(state))
+
+
+def _true(value: Any) -> bool:
+    return bool(value.any() if hasattr(type(value), "any") else value)
+
+
+def _comparable(value: Any) -> Any:
+    """Arrays compare element by element, and NaN differs from itself; neither will do for "has it changed"."""
+    if isinstance(value, tuple):
+        return tuple(map(_comparable, value))
+    if isinstance(value, dict):
+        return {key: _comparable(held) for key, held in value.items()}
+    if hasattr(value, "tobytes"):
+        return value.shape, value.tobytes()
+    return "nan" if value != value else value

@@ -1,0 +1,56 @@
+"""The inside of a worker process. It only ever reads what its own parent wrote."""
+
+import ctypes
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+from time import perf_counter
+from typing import IO, Any
+
+import cloudpickle
+
+from ..core.errors import explain
+from . import modules
+from .hosting import Host, Reply
+
+_PR_SET_PDEATHSIG = 1
+
+
+def serve() -> None:
+    """Answer calls from standard input until the parent closes it or dies."""
+    if sys.platform == "linux":
+        # The thread below cannot run while a brain holds the GIL; the kernel can.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    host = Host()
+    calls: queue.SimpleQueue[tuple[Any, ...]] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, calls, host), daemon=True).start()
+    while True:
+        number, files, call = calls.get()
+        try:
+            if files:
+                modules.register(files)
+            packed = cloudpickle.dumps(host.call(number, *pickle.loads(call)))
+        except Exception as error:
+            cause = f"something cannot pass between the game and its process: {explain(error)}"
+            packed = pickle.dumps(Reply(None, perf_counter(), "crash", cause))
+        pickle.dump(packed, replies)
+        replies.flush()
+
+
+def _listen(requests: IO[bytes], calls: "queue.SimpleQueue[tuple[Any, ...]]", host: Host) -> None:
+    try:
+        while True:
+            message = pickle.load(requests)
+            if isinstance(message, int):
+                host.cancel(message)
+            else:
+                calls.put(message)
+    finally:
+        os._exit(0)

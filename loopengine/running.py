@@ -1,0 +1,107 @@
+"""Playing a scene from start to report."""
+
+import contextlib
+import os
+from pathlib import Path
+from typing import Any
+
+from .core.errors import InputError, LoopError, RunError, explain
+from .loop.engine import CLOSING_SECONDS, Engine
+from .loop.playback import Playback, Stop
+from .scene.building import build_engine
+from .scene.loading import Source, load_scene
+from .scene.presets import Overrides
+from .view.showing import choose_view, show
+
+File = str | os.PathLike[str]
+
+
+def run(
+    scene: Source,
+    *,
+    view: str | None = None,
+    fast: bool = False,
+    ticks: int | None = None,
+    seconds: float | None = None,
+    seed: int | None = None,
+    set: Overrides = (),
+    brain: Overrides = (),
+    record: File | None = None,
+    force: bool = False,
+    watch: bool = False,
+    trace: File | None = None,
+    stop: Stop | None = None,
+) -> dict[str, Any]:
+    """Do what the `run` command does, and return the report that its `--json` prints.
+
+    Bad input raises `InputError`. A failed run raises `RunError`, whose `report` is the report so far.
+    Ctrl-C ends the run and still returns the report.
+    """
+    if (ticks is not None and ticks < 0) or (seconds is not None and not 0 <= seconds < 1e12):
+        raise InputError("ticks and seconds must be 0 or more")
+    loaded = load_scene(scene, set=set, brain=brain, seed=seed)
+    view, stop = choose_view(view), stop or Stop()
+    if "net" in loaded.sections:
+        from .net.local import run_local
+
+        return run_local(
+            loaded, view=view, fast=fast, ticks=ticks, seconds=seconds, record=record, force=force, stop=stop
+        )
+    engine = build_engine(loaded, virtual=fast, watch=watch, trace=_trace_folder(trace, force))
+    playback = Playback(engine, fast=fast, ticks=ticks, seconds=seconds, stop=stop)
+    failure: Exception | None = None
+    with contextlib.ExitStack() as stack:
+        try:
+            engine.start()
+            stack.callback(lambda: engine.close(0.3 if stop.requested else CLOSING_SECONDS))
+            if record is not None:
+                from .recording.recorder import Recorder
+
+                recorder = stack.enter_context(Recorder(Path(record), loaded, engine.world, overwrite=force))
+                engine.listeners.append(recorder.record)
+            failure = _play(playback, view)
+        except KeyboardInterrupt:
+            stop.requested = True
+        finally:
+            stop.heard = True
+    return _report(engine, playback, failure)
+
+
+def _play(playback: Playback, view: str) -> Exception | None:
+    try:
+        show(playback, view)
+    except InputError:
+        raise
+    except Exception as error:
+        return error
+    return None
+
+
+def _report(engine: Engine, playback: Playback, failure: Exception | None) -> dict[str, Any]:
+    cause = engine.failure()
+    if failure:
+        where = "" if isinstance(failure, LoopError) else f"the run failed on tick {engine.world.tick}: "
+        cause = where + explain(failure)
+    ended = "over" if engine.over else "interrupted" if playback.stop.requested else "stopped"
+    report = {
+        "scene": engine.title,
+        **engine.report(),
+        **playback.report(),
+        "ended": "failed" if cause else ended,
+    }
+    if cause:
+        error = RunError(cause)
+        error.report = report | {"error": cause}
+        raise error from failure
+    return report
+
+
+def _trace_folder(trace: File | None, force: bool) -> Path | None:
+    if trace is None:
+        return None
+    folder = Path(trace).resolve()
+    if folder.exists() and not (folder.is_dir() and (force or not any(folder.iterdir()))):
+        raise InputError(
+            f"{trace} is not an empty folder; trace into a new one, or write over it with --force"
+        )
+    return folder

@@ -1,0 +1,144 @@
+"""Loading a scene: read it, resolve presets, apply overrides, validate."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import InputError, suggest
+from ..core.game import Game
+from . import plugins
+from .document import Origin, Table, locate, read_file
+from .model import MAX_SLOTS, Scene, SceneSettings
+from .presets import Overrides, Resolver, assign, pairs
+from .slots import class_in, slot_spec
+from .validation import fault, validate
+
+Source = str | os.PathLike[str] | Mapping[str, Any] | Scene
+"""A bundled scene's name, a YAML file, the same as a mapping, or a loaded scene."""
+
+
+def load_scene(
+    source: Source,
+    *,
+    set: Overrides = (),
+    brain: Overrides = (),
+    seed: int | None = None,
+    trusted: bool = True,
+) -> Scene:
+    """Load a scene, with the overrides of `--set`, `--brain` and `--seed`.
+
+    A scene that is not `trusted`, such as one from a recording or a server, can name only installed games
+    and brains, and no preset's file.
+    """
+    name, document = _read(source)
+    changes = pairs(set, "--set", "KEY=VALUE, as in game.width=8")
+    if seed is not None:
+        changes.append(("seed", seed, Origin("--seed", Path.cwd())))
+    _shape(document)
+    for key, value, origin in changes:
+        if not key.startswith("brains."):
+            assign(document, key, value, origin)
+            _shape(document)
+    game = class_in(document["game"], "game", "game", Game, trusted)
+    reference = document["game"]["type"]
+    game_name = reference if isinstance(reference, str) and ":" not in reference else game.__name__.lower()
+    brains = _resolve_brains(document, Resolver(game_name, document.origin.folder, trusted), brain, changes)
+    sections = plugins.installed("sections")
+    top = validate(SceneSettings, document, "", ("game", "brains", *sections))
+    return Scene(
+        name=name or game_name,
+        game=game,
+        game_name=game_name,
+        settings=validate(game.Settings, document["game"], "game", ("type",)),
+        seed=top.seed,
+        tick_rate=top.tick_rate or game.tick_rate,
+        brains={slot: slot_spec(slot, rank, brains[slot], trusted) for rank, slot in enumerate(brains)},
+        sections={
+            key: validate(point.load(), _table(document, key), key)
+            for key, point in sections.items()
+            if key in document
+        },
+        document=document,
+    )
+
+
+def _read(source: Source) -> tuple[str, Table]:
+    if isinstance(source, Scene):
+        return source.name, locate(source.document, source.document.origin)
+    if isinstance(source, Mapping):
+        return "", locate(dict(source), Origin("scene", Path.cwd()))
+    file, bundled = Path(source).expanduser(), plugins.scenes()
+    if str(source) in bundled:
+        file = bundled[str(source)]
+    elif (file / "scene.yaml").is_file():
+        file /= "scene.yaml"
+    elif not file.exists():
+        near = [*bundled, *(str(other) for other in plugins.yaml_files([file.parent]).values())]
+        raise InputError(f'no scene or file "{source}"{suggest(source, near)}')
+    document = read_file(file)
+    if not isinstance(document, Table):
+        found = "is empty" if document is None else "is not a mapping"
+        raise InputError(f"{file} {found}; a scene needs at least `game: NAME`")
+    return file.stem, document
+
+
+def _shape(document: Table) -> None:
+    """Bring `game` and `brains` to their long forms."""
+    if document.get("game") is None:
+        near = next((key for key in document if "mean" in suggest(key, ["game"])), None)
+        hint = f'; is "{near}" a misspelling?' if near else ""
+        raise fault(document, "", (near,) if near else (), f"a scene needs a `game`{hint}")
+    if not isinstance(document["game"], Table):
+        document["game"] = locate({"type": document["game"]}, document.where("game"))
+    _table(document, "brains")
+
+
+def _table(document: Table, key: str) -> Table:
+    if document.get(key) is None:
+        document.put(key, Table(document.where(key)), document.where(key))
+    if not isinstance(found := document[key], Table):
+        raise fault(document, "", (key,), f"should be a mapping, not {found!r:.60}")
+    return found
+
+
+def _resolve_brains(
+    document: Table, resolver: Resolver, swaps: Overrides, changes: list[tuple[str, Any, Origin]]
+) -> Table:
+    brains: Table = document["brains"]
+    if len(brains) > MAX_SLOTS:
+        raise fault(
+            document, "", ("brains",), f"over {MAX_SLOTS} slots; let one serve a collection with `each`"
+        )
+    for slot in brains:
+        brains[slot] = resolver.resolve(brains[slot], brains.where(slot))
+    for slot, given, origin in pairs(swaps, "--brain", "SLOT=PRESET_OR_FILE, as in player=heuristic"):
+        brains[slot] = resolver.swap(_slot(brains, slot, origin), given, origin)
+    for key, value, origin in changes:
+        if not key.startswith("brains."):
+            continue
+        _, slot, *rest = key.split(".")
+        if rest == ["preset"]:
+            brains[slot] = resolver.swap(_slot(brains, slot, origin), value, origin)
+            continue
+        if rest and rest != ["type"]:
+            _slot(brains, slot, origin)
+        assign(document, key, value, origin)
+        if brains[slot] is None:
+            del brains[slot]
+            continue
+        brains[slot] = resolver.resolve(brains[slot], origin)
+        if rest == ["type"]:
+            brains[slot].pop("label", None)
+    for slot in brains:
+        if not (isinstance(slot, str) and re.fullmatch(r"[\w-]+", slot)):
+            raise fault(brains, "brains", (slot,), "a slot's name is text made of letters, digits, _ and -")
+    return brains
+
+
+def _slot(brains: Table, slot: str, origin: Origin) -> Table:
+    if slot not in brains:
+        raise InputError(f'{origin}: the scene has no slot "{slot}"{suggest(slot, brains)}')
+    found: Table = brains[slot]
+    return found

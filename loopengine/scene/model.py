@@ -1,0 +1,64 @@
+"""A loaded scene."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, Field
+
+from ..core.game import Game
+from ..core.settings import Settings
+from ..loop.spec import SlotSpec
+from . import plugins
+from .document import Table, plain
+
+M = TypeVar("M", bound=BaseModel)
+MAX_SLOTS = 1000
+
+
+class SceneSettings(Settings):
+    """The keys at the top of a scene, beside `game`, `brains` and the sections that plugins add."""
+
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    tick_rate: Annotated[float, Field(ge=0.1, le=10_000)] | None = None
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A valid scene with presets resolved. `load_scene` makes one, and given one, makes a changed copy."""
+
+    name: str
+    game: type[Game]
+    game_name: str
+    """What presets are looked up under: the installed name, or the class's in lower case."""
+    settings: BaseModel
+    seed: int
+    tick_rate: float
+    brains: Mapping[str, SlotSpec]
+    sections: Mapping[str, BaseModel]
+    """The sections that the scene has, such as `net`."""
+    document: Table
+
+    def data(self) -> dict[str, Any]:
+        """The scene as plain data with absolute paths, which `load_scene` takes back from any folder."""
+        return dict(plain(self.document))
+
+    def section(self, name: str, model: type[M]) -> M:
+        """A section's settings, or its defaults if the scene leaves it out."""
+        found = self.sections.get(name)
+        return found if isinstance(found, model) else model()
+
+    def files(self) -> list[Path]:
+        """The files that it names: Python sources, programs, models. Brains may read more: `Brain.files`."""
+        return list(dict.fromkeys(_files(self.document)))
+
+
+def _files(value: Any) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, dict | list):
+        if isinstance(value, dict) and (file := plugins.file_of(value.get("type"), Path.cwd())):
+            yield file
+        for held in value.values() if isinstance(value, dict) else value:
+            yield from _files(held)

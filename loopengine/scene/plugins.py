@@ -1,0 +1,105 @@
+"""Finding games, brains, scenes and presets: installed ones by entry point, others by module or file."""
+
+import functools
+import importlib
+import importlib.util
+import sys
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..core.errors import InputError, explain, suggest
+
+T = TypeVar("T")
+YAML_SUFFIXES = (".yaml", ".yml")
+
+
+@functools.cache
+def _all_entry_points() -> Any:
+    return entry_points()
+
+
+def installed(kind: str) -> dict[str, EntryPoint]:
+    """The entry points of `games`, `brains`, `configs`, `sections` or `commands`, by name."""
+    return {point.name: point for point in _all_entry_points().select(group=f"loopengine.{kind}")}
+
+
+@functools.cache
+def config_folders() -> tuple[Path, ...]:
+    """The installed folders of scenes. Each keeps its presets under brains/."""
+    specs = (importlib.util.find_spec(point.module) for point in installed("configs").values())
+    return tuple(Path(folder) for spec in specs if spec for folder in spec.submodule_search_locations or ())
+
+
+def yaml_files(folders: list[Path]) -> dict[str, Path]:
+    """The YAML files of some folders by name. An earlier folder hides a later one."""
+    found: dict[str, Path] = {}
+    for folder in folders:
+        for file in sorted(folder.glob("*")):
+            if file.suffix in YAML_SUFFIXES:
+                found.setdefault(file.stem, file)
+    return found
+
+
+def scenes() -> dict[str, Path]:
+    return yaml_files(list(config_folders()))
+
+
+def presets(game: str, beside: Path | None = None) -> dict[str, Path]:
+    """The presets for a game: those in the scene's folder `beside`, and then the installed ones."""
+    roots = [*([beside / "configs", beside] if beside else []), *config_folders()]
+    return yaml_files([folder for root in roots for folder in (root / "brains" / game, root / "brains")])
+
+
+def file_of(reference: Any, folder: Path) -> Path | None:
+    """The file of a `file.py:Class`."""
+    source = reference.rpartition(":")[0] if isinstance(reference, str) else ""
+    return (folder / Path(source).expanduser()).resolve() if source.lower().endswith(".py") else None
+
+
+def find_class(reference: Any, kind: str, base: type[T], folder: Path, trusted: bool = True) -> type[T]:
+    """The class of an installed name, `module:Class` or `file.py:Class`. Only the first unless `trusted`."""
+    found = reference
+    if isinstance(reference, str):
+        if ":" in reference and not trusted:
+            raise InputError(
+                f'"{reference}" is not an installed {kind}; to run its code, name its scene with --scene'
+            )
+        try:
+            found = _load(reference, kind, folder)
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise InputError(f'cannot load "{reference}": {explain(error)}') from error
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise InputError(
+            f'"{reference}" is not a {kind}: it must be a subclass of loopengine.{base.__name__}'
+        )
+    return found
+
+
+def _load(reference: str, kind: str, folder: Path) -> Any:
+    source, colon, name = reference.rpartition(":")
+    if not colon:
+        known = installed(f"{kind}s")
+        if reference.lower().endswith(".py"):
+            raise InputError(f'name the class too: "{reference}:ClassName"')
+        if reference not in known:
+            raise InputError(f'no {kind} "{reference}" is installed{suggest(reference, known)}')
+        return known[reference].load()
+    if file := file_of(reference, folder):
+        from ..loop.modules import import_file
+
+        if not file.is_file():
+            raise InputError(
+                f"there is no file {file}{suggest(file.name, (f.name for f in file.parent.glob('*.py')))}"
+            )
+        module = import_file(file)
+    else:
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))
+        module = importlib.import_module(source)
+    if not hasattr(module, name):
+        classes = (key for key, held in vars(module).items() if isinstance(held, type))
+        raise InputError(f'{source} has no "{name}"{suggest(name, classes)}')
+    return getattr(module, name)

@@ -1,0 +1,133 @@
+"""From a brain's resolved mapping to the specification of its slot."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
+
+from ..core.brain import Brain
+from ..core.errors import InputError, suggest
+from ..loop.spec import SlotSettings, SlotSpec
+from . import plugins
+from .document import Items, Table, locate
+from .presets import KEPT_IF_UNSAID
+from .validation import fault, validate
+
+T = TypeVar("T")
+OWN_KEYS = ("type", "label", "preset", "fallback")
+_VARIABLE = re.compile(r"\{(\w+)\}")
+
+
+def class_in(table: Table, at: str, kind: str, base: type[T], trusted: bool) -> type[T]:
+    """The class that `type` names. A file's path becomes absolute in `table`."""
+    if table.get("type") is None:
+        near = next((key for key in table if "mean" in suggest(key, ["type", "preset"])), None)
+        hint = f'; is "{near}" a misspelling?' if near else ""
+        raise fault(table, at, (near,) if near else (), f"a {kind} needs a `type`{hint}")
+    reference, folder = table["type"], table.where("type").folder
+    try:
+        found = plugins.find_class(reference, kind, base, folder, trusted)
+    except InputError as error:
+        raise fault(table, at, ("type",), str(error)) from error.__cause__
+    if file := plugins.file_of(reference, folder):
+        table["type"] = f"{file}:{reference.rpartition(':')[2]}"
+    return found
+
+
+def slot_spec(name: str, rank: int, table: Table, trusted: bool, above: Table | None = None) -> SlotSpec:
+    """`above` is the slot's mapping, when `table` is that of its fallback."""
+    at = f"brains.{name}" + (".fallback" if above is not None else "")
+    brain = class_in(table, at, "brain", Brain, trusted)
+    if brain.think is Brain.think and brain.observe is Brain.observe:
+        raise fault(table, at, ("type",), f"{brain.__name__} has no think(self, percept) method")
+    engine_keys = tuple(SlotSettings.model_fields)
+    if clash := next((key for key in brain.Settings.model_fields if key in (*engine_keys, *OWN_KEYS)), None):
+        raise fault(
+            table, at, ("type",), f'{brain.__name__} cannot have a setting "{clash}": the slot has that key'
+        )
+    # File paths are made absolute in the scene's own table. Variables stay there, for the next swap.
+    settings = validate(brain.Settings, table, at, (*engine_keys, *OWN_KEYS))
+    expanded, renamed = expand(name, table, at, above)
+    if renamed and _rename(expanded, renamed, (*engine_keys, *OWN_KEYS)):
+        settings = validate(brain.Settings, expanded, at, (*engine_keys, *OWN_KEYS))
+    slot = validate(SlotSettings, expanded, at, [key for key in expanded if key not in engine_keys])
+    for key, specs in (("sensors", slot.sensors), ("actuators", slot.actuators)):
+        seen: set[str] = set()
+        for index, spec in enumerate(specs):
+            if spec.name in seen:
+                raise fault(expanded, at, (key, index), f'"{spec.name}" stands twice; give one a `name`')
+            seen.add(spec.name)
+    fallback = table.get("fallback") if above is None else None
+    label = table.get("label") or (brain.__name__ if ":" in str(table["type"]) else table["type"])
+    return SlotSpec(
+        name,
+        label.__name__ if isinstance(label, type) else str(label),
+        brain,
+        settings,
+        slot,
+        None if fallback is None else slot_spec(name, rank, fallback, trusted, table),
+        rank,
+    )
+
+
+def expand(name: str, table: Table, at: str, above: Table | None = None) -> tuple[Table, dict[str, str]]:
+    """A copy with what it inherits and with variables expanded in its paths, and what each path became."""
+    copy: Table = locate(table, table.origin)
+    variables: dict[Any, Any] = {"slot": name}
+    for source in (copy, above):
+        if source is not None and isinstance(source.get("vars"), dict):
+            variables.update(source["vars"])
+    for key in above or ():
+        if above and (key in ("each", "priority") or (key in KEPT_IF_UNSAID and key not in copy)):
+            copy.put(key, locate(above[key], above.origin), above.where(key))
+    if copy.get("each"):
+        variables["key"] = "{key}"
+    for key in ("sensors", "actuators"):
+        if key in copy and not isinstance(copy[key], Items):
+            copy[key] = locate([] if copy[key] is None else [copy[key]], copy.where(key))
+    renamed = {}
+    for keys, holder, key in paths_in(copy, names=True):
+        for variable in _VARIABLE.findall(holder[key]):
+            if variable not in variables:
+                raise fault(
+                    copy, at, keys, f'no variable "{variable}" in `vars`{suggest(variable, variables)}'
+                )
+        text = _VARIABLE.sub(lambda match: str(variables[match[1]]), holder[key])
+        if text != holder[key]:
+            renamed[holder[key]], holder[key] = text, text
+    return copy, renamed
+
+
+def paths_in(table: Table, names: bool = False) -> Iterator[tuple[tuple[Any, ...], Any, Any]]:
+    """Each path of a slot: its keys from the slot down, and the holder and key that it can be read by."""
+    places: list[tuple[tuple[Any, ...], Any, tuple[Any, ...]]] = [((), table, ("each",))]
+    for key in ("sensors", "actuators"):
+        items = table.get(key) or ()
+        for index, item in enumerate(items):
+            places += [
+                ((key,), items, (index,)),
+                ((key, index), item, ("path", "name") if names else ("path",)),
+            ]
+    places += [
+        ((key,), table.get(key), ("changed", "when", "unchanged")) for key in ("trigger", "valid_while")
+    ]
+    for keys, holder, inner in places:
+        for key in inner:
+            if isinstance(holder, Table | Items) and key in holder.origins and isinstance(holder[key], str):
+                yield (*keys, key), holder, key
+
+
+def _rename(value: Any, renamed: Mapping[str, str], skip: tuple[str, ...] = ()) -> bool:
+    """Where a brain's setting names a sensor or actuator by a path with variables, expand it likewise."""
+    changed = False
+    for key in [
+        key for key in value.origins if key not in skip and (isinstance(value, Items) or key in value)
+    ]:
+        held = value[key]
+        if isinstance(held, Table | Items):
+            changed |= _rename(held, renamed)
+        elif isinstance(held, str) and held in renamed:
+            value[key], changed = renamed[held], True
+        if key in renamed:
+            value.put(renamed[key], value.pop(key), value.where(key))
+            changed = True
+    return changed
