@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from .core.frozen import Record as Record
     from .core.game import Game as Game
     from .core.keys import Keys as Keys
+    from .core.paths import part_for as part_for
+    from .core.paths import split_path as split_path
     from .core.percept import Decision as Decision
     from .core.percept import Percept as Percept
     from .core.picture import Circle as Circle
@@ -37,6 +39,8 @@ if TYPE_CHECKING:
     from .core.rng import Rng as Rng
     from .core.rng import derive_seed as derive_seed
     from .core.settings import Settings as Settings
+    from .loop.alone import Alone as Alone
+    from .loop.alone import HungError as HungError
     from .loop.engine import Engine as Engine
     from .loop.world import World as World
     from .running import run as run
@@ -54,11 +58,13 @@ _HOMES = {
     "core.frozen": "FrozenDict Record",
     "core.game": "Game",
     "core.keys": "Keys",
+    "core.paths": "part_for split_path",
     "core.percept": "Decision Percept",
     "core.picture": "Circle Color Line Picture Rect Shape Text",
     "core.plans": "Action Progress Status arguments_of",
     "core.rng": "Rng derive_seed",
     "core.settings": "Settings",
+    "loop.alone": "Alone HungError",
     "loop.engine": "Engine",
     "loop.world": "World",
     "running": "run",

@@ -90,6 +90,8 @@ def stop_on_signals() -> "Stop":
     stop = Stop()
 
     def again() -> None:
+        if stop.heard:
+            return
         if sys.platform == "win32":
             signal.raise_signal(signal.SIGINT)
         else:
@@ -98,7 +100,7 @@ def stop_on_signals() -> "Stop":
     def handle(*_: object) -> None:
         if not stop.requested:
             stop.requested = True
-            timer = threading.Timer(0.3, lambda: stop.heard or again())
+            timer = threading.Timer(0.3, again)
             timer.daemon = True
             timer.start()
         elif not stop.heard:

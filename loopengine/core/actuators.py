@@ -9,7 +9,7 @@ import msgspec
 from .errors import InputError, RefusedError, suggest
 from .fields import StateField
 from .frozen import FrozenDict, is_array
-from .paths import PathError, StatePath, part_for, split
+from .paths import PathError, StatePath, part_for, split_path
 from .percept import Decision
 from .plans import Action, Plan, check_steps
 from .sensors import PathSpec, field_at
@@ -103,9 +103,9 @@ class Actuators:
     def _find(self, state: Any, key: Any) -> tuple[StatePath, StateField]:
         """Resolve a write to an element: an actuator's name and then indexes, or the element's own path."""
         try:
-            given = split(str(key))
+            given = split_path(str(key))
             for name, parts in self._parts.items():
-                if (filled := _fill(parts, split(name), given)) is not None:
+                if (filled := _fill(parts, split_path(name), given)) is not None:
                     path = StatePath(state, ".".join(filled))
                     if not path.member.writable:
                         raise RefusedError(f'"{path.text}" is read-only')

@@ -46,7 +46,8 @@ class Brain(Configurable):
     """False for a brain made only to stand in or to observe, which the window's swap key then passes over."""
     context: Context = Context()
     due: float | None = None
-    """During `think` in real time: the `time.perf_counter()` of the deadline, if there is one."""
+    """During `think` in real time: the `time.perf_counter()` by which to answer: the deadline, or
+    without one, shortly before the brain would count as hung."""
     cancelled: bool = False
     """Turns true during `think` when the answer is no longer wanted. Never under the virtual clock."""
     spent: bool = False
@@ -71,6 +72,9 @@ class Brain(Configurable):
     def think(self, percept: Percept) -> Decision | None:
         """Answer a percept. None means no change."""
         return None
+
+    def rest(self) -> None:
+        """Use the time after an answer has been sent, say to prepare the next. Never called inline."""
 
     def cancel(self) -> None:
         """Called from another thread, after `cancelled` is set, to wake a `think` that cannot look at it."""

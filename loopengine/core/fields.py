@@ -14,8 +14,8 @@ from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
 from .errors import RefusedError
-from .frozen import fields_of, freeze, is_array
-from .hints import UNKNOWN, bare, class_of, element_hint, first_element, is_collection
+from .frozen import FrozenDict, fields_of, freeze, is_array
+from .hints import UNKNOWN, bare, class_of, element_hint, first_element, is_collection, members
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class StateField:
     """The whole reading at the start of the game, as a percept would hold it."""
     element: "StateField | None" = None
     """The elements, where the field is itself a collection."""
+    members: "Mapping[str, StateField]" = FrozenDict()
+    """The fields that a percept's `Record` holds, where the field is an object."""
     static: bool = False
     hint: Any = Any
 
@@ -81,7 +83,7 @@ class StateField:
             number = numbers.Integral if kind is int else numbers.Real
             if type(value) is not kind and (isinstance(value, bool) or not isinstance(value, number)):
                 raise TypeError
-            value = kind(value)
+            value = self.kind(value)  # type: ignore[misc]
             low, high = self.low, self.high
             if (
                 not math.isfinite(value)
@@ -109,7 +111,7 @@ def describe(path: str, value: Any, hint: Any = Any, default: Any = UNKNOWN, dep
         value = value.item()
     kind = class_of(UNKNOWN, hint) or (class_of(value, hint) if inner is Any else None)
     choices: tuple[Any, ...] | None = None
-    element = None
+    element, parts = None, {}
     if is_array(value):
         kind = type(value)
     if typing.get_origin(inner) is Literal:
@@ -121,6 +123,11 @@ def describe(path: str, value: Any, hint: Any = Any, default: Any = UNKNOWN, dep
         choices = tuple(kind)
     elif kind and is_collection(kind) and depth < 8:
         element = describe(f"{path}.*", first_element(value), element_hint(value, hint), depth=depth + 1)
+    if kind and not choices and depth < 4 and (element is None or hasattr(kind, "_fields")):
+        for name, member in members(value, kind).items():
+            if not member.computed:
+                held = getattr(value, name, UNKNOWN)
+                parts[name] = describe(f"{path}.{name}", held, member.hint, member.default, depth + 1)
     if hint is Any and kind:
         hint = kind
         if element and kind in (list, set, dict):
@@ -128,7 +135,9 @@ def describe(path: str, value: Any, hint: Any = Any, default: Any = UNKNOWN, dep
     default = value if default is UNKNOWN else default
     low, high = _bounds(metadata, kind)
     start = None if default is UNKNOWN else default
-    return StateField(path, kind, choices, low, high, optional, _copy(start), element=element, hint=hint)
+    return StateField(
+        path, kind, choices, low, high, optional, _copy(start), None, element, FrozenDict(parts), hint=hint
+    )
 
 
 def _copy(value: Any) -> Any:

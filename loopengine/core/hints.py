@@ -24,6 +24,7 @@ class Member(NamedTuple):
     hint: Any = Any
     default: Any = UNKNOWN
     writable: bool = True
+    computed: bool = False
 
 
 class Bare(NamedTuple):
@@ -121,7 +122,7 @@ def _declared(cls: type) -> dict[str, Member]:
             if isinstance(held, property | functools.cached_property):
                 getter = held.fget if isinstance(held, property) else held.func
                 hint = annotations_of(getter).get("return", Any) if inspect.isfunction(getter) else Any
-                found[name] = Member(hint, writable=getattr(held, "fset", None) is not None)
+                found[name] = Member(hint, writable=getattr(held, "fset", None) is not None, computed=True)
             elif _is_data(held):
                 found[name] = Member(hints.get(name, Any))
     frozen = issubclass(cls, tuple)

@@ -28,7 +28,7 @@ class _Step(NamedTuple):
     key: Any
 
 
-def split(path: str) -> list[str]:
+def split_path(path: str) -> list[str]:
     """The parts of a path, still escaped. A backslash keeps a dot or a star inside a mapping's key."""
     parts = _PART.findall(path)
     if ".".join(parts) != path or not 0 < len(parts) <= MAX_PARTS:
@@ -53,7 +53,7 @@ class StatePath:
 
     def __init__(self, state: Any, text: str, owner: str = "the") -> None:
         self.text = text
-        self.parts = split(text)
+        self.parts = split_path(text)
         self.member = Member(type(state), writable=False)
         self.leaf = state
         """The live value at the end of the path (the first, past a `*`), or UNKNOWN."""

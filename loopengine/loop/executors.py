@@ -105,6 +105,8 @@ class Executor:
                     reply = Reply(None, perf_counter(), "crash", explain(error))
                 self._running = None
                 call.answer(reply)
+                if self._threaded and call.method == "think" and self._calls.empty():
+                    self._threaded.rest(call.name)
         finally:
             if self._processed:
                 self._processed.close()

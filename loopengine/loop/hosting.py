@@ -164,6 +164,14 @@ class Host:
             del self._hosted[name]
         return reply
 
+    def rest(self, name: str) -> None:
+        """Give a brain the idle time after its answer."""
+        if (hosted := self._hosted.get(name)) and (brain := hosted.brain):
+            try:
+                brain.rest()
+            except Exception as error:
+                brain.say(f"in rest: {explain(error)}")
+
     def cancel(self, number: int) -> None:
         self._cancelled = number
         if (running := self._running) and running[0] == number:

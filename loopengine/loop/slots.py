@@ -56,7 +56,7 @@ class Crew:
         executor = min(self._loads, key=self._loads.__getitem__, default=None)
         busy = executor is None or self._loads[executor] > 0
         if self.kind != "inline" and busy and len(self._loads) < self.spec.slot.workers:
-            executor = Executor(self.kind, self.spec.slot.limits)
+            executor = Executor(self.kind, self.spec.slot.patient_limits())
             self._loads[executor] = 0
         thinker = Thinker(self.spec, self._world, self._mode, self.tally, executor, key)
         if executor:

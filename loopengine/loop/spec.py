@@ -69,6 +69,12 @@ class SlotSettings(Settings):
     workers: Annotated[int, Field(ge=1, le=64)] = 2
     """How many threads or processes the elements of `each` share."""
 
+    def patient_limits(self) -> Limits:
+        """The limits, with the time raised where it would otherwise cut a longer deadline short."""
+        seconds = max(self.limits.seconds, self.deadline.ms / 1000 + 1 if self.deadline else 0)
+        given = "seconds" in self.limits.model_fields_set
+        return self.limits if given else self.limits.model_copy(update={"seconds": seconds})
+
 
 @dataclass(frozen=True)
 class SlotSpec:

@@ -7,7 +7,6 @@ from typing import Any
 
 from ..core.actuators import Checked
 from ..core.errors import RefusedError, RunError
-from ..core.percept import Percept
 from .executors import GRACE, Call, Executor
 from .hosting import Reply
 from .lifeline import Lifeline
@@ -51,6 +50,7 @@ class Thinker:
         self._deadline = slot.deadline
         self._latency = slot.latency_ticks if mode.virtual else 0
         self._allowed = slot.deadline.ms / 1000 if slot.deadline and not mode.virtual else None
+        self._patience = self._allowed or 0.9 * slot.limits.seconds
         ticks = slot.deadline.ms * world.tick_rate / 1000 if slot.deadline else math.inf
         self._allowed_ticks = ticks + 1e-9
         # With nothing that can make an answer late or stale, an inline one needs no request to track.
@@ -101,9 +101,11 @@ class Thinker:
         asked = perf_counter()
         if percept is None:
             percept = sensors.read(state, tick)
+        due = None if self._virtual else asked + self._patience
         if self._direct:
-            return self._accept(lifeline.hosted.think((), percept, None), asked, state, tick)
-        request = self._ask(percept, state, tick, asked)
+            return self._accept(lifeline.hosted.think((), percept, due), asked, state, tick)
+        before = self.wiring.unchanged(state) if self.wiring.unchanged else None
+        request = self._request = _Request(lifeline.think(percept, due), tick, asked, before)
         return self._collect(request, state, tick) if self._at_once and not self._latency else landed
 
     def abandon(self) -> None:
@@ -135,12 +137,6 @@ class Thinker:
             last, self._last = self._last, changed(state)
             return bool(last != self._last)
         return bool(self.wiring.when and self.wiring.when(state))
-
-    def _ask(self, percept: Percept, state: Any, tick: int, asked: float) -> _Request:
-        before = self.wiring.unchanged(state) if self.wiring.unchanged else None
-        due = asked + self._allowed if self._allowed else None
-        self._request = _Request(self.lifeline.think(percept, due), tick, asked, before)
-        return self._request
 
     def _collect(self, request: _Request, state: Any, tick: int) -> Checked | None:
         reply = request.call.reply

@@ -33,15 +33,19 @@ def serve() -> None:
     threading.Thread(target=_listen, args=(requests, calls, host), daemon=True).start()
     while True:
         number, files, call = calls.get()
+        name = method = ""
         try:
             if files:
                 modules.register(files)
-            packed = cloudpickle.dumps(host.call(number, *pickle.loads(call)))
+            name, method, arguments = pickle.loads(call)
+            packed = cloudpickle.dumps(host.call(number, name, method, arguments))
         except Exception as error:
             cause = f"something cannot pass between the game and its process: {explain(error)}"
             packed = pickle.dumps(Reply(None, perf_counter(), "crash", cause))
         pickle.dump(packed, replies)
         replies.flush()
+        if method == "think" and calls.empty():
+            host.rest(name)
 
 
 def _listen(requests: IO[bytes], calls: "queue.SimpleQueue[tuple[Any, ...]]", host: Host) -> None:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from ..core.actuators import MAX_REMEMBERED, Checked
 from ..core.errors import InputError
 from ..core.frozen import ATOMS, fields_of, jsonable
-from ..core.picture import Picture, Text
 from ..core.game import Game
 from ..core.paths import PathError, StatePath
+from ..core.picture import Picture, Text
 from ..core.plans import Plan, Plans
 from ..core.state import checksum
 

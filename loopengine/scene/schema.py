@@ -16,7 +16,7 @@ def scene_schema() -> dict[str, Any]:
     games = {name: point.load().Settings for name, point in plugins.installed("games").items()}
     brains = {name: point.load().Settings for name, point in plugins.installed("brains").items()}
     sections = {name: point.load() for name, point in plugins.installed("sections").items()}
-    models = dict.fromkeys(
+    models: dict[Any, None] = dict.fromkeys(
         [SceneSettings, SlotSettings, *games.values(), *brains.values(), *sections.values()]
     )
     references, schema = models_json_schema([(model, "validation") for model in models])
