@@ -14,19 +14,22 @@ _TOO_DEEP = "the state is nested too deeply to be saved; keep a long chain of ob
 
 def checksum(state: Any) -> str:
     """A digest that is the same in every process, whatever the order of sets and mappings."""
-    return hashlib.sha256(pack(canonical(state))[1]).hexdigest()[:16]
+    return hashlib.sha256(pack(canonical(state)[0])[1]).hexdigest()[:16]
 
 
-def canonical(state: Any) -> Any:
-    """The data form that equal states share. Only a state that holds itself keeps its `#same` marks."""
-    writer, declared = Writer(canonical=True), root(type(state))
+def canonical(state: Any, named: bool = False) -> tuple[Any, int]:
+    """The data form that equal states share, and the number of mutable objects in it.
+
+    Only a state that holds itself keeps its `#same` marks.
+    """
+    writer, declared = Writer(True, True, named), root(state)
     try:
         data = writer.write(state, declared)
         if writer.shared and not writer.cyclic:
-            return Writer(canonical=True, share=False).write(state, declared)
+            data = Writer(True, False, named).write(state, declared)
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
-    return data
+    return data, len(writer.numbers)
 
 
 def to_data(state: Any, *, typed: bool = False) -> Any:
@@ -35,7 +38,7 @@ def to_data(state: Any, *, typed: bool = False) -> Any:
     With `typed` it also names its own class, so that `like` need not be of that class.
     """
     try:
-        return pack(Writer().write(state, ANYTHING if typed else root(type(state))))[0]
+        return pack(Writer().write(state, ANYTHING if typed else root(state)))[0]
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
 
@@ -48,11 +51,7 @@ def from_data(data: Any, like: Any, *, typed: bool = False) -> Any:
     """
     reader = Reader(like)
     try:
-        return (
-            reader.read_all(data, ANYTHING, UNKNOWN)
-            if typed
-            else reader.read_all(data, root(type(like)), like)
-        )
+        return reader.read_all(data, ANYTHING, UNKNOWN) if typed else reader.read_all(data, root(like), like)
     except Exception as error:
         # Hashing a half-built object runs the game's own code, which may raise anything.
         where = f' at "{".".join(map(str, reader.way)):.200}"' if reader.way else ""

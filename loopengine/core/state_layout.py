@@ -55,8 +55,13 @@ def declare(hint: Any) -> Declared:
     return Declared(cls, element, optional, cls if cls is tuple or field_names(cls) is not None else list)
 
 
+def root(state: Any) -> Declared:
+    cls: type = type(state)
+    return _root(cls)
+
+
 @functools.cache
-def root(cls: type) -> Declared:
+def _root(cls: type) -> Declared:
     return declare(cls)._replace(optional=False)
 
 

@@ -188,7 +188,7 @@ class Reader:
             raise ValueError(f"{type(made).__name__} takes its attributes by name")
         if missing := sorted(attributes(like).keys() - named.keys()) if like is self._examples else ():
             raise ValueError(f'it has no "{missing[0]}"')
-        slots = slots_of(type(made))
+        slots = slots_of(made.__class__)
         for name, value in zip(
             named, self._fields(named, named.values(), [ANYTHING] * len(named), like), strict=True
         ):
@@ -328,7 +328,9 @@ def _check_fit(value: Any, declared: Declared) -> None:
     if value is None:
         fits = declared.optional
     elif family or declared.cls in PLAIN:
-        fits = isinstance(value, declared.cls) or (family and family == _FAMILIES.get(declared.cls))
+        fits = isinstance(value, declared.cls) or (
+            family is not None and family == _FAMILIES.get(declared.cls)
+        )
     else:
         fits = isinstance(value, declared.cls) or (
             isinstance(value, Iterable) and issubclass(declared.cls, Iterable)

@@ -30,6 +30,7 @@ from .state_layout import (
 
 Write = Callable[["Writer", Any, Declared], Any]
 NAMED = (type, types.FunctionType, types.BuiltinFunctionType, types.ModuleType)
+_PATH_KEYS = (str, int, enum.Enum)
 _HEAP_TYPE = 1 << 9
 _encode = msgspec.msgpack.Encoder().encode
 _VALUES: dict[type, Callable[[Any], Any]] = {
@@ -47,12 +48,13 @@ class Writer:
     """One pass over a state. Mutable values are numbered as they are met, and met again are `{"#same": n}`.
 
     With `canonical`, mappings are sorted, as sets always are. Without `share`, nothing is numbered.
+    With `named`, objects and mappings become mappings by the parts of paths: a form to compare, not to rebuild.
     """
 
-    __slots__ = ("canonical", "cyclic", "numbers", "open", "share", "shared")
+    __slots__ = ("canonical", "cyclic", "named", "numbers", "open", "share", "shared")
 
-    def __init__(self, canonical: bool = False, share: bool = True) -> None:
-        self.canonical, self.share = canonical, share
+    def __init__(self, canonical: bool = False, share: bool = True, named: bool = False) -> None:
+        self.canonical, self.share, self.named = canonical, share, named
         self.shared = self.cyclic = False
         # Holding each value keeps a temporary one's id from being used again.
         self.numbers: dict[int, tuple[int, Any]] = {}
@@ -112,14 +114,13 @@ def in_order(values: Iterable[Any]) -> list[Any]:
 
 
 @functools.cache
-def _way_of(cls: type) -> tuple[Write, bool]:
+def _way_of(cls: Any) -> tuple[Write, bool]:
     """How to write a class, and whether its values can change."""
     name, numpy = cls.__name__, sys.modules.get("numpy")
     if cls in (list, tuple):
         return _sequence, cls is list
     if issubclass(cls, enum.Enum):
-        flag = issubclass(cls, enum.Flag)
-        return lambda _, value, __: {name: value._value_ if flag else value._name_}, False
+        return _member, False
     if field_names(cls) is not None and not chooses_own_state(cls):
         return _record(cls), not layout(cls).frozen
     if cls in _VALUES:
@@ -137,9 +138,7 @@ def _way_of(cls: type) -> tuple[Write, bool]:
     if numpy and cls.__module__.startswith("numpy.random") and name in ("Generator", "RandomState"):
         return _generator, True
     if cls in (dict, set, frozenset, collections.deque, collections.defaultdict, collections.OrderedDict):
-        return lambda writer, value, declared: {
-            f"#{name}": _contents(writer, value, declared)
-        }, cls is not frozenset
+        return _collection, cls is not frozenset
     if base := builtin_base(cls):
         return _subclass, base in (list, dict, set, collections.deque)
     if is_python_class(cls):
@@ -162,10 +161,23 @@ def is_python_class(cls: type) -> bool:
 
 def _sequence(writer: Writer, value: Any, declared: Declared) -> Any:
     items = writer.each(value, declared)
-    return items if type(value) is declared.bare else {f"#{type(value).__name__}": items}
+    return items if writer.named or type(value) is declared.bare else {f"#{type(value).__name__}": items}
 
 
-def _record(cls: type) -> Write:
+def _member(writer: Writer, value: enum.Enum, _: Declared) -> Any:
+    plain = value._value_ if isinstance(value, enum.Flag) else value._name_
+    return plain if writer.named else {type(value).__name__: plain}
+
+
+def _collection(writer: Writer, value: Any, declared: Declared) -> Any:
+    if writer.named and isinstance(value, dict) and all(isinstance(key, _PATH_KEYS) for key in value):
+        parts = {key._name_ if isinstance(key, enum.Enum) else str(key): key for key in value}
+        if len(parts) == len(value):
+            return {part: writer.write(value[parts[part]]) for part in sorted(parts, key=str)}
+    return {f"#{type(value).__name__}": _contents(writer, value, declared)}
+
+
+def _record(cls: Any) -> Write:
     names, fields, values, _ = layout(cls)
     in_dict = (
         len(set(names) - set(slots_of(cls))) if cls.__dictoffset__ and not issubclass(cls, tuple) else None
@@ -173,9 +185,8 @@ def _record(cls: type) -> Write:
     others = [name for name in slots_of(cls) if name not in names]
 
     def only_fields(value: Any) -> bool:
-        return {
-            name for name, held in attributes(value).items() if name not in others or held is not None
-        } == set(names)
+        held = attributes(value)
+        return all(name in names or (name in others and held[name] is None) for name in held)
 
     def write(writer: Writer, value: Any, declared: Declared) -> Any:
         try:
@@ -184,10 +195,12 @@ def _record(cls: type) -> Write:
             return _object(writer, value, declared)
         if (others or (in_dict is not None and len(value.__dict__) != in_dict)) and not only_fields(value):
             return _object(writer, value, declared)
-        if PLAIN.issuperset(map(type, held)):
-            items = list(held)
-        else:
-            items = [v if type(v) in PLAIN else writer.write(v, f) for v, f in zip(held, fields, strict=True)]
+        items = list(held)
+        for index, item in enumerate(held):
+            if type(item) not in PLAIN:
+                items[index] = writer.write(item, fields[index])
+        if writer.named:
+            return dict(zip(names, items))  # noqa: B905
         return items if cls is declared.bare else {cls.__name__: items}
 
     return write
@@ -196,8 +209,9 @@ def _record(cls: type) -> Write:
 def _object(writer: Writer, value: Any, _: Declared) -> Any:
     cls: type = type(value)
     if chooses_own_state(cls):
-        return {cls.__name__: [writer.write(value.__getstate__())]}
-    return {cls.__name__: _by_name(writer, value)}
+        chosen = writer.write(value.__getstate__())
+        return chosen if writer.named else {cls.__name__: [chosen]}
+    return _by_name(writer, value) if writer.named else {cls.__name__: _by_name(writer, value)}
 
 
 def _by_name(writer: Writer, value: Any) -> dict[str, Any]:
@@ -211,17 +225,12 @@ def _subclass(writer: Writer, value: Any, declared: Declared) -> Any:
 
 def _contents(writer: Writer, value: Any, declared: Declared) -> Any:
     if isinstance(value, Mapping):
-        keys = (
-            in_order(value)
-            if writer.canonical and type(value) is not collections.OrderedDict
-            else list(value)
-        )
+        unordered = writer.canonical and not isinstance(value, collections.OrderedDict)
+        keys = in_order(value) if unordered else list(value)
         body = [writer.each(keys), writer.each([value[key] for key in keys], declared)]
-        return (
-            [*body, writer.write(value.default_factory)]
-            if isinstance(value, collections.defaultdict)
-            else body
-        )
+        if isinstance(value, collections.defaultdict):
+            body.append(writer.write(value.default_factory))
+        return body
     if isinstance(value, collections.deque):
         return [value.maxlen, writer.each(value, declared)]
     if isinstance(value, set | frozenset):
@@ -251,7 +260,7 @@ def _array(writer: Writer, value: Any, _: Declared) -> Any:
 
 
 def _opaque(writer: Writer, value: Any, _: Declared) -> Any:
-    """What pickle would save of it. That serves a checksum, but rebuilding it would run what the data names."""
+    """What pickle would save of it: enough for a checksum, but to rebuild it would run what the data names."""
     try:
         recipe = value.__reduce_ex__(4)
     except TypeError:

@@ -1,1 +1,1 @@
-"""Recording a run and replaying it exactly."""
+"""Recording a run, and playing it again."""
