@@ -14,6 +14,7 @@ from .stamps import Stamps, opacity
 MAX_CHARACTERS = 200
 MAX_TEXT_PIXELS = 400
 _STRIP = 64
+_FAR = 1e9
 _STYLED_FROM, _STYLED_TO = 6, 400
 
 Box = tuple[int, int, int, int]
@@ -117,7 +118,7 @@ class Sprites:
         x, y = self.lens.pixel(circle.x, circle.y)
         radius = max(0.7, _quarters(circle.radius * self.lens.scale))
         left, top, right, bottom = self._around(x, y, x, y, radius)
-        if left >= right or top >= bottom or circle.radius <= 0:
+        if left >= right or top >= bottom or circle.radius <= 0 or radius > _FAR:
             return ()
         place = right - left, bottom - top, _quarters(x - left), _quarters(y - top)
         mask = self._stamp(stamps.disc, *place, radius, opacity(circle.color))
@@ -136,7 +137,7 @@ class Sprites:
         dx, dy, thickness = to_x - x, to_y - y, line.width * self.lens.scale
         color, thickness = _fainter(line.color, min(thickness, 1)), max(thickness, 1)
         left, top, right, bottom = self._around(x, y, to_x, to_y, thickness / 2)
-        if left >= right or top >= bottom or not (dx or dy):
+        if left >= right or top >= bottom or not math.hypot(dx, dy, thickness) < _FAR or not (dx or dy):
             return
         flat = abs(dx) >= abs(dy)
         for start in range(left, right, _STRIP) if flat else range(top, bottom, _STRIP):
@@ -159,7 +160,7 @@ class Sprites:
         mask = self._stamp(stamps.words, words, size, self._bold, opacity(text.color))
         x, y = self.lens.pixel(text.x, text.y)
         left, top = round(text_start(text, x, mask.width - 2)) - 1, round(y) - mask.height // 2
-        if max(abs(left), abs(top)) > 100_000:
+        if max(abs(left), abs(top)) > _FAR:
             return ()
         return [(left, top, left + mask.width, top + mask.height, text.color[:3], mask)]
 

@@ -6,7 +6,7 @@ import sys
 import tempfile
 import textwrap
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from rich.console import Console
 from rich.segment import Segment
@@ -17,6 +17,7 @@ from .sprites import one_line
 from .typed import TypedKeys, typing_in
 from .viewer import KeyEvent, Viewer
 
+FRAME_RATE = 30.0
 _PANEL, _PLAIN_SIZE = 32, (92, 24)
 _BOLD, _MUTED, _GOOD, _ALARM = Style(bold=True), Style(dim=True), Style(color="green"), Style(color="red")
 
@@ -24,9 +25,12 @@ _BOLD, _MUTED, _GOOD, _ALARM = Style(bold=True), Style(dim=True), Style(color="g
 class Terminal:
     """On a screen it rewrites the rows that changed. Elsewhere it prints a frame every other second."""
 
-    def __init__(self, console: Console, keys: TypedKeys | None) -> None:
+    def __init__(
+        self, console: Console, keys: TypedKeys | None, now: Callable[[], float] = time.perf_counter
+    ) -> None:
+        self._now = now
         self._console, self._keys, self._live = console, keys, console.is_alt_screen
-        self.frame_rate = 30.0 if self._live else 0.5
+        self.frame_rate = FRAME_RATE if self._live else 0.5
         self._unicode = console.encoding.startswith("utf")
         self._cells = Cells(
             self._live and self._unicode and bool(console.color_system) and not console.no_color
@@ -48,9 +52,9 @@ class Terminal:
         lines = self._lines(viewer, columns, max(1, rows - 1))
         keys = "  ".join(f"{keys} {label}" for keys, label in viewer.help()) if self._keys else "Ctrl-C quit"
         lines.append(self._fit([Segment(one_line(keys), _MUTED)], columns - 1))
-        if time.perf_counter() > self._rewrite_due or len(lines) != len(self._shown):
+        if self._now() > self._rewrite_due or len(lines) != len(self._shown):
             # A worker's own output may have landed on the screen.
-            self._shown, self._rewrite_due = [[]] * len(lines), time.perf_counter() + 1
+            self._shown, self._rewrite_due = [[]] * len(lines), self._now() + 1
         with self._console:
             for y, (line, shown) in enumerate(zip(lines, self._shown, strict=True)):
                 if line != shown:

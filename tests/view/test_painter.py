@@ -1,0 +1,111 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from loopengine import Circle, Line, Picture, Rect, RunError, Text
+from loopengine.view.capture import Camera
+from loopengine.view.painter import Painter
+
+RED, BLUE, BLACK = (255, 0, 0), (0, 0, 255), (0, 0, 0)
+place, extent = st.floats(-3, 13), st.floats(0, 6)
+colors = st.sampled_from([RED, BLUE, (0, 255, 0, 100), (255, 255, 255, 30)])
+
+
+def shapes_of(place, extent):
+    styles = st.sampled_from(["flat", "block", "outline"])
+    return st.one_of(
+        st.builds(Rect, place, place, extent, extent, colors, st.sampled_from([None, "key"]), styles),
+        st.builds(Circle, place, place, extent, colors),
+        st.builds(Line, place, place, place, place, extent, colors),
+        st.builds(Text, place, place, st.text(max_size=5), extent, colors),
+    )
+
+
+def pixels(*shapes, side=100):
+    return Camera(side, side).array(Picture(10, 10, shapes, background=BLACK))
+
+
+@given(st.lists(shapes_of(place, extent), min_size=1, max_size=8), st.data())
+def test_repainting_what_changed_gives_the_pixels_of_painting_afresh(pool, data):
+    camera = Camera(100, 100)
+    for _ in range(4):
+        shapes = data.draw(st.lists(st.sampled_from(pool), max_size=10))
+        assert (camera.array(Picture(10, 10, tuple(shapes), background=BLACK)) == pixels(*shapes)).all()
+
+
+@given(st.lists(shapes_of(st.floats(), st.floats()), max_size=4))
+def test_any_numbers_can_be_drawn(shapes):
+    assert pixels(*shapes, side=40).shape == (40, 40, 3)
+
+
+def test_only_the_area_of_a_change_is_repainted():
+    painter, still = Painter(), tuple(Rect(x + 0.5, 0.5, 1, 1, BLUE, style="block") for x in range(10))
+    painter.paint(Picture(10, 10, (*still, Circle(5, 5, 0.2))), (1000, 1000))
+    assert painter.paint(Picture(10, 10, (*still, Circle(5, 5, 0.2))), (1000, 1000)) == []
+    patches = painter.paint(Picture(10, 10, (*still, Circle(5.1, 5, 0.2))), (1000, 1000))
+    assert 0 < sum(patch.image.width * patch.image.height for patch in patches) < 100 * 100
+
+
+def test_y_points_up_and_later_shapes_cover_earlier_ones():
+    image = pixels(Rect(2, 8, 4, 4, BLUE), Rect(1, 9, 2, 2, RED))
+    assert (image[:20, :20] == RED).all()
+    assert (image[20:40, :40] == BLUE).all()
+    assert not image[40:].any()
+
+
+def test_a_translucent_shape_blends_with_what_is_under_it():
+    image = pixels(Rect(5, 5, 10, 10, BLUE), Rect(5, 5, 2, 2, (255, 0, 0, 128)))
+    assert tuple(image[50, 50]) == (128, 0, 127)
+
+
+@pytest.mark.parametrize(
+    ("shape", "area"),
+    [
+        (Circle(5.03, 4.98, 3, RED), math.pi * 30**2),
+        (Line(1, 1, 9, 7, 0.3, RED), 100 * 3),
+        (Line(2, 9, 8, 1, 0.3, RED), 100 * 3),
+        (Line(1, 5, 9, 5, 0.2, RED), 80 * 2),
+        (Rect(5, 5, 0.05, 8, RED), 0.5 * 80),
+    ],
+)
+def test_a_shape_covers_its_true_area(shape, area):
+    assert pixels(shape, side=300)[..., 0].sum() / 255 / 9 == pytest.approx(
+        area, rel=0.35 if area < 50 else 0.02
+    )
+
+
+def test_shapes_are_cut_to_the_picture_and_it_is_centred():
+    image = Camera(300, 100).array(Picture(10, 10, (Rect(0, 0, 99, 99, RED),), -5, -5, BLACK))
+    assert np.flatnonzero(image[50, :, 0]).tolist() == list(range(100, 200))
+
+
+def test_an_outline_is_hollow():
+    image = pixels(Rect(5, 5, 4, 4, RED, style="outline"))
+    assert image.any()
+    assert not image[40:60, 40:60].any()
+
+
+@pytest.mark.parametrize(("align", "side"), [("left", 1), ("right", -1), ("center", 0)])
+def test_text_is_aligned_at_its_place(align, side):
+    rows, columns = np.nonzero(pixels(Text(5, 5, "HH", 2, RED, align=align))[..., 0])
+    assert rows.mean() == pytest.approx(50, abs=1.5)
+    assert columns.mean() == pytest.approx(50 + 14 * side, abs=2)
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [
+        Picture(0, 10),
+        Picture(math.nan, 10),
+        Picture(10, 10, ("square",)),
+        Picture(10, 10, (Rect(1, 1, 1, 1, [255, 0, 0]),)),
+        Picture(10, 10, (Rect(1, 1, 1, 1, (0.5, 0.5, 0.5)),)),
+        Picture(10, 10, (Rect(None, 1, 1, 1),)),
+    ],
+)
+def test_a_faulty_picture_is_a_clear_error(picture):
+    with pytest.raises(RunError, match="cannot draw"):
+        Camera().array(picture)

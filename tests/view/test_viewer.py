@@ -1,0 +1,127 @@
+import pytest
+
+from loopengine import Circle, Line, Picture, Rect, Text
+from loopengine.loop.playback import Control, PanelEntry, Playback
+from loopengine.view.motion import Motion
+from loopengine.view.panel import draw_panel
+from loopengine.view.stage import Stage
+from loopengine.view.viewer import KeyEvent, Viewer
+
+
+def tap(viewer, *names):
+    for name in names:
+        viewer.on_key(KeyEvent(name, True))
+        viewer.on_key(KeyEvent(name, False))
+
+
+def texts(picture):
+    return [shape.text for shape in picture.shapes if isinstance(shape, Text)]
+
+
+class Film:
+    """A screen that keeps where the square was in each frame. Time passes only as it says."""
+
+    frame_rate = 1e9
+
+    def __init__(self, step, first=0.0):
+        self.now, self.step, self.first, self.places = 0.0, step, first, []
+
+    def poll(self):
+        return ()
+
+    def present(self, viewer):
+        self.places.append(viewer.picture().shapes[0].x)
+        self.now += self.step if len(self.places) > 1 else self.first
+
+    def rest(self, viewer):
+        pass
+
+
+def test_only_keyed_shapes_that_were_there_before_glide():
+    before = Picture(9, 9, (Rect(0, 0, 1, 1, key="a"), Circle(0, 0, 1), Line(0, 0, 2, 2, 1, key="b")))
+    new = Circle(8, 8, 1, key="new")
+    after = Picture(
+        9, 9, (Line(4, 0, 2, 6, 1, key="b"), Rect(4, 8, 1, 1, key="a"), Circle(4, 4, 1), new), left=4
+    )
+    expected = (Line(1, 0, 2, 3, 1, key="b"), Rect(1, 2, 1, 1, key="a"), Circle(4, 4, 1), new)
+    assert Motion(after, before).at(0.25) == Picture(9, 9, expected, left=1)
+    assert Motion(after, before).at(1) == after
+
+
+@pytest.mark.parametrize("ticks_a_frame", [0.25, 0.6, 2.3])
+def test_motion_is_even_whatever_the_frame_rate(slider, ticks_a_frame):
+    film = Film(ticks_a_frame / slider.tick_rate)
+    Viewer(Playback(slider, ticks=12, now=lambda: film.now)).play(film, capped=False)
+    steps = [b - a for a, b in zip(film.places[1:-2], film.places[2:-1], strict=True)]
+    assert len(steps) > 2
+    assert steps == pytest.approx([ticks_a_frame] * len(steps))
+
+
+def test_a_slow_first_frame_makes_no_tick_late(slider):
+    film = Film(0.01, first=5.0)
+    playback = Playback(slider, ticks=5, now=lambda: film.now)
+    Viewer(playback).play(film, capped=False)
+    assert (playback.ticks, playback.late_ticks) == (5, 0)
+
+
+def test_step_pauses_and_runs_one_tick(slider):
+    viewer = Viewer(Playback(slider))
+    tap(viewer, "n", "n")
+    assert (viewer.playback.advance(), viewer.picture().shapes[0].x, viewer.pace()) == (0, 2, "paused")
+    tap(viewer, "p")
+    assert viewer.playback.advance() == 1
+
+
+def test_speed_doubles_and_halves_within_bounds(slider):
+    viewer = Viewer(Playback(slider))
+    tap(viewer, "=", "+")
+    assert viewer.pace() == "4x speed"
+    tap(viewer, *"-" * 20)
+    assert viewer.playback.speed == 1 / 16
+
+
+def test_a_control_acts_while_paused_and_its_key_does_not_reach_the_game(slider):
+    viewer = Viewer(Playback(slider))
+    viewer.picture()
+    tap(viewer, "p", "j", "left")
+    assert viewer.picture().shapes[0].x == 10
+    assert slider.keys.presses == {"left": 1}
+
+
+def test_a_playables_key_wins_over_the_views(slider):
+    slider.controls = lambda: {"p": Control("poke", slider.tick)}
+    viewer = Viewer(Playback(slider))
+    tap(viewer, "p")
+    assert (slider.x, viewer.playback.paused) == (1, False)
+    assert viewer.help()[:3] == [("p", "poke"), ("n", "step"), ("- =", "speed")]
+
+
+def test_a_match_that_cannot_pause_has_no_keys_for_it(slider):
+    viewer = Viewer(Playback(slider), pausable=False)
+    tap(viewer, "p", "n", "=")
+    assert (viewer.pace(), slider.x) == ("", 0)
+
+
+def test_the_panel_shows_entries_keys_and_a_controls_failure(slider):
+    viewer = Viewer(Playback(slider))
+    viewer.frame_times.extend([0.02] * 5)
+    tap(viewer, "x")
+    wanted = {"slider", "50 fps", "driver", "ready", "a line", "jump", "no other preset fits"}
+    assert wanted <= set(texts(draw_panel(viewer, 720)))
+
+
+def test_a_crowded_panel_keeps_alarms_and_counts_the_rest(slider):
+    slider.entries = [PanelEntry(f"slot {n}", "ready", ["x" * 999], alarm=n == 150) for n in range(200)]
+    shown = texts(draw_panel(Viewer(Playback(slider)), 720))
+    assert "slot 150" in shown
+    assert f"and {200 - sum(text.startswith('slot') for text in shown)} more" in shown
+
+
+@pytest.mark.parametrize(("size", "ratio"), [((1, 1), 1), ((700, 30), 1), ((640, 480), 1), ((1500, 701), 2)])
+def test_a_new_size_paints_every_pixel_once(slider, size, ratio):
+    stage, viewer = Stage(), Viewer(Playback(slider))
+    stage.patches(viewer)
+    stage.size, stage.pixel_ratio = size, ratio
+    patches = stage.patches(viewer)
+    assert sum(patch.image.width * patch.image.height for patch in patches) == size[0] * size[1]
+    assert max(patch.x + patch.image.width for patch in patches) == size[0]

@@ -1,0 +1,143 @@
+"""These run the real command in a real window, press real keys, and look at the X server's screen."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import ImageGrab
+
+from loopengine import Picture, Rect
+from loopengine.view.capture import Camera
+
+GAME = """
+from dataclasses import dataclass
+from pathlib import Path
+from loopengine import Brain, Decision, Game, Picture, Rect
+
+@dataclass
+class State:
+    taps: int = 0
+    held: bool = False
+    ticks: int = 0
+
+class Lamp(Game):
+    def reset(self, seed):
+        self.state = State()
+    def step(self, dt):
+        self.state.ticks += 1
+    def result(self):
+        return {"taps": self.state.taps}
+    def draw(self):
+        lamp = Rect(1 + self.state.taps, 8, 2, 2, (0, 255, 0) if self.state.held else (255, 0, 0))
+        return Picture(10, 10, (Rect(5, 1, 10, 2, (0, 0, 255)), lamp))
+
+class Fingers(Brain):
+    cheap = True
+    def think(self, percept):
+        keys = self.context.keys
+        return Decision(set={"taps": keys.presses["right"], "held": "space" in keys.held})
+"""
+SCENE = 'game: {type: "lamp.py:Lamp"}\nbrains: {player: {type: "lamp.py:Fingers", actuators: [taps, held]}}'
+RED, GREEN = (255, 0, 0), (0, 255, 0)
+
+
+class Session:
+    def __init__(self, folder, env, eventually, arguments):
+        command = [sys.executable, "-m", "loopengine", "run", *arguments, "--json", "--seconds", "120"]
+        self.env, self.eventually = env, eventually
+        self.process = subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE, text=True)
+
+    def focus(self):
+        self.window = self.eventually(
+            lambda: self.xdotool("search", "--onlyvisible", "--name", " - loopengine")
+        )
+        self.xdotool("windowfocus", "--sync", self.window)
+
+    def xdotool(self, *arguments):
+        assert self.process.poll() is None
+        done = subprocess.run(["xdotool", *map(str, arguments)], env=self.env, capture_output=True, text=True)
+        return done.stdout.strip()
+
+    def screen(self, width, height):
+        return np.array(ImageGrab.grab((0, 0, width, height), xdisplay=self.env["DISPLAY"]))
+
+    def shows(self, taps, color, size=(980, 720)):
+        lamp = Picture(10, 10, (Rect(5, 1, 10, 2, (0, 0, 255)), Rect(1 + taps, 8, 2, 2, color)))
+        expected = Camera(*size).array(lamp)
+        return self.eventually(lambda: (self.screen(*size) == expected).all())
+
+    def quit(self):
+        self.xdotool("key", "Escape")
+        output, _ = self.process.communicate(timeout=60)
+        assert self.process.returncode == 0
+        return json.loads(output)
+
+
+@pytest.fixture
+def play(tmp_path, display, eventually):
+    (tmp_path / "lamp.py").write_text(GAME)
+    (tmp_path / "lamp.yaml").write_text(SCENE)
+    sessions = []
+
+    def start(*arguments, env=display):
+        sessions.append(Session(tmp_path, env, eventually, arguments))
+        sessions[-1].focus()
+        return sessions[-1]
+
+    yield start
+    for session in sessions:
+        session.process.kill()
+        session.process.communicate()
+
+
+def test_keys_reach_the_brain_and_the_screen_follows_through_a_resize(play, display):
+    session = play("lamp.yaml", env={**display, "ARCADE_HEADLESS": "0"})
+    assert session.shows(0, RED)
+    session.xdotool("key", "--delay", 1, "Right", "Right", "Right")
+    session.xdotool("keydown", "space")
+    assert session.shows(3, GREEN)
+    session.xdotool("keyup", "space")
+    assert session.shows(3, RED)
+    session.xdotool("windowsize", session.window, 800, 850)
+    assert session.shows(3, RED, (500, 850))
+    session.xdotool("key", "h")
+    assert session.shows(3, RED, (800, 850))
+    assert session.quit()["result"] == {"taps": 3}
+
+
+def test_a_tap_while_paused_lands_with_a_single_step(play):
+    session = play("lamp.yaml")
+    session.xdotool("key", "p", "Right", "n")
+    assert session.shows(1, RED)
+    session.xdotool("key", "Right", "sleep", 0.3)
+    assert session.quit()["result"] == {"taps": 1}
+
+
+def test_a_key_swaps_the_brain_while_the_game_runs(play):
+    session = play("pong", "--brain", "left=bot")
+    session.xdotool("key", "1")
+    brains = session.quit()["brains"]
+    assert (brains["left"]["brain"], brains["right"]["brain"]) == ("bot-perfect", "bot")
+
+
+@pytest.mark.skipif(not shutil.which("xprop"), reason="xprop is not installed")
+def test_at_a_pixel_ratio_of_two_the_whole_picture_is_shown_at_full_resolution(play, start_xvfb):
+    env = start_xvfb("-screen", "0", "2560x1440x24")
+    resources = ["-f", "RESOURCE_MANAGER", "8s", "-set", "RESOURCE_MANAGER", "Xft.dpi: 192"]
+    subprocess.run(["xprop", "-root", *resources], env=env, check=True)
+    assert play("lamp.yaml", env=env).shows(0, RED, (1960, 1440))
+
+
+def test_without_opengl_the_window_is_a_clear_error_and_the_default_is_the_terminal(cli, start_xvfb):
+    env = start_xvfb("-screen", "0", "640x480x24") | {"MESA_GL_VERSION_OVERRIDE": "2.1"}
+    assert "OpenGL 3.3" in cli("run", "pong", "--view", "window", env=env, status=1).stderr
+    assert "playing in the terminal" in cli("run", "pong", "--ticks", 2, env=env).stderr
+
+
+def test_bench_runs_in_the_window(cli, display):
+    report = cli("bench", "pong", "--seconds", 0.5, "--rounds", 1, "--json", env=display).json
+    assert report["view"].startswith("window of 1280x720")
+    assert report["brains"]["frames"] > 0
