@@ -5,6 +5,7 @@ import functools
 import math
 import numbers
 import reprlib
+import types
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -36,7 +37,7 @@ class StateField:
     """The whole reading at the start of the game, as a percept would hold it."""
     element: "StateField | None" = None
     """The elements, where the field is itself a collection."""
-    members: "Mapping[str, StateField]" = FrozenDict()
+    members: "Mapping[str, StateField]" = FrozenDict()  # noqa: RUF009
     """The fields that a percept's `Record` holds, where the field is an object."""
     static: bool = False
     hint: Any = Any
@@ -108,6 +109,8 @@ def describe(path: str, value: Any, hint: Any = Any, default: Any = UNKNOWN, dep
     """Describe a field by its annotation, and where that is silent, by its value."""
     inner, metadata, optional = bare(hint)
     if type(value).__module__ == "numpy" and not is_array(value):
+        if value.dtype.kind in "iu":
+            metadata = (_integer_range(value.dtype), *metadata)
         value = value.item()
     kind = class_of(UNKNOWN, hint) or (class_of(value, hint) if inner is Any else None)
     choices: tuple[Any, ...] | None = None
@@ -138,6 +141,11 @@ def describe(path: str, value: Any, hint: Any = Any, default: Any = UNKNOWN, dep
     return StateField(
         path, kind, choices, low, high, optional, _copy(start), None, element, FrozenDict(parts), hint=hint
     )
+
+
+def _integer_range(dtype: Any) -> types.SimpleNamespace:
+    low = -(1 << (8 * dtype.itemsize - 1)) if dtype.kind == "i" else 0
+    return types.SimpleNamespace(ge=low, lt=low + (1 << (8 * dtype.itemsize)))
 
 
 def _copy(value: Any) -> Any:

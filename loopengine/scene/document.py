@@ -80,6 +80,8 @@ def read_text(text: bytes | str, origin: Origin, lines: bool = False) -> Any:
         problem = (error.problem or error.context or "").split(" with value ")[0]
         if "'\\t'" in problem:
             problem = "a tab; YAML is indented with spaces"
+        elif "maximum depth" in problem:
+            problem = f"nested more than {MAX_DEPTH} deep"
         elif "unhashable key" in problem or "but got '<scalar>'" in problem or "but got '{'" in problem:
             problem += '; inside [ ] or { }, a path with {braces} needs quotes: "{slot}.move"'
         elif "alphabetic or numeric" in problem or "undefined alias" in problem:

@@ -1,0 +1,74 @@
+import json
+
+import pytest
+
+import loopengine
+
+
+def test_the_command_and_the_function_report_alike(cli):
+    report = cli("run", "tetris", "--fast", "--view", "none", "--ticks", 200, "--seed", 3, "--json").json
+    same = loopengine.run("tetris", fast=True, view="none", ticks=200, seed=3)
+    keys = ("ticks", "seed", "checksum", "result", "late_ticks")
+    assert [report[key] for key in keys] == [same[key] for key in keys]
+    assert report["brains"]["player"]["decisions"] > 0
+    assert set(report["brains"]["player"]["latency_ms"]) == {"p50", "p99", "max"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["tetirs"], 'did you mean "tetris"'),
+        (["pong", "--brain", "lfet=bot"], 'did you mean "left"'),
+        (["pong", "--brain", "bot"], "SLOT=PRESET_OR_FILE"),
+        (["pong", "--set", "seed"], "KEY=VALUE"),
+        (["pong", "--seconds", "nan"], "seconds"),
+    ],
+)
+def test_bad_input_exits_2_and_leaves_standard_output_empty(cli, arguments, message):
+    done = cli("run", *arguments, "--view", "none", "--json", status=2)
+    assert (done.stdout, message in done.stderr) == ("", True)
+
+
+def test_a_brain_that_only_fails_exits_1_with_a_clean_report(cli, tmp_path):
+    (tmp_path / "bad.py").write_text(
+        "import loopengine\nprint('loading')\n"
+        "class Bad(loopengine.Brain):\n    def think(self, percept):\n        print('noise')\n        1 / 0\n"
+    )
+    flags = "--fast", "--ticks", 20, "--view", "none", "--json"
+    done = cli("run", "pong", "--brain", "left=bad.py:Bad", *flags, status=1)
+    assert done.json["ticks"] == 20
+    assert "ZeroDivisionError: division by zero (bad.py:6)" in done.stderr
+
+
+def test_list_and_paths_tell_what_there_is(cli):
+    listed = cli("list", "--json").json
+    assert {"tetris", "pong", "pong-net"} <= set(listed["scenes"])
+    assert "asp-strong" in listed["presets"]["tetris"]
+    rows = {row["path"]: row for row in cli("paths", "pong", "--json").json}
+    assert (rows["left.move"]["type"], rows["ball.arrival"]["writable"]) == ("one of -1, 0, 1", False)
+
+
+def test_the_schema_knows_the_plugins_settings(cli):
+    schema = json.loads(cli("schema").stdout)
+    games = {
+        case["if"]["properties"]["type"]["const"]: case
+        for case in schema["properties"]["game"]["anyOf"][1]["allOf"]
+    }
+    assert "randomizer" in games["tetris"]["then"]["properties"]
+
+
+@pytest.mark.parametrize("scene", ["tetris", "pong-net"])
+def test_a_new_scene_stands_alone_plays_the_same_and_overwrites_nothing(cli, tmp_path, scene):
+    cli("new", "mine", "--from", scene)
+    copy = loopengine.load_scene(tmp_path / "mine/scene.yaml")
+    assert all(file.is_relative_to(tmp_path) and file.exists() for file in copy.files())
+    first, second = (loopengine.run(one, fast=True, view="none", ticks=150) for one in (scene, copy))
+    assert first["checksum"] == second["checksum"]
+    (tmp_path / "mine/scene.yaml").write_text("edited")
+    cli("new", "mine", "--from", scene, status=2)
+    assert (tmp_path / "mine/scene.yaml").read_text() == "edited"
+
+
+def test_check_passes_a_good_scene_and_names_the_fault_of_a_bad_one(cli):
+    assert cli("check", "pong", "--json").json["passed"]
+    assert "ball.position" in cli("check", "pong", "--set", "brains.left.sensors=[ball.pos]", status=2).stderr

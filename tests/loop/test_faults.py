@@ -1,0 +1,157 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+import loopengine
+
+UNTIL_IT_RECOVERS = {"ticks": 3000, "fast": False, "game": {"until": 7}, "fallback": True}
+
+
+@pytest.mark.parametrize(
+    ("how", "slot", "cause"),
+    [
+        ("raise", {"executor": "inline"}, "ValueError: boom (cart.py:"),
+        ("quit", {"executor": "inline"}, "SystemExit: 4"),
+        ("raise", {"executor": "thread"}, "ValueError: boom"),
+        ("raise", {}, "ValueError: boom"),
+        ("exit", {}, "exited with status 3"),
+        ("kill", {}, "killed by SIGKILL"),
+        ("hang", {"limits": {"seconds": 0.5}}, "hung"),
+        ("gil", {"deadline": {"ms": 300}}, "past its deadline"),
+        ("hoard", {"limits": {"memory_mb": 150}}, "150 MB"),
+    ],
+)
+def test_a_failed_brain_is_reported_stood_in_for_and_restarted(play, tmp_path, how, slot, cause):
+    trail, report = play("Faulty", how=how, once=tmp_path / "once", **slot, **UNTIL_IT_RECOVERS)
+    assert trail[-2:] == [-1, 7]
+    assert report["restarts"] >= 1
+    assert cause in report["faults"][0]["cause"]
+
+
+@pytest.mark.parametrize(
+    ("how", "cause"),
+    [("shrug", "no answer set"), ("trespass", '"tick" is not an actuator'), ("junk", "Decision")],
+)
+def test_a_bad_answer_is_reported_with_its_tick_and_needs_no_restart(play, tmp_path, how, cause):
+    trail, report = play("Faulty", how=how, once=tmp_path / "once", executor="inline", **UNTIL_IT_RECOVERS)
+    assert (trail, report["errors"], report["restarts"], report["faults"][0]["tick"]) == ([-1, 7], 1, 0, 0)
+    assert cause in report["faults"][0]["cause"]
+
+
+def test_a_brain_that_heeds_cancellation_is_not_killed(play, tmp_path):
+    slot = {"executor": "thread", "deadline": {"ms": 200}}
+    trail, report = play("Faulty", how="polite", once=tmp_path / "once", **slot, **UNTIL_IT_RECOVERS)
+    assert (trail[-1], report["restarts"], 1 in trail) == (7, 0, False)
+    assert report["missed"] >= 1
+
+
+@pytest.mark.parametrize(("kind", "trail"), [("firm", [-1, -1]), ("soft", [1, 1])])
+def test_an_inline_overrun_is_dropped_if_firm_and_applied_if_soft(play, kind, trail):
+    slot = {"executor": "inline", "deadline": {"ms": 5, "kind": kind}, "fallback": True}
+    found, report = play("Faulty", 2, False, how="slow", **slot)
+    assert (found, report["missed"]) == (trail, 2)
+
+
+def test_a_fallback_in_a_worker_has_its_answer_ready(play):
+    slot = {"deadline": {"ms": 500}, "fallback": {"executor": "process", "push": 7}, "game": {"until": 7}}
+    trail, report = play("Faulty", 3000, False, how="hang", **slot)
+    assert set(trail[:-1]) == {0}
+    assert report["fallback"]["decisions"] > 1
+
+
+def test_restarts_back_off(play):
+    with pytest.raises(loopengine.RunError, match=r"only ever failed.*boom") as caught:
+        play("Faulty", 1000, how="raise", executor="inline")
+    assert caught.value.report["ticks"] == 1000
+    assert 5 <= caught.value.report["brains"]["driver"]["restarts"] <= 10
+
+
+def test_a_spent_worker_is_replaced_without_a_miss(play):
+    trail, report = play("Leaky", **UNTIL_IT_RECOVERS)
+    assert (trail[-1], -1 in trail, report["errors"]) == (7, False, 0)
+
+
+@pytest.mark.parametrize("executor", ["inline", "process"])
+def test_a_brain_that_cannot_start_fails_the_run_before_the_first_tick(play, executor):
+    before = set(psutil.Process().children())
+    with pytest.raises(loopengine.RunError, match=r"cannot start.*no licence") as caught:
+        play("Faulty", how="start", executor=executor)
+    assert caught.value.report is None
+    assert set(psutil.Process().children()) <= before
+
+
+def test_a_fault_in_the_game_names_its_tick_and_line(play):
+    with pytest.raises(loopengine.RunError, match=r"tick 2: ZeroDivisionError: the game broke \(cart.py:"):
+        play("Echo", executor="inline", game={"breaks_at": 2})
+
+
+def test_brains_defined_in_an_unguarded_script_run_in_a_worker(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import loopengine\n"
+        "class Up(loopengine.Brain):\n"
+        "    def think(self, percept): return loopengine.Decision(set={'left.move': 1})\n"
+        "scene = {'game': 'pong', 'brains': {'left': {'type': Up, 'actuators': ['left.move']}}}\n"
+        "left = loopengine.run(scene, view='none', fast=True, ticks=5)['brains']['left']\n"
+        "print(left['executor'], left['decisions'])\n"
+    )
+    done = subprocess.run(
+        [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=60
+    )
+    assert done.stdout == "process 5\n", done.stderr
+
+
+@pytest.fixture
+def stuck(scene, tmp_path):
+    """Starts a command whose brain is stuck, and gives it with the process that the brain is in."""
+    started = []
+
+    def start(*flags, **slot):
+        pid_file = tmp_path / "pid"
+        (tmp_path / "s.yaml").write_text(json.dumps(scene("Faulty", pid_file=str(pid_file), **slot)))
+        command = [sys.executable, "-m", "loopengine", "run", "s.yaml", "--view", "none", "--json", *flags]
+        started.append(subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True))
+        give_up = time.monotonic() + 60
+        while not (pid_file.exists() and pid_file.read_text().endswith("\n")):
+            assert time.monotonic() < give_up
+            time.sleep(0.02)
+        return started[0], psutil.Process(int(pid_file.read_text()))
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+def ended(process):
+    give_up = time.monotonic() + 5
+    while time.monotonic() < give_up:
+        try:
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return True
+        except psutil.NoSuchProcess:
+            return True
+        time.sleep(0.02)
+    process.kill()
+    return False
+
+
+@pytest.mark.parametrize("flags", [(), ("--fast",)])
+@pytest.mark.parametrize("executor", ["inline", "thread", "process"])
+def test_ctrl_c_ends_a_stuck_run_and_still_reports(stuck, executor, flags):
+    command, brain = stuck(*flags, how="hang", executor=executor, limits={"seconds": 100})
+    command.send_signal(signal.SIGINT)
+    output, _ = command.communicate(timeout=20)
+    assert (command.returncode, json.loads(output)["ended"]) == (0, "interrupted")
+    assert ended(brain)
+
+
+@pytest.mark.parametrize("how", ["hang", "gil"])
+def test_no_worker_outlives_a_killed_parent(stuck, how):
+    command, worker = stuck(how=how)
+    command.kill()
+    assert ended(worker)
