@@ -66,3 +66,7 @@ def show_report(report: dict[str, Any]) -> None:
         print(f"{name} ({slot['brain']}, {slot['executor']}): {counts}; latency in ms: {latency}")
         for finding, value in slot["findings"].items():
             print(f"  {finding}: {value}")
+    if "clients" in report:
+        from .net import show_link
+
+        show_link(report)

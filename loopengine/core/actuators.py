@@ -61,7 +61,7 @@ class Actuators:
 
     def check(self, state: Any, decision: Decision) -> Checked:
         """The decision by path, with values as the state holds them, or RefusedError."""
-        if type(decision) is not Decision or not (
+        if not isinstance(decision, Decision) or not (
             type(decision.set) is dict or isinstance(decision.set, Mapping)
         ):
             raise RefusedError(

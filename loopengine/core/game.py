@@ -1,5 +1,6 @@
 """The contract of a game."""
 
+import copy
 import pickle
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -20,6 +21,7 @@ class Game(Configurable):
     """Ticks a second, in scenes that name no rate."""
     actions: ClassVar[Mapping[str, type[Action]]] = {}
     """What plans are made of, by name."""
+    _assigned_over = False
 
     def reset(self, seed: int) -> None:
         """Make `self.state` the start of a game. The same seed must give the same state."""
@@ -32,11 +34,11 @@ class Game(Configurable):
     @property
     def over(self) -> bool:
         """Whether the game has ended. A plain method or attribute does as well."""
-        return bool(vars(self).get("over", False))
+        return self._assigned_over
 
     @over.setter
     def over(self, over: bool) -> None:
-        vars(self)["over"] = over
+        self._assigned_over = over
 
     def result(self) -> dict[str, Any]:
         """The figures of the game so far, for the report."""
@@ -52,8 +54,12 @@ class Game(Configurable):
 
     def snapshot(self) -> Any:
         """A copy of the state that later ticks cannot change. It never leaves the process."""
-        return pickle.dumps(self.state, pickle.HIGHEST_PROTOCOL)
+        try:
+            return pickle.dumps(self.state, pickle.HIGHEST_PROTOCOL)
+        except (pickle.PicklingError, AttributeError, TypeError):
+            # Pickling is ten times faster, but cannot name a lambda or a class defined in a function.
+            return [copy.deepcopy(self.state)]
 
     def restore(self, snapshot: Any) -> None:
         """Go back to a snapshot, which may be restored again later."""
-        self.state = pickle.loads(snapshot)
+        self.state = pickle.loads(snapshot) if type(snapshot) is bytes else copy.deepcopy(snapshot[0])

@@ -87,31 +87,44 @@ class StatePath:
     def write(self) -> Callable[[Any, Any], None]:
         """Sets the value in a state, for a path without `*`. An element that has gone is left gone."""
         *way, last = self._steps
-        keys: list[Any] = []
-        if last.kind == "attribute" and all(step.kind == "attribute" for step in way):
-            line = f"setattr({_source('s', way, keys, False)}, k[{len(keys)}], v)"
-            return compile_source("s, v", line, [*keys, last.key], self._write_slowly)
-        return self._write_slowly
+        if not self._resolved:
+            return self._write_slowly
+        keys = [last.key]
+        line = f"{'setattr' if last.kind == 'attribute' else 'replace'}({_source('s', way, keys, False)}, k[0], v)"
+        return compile_source("s, v", line, keys, self._write_slowly, replace=_replace)
 
-    def exists(self, state: Any) -> bool:
-        """Whether there is something to write to in this state."""
-        holder = _walk(state, self.parts[:-1], False)
-        return holder is not None and not isinstance(_resolve(holder, Any, self.parts[-1], strict=True), list)
+    @functools.cached_property
+    def exists(self) -> Callable[[Any], bool]:
+        """Tells whether there is something to write to in a state."""
+
+        def slowly(state: Any) -> bool:
+            return self._place(state) is not None
+
+        keys: list[Any] = []
+        return (
+            compile_source("s", f"({self.source(keys, False)}, True)[1]", keys, slowly)
+            if self._resolved
+            else slowly
+        )
 
     @property
+    def _resolved(self) -> bool:
+        return all(step.kind != "unknown" for step in self._steps)
+
+    def _place(self, state: Any) -> tuple[Any, _Step] | None:
+        holder = _walk(state, self.parts[:-1], False)
+        found = [] if holder is None else _resolve(holder, Any, self.parts[-1], strict=True)
+        return None if isinstance(found, list) else (holder, found[0])
+
+    @functools.cached_property
     def fixed(self) -> bool:
         """Whether it goes through attributes alone, so that no element on the way can come or go."""
         return all(step.kind == "attribute" for step in self._steps)
 
     def _write_slowly(self, state: Any, value: Any) -> None:
-        holder = _walk(state, self.parts[:-1], False)
-        found = [] if holder is None else _resolve(holder, Any, self.parts[-1], strict=True)
-        if isinstance(found, list):
-            return
-        if found[0].kind == "attribute":
-            setattr(holder, found[0].key, value)
-        else:
-            holder[found[0].key] = value
+        if place := self._place(state):
+            holder, step = place
+            (setattr if step.kind == "attribute" else _replace)(holder, step.key, value)
 
     def _reader(self, frozen: bool) -> Callable[[Any], Any]:
         def slowly(state: Any) -> Any:
@@ -169,6 +182,12 @@ def _resolve(value: Any, hint: Any, part: str, strict: bool = False) -> tuple[_S
     if part in known:
         return _Step("attribute", part), known[part], getattr(value, part, UNKNOWN) if live else UNKNOWN
     return [*known, "*", f"0 to {len(value) - 1}"] if live and is_collection(cls) else list(known)
+
+
+def _replace(collection: Any, key: Any, value: Any) -> None:
+    """Assign to an element that is there, so that a late write never brings back one that has gone."""
+    collection[key]
+    collection[key] = value
 
 
 def _key(collection: Any, part: str) -> Any:

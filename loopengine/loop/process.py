@@ -1,6 +1,8 @@
 """A worker process, seen from its parent."""
 
 import contextlib
+import functools
+import io
 import os
 import pickle
 import signal
@@ -9,6 +11,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from time import perf_counter
+from types import FunctionType
 from typing import Any
 
 import cloudpickle
@@ -19,6 +22,28 @@ from . import modules
 from .hosting import Blueprint, Reply
 
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; from loopengine.loop.worker import serve; serve()"
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, type | FunctionType):
+            _by_value_unless_importable(obj.__module__)
+        return super().reducer_override(obj)
+
+
+@functools.cache
+def _by_value_unless_importable(name: str | None) -> None:
+    """Test runners and notebooks load modules from files that a worker could not find by their names."""
+    if name in sys.modules and name != "__main__":
+        package = name.partition(".")[0]
+        if not any(finder.find_spec(package, None) for finder in sys.meta_path):
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+
+
+def _pack(call: object) -> bytes:
+    packed = io.BytesIO()
+    _Pickler(packed).dump(call)
+    return packed.getvalue()
 
 
 class Worker:
@@ -43,7 +68,7 @@ class Worker:
     def call(self, number: int, name: str, method: str, arguments: Sequence[Any]) -> Reply:
         try:
             files = dict(modules.FILES) if method == "open" else None
-            message = number, files, cloudpickle.dumps((name, method, arguments))
+            message = number, files, _pack((name, method, arguments))
             with self._sending:
                 self._send(message)
             packed = pickle.load(self._replies)

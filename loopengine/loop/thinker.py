@@ -40,7 +40,7 @@ class Thinker:
         executor: Executor | None,
         key: Any = None,
     ) -> None:
-        self._spec, self._world, self._key, self._tally = spec, world, key, tally
+        self._spec, self._world, self._key, self.tally = spec, world, key, tally
         self._virtual = mode.virtual
         self._rewire()
         self.lifeline = Lifeline(spec, self.wiring, world, mode, tally, executor)
@@ -97,7 +97,7 @@ class Thinker:
         if not (self.wanted and asking) or self._request:
             return landed
         self.wanted = False
-        self._tally.requests += 1
+        self.tally.requests += 1
         asked = perf_counter()
         if percept is None:
             percept = sensors.read(state, tick)
@@ -146,7 +146,7 @@ class Thinker:
             took = (reply.finished if reply else perf_counter()) - request.asked
             late = self._allowed is not None and took > self._allowed
         if self._conditional and not request.dropped and not self.wiring.holds(state, request.before):
-            self._tally.stale += 1
+            self.tally.stale += 1
             self.wanted |= self.wiring.unchanged is not None
             self._drop(request)
         if late and not request.missed and not (request.dropped and (reply or self._virtual)):
@@ -160,8 +160,8 @@ class Thinker:
             return None
         self._request = None
         if request.dropped:
-            self._tally.latency.add(reply.finished - request.asked)
-            self._tally.answers += self._survived(reply, tick, dropped=True)
+            self.tally.latency.add(reply.finished - request.asked)
+            self.tally.answers += self._survived(reply, tick, dropped=True)
             return None
         self.before = request.before
         return self._accept(reply, request.asked, state, tick)
@@ -169,7 +169,7 @@ class Thinker:
     def _miss(self, request: _Request, tick: int) -> None:
         assert self._deadline
         request.missed = True
-        self._tally.missed += 1
+        self.tally.missed += 1
         if self._deadline.kind == "hard":
             raise RunError(
                 f"{self.wiring.name} missed its hard deadline of {self._deadline.ms:g} ms on tick {tick}"
@@ -194,7 +194,7 @@ class Thinker:
         return False
 
     def _accept(self, reply: Reply, asked: float, state: Any, tick: int) -> Checked | None:
-        tally, decision = self._tally, reply.value
+        tally, decision = self.tally, reply.value
         tally.latency.add(reply.finished - asked)
         if (reply.fault or reply.notes or self.lifeline.failures) and not self._survived(reply, tick):
             return None

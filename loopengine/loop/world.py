@@ -23,6 +23,8 @@ class Snapshot(NamedTuple):
     tick: int
     game: Any
     plans: Mapping[str, Plan]
+    over: bool | None = None
+    """Only for a game that assigns to `over`, which then lies outside its state."""
 
 
 class World:
@@ -30,7 +32,9 @@ class World:
 
     def __init__(self, game: Game, seed: int, tick_rate: float) -> None:
         self.game, self.tick_rate, self.dt = game, tick_rate, 1 / tick_rate
-        self._over_is_method = callable(getattr(type(game), "over", None))
+        over = type(game).over
+        self._over_is_method = callable(over)
+        self._over_is_set = over is vars(Game)["over"] or isinstance(over, bool)
         self._writers: dict[str, Callable[[Any, Any], None]] = {}
         self.reset(seed)
 
@@ -39,6 +43,8 @@ class World:
         self.tick = 0
         """How many ticks have run, which is also the number of the next."""
         self.plans = Plans(self.game.actions)
+        if self._over_is_set:
+            self.game.over = False
         self.game.reset(seed)
         if not hasattr(self.game, "state"):
             raise InputError(f"{type(self.game).__name__}.reset must set self.state")
@@ -66,10 +72,14 @@ class World:
         self.tick += 1
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.tick, self.game.snapshot(), self.plans.running)
+        return Snapshot(
+            self.tick, self.game.snapshot(), self.plans.running, self.over if self._over_is_set else None
+        )
 
     def restore(self, snapshot: Snapshot) -> None:
-        self.tick, game, self.plans.running = snapshot
+        self.tick, game, self.plans.running, over = snapshot
+        if over is not None:
+            self.game.over = over
         self.game.restore(game)
 
     def checksum(self) -> str:

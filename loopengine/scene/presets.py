@@ -1,5 +1,6 @@
 """From the short forms of a brain to its full mapping, and the overrides of `--brain` and `--set`."""
 
+import functools
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ class Resolver:
     def __init__(self, game: str, folder: Path, trusted: bool = True) -> None:
         self.presets = plugins.presets(game, folder) if trusted else {}
         self._trusted = trusted
-        self.files: list[Path] = []
+        self._read = functools.cache(read_file)
 
     def resolve(self, brain: Any, origin: Origin, chain: tuple[Path, ...] = ()) -> Table:
         """A mapping with `type`, and no `preset` here or in its fallback."""
@@ -69,8 +70,7 @@ class Resolver:
             raise InputError(f"{origin}: presets form a cycle, or a chain of over {MAX_CHAIN}: {names}")
         if not file.is_file():
             raise InputError(f"{origin}: there is no file {file}")
-        self.files.append(file.resolve())
-        brain = read_file(file)
+        brain = self._read(file)
         if not isinstance(brain, Table):
             raise InputError(f"{file}: a brain's file holds a mapping with `type` or `preset`")
         resolved = self.resolve(brain, brain.origin, (*chain, file.resolve()))
