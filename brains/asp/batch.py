@@ -1,0 +1,79 @@
+"""The brain behind `asp solve`: each percept names a file of facts, and the decision reports its answer."""
+
+import math
+import re
+from pathlib import Path
+from time import perf_counter
+
+from loopengine import Brain, Decision, InputError, Percept, ThinkError
+
+from . import native
+from .grounding import Afresh, Ground
+from .growth import Growth
+from .program import Program
+from .search import Search
+from .settings import AspSettings
+from .source import STRING, Source, read_text
+
+_STATEMENT = re.compile(
+    rf"""(\s*+)(?:
+        ([a-z_](?:[A-Za-z0-9_(),\ '-]++|{STRING})*+)\.(?!\.)
+        | (%.*|(?:[^".%]++|\.\.|{STRING}|%.*)*+\.|(?s:.+))
+        | \Z
+    )""",
+    re.VERBOSE | re.ASCII,
+)
+"""The space before a statement, and then either what looks like a ground fact, or anything else."""
+_CHANGES_FACTS = re.compile(r"#(?:const|program|include|script|theory|!)|%\*|&")
+
+
+class Batch(Brain):
+    settings: AspSettings
+
+    def setup(self) -> None:
+        settings = self.settings
+        budget = [f"--solve-limit={settings.conflicts}"] if settings.conflicts else []
+        self._program = Program(settings.programs, settings.constants, [*settings.options, *budget], self.say)
+        self._afresh = Afresh(self._program)
+        # The term parser would wrap a long number, and would not put a constant's value in its place.
+        words = "|".join(["not", *self._program.constants])
+        self._symbols = native.Symbols(refused=re.compile(rf"[0-9]{{10}}|[(,\ -](?:{words})[),\ -]"))
+        self._search = Search(patient=False)
+        self._growth = Growth()
+        self._texts = native.Cache(str)
+
+    def think(self, percept: Percept) -> Decision:
+        began = perf_counter()
+        try:
+            outcome = self._search.run(*self._ground(percept["file"]), self.due or math.inf)
+        except RuntimeError as error:
+            raise ThinkError(self._program.failure(error)) from None
+        except InputError as error:
+            raise ThinkError(str(error)) from None
+        self.spent = self._growth.too_large()
+        atoms = sorted({self._texts[symbol] for symbol in outcome.symbols})
+        ms = (perf_counter() - began) * 1000
+        return Decision({"atoms": atoms, "cost": list(outcome.cost), "status": outcome.status, "ms": ms})
+
+    def close(self) -> None:
+        if search := vars(self).get("_search"):
+            search.close()
+
+    def _ground(self, file: str | None) -> Ground:
+        """Ground facts take the term parser, which is several times faster than the one for rules."""
+        if file is None:
+            return self._afresh.ground([])
+        path = Path(file)
+        text = read_text(path)
+        statements = _STATEMENT.findall(text)
+        others = [other for _, _, other in statements if other]
+        try:
+            if _CHANGES_FACTS.search(" ".join(others)):
+                raise ValueError
+            symbols = self._symbols.parse([fact for _, fact, _ in statements if fact])
+        except (RuntimeError, ValueError):
+            return self._afresh.ground([], Source([path]))
+        if all(other[0] == "%" for other in others):
+            return self._afresh.ground(symbols)
+        rest = "".join([space + " " * len(fact and f"{fact}.") + other for space, fact, other in statements])
+        return self._afresh.ground(symbols, Source([path], read=lambda _: rest))

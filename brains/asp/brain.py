@@ -1,0 +1,139 @@
+"""The `asp` brain: facts from sensors, and a decision from the best answer set."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+from loopengine import Brain, Decision, Percept, ThinkError
+
+from .settings import AspSettings
+
+if TYPE_CHECKING:
+    from .trace import Trace
+
+SHIPPED = Path(__file__).resolve().parent / "programs"
+CONFLICTS_PER_MS = 100
+CONFLICTS_WITHOUT_DEADLINE = 100_000
+
+
+class Asp(Brain):
+    Settings = AspSettings
+    settings: AspSettings
+
+    @classmethod
+    def bounded(cls, settings: AspSettings) -> bool:
+        return all(path.resolve().is_relative_to(SHIPPED) for path in settings.programs)
+
+    def setup(self) -> None:
+        # clingo is imported here, so that a game whose brain is in a worker never loads it.
+        from .answers import Answers
+        from .facts import Facts
+        from .growth import Growth
+        from .search import Search
+
+        self._facts = Facts(self.settings, self.context)
+        self._answers = Answers(self.settings, self.context, self.say)
+        self._search = Search(lambda: self.cancelled)
+        self._growth = Growth()
+        self._tracing: Trace | None = None
+        self.reload()
+
+    def reload(self) -> None:
+        from .answers import PLAN_ATOMS
+        from .program import Program
+        from .reasoner import Reasoner, ReusingReasoner
+
+        settings, facts = self.settings, self._facts
+        outputs = self._answers.signatures | PLAN_ATOMS
+        program = Program(
+            settings.programs,
+            settings.constants,
+            [*settings.options, *self._budget],
+            self.say,
+            facts.signatures,
+            outputs,
+        )
+        if self.context.virtual:
+            program.require_one_thread()
+        once = settings.ground == "once"
+        self._reasoner = (
+            ReusingReasoner(program, facts, settings, self.say) if once else Reasoner(program, facts)
+        )
+        self._program = program
+
+    def reset(self, seed: int) -> None:
+        self._reasoner.reset()
+
+    def think(self, percept: Percept) -> Decision | None:
+        began = perf_counter()
+        facts = self._reasoner.sense(percept)
+        if self._tracing:
+            self._tracing.begin(percept.tick, self._program, facts)
+        sensed = perf_counter()
+        try:
+            control, assumptions = self._reasoner.ground()
+            grounded = perf_counter()
+            outcome = self._search.run(control, assumptions, _with_margin(self.due, began))
+        except RuntimeError as error:
+            raise ThinkError(self._program.failure(error)) from None
+        if self._tracing:
+            self._tracing.end(outcome)
+        # A new process would break ties unlike this reused solver, which the virtual clock must not see.
+        if not (self.context.virtual and self.settings.ground == "once") and self._growth.too_large():
+            self.spent = True
+        if self.cancelled:
+            return None
+        if outcome.status == "unsat":
+            raise ThinkError("no answer set: the program is unsatisfiable with this tick's facts")
+        if outcome.status == "timeout":
+            raise ThinkError("no answer set found within the search budget; `conflicts` raises it")
+        values, plan, restart = self._answers.read(outcome.symbols)
+        phases = {
+            "facts": (sensed - began) * 1000,
+            "ground": (grounded - sensed) * 1000,
+            "solve": (perf_counter() - grounded) * 1000,
+        }
+        return Decision(values, plan, restart, outcome.proven, phases)
+
+    def rest(self) -> None:
+        self._reasoner.rest()
+
+    def cancel(self) -> None:
+        if search := vars(self).get("_search"):
+            search.cancel()
+
+    def close(self) -> None:
+        if search := vars(self).get("_search"):
+            search.close()
+
+    def check(self) -> Sequence[str]:
+        from .lint import likely_mistakes
+
+        return list(likely_mistakes(self._program, self._facts, self._answers))
+
+    def files(self) -> Sequence[Path]:
+        return self._program.source.files
+
+    def trace(self, directory: Path) -> None:
+        from .trace import Trace
+
+        slot, key = self.context.slot, self.context.key
+        self._tracing = Trace(directory, slot if key is None else f"{slot}.{key}")
+
+    @property
+    def _budget(self) -> list[str]:
+        deadline = self.context.deadline_ms
+        if not self.context.virtual or any(one.startswith("--solve-l") for one in self.settings.options):
+            return []
+        default = math.ceil(deadline * CONFLICTS_PER_MS) if deadline else CONFLICTS_WITHOUT_DEADLINE
+        return [f"--solve-limit={self.settings.conflicts or min(default, 2**31)}"]
+
+
+def _with_margin(due: float | None, now: float) -> float:
+    """When to stop searching, so that the answer has time to be read and reach the game."""
+    if due is None:
+        return math.inf
+    left = due - now
+    return due - min(max(0.2 * left, 0.004), 0.5 * left, 0.1)

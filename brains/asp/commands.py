@@ -1,0 +1,145 @@
+"""`loopengine asp`: tools for people who write rules."""
+
+import sys
+from pathlib import Path
+from time import perf_counter
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from loopengine.cli.options import (
+    BrainOption,
+    JsonOption,
+    SceneArgument,
+    SeedOption,
+    SetOption,
+    print_json,
+    scene_from,
+    stdout_kept_for_json,
+)
+
+if TYPE_CHECKING:
+    from loopengine import Alone
+
+app = typer.Typer(help="Tools for answer set programs.", no_args_is_help=True, rich_markup_mode=None)
+_GRACE = 1.0
+"""Seconds past --timeout before a worker that is still grounding is ended."""
+
+
+@app.command()
+def template(
+    scene: SceneArgument,
+    slot: Annotated[str | None, typer.Option("--slot", help="Only this slot.")] = None,
+    set: SetOption = None,
+    brain: BrainOption = None,
+    seed: SeedOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the atoms that each ASP brain of a scene gets and gives. Its program need not exist yet."""
+    from loopengine import InputError, context_for, suggest
+
+    from .listing import as_comments, atoms_of
+    from .settings import AspSettings
+
+    with stdout_kept_for_json(as_json):
+        loaded = scene_from(scene, set, brain, seed)
+        slots = {
+            name: spec.settings
+            for name, spec in loaded.brains.items()
+            if isinstance(spec.settings, AspSettings)
+        }
+        if not slots:
+            raise InputError(
+                'no slot of this scene has a brain of "type: asp"; --brain SLOT=PRESET puts one in'
+            )
+        if slot is not None and slot not in slots:
+            raise InputError(f'no ASP brain in slot "{slot}"{suggest(slot, slots)}')
+        found = {
+            name: atoms_of(settings, context_for(loaded, name))
+            for name, settings in slots.items()
+            if slot in (None, name)
+        }
+    if as_json:
+        print_json({"slots": found})
+    else:
+        print("\n\n".join(as_comments(name, atoms) for name, atoms in found.items()))
+
+
+@app.command()
+def solve(
+    programs: Annotated[list[Path], typer.Argument(metavar="PROGRAM...", help="Files of rules.")],
+    facts: Annotated[
+        list[Path] | None, typer.Option("--facts", metavar="FILE", help="Decide on these facts. Repeatable.")
+    ] = None,
+    const: Annotated[
+        list[str] | None,
+        typer.Option("--const", "-c", metavar="NAME=VALUE", help="Set a #const. Repeatable."),
+    ] = None,
+    option: Annotated[
+        list[str] | None, typer.Option("--option", metavar="OPTION", help="An option for clingo. Repeatable.")
+    ] = None,
+    timeout: Annotated[
+        float, typer.Option(help="Seconds for each file, after which its best answer so far counts.")
+    ] = 10,
+    conflicts: Annotated[
+        int | None, typer.Option(min=1, max=2**31 - 1, help="Stop each search after this many conflicts.")
+    ] = None,
+    memory_mb: Annotated[int, typer.Option(min=1, help="Stop a file whose solver grows past this.")] = 2048,
+    as_json: JsonOption = False,
+) -> None:
+    """Make one decision for each file of facts, with the brain's own solver."""
+    from loopengine import Alone, Context, InputError
+
+    from .batch import Batch
+    from .settings import AspSettings
+
+    if not 0 < timeout <= 86_000:
+        raise InputError(f"--timeout is above 0 and at most 86000 seconds, not {timeout:g}")
+    for given in const or ():
+        if "=" not in given:
+            raise InputError(f'--const takes NAME=VALUE, not "{given}"')
+    for file in facts or ():
+        if not file.is_file():
+            raise InputError(f"{file}: {'not a file' if file.exists() else 'no such file'}")
+    constants: dict[str, int | str] = {
+        name: value for name, _, value in (given.partition("=") for given in const or ())
+    }
+    settings = AspSettings(program=programs, constants=constants, options=option or [], conflicts=conflicts)
+    status = said = 0
+    with Alone(Batch, settings, Context(), seconds=timeout + _GRACE, memory_mb=memory_mb) as solver:
+        for name in map(str, facts) if facts else [None]:
+            line, failure = _decide(solver, name, timeout)
+            status = max(status, failure)
+            for note in solver.notes[said:]:
+                print(note, file=sys.stderr)
+            said = len(solver.notes)
+            if line and as_json:
+                print_json(line)
+            elif line:
+                print(f"{name or programs[0]}: {_in_words(line)}", flush=True)
+    raise typer.Exit(status)
+
+
+def _in_words(line: dict[str, Any]) -> str:
+    cost = f", cost {' '.join(map(str, line['cost']))}" if line["cost"] else ""
+    return f"{line['status']}{cost}, {line['ms']:.1f} ms: {' '.join(line['atoms'])}".removesuffix(": ")
+
+
+def _decide(solver: "Alone", file: str | None, timeout: float) -> tuple[dict[str, Any], int]:
+    """One file's line and exit status. A file that fails does not stop those after it."""
+    from loopengine import HungError, Percept, RunError, ThinkError
+
+    solver.start()
+    began = perf_counter()
+    try:
+        decision = solver.ask(Percept(0, {"file": file}), timeout)
+    except ThinkError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return {}, 2
+    except RunError as error:
+        print(f"{file or 'the program'}: stopped while grounding or preprocessing: {error}", file=sys.stderr)
+        ms = (perf_counter() - began) * 1000
+        line: dict[str, Any] = {"file": file, "atoms": [], "cost": [], "status": "timeout", "ms": ms}
+        return line, 0 if isinstance(error, HungError) else 1
+    assert decision
+    return {"file": file, **decision.set}, 0

@@ -1,0 +1,85 @@
+"""The two ways from facts to a ground program: afresh each time, or once with the facts left open."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import clingo
+
+from . import native
+from .program import Program
+from .source import Source
+
+MAX_CONTROLS = 64
+
+
+class Ground(NamedTuple):
+    """What is ready to be solved."""
+
+    control: clingo.Control
+    assumptions: Sequence[int] = ()
+
+
+class Afresh:
+    """A new Control for each set of facts. `rest` does the work that needs no facts ahead of time."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._next: clingo.Control | None = None
+        self._last: clingo.Control | None = None
+
+    def ground(self, facts: Iterable[int], more: Source | None = None) -> Ground:
+        control, self._next, self._last = self._next, None, None
+        if more or not control:
+            control = self._program.control(more)
+        # Freeing it takes time too, so that is left to `rest`.
+        self._last = control
+        native.add_facts(control, facts)
+        self._program.ground(control)
+        return Ground(control)
+
+    def rest(self) -> None:
+        self._last = None
+        self._next = self._next or self._program.control()
+
+
+class _Open(NamedTuple):
+    control: clingo.Control
+    switches: dict[str, int]
+    """For each fact of the domain, the free atom that derives it."""
+
+
+class Once:
+    """Controls that are solved again and again, one for each set of `fixed` facts.
+
+    Each fact of the domain is derived from a free atom of its own, so rules may derive it too. Every free
+    atom is assumed true or false on every solve, or the solver would invent facts.
+    """
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._symbols = native.Symbols()
+        self._controls: dict[tuple[str, ...], _Open] = {}
+
+    def assume(self, fixed: Sequence[str], facts: Iterable[str]) -> Ground | None:
+        """None if this was not grounded, or some fact lies outside the domain that was."""
+        found = self._controls.get(tuple(fixed))
+        true = set(facts)
+        if not found or not found.switches.keys() >= true:
+            return None
+        return Ground(found.control, [on if fact in true else -on for fact, on in found.switches.items()])
+
+    def ground(self, fixed: Sequence[str], domain: Sequence[str]) -> None:
+        self._controls.pop(tuple(fixed), None)
+        if len(self._controls) >= MAX_CONTROLS:
+            del self._controls[next(iter(self._controls))]
+        control = self._program.control()
+        control.enable_cleanup = False
+        native.add_facts(control, self._symbols.parse(fixed))
+        switches = {}
+        with control.backend() as backend:
+            for fact, symbol in zip(domain, self._symbols.parse(domain), strict=True):
+                switches[fact] = switch = backend.add_atom()
+                backend.add_external(switch, clingo.TruthValue.Free)
+                backend.add_rule([backend.add_atom(native.wrap(symbol))], [switch])
+        self._program.ground(control)
+        self._controls[tuple(fixed)] = _Open(control, switches)

@@ -1,0 +1,227 @@
+"""Which atom stands for which part of a sensor or an actuator."""
+
+import copy
+import functools
+import re
+import typing
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from loopengine import Context, InputError, StateField, split_path, suggest
+
+from .program import Signature, parse_term
+from .settings import AnswerForm, AspSettings
+from .source import STRING
+from .terms import is_name, name_for, term
+
+_VARIABLE = re.compile(rf"{STRING}|(?<![\w'])(_*[A-Z][\w']*)")
+_NUMBERED = re.compile(r"I(?:ndex)?([1-9])")
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """How one brain names its sensors (`facts`) or its actuators (`answers`)."""
+
+    settings: AspSettings
+    context: Context
+    section: typing.Literal["facts", "answers"]
+
+    @property
+    def forms(self) -> Mapping[str, AnswerForm]:
+        return self.settings.facts if self.section == "facts" else self.settings.answers
+
+    @property
+    def noun(self) -> str:
+        return "sensor" if self.section == "facts" else "actuator"
+
+    def roots(self) -> dict[str, "Place"]:
+        fields = self.context.sensors if self.section == "facts" else self.context.actuators
+        roots = {name: Place(self, name, field) for name, field in fields.items()}
+        labels = {place.label for root in roots.values() for place in root.below()}
+        open_ended = tuple(f"{p.label}." for root in roots.values() for p in root.leaves() if p.unknown)
+        for key in self.forms:
+            if key not in labels and not key.startswith(open_ended):
+                raise InputError(f'{self.section}: no {self.noun} "{key}"{suggest(key, sorted(labels))}')
+        return roots
+
+
+class Place:
+    """A sensor or actuator, or a part of one. `route` leads there: `*` for an index, or a member's name."""
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        name: str,
+        field: StateField | None,
+        above: "Place | None" = None,
+        step: str = "",
+    ) -> None:
+        self.vocabulary, self.name, self.field = vocabulary, name, field
+        self.above = above
+        self.route: tuple[str, ...] = (*above.route, step) if above else ()
+        self.path: list[str] = above.path if above else split_path(field.path if field else name)
+        self.label = ".".join([name, *(part for part in self.route if part != "*")])
+        """Its key under `facts` or `answers`."""
+        self.form: AnswerForm | None = vocabulary.forms.get(self.label) or (above.form if above else None)
+        self.spread = 0
+        self.stars: int = above.stars - 1 if above else self.path.count("*")
+        """How many indexes are still to come before `field` describes what is there."""
+        self.scale = self.form.scale if self.form else None
+        self._children: dict[str, Place] = {}
+
+    def child(self, step: str) -> "Place":
+        if step not in self._children:
+            field = self.field
+            if field and self.stars <= 0:
+                field = field.members.get(step) if step != "*" else None if _mixed(field) else field.element
+            self._children[step] = Place(self.vocabulary, self.name, field, self, step)
+        return self._children[step]
+
+    def widened(self, more: int) -> "Place":
+        """This place with `more` indexes: a tuple that is a key or a set's element gives one a part."""
+        if not more:
+            return self
+        if (key := f"*{more}") not in self._children:
+            wide = self._children[key] = copy.copy(self)
+            vars(wide).pop("pattern", None)
+            wide.route, wide.spread, wide._children = (*self.route, *"*" * more), more, {}
+        return self._children[key]
+
+    def as_declared(self) -> "Place":
+        """For a set, widened to the parts that its annotation gives an element."""
+        element = self.field.element if self.field and self.is_set else None
+        return self.widened((len(element.members) or _width(element.hint)) - 1) if element else self
+
+    def children(self) -> list["Place"]:
+        """Its parts, as far as annotations and the first state tell."""
+        if self.stars > 0 or (
+            self.field and self.field.element and not self.field.members and not self.is_set
+        ):
+            return [self.child("*")]
+        return [self.child(name) for name in (self.field.members if self.field else ())]
+
+    def below(self) -> Iterator["Place"]:
+        yield self
+        for child in self.children():
+            yield from child.below()
+
+    def leaves(self) -> list["Place"]:
+        return [place for place in self.below() if not place.children()]
+
+    @property
+    def is_set(self) -> bool:
+        return bool(self.stars <= 0 and self.field and self.field.kind in (set, frozenset))
+
+    @property
+    def unknown(self) -> bool:
+        return not (self.field and self.field.kind)
+
+    @property
+    def indexes(self) -> int:
+        return self.route.count("*")
+
+    @property
+    def full_path(self) -> list[str]:
+        return [part for part in (*self.path, *self.route) if part != "*"]
+
+    @functools.cached_property
+    def pattern(self) -> str:
+        """Its atom as a format string, which takes the indexes and then the value."""
+        if self.form and self.form.atom:
+            return self._from_template(self.form.atom)
+        flat = self.vocabulary.settings.style == "flat"
+        atom = self._flat() if flat else self._nested()
+        return atom if self.vocabulary.section == "facts" else f"{'set' if flat else 'setOnActuator'}({atom})"
+
+    @property
+    def has_value(self) -> bool:
+        """False for a template with indexes alone, whose atom holds where the value is true."""
+        return f"{{{self.indexes}}}" in re.sub(STRING, "", self.pattern)
+
+    @property
+    def signature(self) -> Signature:
+        atom = parse_term(self.pattern.format(*range(self.indexes + 1)), self._where)
+        return "-" * atom.negative + atom.name, len(atom.arguments)
+
+    def written(self) -> str:
+        """Its atom with variables, as a rule would have it."""
+        names = ["I"] if self.indexes == 1 else [f"I{n + 1}" for n in range(self.indexes)]
+        return self.pattern.format(*names, "V")
+
+    @property
+    def _where(self) -> str:
+        return f'{self.vocabulary.noun} "{self.label}"'
+
+    def _name(self, text: str) -> str:
+        if not is_name(name := name_for(text)):
+            raise InputError(f'{self._where}: "{text}" makes no ASP name; rename it, or give it a template')
+        return name
+
+    def _flat(self) -> str:
+        return f"{self._name(self.label)}({','.join(f'{{{n}}}' for n in range(self.indexes + 1))})"
+
+    def _nested(self) -> str:
+        """sensor(object(path(...))), where an object in a collection is wrapped in its class's name."""
+        vocabulary, fields = self.vocabulary, iter(range(self.indexes + 1))
+        text = f"{self._name(self.name)}({self._name(vocabulary.settings.object or vocabulary.context.game)}("
+        for part in (*self.path, *self._tail()):
+            if part == "*":
+                text += f"{{{next(fields)}}},"
+            elif re.fullmatch(r"-?[0-9]{1,9}", part):
+                text += f"{int(part)},"
+            else:
+                text += f"{self._name(part)}("
+        return f"{text}{{{next(fields)}}}{')' * text.count('(')}"
+
+    def _tail(self) -> list[str]:
+        """The way from the end of the sensor's path to here."""
+        above = self.above
+        spread = ["*"] * self.spread
+        if not above or above.stars > 0:
+            return [*(above._tail() if above else ()), *spread]
+        step = self.route[len(above.route)]
+        in_collection = (above.route[-1:] or above.path[-1:])[0] == "*"
+        kind = above.field.kind if above.field else None
+        wrapper = [kind.__name__] if step != "*" and in_collection and kind else []
+        return [*above._tail(), *wrapper, step, *spread]
+
+    def _from_template(self, template: str) -> str:
+        template = template.strip().removesuffix(".")
+        if self.label not in self.vocabulary.forms or not self.vocabulary.forms[self.label].atom:
+            raise InputError(
+                f'{self.vocabulary.noun} "{self.name}" holds objects, and one template cannot tell their'
+                f' fields apart; give one for each, such as "{self.label}"'
+            )
+        names = list(dict.fromkeys(filter(None, _VARIABLE.findall(template))))
+        fields = {name: self.indexes for name in names if name in ("V", "Value")}
+        fields |= {name: int(found[1]) - 1 for name in names if (found := _NUMBERED.fullmatch(name))}
+        free = [n for n in range(self.indexes + 1) if n not in fields.values()]
+        fields |= dict(zip([name for name in names if name not in fields], free, strict=False))
+        used = sorted(fields.get(name, -1) for name in names)
+        if used not in (list(range(self.indexes)), list(range(self.indexes + 1))):
+            raise InputError(
+                f"{self._where} has {self.indexes} index{'' if self.indexes == 1 else 'es'} and a value V,"
+                f' which the variables of "{template}" do not match'
+            )
+        escaped = template.replace("{", "{{").replace("}", "}}")
+        pattern = _VARIABLE.sub(lambda found: f"{{{fields[found[1]]}}}" if found[1] else found[0], escaped)
+        try:
+            # With strings for variables, arithmetic on them fails here and not on some later tick.
+            is_atom = bool(parse_term(pattern.format(*[term("")] * (self.indexes + 1)), "").name)
+        except (InputError, RuntimeError):
+            is_atom = False
+        if not is_atom:
+            raise InputError(
+                f'{self._where}: "{template}" is not an atom of names, numbers, strings and variables'
+            )
+        return pattern
+
+
+def _mixed(field: StateField) -> bool:
+    """Whether it is a tuple whose annotation gives its elements different types."""
+    return typing.get_origin(field.hint) is tuple and len({*typing.get_args(field.hint)} - {...}) > 1
+
+
+def _width(hint: object) -> int:
+    parts = typing.get_args(hint)
+    return sum(map(_width, parts)) if typing.get_origin(hint) is tuple and parts and ... not in parts else 1

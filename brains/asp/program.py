@@ -1,0 +1,157 @@
+"""A program that is parsed once, and the Controls that are made from it."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import clingo
+from clingo import ast
+
+from loopengine import InputError, suggest
+
+from . import native
+from .source import Source
+
+Signature = tuple[str, int]
+MAX_ERRORS = 5
+
+
+class Program:
+    """Raises InputError, with file and line, for whatever can be known to be wrong without grounding.
+
+    With `outputs`, models show those predicates in place of the ones that `#show` names. `inputs` are the
+    predicates that facts will supply. `say` gets each of clingo's infos once.
+    """
+
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        constants: Mapping[str, int | str],
+        options: Sequence[str],
+        say: Callable[[str], None],
+        inputs: Iterable[Signature] = (),
+        outputs: Iterable[Signature] | None = None,
+    ) -> None:
+        self.source = Source(paths)
+        self.options = options
+        self.statements: list[ast.AST] = []
+        self._say = say
+        self._heard: set[str] = set()
+        self._errors: list[str] = []
+        self._grounding = False
+        self._added: Source | None = None
+        try:
+            ast.parse_string(self.source.text, self.statements.append, logger=self._log)
+        except RuntimeError as error:
+            raise InputError("\n".join([self.failure(error), *self.source.dialect_hints()])) from None
+        self._refuse_calls()
+        self.constants = {*constants, *re.findall(r"#const\s+([\w']+)", self.source.code)}
+        self.definitions = [self._definition(name, value) for name, value in constants.items()]
+        self._arguments = [*options, *(f"--const={definition}" for definition in self.definitions)]
+        self._loaded = self._to_load(inputs, outputs)
+        try:
+            self.control()
+        except RuntimeError as error:
+            raise InputError(self.failure(error)) from None
+
+    def control(self, more: Source | None = None) -> clingo.Control:
+        """A Control that has checked and rewritten the rules, and those of `more`, but grounded nothing."""
+        self._errors.clear()
+        self._added = more
+        control = clingo.Control(self._arguments, self._log)
+        native.add_statements(control, self._loaded)
+        if more:
+            control.add(more.text)
+        control.ground([])
+        return control
+
+    def ground(self, control: clingo.Control) -> None:
+        self._grounding = True
+        try:
+            control.ground()
+        finally:
+            self._grounding = False
+
+    def require_one_thread(self) -> None:
+        control = clingo.Control(self.options)  # Its configuration does not keep it alive.
+        solve: Any = control.configuration.solve
+        if not solve.parallel_mode.startswith("1,"):
+            raise InputError("options: several solver threads race, so a --fast run could not be repeated")
+
+    def failure(self, error: RuntimeError) -> str:
+        """Why clingo raised `error`. The reasons go to its logger, and the exception only says "failed"."""
+        lines = list(dict.fromkeys(self._errors))[:MAX_ERRORS]
+        return "\n".join(lines) or f"clingo: {str(error).replace('In context <libclingo>: ', '').strip()}"
+
+    def _log(self, code: clingo.MessageCode, message: str) -> None:
+        # Until the rules are grounded, clingo takes every shown predicate for missing.
+        if message in self._heard or (not self._grounding and "no atoms over signature" in message):
+            return
+        explained = self.source.explain(message)
+        if self._added:
+            explained = self._added.explain(explained, "<block>")
+        if code is clingo.MessageCode.RuntimeError:
+            self._errors.append(explained)
+        elif len(self._heard) < native.MAX_CACHED:
+            # An ignored tuple is quoted with its values, which would make every tick's message a new one.
+            place = message.partition("\n")[0]
+            if place not in self._heard:
+                self._say(" ".join(explained.split()))
+            self._heard.update((message, place))
+
+    def _refuse_calls(self) -> None:
+        # Walking a syntax tree from Python is slow, so only lines that may hold a call are looked at.
+        lines = [
+            n for n, line in enumerate(self.source.code.split("\n"), 1) if re.search(r"@\s*[_a-z]", line)
+        ]
+        for statement in self.statements if lines else ():
+            where = statement.location
+            if any(where.begin.line <= line <= where.end.line for line in lines):
+                for node in nodes(statement):
+                    if node.ast_type is ast.ASTType.Function and node.external:
+                        raise InputError(
+                            f"{self.source.place(node.location.begin.line)}: @{node.name} is refused:"
+                            " programs never run code, and clingo would silently drop the rule"
+                        )
+
+    def _definition(self, name: str, value: int | str) -> str:
+        if name not in (words := set(re.findall(r"\b_*[a-z][\w']*", self.source.code))):
+            declared = re.findall(r"#const\s+([\w']+)", self.source.code)
+            raise InputError(f'the program has no constant "{name}"{suggest(name, declared or words)}')
+        return f"{name}={parse_term(str(value), f'constant {name}')}"
+
+    def _to_load(self, inputs: Iterable[Signature], outputs: Iterable[Signature] | None) -> list[ast.AST]:
+        left_out = {ast.ASTType.Comment}
+        added = [f"#defined {name}/{arity}." for name, arity in sorted({*inputs, *(outputs or ())})]
+        if outputs is not None:
+            left_out.add(ast.ASTType.ShowSignature)
+            added += ["#show.", *(f"#show {name}/{arity}." for name, arity in sorted(outputs))]
+        loaded = [statement for statement in self.statements if statement.ast_type not in left_out]
+        if added:
+            ast.parse_string(" ".join(added), loaded.append)
+        return loaded
+
+
+def parse_term(text: str, what: str) -> clingo.Symbol:
+    """A ground term that the user wrote outside a program, or InputError."""
+    bare = re.sub(r'"(?:[^"\\]|\\.)*"', "", text)
+    too_large = any(len(n) > 10 or int(n) >= 2**31 for n in re.findall(r"(?<![\w'])[0-9]+", bare))
+    try:
+        if too_large or "\0" in text:
+            raise ValueError
+        return clingo.parse_term(text)
+    except (RuntimeError, ValueError):
+        raise InputError(
+            f'{what}: {text[:80]!r} is not a clingo term (32-bit integers, lower_case names, "strings")'
+        ) from None
+
+
+def nodes(root: ast.AST) -> Iterator[ast.AST]:
+    """A syntax tree's nodes, parents first."""
+    waiting = [root]
+    while waiting:
+        yield (node := waiting.pop())
+        for key in node.child_keys:
+            child = getattr(node, key)
+            waiting += [child] if isinstance(child, ast.AST) else child or ()

@@ -1,0 +1,94 @@
+"""One solve call, which a deadline or a cancellation may cut short."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
+
+import clingo
+
+from . import native
+
+
+class Outcome(NamedTuple):
+    """`sat` is an answer set with nothing to optimise, or one not proven optimal. `timeout` has none."""
+
+    status: Literal["optimal", "sat", "unsat", "timeout"]
+    symbols: Sequence[int] = ()
+    cost: Sequence[int] = ()
+
+    @property
+    def proven(self) -> bool:
+        return self.status == "optimal" or (self.status == "sat" and not self.cost)
+
+
+class Search:
+    """Solves on the caller's thread, and interrupts from another.
+
+    clingo's asynchronous mode is no use for deadlines: it preprocesses before it returns the handle. A
+    `patient` search that has no answer set when it is due goes on until its first one.
+    """
+
+    def __init__(self, cancelled: Callable[[], bool] = bool, patient: bool = True) -> None:
+        self._cancelled, self._patient = cancelled, patient
+        self._changed = threading.Condition(threading.Lock())
+        self._control: clingo.Control | None = None
+        self._due = self._wakes_at = math.inf
+        self._may_stop = self._closed = False
+        self._alarm: threading.Thread | None = None
+
+    def run(self, control: clingo.Control, assumptions: Sequence[int], due: float) -> Outcome:
+        """The best answer set by `due`, a `time.perf_counter()`."""
+        best: list[Outcome] = []
+
+        def keep(model: clingo.Model) -> None:
+            best.append(Outcome("sat", native.shown(model), model.cost))
+
+        def go_on(_model: clingo.Model) -> bool:
+            self._may_stop = True
+            return time.perf_counter() < due
+
+        self._watch(control, due)
+        try:
+            while True:
+                if self._cancelled():
+                    return Outcome("timeout")
+                result = control.solve(assumptions, on_model=go_on if due < math.inf else None, on_last=keep)
+                # An interrupt that came just after the previous search ended is kept for this one.
+                if best or not result.interrupted or (self._may_stop and time.perf_counter() >= due):
+                    break
+        finally:
+            self._watch(None, math.inf)
+        if not best:
+            return Outcome("unsat" if result.unsatisfiable else "timeout")
+        return best[0]._replace(status="optimal") if best[0].cost and result.exhausted else best[0]
+
+    def cancel(self) -> None:
+        with self._changed:
+            if self._control and self._cancelled():
+                self._control.interrupt()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
+
+    def _watch(self, control: clingo.Control | None, due: float) -> None:
+        with self._changed:
+            self._control, self._due, self._may_stop = control, due, not self._patient
+            # An alarm that will wake earlier anyway is left asleep, which saves a thread switch.
+            if due < self._wakes_at:
+                self._changed.notify()
+                if not self._alarm:
+                    self._alarm = threading.Thread(target=self._keep_time, name="asp alarm", daemon=True)
+                    self._alarm.start()
+
+    def _keep_time(self) -> None:
+        with self._changed:
+            while not self._closed:
+                left = self._due - time.perf_counter()
+                if left <= 0 and self._control and self._may_stop:
+                    self._control.interrupt()
+                self._wakes_at = self._due if left > 0 else math.inf
+                self._changed.wait(min(left, 3600) if left > 0 else None)

@@ -1,0 +1,100 @@
+"""Python values as clingo terms, and back."""
+
+import enum
+import functools
+import math
+import numbers
+import re
+from typing import Any
+
+from clingo import Symbol, SymbolType
+
+from loopengine import StateField
+
+from .source import LARGEST
+
+_NAME = re.compile(r"(?!not$)_*[a-z][A-Za-z0-9_]*")
+_UNWRITABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def is_name(text: str) -> bool:
+    return bool(_NAME.fullmatch(text))
+
+
+def name_for(text: str) -> str:
+    """A predicate's name for a dotted name. It is no valid name if `text` has none in it."""
+    joined = re.sub(r"[^\w]+", "_", ".".join(part for part in text.split(".") if part != "*"))
+    return joined.lower() if joined.isupper() else joined[:1].lower() + joined[1:]
+
+
+def term(value: Any, scale: float | None = None) -> str:
+    """The text of one value, with numbers multiplied by `scale`, or ValueError if clingo would alter it."""
+    if value is True or value is False:
+        return "true" if value else "false"
+    if type(value) is not int:
+        if isinstance(value, enum.Enum):
+            return _member(value, type(value))
+        if isinstance(value, str):
+            return _quoted(value)
+        if value is None:
+            return "none"
+        if not isinstance(value, numbers.Real):
+            raise ValueError(f"a {type(value).__name__} has no form in ASP")
+    try:
+        scaled: Any = value if scale is None else value * scale
+        number = round(scaled)
+    except (ValueError, OverflowError):
+        number = math.inf
+    if not -LARGEST - 1 <= number <= LARGEST:
+        shown = "this integer" if isinstance(value, int) and abs(value) > 10**40 else value
+        how = "" if scale is None else f" times its scale of {scale:g}"
+        raise ValueError(f"{shown}{how} does not fit clingo's 32-bit integers")
+    if scale is None and number != value:
+        raise ValueError(
+            f"{value} is a float where there were integers; annotate it as float or give a scale"
+        )
+    return str(number)
+
+
+@functools.cache
+def _member(member: enum.Enum, _of: type) -> str:
+    """`_of` keeps apart the members of two integer enums, which are equal as keys."""
+    name = str(member.name if member.name is not None else member.value)
+    return name.lower() if is_name(name.lower()) else _quoted(name)
+
+
+def _quoted(text: str) -> str:
+    if found := _UNWRITABLE.search(text):
+        what = "a NUL, at which clingo would cut it" if found[0] == "\0" else "half a surrogate pair"
+        raise ValueError(f"its text holds {what}")
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
+def value_of(
+    symbol: Symbol, field: StateField | None, default_scale: float, scale: float | None = None
+) -> Any:
+    """What a term means for a field. Whether the field takes it is for the engine to check."""
+    kind = field.kind if field else None
+    if symbol.type is SymbolType.Number:
+        if scale is None and kind is not float:
+            return symbol.number
+        real = symbol.number / (scale or default_scale)
+        return int(real) if kind is int and real.is_integer() else real
+    if symbol.type is SymbolType.String:
+        return symbol.string
+    if symbol.type is not SymbolType.Function:
+        raise ValueError(f"{symbol} is no value; it is what an empty #max or #min gives")
+    if not symbol.name:
+        parts = symbol.arguments
+        if field and field.members and len(field.members) == len(parts):
+            named = zip(field.members.items(), parts, strict=True)
+            return {name: value_of(part, member, default_scale, scale) for (name, member), part in named}
+        return [value_of(part, field and field.element, default_scale, scale) for part in parts]
+    if symbol.arguments or symbol.negative:
+        raise ValueError(f"{symbol} is no number, name, string or tuple")
+    name = symbol.name
+    if kind and issubclass(kind, enum.Enum) and name in map(str.lower, kind.__members__):
+        return name
+    if name == "none" and (not field or field.optional or kind is None):
+        return None
+    return name if kind is str else {"true": True, "false": False}.get(name, name)
