@@ -59,7 +59,7 @@ class Bot(Brain):
         jitter: Annotated[float, Field(ge=0, le=1)] | None = None
         """How much those two times vary: the standard deviation of their logarithm."""
         aim_error: _Positive | None = None
-        """The standard deviation of its aim, drawn once for each ball. It is twice that from across the court."""
+        """The standard deviation of its aim, drawn once for each ball. It doubles across the court."""
         dead_zone: _Positive | None = None
         """It does not set off for a spot that is nearer than this."""
         anticipation: Annotated[float, Field(ge=0, le=1)] | None = None
@@ -120,11 +120,12 @@ class Bot(Brain):
         return ms and ms * self._ticks_per_ms * math.exp(self._rng.gauss(0, self.style.jitter))
 
     def _pick_spot(self, percept: Percept) -> float | None:
-        style, ball_y = self.style, percept["ball_y"]
+        style = self.style
+        ball_y: float = percept["ball_y"]
         if percept["ball_vx"] * percept["x"] > 0:
             distance = abs(percept["x"] - percept["ball_x"]) / _COURT
-            expected: float = ball_y + style.anticipation * (percept["arrival"] - ball_y)
-            return expected + self._error * style.aim_error * (1 + distance)
+            expected = ball_y + style.anticipation * (percept["arrival"] - ball_y)
+            return float(expected + self._error * style.aim_error * (1 + distance))
         if style.rest == "centre":
             return self._error * style.aim_error
         if style.rest == "wander":

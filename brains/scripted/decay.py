@@ -22,6 +22,7 @@ class Decay(Brain):
 
     settings: Settings
     cheap = True
+    plays = False
 
     def setup(self) -> None:
         context = self.context

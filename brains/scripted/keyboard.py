@@ -8,12 +8,28 @@ from pydantic import Field, field_validator
 import loopengine
 from loopengine import Brain, Decision, InputError, Percept, RefusedError, suggest
 
+NAMED_KEYS = (
+    "left",
+    "right",
+    "up",
+    "down",
+    "space",
+    "tab",
+    "enter",
+    "backspace",
+    "home",
+    "end",
+    "pageup",
+    "pagedown",
+)
+"""Every other key goes by its character."""
+
 
 class Binding(loopengine.Settings):
     set: dict[str, Any]
     """Values by actuator name."""
     mode: Literal["hold", "tap", "repeat"] = "hold"
-    """`hold` acts while the key is down, `tap` for one tick a press, and `repeat` like a key in a text box."""
+    """`hold` acts while the key is down, `tap` for one tick a press, and `repeat` as in a text box."""
 
 
 class Keyboard(Brain):
@@ -42,6 +58,8 @@ class Keyboard(Brain):
         if not self.settings.keys:
             raise InputError("keyboard needs keys, such as keys: {up: {set: {ACTUATOR: 1}}}")
         for key, binding in self.settings.keys.items():
+            if len(key) != 1 and key not in NAMED_KEYS:
+                self.say(f'no view has a key "{key}"{suggest(key, NAMED_KEYS)}')
             for name, value in binding.set.items():
                 if name not in actuators:
                     raise InputError(f'keys.{key}: "{name}" is not an actuator{suggest(name, actuators)}')

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from loopengine import StateField
+from loopengine import StateField, split_path
 
 
 def fill(field: StateField, make: Callable[[], Any], reading: Any) -> Any:
@@ -15,7 +15,7 @@ def fill(field: StateField, make: Callable[[], Any], reading: Any) -> Any:
         pairs = held.items() if isinstance(held, Mapping) else enumerate(() if held is None else held)
         return {key: down(one, stars - 1) for key, one in pairs}
 
-    return down(reading, field.path.split(".").count("*"))
+    return down(reading, split_path(field.path).count("*"))
 
 
 def at_rest(field: StateField) -> Any:

@@ -7,6 +7,7 @@ class Repeat(Brain):
     """Keeps the last input going."""
 
     cheap = True
+    plays = False
 
     def think(self, percept: Percept) -> Decision:
         # An actuator keeps its value until it is written again.

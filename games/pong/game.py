@@ -82,8 +82,8 @@ class Pong(Game):
         if abs(position.x) > GOAL_X:
             self._goal()
 
-    @property
-    def over(self) -> bool:  # type: ignore[override]
+    @property  # type: ignore[misc]
+    def over(self) -> bool:
         score = self.state.score
         return score.left >= self._points or score.right >= self._points
 
