@@ -15,4 +15,5 @@ env:
     - {path: ball.velocity.y, name: ball_vy}
     - {path: ball.arrival, name: arrival}
   actuators: [{path: "{slot}.move", name: move}]
+  trigger: {every: 1}
   reward: {"score.{slot}": 1, "score.{opponent}": -1}

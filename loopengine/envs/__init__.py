@@ -1,1 +1,44 @@
-"""Gymnasium and PettingZoo adapters."""
+"""Gymnasium and PettingZoo adapters.
+
+Importing this registers `loopengine/Scene-v0`, and `loopengine/NAME-v0` for each installed scene that has an
+`env` section.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+try:
+    import gymnasium
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        'environments need Gymnasium and PettingZoo: pip install "loopengine[gym]"', name=error.name
+    ) from None
+
+from ..scene import plugins
+from ..scene.document import read_file
+from .single import SceneEnv
+
+if TYPE_CHECKING:
+    from .parallel import ParallelSceneEnv
+
+__all__ = ["ParallelSceneEnv", "SceneEnv"]
+
+
+def __getattr__(name: str) -> Any:
+    # Gymnasium's users need not have PettingZoo.
+    if name != "ParallelSceneEnv":
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    from .parallel import ParallelSceneEnv
+
+    return ParallelSceneEnv
+
+
+def _register() -> None:
+    entry_point = f"{__name__}:SceneEnv"
+    gymnasium.register("loopengine/Scene-v0", entry_point)
+    for name, file in plugins.scenes().items():
+        if "env" in (read_file(file) or ()):
+            title = "".join(filter(str.isalnum, name.title()))
+            gymnasium.register(f"loopengine/{title}-v0", entry_point, kwargs={"scene": name})
+
+
+_register()
