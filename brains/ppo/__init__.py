@@ -1,0 +1,1 @@
+"""Training of the `ppo` Pong player, which the `onnx` brain runs."""
