@@ -1,0 +1,135 @@
+"""From percepts to a model's input tensors."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy
+
+from loopengine import InputError, Percept, RunError, StateField, ThinkError, suggest
+from loopengine.core.numeric import Layout, layout_of, options
+
+from .settings import Input, OnnxSettings, Source
+from .shapes import Fit, check_size, concrete, dtype_of, fit, shown
+
+
+class SensedInput:
+    """One tensor that is made of sensors."""
+
+    def __init__(
+        self, tensor: Any, spec: Input, settings: OnnxSettings, sensors: Mapping[str, StateField]
+    ) -> None:
+        self.name: str = tensor.name
+        self.window = spec.window or settings.window
+        self._dtype, self._time_last, self._zeros = dtype_of(tensor), spec.time_last, settings.pad == "zeros"
+        self._parts: list[tuple[str, Layout, slice]] = []
+        self._size = 0
+        for source in spec.sensors:
+            layout = _layout(self.name, source, sensors)
+            self._parts.append((source.sensor, layout, slice(self._size, self._size + len(layout.low))))
+            self._size += len(layout.low)
+        self._plain = [name for name, layout, _ in self._parts if layout.plain]
+        check_size((self.window, self._size))
+        for key, numbers in ("mean", spec.mean), ("scale", spec.scale):
+            if len(numbers) not in (1, self._size):
+                raise InputError(
+                    f"inputs.{self.name}.{key} has {len(numbers)} numbers, but its sensors give {self._size}"
+                )
+        self._scaled = (spec.mean, spec.scale) != ((0,), (1,))
+        self._mean, self._scale = numpy.array(spec.mean), numpy.array(spec.scale)
+        self.fit = self._fit(tensor.shape)
+
+    def row(self, percept: Percept) -> Any:
+        """The numbers of one tick."""
+        if len(self._plain) == len(self._parts) and None not in (held := [percept[n] for n in self._plain]):
+            row = numpy.array(held, numpy.float64)
+        else:
+            row = numpy.empty(self._size)
+            try:
+                for name, layout, place in self._parts:
+                    row[place] = layout.flatten(percept[name])
+            except RunError as error:
+                raise ThinkError(str(error)) from None
+        return (row - self._mean) / self._scale if self._scaled else row
+
+    def tensor(self, rows: Sequence[Any]) -> Any:
+        """The tensor for the newest rows, oldest first. There may be fewer than the window holds."""
+        if self.window == 1:
+            numbers = rows[-1]
+        else:
+            before = numpy.zeros(self._size) if self._zeros else rows[0]
+            numbers = numpy.concatenate([*[before] * (self.window - len(rows)), *rows[-self.window :]])
+        # A model that takes its own argmax would hide a NaN behind a valid index.
+        if math.isnan(numbers.dot(numbers)):
+            at = int(numpy.isnan(numbers).argmax()) % self._size
+            name = next(name for name, _, place in self._parts if at < place.stop)
+            raise ThinkError(f'the sensor "{name}" is NaN, so the model was not run')
+        if self._time_last:
+            numbers = numbers.reshape(self.window, self._size).T
+        return self.fit.fill(numbers.astype(self._dtype, order="C"))
+
+    def _fit(self, declared: Sequence[Any]) -> Fit:
+        size, window = self._size, self.window
+        own = self._parts[0][1].shape if len(self._parts) == 1 else ()
+        steps = [own, (size,)] if len(own) > 1 else [(size,)]
+        if window == 1:
+            fixed = tuple(dim for dim in declared if isinstance(dim, int))
+            # Numbers with no shape of their own may fill any shape of their size.
+            loose = [one for one in (fixed, fixed[1:]) if len(own) < 2 and one and math.prod(one) == size]
+            cores = steps + loose
+        elif self._time_last:
+            cores = [(*step, window) for step in steps]
+        else:
+            cores = [(window, *step) for step in steps] + [(window * size,)]
+        if found := fit(declared, cores, window):
+            return found
+        names = ", ".join(name for name, _, _ in self._parts)
+        over = f" over a window of {window}" if window > 1 else ""
+        advice = ""
+        if len(declared) > 2 and declared[-1] == size and isinstance(declared[-2], int):
+            advice = f"; it seems to need window: {declared[-2]}"
+        elif list(declared[-2:]) == [size, window]:
+            advice = "; if it takes the ticks on its last axis, set time_last: true on this input"
+        raise InputError(
+            f'the model\'s input "{self.name}" has the shape {shown(declared)}, '
+            f"but its sensors ({names}){over} give {shown((1, *cores[0]))}{advice}"
+        )
+
+
+def constant(tensor: Any, given: Any, batch: int) -> Any:
+    """A tensor that never changes."""
+    try:
+        numbers = numpy.array(given, numpy.float64)
+    except (TypeError, ValueError):
+        numbers = numpy.array(math.nan)
+    if numpy.isnan(numbers).any():
+        raise InputError(
+            f"inputs.{tensor.name}: a constant is a number or an even list of them, not {given!r:.60}"
+        )
+    if not numbers.ndim:
+        check_size(shape := concrete(tensor.shape, batch))
+        return numpy.full(shape, numbers, dtype_of(tensor))
+    if not (found := fit(tensor.shape, [numbers.shape])):
+        raise InputError(
+            f'the model\'s input "{tensor.name}" has the shape {shown(tensor.shape)}, '
+            f"but its constant has {shown(numbers.shape)}"
+        )
+    return found.fill(numbers.astype(dtype_of(tensor)))
+
+
+def _layout(tensor: str, source: Source, sensors: Mapping[str, StateField]) -> Layout:
+    name = source.sensor
+    if name not in sensors:
+        raise InputError(f'inputs.{tensor}: this slot has no sensor "{name}"{suggest(name, sensors)}')
+    field = sensors[name]
+    if not source.one_hot:
+        return layout_of(
+            field, f"{{sensor: {name}, length: N}}", getattr(field, "window", None), source.length
+        )
+    choices = options(field)
+    if not choices or "*" in field.path:
+        raise InputError(
+            f'inputs.{tensor}: one_hot needs one value with declared choices, which "{name}" is not'
+        )
+    check_size((count := len(choices),))
+    return Layout((count,), [0] * count, [1] * count, lambda value: [value == one for one in choices])

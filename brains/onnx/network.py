@@ -1,0 +1,164 @@
+"""A model wired to a slot: every tensor accounted for, and tried once."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy
+
+from loopengine import Context, InputError, Percept, ThinkError, suggest
+
+from .inputs import SensedInput, constant
+from .outputs import Decoder
+from .session import open_session, reason
+from .settings import Input, Memory, OnnxSettings, Output
+from .shapes import check_size, concrete, dtype_of, shown
+
+Tensors = dict[str, Any]
+# Both are found in the file's bytes, as reading the graph would make the `onnx` package a dependency.
+_RANDOM_OPERATOR = re.compile(rb'"[\x09-\x11](?:Random(?:Normal|Uniform)|Multinomial|Bernoulli)')
+_WEIGHTS_FILE = re.compile(rb"\n\x08location\x12([\x01-\x7f])(?=(.{1,127}))", re.DOTALL)
+
+
+class Network:
+    """Holds nothing of a game in progress: the recurrent state goes in and comes out of `run`."""
+
+    def __init__(self, settings: OnnxSettings, context: Context) -> None:
+        self._settings = settings
+        self._session = open_session(settings.model, settings.device)
+        self.provider: str = self._session.get_providers()[0]
+        content = settings.model.read_bytes()
+        self._random = bool(_RANDOM_OPERATOR.search(content))
+        names = {text[: size[0]].decode(errors="replace") for size, text in _WEIGHTS_FILE.findall(content)}
+        self.files: list[Path] = [settings.model, *(settings.model.parent / name for name in sorted(names))]
+        required = {tensor.name: tensor for tensor in self._session.get_inputs()}
+        takes = {tensor.name: tensor for tensor in self._session.get_overridable_initializers()} | required
+        gives = {tensor.name: tensor for tensor in self._session.get_outputs()}
+        self.input_specs, outputs = _complete(settings, context, required, takes, gives)
+        self.inputs = [
+            SensedInput(takes[name], spec, settings, context.sensors)
+            for name, spec in self.input_specs.items()
+            if spec.sensors
+        ]
+        batch = max((one.fit.batch for one in self.inputs), default=1)
+        self.window = max((one.window for one in self.inputs), default=1)
+        self._constants = {
+            name: constant(takes[name], spec.constant, batch)
+            for name, spec in self.input_specs.items()
+            if not spec.sensors
+        }
+        self.start: Tensors = {
+            name: _first_state(takes[name], gives[memory.output], memory, batch)
+            for name, memory in settings.state.items()
+        }
+        self._wanted = list(dict.fromkeys([*outputs, *(memory.output for memory in settings.state.values())]))
+        self._feeds = {name: self._wanted.index(memory.output) for name, memory in settings.state.items()}
+        for name in self._wanted:
+            dtype_of(gives[name])
+        samples = self._try(Percept(0, {name: field.example for name, field in context.sensors.items()}))
+        self._decoders = [
+            Decoder(name, spec, context.actuators, sample, batch, self.window)
+            for (name, spec), sample in zip(outputs.items(), samples, strict=False)
+        ]
+        self.written = {actuator for spec in outputs.values() for actuator in spec.actuators}
+
+    def seed(self, seed: int) -> None:
+        """A model that samples its actions, as Unity's do, takes its seed only when it is opened."""
+        if self._random:
+            self._session = open_session(self._settings.model, self._settings.device, seed)
+
+    def run(self, rows: Sequence[Sequence[Any]], state: Tensors) -> tuple[dict[str, Any], Tensors]:
+        """The writes and the next state. `rows` holds the window of each of `inputs`."""
+        feed = self._feed(rows, state)
+        try:
+            results = self._session.run(self._wanted, feed)
+        except Exception as error:
+            raise ThinkError(f"the model failed: {reason(error)}") from None
+        writes: dict[str, Any] = {}
+        for decoder, tensor in zip(self._decoders, results, strict=False):
+            decoder.write(tensor, writes)
+        after = {}
+        for name, index in self._feeds.items():
+            if not numpy.isfinite(results[index]).all():
+                raise ThinkError(
+                    f'the state "{self._wanted[index]}" holds NaN or infinity, so nothing was applied'
+                )
+            after[name] = results[index].reshape(state[name].shape).astype(state[name].dtype, copy=False)
+        return writes, after
+
+    def _feed(self, rows: Sequence[Sequence[Any]], state: Tensors) -> Tensors:
+        feed = self._constants | state
+        for one, past in zip(self.inputs, rows, strict=True):
+            feed[one.name] = one.tensor(past)
+        return feed
+
+    def _try(self, first: Percept) -> list[Any]:
+        feed = self._feed([[numpy.nan_to_num(one.row(first))] for one in self.inputs], self.start)
+        try:
+            samples: list[Any] = self._session.run(self._wanted, feed)
+        except Exception as error:
+            given = ", ".join(f'"{name}" {shown(tensor.shape)}' for name, tensor in feed.items())
+            raise InputError(f"the model does not run on the shapes {given}: {reason(error)}") from None
+        for name, index in self._feeds.items():
+            before, after = self.start[name].shape, samples[index].shape
+            if [dim for dim in before if dim != 1] != [dim for dim in after if dim != 1]:
+                raise InputError(
+                    f'the state "{name}" has the shape {shown(before)}, '
+                    f'but the output "{self._wanted[index]}" that feeds it has {shown(after)}'
+                )
+        return samples
+
+
+def _complete(
+    settings: OnnxSettings, context: Context, required: Tensors, takes: Tensors, gives: Tensors
+) -> tuple[Mapping[str, Input], Mapping[str, Output]]:
+    """The inputs and outputs with their defaults, once every name is known to be the model's."""
+    fed_back = [memory.output for memory in settings.state.values()]
+    for key, names, kind, known in (
+        ("inputs", settings.inputs, "input", takes),
+        ("state", settings.state, "input", takes),
+        ("outputs", settings.outputs, "output", gives),
+        ("state", fed_back, "output", gives),
+    ):
+        if unknown := [name for name in names if name not in known]:
+            raise InputError(f'{key}: the model has no {kind} "{unknown[0]}"{suggest(unknown[0], known)}')
+    if twice := settings.inputs.keys() & settings.state.keys():
+        raise InputError(f'"{min(twice)}" is under both inputs and state')
+    inputs, outputs = settings.inputs, settings.outputs
+    unfed = [name for name in required if name not in inputs and name not in settings.state]
+    if not inputs and len(unfed) == 1 and context.sensors:
+        inputs = {unfed.pop(): Input.model_validate({"sensors": list(context.sensors)})}
+    if unfed:
+        raise InputError(
+            f"nothing feeds the model's input {_listing(unfed, takes)}; under inputs give it sensors or a "
+            "constant (1 for a mask that allows all), or under state the output that feeds it"
+        )
+    if not outputs:
+        free = [name for name in gives if name not in fed_back]
+        if not context.actuators:
+            raise InputError("this slot has no actuators for the model to write")
+        if len(free) != 1:
+            raise InputError(
+                f"under outputs, say which of these writes which actuators: {_listing(free, gives)}"
+            )
+        outputs = {free[0]: Output(actuators=tuple(context.actuators))}
+    written = [actuator for spec in outputs.values() for actuator in spec.actuators]
+    if repeated := [actuator for actuator in written if written.count(actuator) > 1]:
+        raise InputError(f'outputs: the actuator "{repeated[0]}" is written twice')
+    return inputs, outputs
+
+
+def _listing(names: Sequence[str], tensors: Tensors) -> str:
+    return ", ".join(f'"{name}" {shown(tensors[name].shape)}' for name in names)
+
+
+def _first_state(taken: Any, given: Any, memory: Memory, batch: int) -> Any:
+    declared = list(taken.shape or given.shape)
+    if len(declared) == len(given.shape):
+        pairs = zip(declared, given.shape, strict=True)
+        declared = [
+            other if isinstance(other, int) and not isinstance(own, int) else own for own, other in pairs
+        ]
+    check_size(shape := memory.shape or concrete(declared, batch))
+    return numpy.full(shape, memory.start, dtype_of(taken))

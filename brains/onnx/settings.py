@@ -1,0 +1,104 @@
+"""What a scene says about a model's tensors."""
+
+import itertools
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from loopengine import Settings
+
+from .session import Device
+
+MAX_WINDOW = 100_000
+Window = Annotated[int, Field(ge=1, le=MAX_WINDOW)]
+
+
+def _short_for(key: str) -> BeforeValidator:
+    return BeforeValidator(lambda given: {key: given} if isinstance(given, str | list | tuple) else given)
+
+
+def _listed(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+def _short_input(given: Any) -> Any:
+    if isinstance(given, dict | Input):
+        return given
+    return {"sensors" if any(isinstance(one, str | dict) for one in _listed(given)) else "constant": given}
+
+
+Numbers = Annotated[tuple[float, ...], BeforeValidator(_listed)]
+
+
+class Source(Settings):
+    sensor: str
+    one_hot: bool = False
+    """A number for each of its choices, of which one is 1."""
+    length: Annotated[int, Field(ge=1)] | None = None
+    """Room for a collection that grows. Places that are left over hold 0."""
+
+
+class Input(Settings):
+    sensors: Annotated[tuple[Annotated[Source, _short_for("sensor")], ...], BeforeValidator(_listed)] = ()
+    constant: Any = None
+    """One number, which fills the tensor, or all its numbers."""
+    mean: Numbers = (0.0,)
+    scale: Numbers = (1.0,)
+    """The model gets (reading - mean) / scale. Each is one number, or one for each number of a tick."""
+    window: Window | None = None
+    """In place of the brain's."""
+    time_last: bool = False
+    """The window's ticks run along the last axis, as a 1-D convolution of PyTorch's takes them."""
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if bool(self.sensors) == (self.constant is not None):
+            raise ValueError("give a list of sensor names, or a constant")
+        if 0 in self.scale:
+            raise ValueError("scale divides, so it cannot be 0")
+        return self
+
+
+class Output(Settings):
+    actuators: Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1)]
+    decode: Literal["index", "argmax", "value"] | None = None
+    """By default the tensor's size and type decide."""
+    thresholds: Numbers | None = None
+    """A number picks the choice whose index is how many of these it has reached."""
+    values: tuple[Any, ...] | None = None
+    """The choices in the model's order, in place of the actuator's own."""
+    rescale: bool = False
+    """The model's -1 to 1 stands for the actuator's whole range."""
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if self.thresholds and any(a >= b for a, b in itertools.pairwise(self.thresholds)):
+            raise ValueError("thresholds must rise")
+        if self.thresholds and self.decode:
+            raise ValueError("give decode or thresholds, not both")
+        return self
+
+
+class Memory(Settings):
+    output: str
+    shape: tuple[Annotated[int, Field(ge=1)], ...] | None = None
+    """For a model that declares none."""
+    start: float = 0.0
+
+
+class OnnxSettings(Settings):
+    model: Path
+    inputs: dict[str, Annotated[Input, BeforeValidator(_short_input)]] = {}  # noqa: RUF012
+    """By tensor. A model with one input gets all the slot's sensors by default."""
+    outputs: dict[str, Annotated[Output, _short_for("actuators")]] = {}  # noqa: RUF012
+    """By tensor. A model with one output writes all the slot's actuators by default."""
+    state: dict[str, Annotated[Memory, _short_for("output")]] = {}  # noqa: RUF012
+    """Input tensors, each with the output that feeds it at the next decision."""
+    window: Window = 1
+    """Inputs hold the readings of this many ticks, oldest first."""
+    every: Annotated[int, Field(ge=1, le=1000)] = 1
+    """Ticks from one reading of the window to the next."""
+    pad: Literal["first", "zeros"] = "first"
+    """What stands for the ticks before the game began."""
+    device: Device = "cpu"

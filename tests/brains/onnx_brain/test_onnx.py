@@ -1,0 +1,323 @@
+"""Models here are built by hand in the shapes that the common exporters write."""
+
+import enum
+import math
+import os
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+import numpy
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import Field
+
+import loopengine
+from loopengine import Game, InputError, RunError
+from loopengine.brains.onnx.session import open_session
+from loopengine.brains.onnx.shapes import fit
+
+onnx = pytest.importorskip("onnx")
+
+
+class Gear(enum.Enum):
+    LOW = "low"
+    HIGH = "high"
+
+
+@dataclass
+class State:
+    tick: int = 0
+    a: float = 1.0
+    b: float = 2.0
+    c: float = 3.0
+    grid: list[list[int]] = field(default_factory=lambda: [[1, 2, 3], [4, 5, 6]])
+    move: Literal[-1, 0, 1] = 0
+    fire: bool = False
+    gear: Gear = Gear.LOW
+    lane: Annotated[int, Field(ge=2, le=5)] = 2
+    steer: Annotated[float, Field(ge=0, le=10)] = 0.0
+    out: float = 0.0
+    six: list[float] = field(default_factory=lambda: [0.0] * 6)
+
+
+class Board(Game):
+    class Settings(loopengine.Settings):
+        watch: str = "out"
+        a: list[str] = []  # noqa: RUF012
+
+    def reset(self, seed):
+        self.state, self.seen = State(), []
+
+    def step(self, dt):
+        state = self.state
+        held = [getattr(state, name) for name in self.settings.watch.split()]
+        held = [list(one) if isinstance(one, list) else getattr(one, "value", one) for one in held]
+        self.seen.append(held[0] if len(held) == 1 else held)
+        if state.tick < len(self.settings.a):
+            state.a = float(self.settings.a[state.tick])
+        state.tick += 1
+
+    def result(self):
+        return {"seen": self.seen}
+
+
+@pytest.fixture
+def play(tmp_path):
+    def run(model, sensors, actuators, ticks=1, seed=0, a=(), **settings):
+        file = tmp_path / "my modèle.onnx"
+        if model:
+            onnx.save(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> {model}'), file)
+        brain = {"type": "onnx", "model": str(file), "sensors": sensors, "actuators": actuators, **settings}
+        game = {"type": Board, "watch": " ".join(actuators), "a": list(a)}
+        run.report = loopengine.run(
+            {"game": game, "brains": {"net": brain}}, view="none", fast=True, ticks=ticks, seed=seed
+        )
+        return run.report["result"]["seen"]
+
+    return run
+
+
+def answers(kind, numbers):
+    values = ", ".join(map(str, numbers))
+    return f"g (float[N,1] x) => ({kind}[1,{len(numbers)}] y) {{ y = Constant<value={kind}[1,{len(numbers)}] {{{values}}}>() }}"  # fmt: skip
+
+
+def echo(shape):
+    return f"g (float[{shape}] x) => (float[1,M] y) {{ y = Flatten<axis=0>(x) }}"
+
+
+UNITY = """g (float[batch,3] obs_0, float[batch,3] action_masks, float[batch,1,3] recurrent_in)
+    => (float[1] version_number, int64[batch,1] discrete_actions,
+        int64[D,1] deterministic_discrete_actions, float[R,1,3] recurrent_out) {
+    version_number = Constant<value=float[1] {3}>()
+    scores = Mul(obs_0, action_masks)
+    discrete_actions = Multinomial<dtype=7>(action_masks)
+    deterministic_discrete_actions = ArgMax<axis=1>(scores)
+    recurrent_out = Add(recurrent_in, obs_0)
+}"""
+UNITY_WIRING = {"state": {"recurrent_in": "recurrent_out"}, "sensors": ["a", "b", "c"], "actuators": ["move"]}
+SUMS = "g (float[N,1] x, float[{0}] h_in) => (float[1,1] y, float[{0}] h_out) {{ h_out = Add(h_in, x)  y = ReduceMax(h_out) }}"  # fmt: skip
+
+
+@pytest.mark.parametrize(("mask", "move"), [(1, 1), ([1, 1, 0], 0), ([[1, 0, 0]], -1), (True, 1)])
+def test_a_unity_model_plays_by_index_under_its_mask(play, mask, move):
+    inputs = {"obs_0": ["a", "b", "c"], "action_masks": mask}
+    outputs = {"deterministic_discrete_actions": ["move"]}
+    assert play(UNITY, inputs=inputs, outputs=outputs, **UNITY_WIRING) == [move]
+    assert play.report["brains"]["net"]["findings"] == {"provider": "CPUExecutionProvider"}
+
+
+def test_a_model_that_samples_follows_the_seed(play):
+    wiring = {
+        "inputs": {"obs_0": ["a", "b", "c"], "action_masks": 1},
+        "outputs": {"discrete_actions": "move"},
+    }
+    first, again, other = (play(UNITY, ticks=30, seed=seed, **wiring, **UNITY_WIRING) for seed in (1, 1, 2))
+    assert first == again != other
+    assert set(first) == {-1, 0, 1}
+
+
+def test_a_stable_baselines_model_leaves_its_other_outputs_unused(play):
+    model = """g (float[1,3] input) => (int64[1] action, float[1,1] value, float[1] log_prob) {
+        action = ArgMin<axis=1, keepdims=0>(input)
+        value = ReduceMax<axes=[1]>(input)
+        log_prob = ReduceMin<axes=[1], keepdims=0>(input) }"""
+    assert play(model, ["a", "b", "c"], ["move"], outputs={"action": ["move"]}) == [-1]
+    with pytest.raises(InputError, match=r'which of these.*"action" \[1\], "value"'):
+        play(model, ["a", "b", "c"], ["move"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "numbers", "actuators", "options", "written"),
+    [
+        ("float", [0.1, 0.2, 0.7], ["move"], {}, 1),
+        ("float", [0.9, 0, 0, 0, 1, 0, 0, 3, 0], ["move", "fire", "lane"], {}, [-1, True, 4]),
+        ("float", [0, 1, 0, 12.5], ["move", "steer"], {}, [0, 10.0]),
+        ("float", [-0.8, 0.6, 3.4], ["move", "fire", "lane"], {}, [-1, True, 3]),
+        ("float", [0.4, 0.4], ["move", "fire"], {}, [0, False]),
+        ("int64", [0, 1, 1, 3], ["move", "fire", "gear", "lane"], {}, [-1, True, "high", 5]),
+        ("int64", [-1], ["move"], {"decode": "value"}, -1),
+        ("float", [2], ["move"], {"decode": "index"}, 1),
+        ("int64", [2], ["move"], {"values": [0, 1, -1]}, -1),
+        ("float", [1, 0], ["move"], {"values": [1, -1]}, 1),
+        ("float", [0.2], ["move"], {"thresholds": [-0.1, 0.1]}, 1),
+        ("float", [0.2], ["fire"], {"thresholds": 0}, True),
+        ("float", [0.5], ["steer"], {"rescale": True}, 7.5),
+        ("float", [1, 2, 3, 4, 5, 6], ["six"], {}, [1, 2, 3, 4, 5, 6]),
+    ],
+)
+def test_outputs_are_decoded_by_size_type_and_range(play, kind, numbers, actuators, options, written):
+    outputs = {"y": {"actuators": actuators, **options}}
+    assert play(answers(kind, numbers), ["a"], actuators, outputs=outputs) == [written]
+
+
+@pytest.mark.parametrize("shape", ["1,6", "N,6", "6", "N,2,3", "N,1,2,3", "N,2,3,1", "N,M", "N,H,W"])
+def test_a_grid_fits_flat_or_in_its_own_shape(play, shape):
+    assert play(echo(shape), ["grid"], ["six"]) == [[1, 2, 3, 4, 5, 6]]
+
+
+@pytest.mark.parametrize("shape", ["unk__6,3,2", "1,3,2", "3,1,2", "batch,seq,2", "seq,batch,2", "N,6"])
+def test_a_window_holds_the_last_ticks_oldest_first(play, shape):
+    seen = play(echo(shape), ["tick", "b"], ["six"], ticks=4, window=3)
+    assert [seen[1], seen[3]] == [[0, 2, 0, 2, 1, 2], [1, 2, 2, 2, 3, 2]]
+
+
+def test_a_window_can_be_spaced_padded_with_zeros_and_put_last(play):
+    inputs = {"x": {"sensors": ["tick", "b"], "time_last": True}}
+    seen = play(echo("N,2,3"), ["tick", "b"], ["six"], ticks=6, window=3, every=2, pad="zeros", inputs=inputs)
+    assert [seen[1], seen[5]] == [[0, 0, 1, 0, 0, 2], [1, 3, 5, 2, 2, 2]]
+
+
+def test_a_window_counts_the_ticks_between_decisions(play):
+    assert play(echo("N,6"), ["tick"], ["six"], ticks=9, window=6, trigger={"every": 8})[8] == [*range(3, 9)]
+
+
+def test_a_sensors_own_window_is_an_input_too(play):
+    assert play(echo("N,6"), [{"path": "tick", "window": 6}], ["six"], ticks=3)[2] == [0, 0, 0, 0, 1, 2]
+
+
+def test_of_an_answer_for_each_tick_the_newest_counts(play):
+    model = "g (float[N,4,1] x) => (float[N,4,1] y) { y = Identity(x) }"
+    assert play(model, ["tick"], ["out"], ticks=3, window=4) == [0, 1, 2]
+
+
+def test_inputs_can_be_scaled_and_one_hot(play):
+    sources = ["a", "c", {"sensor": "lane", "one_hot": True}]
+    inputs = {"x": {"sensors": sources, "mean": [0, 1, 0, 0, 0, 0], "scale": 2}}
+    assert play(echo("N,6"), ["a", "c", "lane"], ["six"], inputs=inputs) == [[0.5, 1, 0.5, 0, 0, 0]]
+
+
+@pytest.mark.parametrize("kind", ["float16", "double", "int64", "uint8"])
+def test_a_fixed_batch_of_any_type_gets_copies(play, kind):
+    model = f"g ({kind}[8,3] x) => (float[8,3] y) {{ y = Cast<to=1>(x) }}"
+    assert play(model, ["c", "a", "b"], ["move"]) == [-1]
+
+
+@pytest.mark.parametrize("shape", ["N,4", "2,N,4", "2,1,1,4", "4"])
+def test_state_of_any_shape_is_carried(play, shape):
+    model = SUMS.format(shape).replace("float[1,1] y", "float[] y")
+    assert play(model, ["b"], ["out"], ticks=3, state={"h_in": "h_out"}) == [2, 4, 6]
+
+
+def test_every_executor_plays_the_same(play):
+    model, wiring = SUMS.format("N,4"), {"ticks": 5, "state": {"h_in": "h_out"}}
+    assert [play(model, ["b"], ["out"], executor=one, **wiring) for one in ("thread", "process")] == [
+        [2, 4, 6, 8, 10]
+    ] * 2
+
+
+def test_nan_is_never_applied_and_does_not_stay_in_the_state(play):
+    model = SUMS.format("N,1").replace("h_out = Add(h_in, x)", "r = Sqrt(x)  h_out = Add(h_in, r)")
+    model = model.replace("ReduceMax", "Identity")
+    assert play(model, ["a"], ["out"], ticks=4, a=["-1", "4"], state={"h_in": "h_out"}) == [1, 1, 2, 4]
+    assert play.report["brains"]["net"]["errors"] == 1
+
+
+def test_nan_among_scores_or_sensors_picks_nothing(play):
+    scores = "g (float[N,3] x) => (float[N,3] y) { y = Sqrt(x) }"
+    assert play(scores, ["a", "b", "c"], ["move"], ticks=3, a=["-1", "9"]) == [1, 1, -1]
+    hidden = "g (float[N,3] x) => (int64[N,1] y) { y = ArgMax<axis=1>(x) }"
+    assert play(hidden, ["a", "b", "c"], ["move"], ticks=2, a=["nan"]) == [1, 1]
+    assert 'the sensor "a" is NaN' in str(play.report["brains"]["net"]).replace("\\", "")
+
+
+def test_a_masks_minus_infinity_is_a_score(play):
+    assert play("g (float[N,3] x) => (float[N,3] y) { y = Log(x) }", ["tick", "b", "a"], ["move"]) == [0]
+
+
+def test_an_index_out_of_range_says_how_to_mean_the_value(play):
+    with pytest.raises(RunError, match="decode: value"):
+        play(answers("int64", [-1]), ["a"], ["move"])
+
+
+@pytest.mark.parametrize(
+    ("model", "sensors", "settings", "message"),
+    [
+        (echo("batch,7"), ["a", "b"], {}, r"\[batch, 7\].*\[1, 2\]"),
+        (echo("N,3,2"), ["grid"], {}, r"\[N, 3, 2\].*\[1, 2, 3\]"),
+        (echo("N,20,2"), ["a", "b"], {}, r"\[N, 20, 2\].*\[1, 2\].*window: 20"),
+        (echo("N,20,2"), ["a", "b"], {"window": 3}, r"\[N, 20, 2\].*\[1, 3, 2\]"),
+        (echo("unk,2"), ["a", "b"], {"window": 3}, r"\[unk, 2\].*\[1, 3, 2\]"),
+        (echo("N,2,3"), ["a", "b"], {"window": 3}, "time_last"),
+        (echo("N,2"), ["a", "b"], {}, r'output "y" has the shape \[1, 2\].*\[1, 1\] or \[1, 3\]'),
+        (echo("N,3"), ["a"], {"inputs": {"x": [1, 1]}}, r"\[N, 3\].*constant has \[2\]"),
+        (echo("N,1"), ["a"], {"inputs": {"X": ["a"]}}, 'no input "X"; did you mean "x"'),
+        (echo("N,1"), ["a"], {"inputs": {"x": ["aa"]}}, 'no sensor "aa"; did you mean "a"'),
+        (echo("N,1"), ["a"], {"outputs": {"y": ["mov"]}}, 'no actuator "mov"'),
+        (echo("N,1"), ["a"], {"outputs": {"y": {"actuators": "move", "thresholds": 0}}}, "2 thresholds"),
+        (UNITY, ["a"], {"inputs": {"obs_0": ["a"]}}, r'nothing feeds.*"action_masks" \[batch, 3\]'),
+        (
+            SUMS.format("N,4"),
+            ["a"],
+            {"state": {"h_in": "y"}, "outputs": {"y": "move"}},
+            r"\[1, 4\].*\[1, 1\]",
+        ),
+        (None, ["a"], {}, "no model file"),
+    ],
+)
+def test_a_mismatch_is_refused_before_the_first_tick(play, model, sensors, settings, message):
+    with pytest.raises(InputError, match=message):
+        play(model, sensors, ["move"], ticks=0, **settings)
+
+
+@pytest.mark.parametrize("content", [b"", b"version https://git-lfs.github.com/spec/v1\n", b"PK\x03\x04" * 9])
+def test_a_file_that_is_no_model_is_named(tmp_path, content):
+    (tmp_path / "broken.onnx").write_bytes(content)
+    with pytest.raises(InputError, match=r"broken\.onnx is not an ONNX model"):
+        open_session(tmp_path / "broken.onnx")
+
+
+def test_cuda_is_really_used_or_refused(play, capfd):
+    try:
+        play(answers("float", [1]), ["a"], ["out"], device="cuda")
+    except InputError as error:
+        assert "CUDA provider does not start" in str(error)
+    else:
+        assert play.report["brains"]["net"]["findings"] == {"provider": "CUDAExecutionProvider"}
+    assert capfd.readouterr().out == ""
+
+
+def test_weights_in_a_file_of_their_own_go_along_with_a_copy(tmp_path, cli):
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["": 17]> g (float[N,1] x) => (float[N,3] y) { y = MatMul(x, w) }'
+    )
+    model.graph.initializer.append(onnx.numpy_helper.from_array(numpy.float32([[0, 0, 1]]), "w"))
+    onnx.save(
+        model, tmp_path / "m.onnx", save_as_external_data=True, location="m.onnx.data", size_threshold=0
+    )
+    (tmp_path / "b.yaml").write_text(
+        "{type: onnx, model: m.onnx, sensors: [ball.arrival], actuators: [left.move]}"
+    )
+    cli("new", "copy", "--from", "pong", "--brain", "left=b.yaml")
+    assert [file.name for file in (tmp_path / "copy").rglob("*.data")] == ["m.onnx.data"]
+
+
+def test_an_idle_session_has_no_threads_and_telemetry_is_off_before_the_import(tmp_path, play):
+    play(answers("float", [1]), ["a"], ["out"])
+    script = """if True:
+        import os, pathlib, sys, psutil
+        from loopengine.brains.onnx.session import open_session
+        import loopengine.brains.onnx.network
+        assert "onnxruntime" not in sys.modules
+        sessions = [open_session(pathlib.Path(sys.argv[1]))]
+        threads = psutil.Process().num_threads()
+        sessions += [open_session(pathlib.Path(sys.argv[1])) for _ in range(4)]
+        assert psutil.Process().num_threads() == threads
+        assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+    """
+    unset = {key: value for key, value in os.environ.items() if key != "ORT_DISABLE_TELEMETRY"}
+    subprocess.run([sys.executable, "-c", script, next(tmp_path.glob("*.onnx"))], env=unset, check=True)
+
+
+@given(
+    st.lists(st.sampled_from([1, 2, 3, 6, None, "batch", "seq"]), min_size=1, max_size=5),
+    st.lists(st.sampled_from([1, 2, 3, 6]), min_size=1, max_size=3),
+)
+def test_a_fit_keeps_every_number_and_every_fixed_axis(declared, core):
+    if found := fit(declared, [tuple(core)], core[0]):
+        shape = found.fill(numpy.zeros(core)).shape
+        assert math.prod(shape) == math.prod(core) * found.batch
+        assert all(got == dim for got, dim in zip(shape, declared, strict=True) if isinstance(dim, int))
