@@ -5,6 +5,7 @@ import itertools
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 from PIL import Image
 from rich.cells import cell_len
 from rich.color import Color as Ink
@@ -20,10 +21,10 @@ _Cell = tuple[str, int, int]
 
 
 class Cells:
-    """Without `colored` it uses plain ASCII, denser where the picture stands out more from its background."""
+    """`colors` is a colour system of rich's. With none, ASCII is denser where the picture stands out more."""
 
-    def __init__(self, colored: bool) -> None:
-        self._colored, self._painter, self._image = colored, Painter(whole_from=1), Image.new("RGB", (0, 0))
+    def __init__(self, colors: str | None) -> None:
+        self._colors, self._painter, self._image = colors, Painter(whole_from=1), Image.new("RGB", (0, 0))
 
     def rows(self, picture: Picture, columns: int, rows: int) -> list[list[Segment]]:
         size = columns, 2 * rows
@@ -34,7 +35,7 @@ class Cells:
             self._image.paste(patch, (x, y))
         pixels = np.asarray(self._image).astype(np.int32)
         grid: list[list[_Cell]]
-        if self._colored:
+        if self._colors:
             packed = (pixels @ [1 << 16, 1 << 8, 1]).tolist()
             grid = [list(zip(itertools.repeat("▀"), *packed[y : y + 2])) for y in range(0, 2 * rows, 2)]
         else:
@@ -47,10 +48,13 @@ class Cells:
         return [self._segments(row) for row in grid]
 
     def _segments(self, row: list[_Cell]) -> list[Segment]:
-        if not self._colored:
+        if not self._colors:
             return [Segment("".join([cell[0] for cell in row]))]
         runs = [(cell, len(list(same))) for cell, same in itertools.groupby(row)]
-        return [Segment((" " if c == "▀" and a == b else c) * n, _style(a, b)) for (c, a, b), n in runs]
+        return [
+            Segment((" " if c == "▀" and a == b else c) * n, _style(a, b, self._colors))
+            for (c, a, b), n in runs
+        ]
 
 
 def _write(grid: list[list[_Cell]], text: Text, lens: Lens) -> None:
@@ -65,5 +69,19 @@ def _write(grid: list[list[_Cell]], text: Text, lens: Lens) -> None:
 
 
 @functools.lru_cache(maxsize=4096)
-def _style(front: int, back: int) -> Style:
-    return Style.from_color(Ink.parse(f"#{front:06x}"), Ink.parse(f"#{back:06x}"))
+def _style(front: int, back: int, colors: str) -> Style:
+    return Style.from_color(_ink(front, colors), _ink(back, colors))
+
+
+def _ink(color: int, colors: str) -> Ink:
+    if colors != "256":
+        return Ink.parse(f"#{color:06x}")
+    # Rich rounds each channel alone, which turns dark greys into loud blues.
+    away = _palette() - [color >> 16, color >> 8 & 255, color & 255]
+    return Ink.from_ansi(16 + int((away * away).sum(axis=1).argmin()))
+
+
+@functools.cache
+def _palette() -> NDArray[np.int32]:
+    """The 240 colours that no terminal's theme changes."""
+    return np.array([Ink.from_ansi(number).get_truecolor() for number in range(16, 256)], np.int32)

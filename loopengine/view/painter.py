@@ -15,7 +15,8 @@ from .sprites import Box, Lens, Sprite, Sprites
 from .stamps import Stamps
 
 _CELL = 16
-_MOST_PATCHES = 200
+_PATCHES_A_WHOLE, _SHAPES_A_PATCH = 60, 10
+"""Painting the whole image costs as much as this many patches, and one more for each so many shapes."""
 _NOWHERE = (0, 0, 0, 0)
 
 
@@ -43,7 +44,9 @@ class Painter:
                 self._setting = lens, size, picture.background
                 self._forget()
             damage = self._replace(tuple(picture.shapes), Sprites(lens, self._stamps, self._bold))
-            boxes = [(0, 0, *size)] if afresh else _merge(damage, size)
+            boxes = [] if afresh else _merge(damage, size)
+            if afresh or len(boxes) > _PATCHES_A_WHOLE + len(self._shapes) / _SHAPES_A_PATCH:
+                boxes = [(0, 0, *size)]
             return [self._patch(box, picture.background) for box in boxes]
         except (TypeError, IndexError) as error:
             self._setting = None
@@ -122,4 +125,4 @@ def _merge(damage: Iterable[Sprite], size: tuple[int, int]) -> list[Box]:
         for run in re.finditer("1+", bin(bits)[:1:-1]):
             boxes.append((run.start() * _CELL, top, min(width, run.end() * _CELL), bottom))
         top = bottom
-    return boxes if len(boxes) <= _MOST_PATCHES else [(0, 0, width, height)]
+    return boxes

@@ -89,7 +89,10 @@ class Sprites:
             right, bottom = left + round(wide), top + round(high)
         if wide < 1 or high < 1:
             color = _fainter(color, min(wide, 1) * min(high, 1))
-            right, bottom = max(right, left + 1), max(bottom, top + 1)
+            if wide < 1:
+                left, right = (middle := math.floor(x_from + wide / 2)), middle + 1
+            if high < 1:
+                top, bottom = (middle := math.floor(y_from + high / 2)), middle + 1
         if right <= bounds[0] or left >= bounds[2] or bottom <= bounds[1] or top >= bounds[3]:
             return ()
         width, height = right - left, bottom - top
@@ -137,7 +140,7 @@ class Sprites:
         dx, dy, thickness = to_x - x, to_y - y, line.width * self.lens.scale
         color, thickness = _fainter(line.color, min(thickness, 1)), max(thickness, 1)
         left, top, right, bottom = self._around(x, y, to_x, to_y, thickness / 2)
-        if left >= right or top >= bottom or not math.hypot(dx, dy, thickness) < _FAR or not (dx or dy):
+        if left >= right or top >= bottom or not (1e-3 < math.hypot(dx, dy) < _FAR and thickness < _FAR):
             return
         flat = abs(dx) >= abs(dy)
         for start in range(left, right, _STRIP) if flat else range(top, bottom, _STRIP):

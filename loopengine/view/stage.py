@@ -19,7 +19,7 @@ class Stage:
 
     def __init__(self) -> None:
         self.size, self.pixel_ratio = SIZE, 1.0
-        self._layout: tuple[tuple[int, int], int] | None = None
+        self._layout: tuple[Viewer, tuple[int, int], int] | None = None
         self._waiting: list[Patch] = []
         self._panel_due = 0.0
 
@@ -31,7 +31,7 @@ class Stage:
 
     def patches(self, viewer: Viewer) -> list[Patch]:
         """What has changed since the last frame."""
-        if self._layout != (self.size, self._panel_width(viewer)):
+        if self._layout != (viewer, self.size, self._panel_width(viewer)):
             self.rest(viewer)
         patches, self._waiting = self._waiting, []
         width, height = self.size
@@ -40,8 +40,8 @@ class Stage:
     def rest(self, viewer: Viewer) -> None:
         """Paint the panel for the next frame, ten times a second."""
         (width, height), panel, now = self.size, self._panel_width(viewer), time.perf_counter()
-        if self._layout != (self.size, panel):
-            self._layout, self._panel_due, self._waiting = (self.size, panel), 0.0, []
+        if self._layout != (viewer, self.size, panel):
+            self._layout, self._panel_due, self._waiting = (viewer, self.size, panel), 0.0, []
             self._game, self._panel = Painter(), Painter(bold=False, whole_from=math.inf)
         if panel and now >= self._panel_due:
             self._panel_due = now + _PANEL_SECONDS

@@ -32,9 +32,8 @@ class Terminal:
         self._console, self._keys, self._live = console, keys, console.is_alt_screen
         self.frame_rate = FRAME_RATE if self._live else 0.5
         self._unicode = console.encoding.startswith("utf")
-        self._cells = Cells(
-            self._live and self._unicode and bool(console.color_system) and not console.no_color
-        )
+        colored = self._live and self._unicode and not console.no_color
+        self._cells = Cells(console.color_system if colored else None)
         self._shown: list[list[Segment]] = []
         self._rewrite_due, self._printed_tick = 0.0, 0
 

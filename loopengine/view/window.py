@@ -33,7 +33,7 @@ class Window(arcade.Window):
     def __init__(self, title: str, visible: bool = True) -> None:
         self._key_events: list[KeyEvent] = []
         self._held: set[str] = set()
-        self.stage = Stage()
+        self.stage, self._whole_frames = Stage(), 0
         super().__init__(*SIZE, title, resizable=True, antialiasing=False, vsync=False, visible=visible)
         self._frame = self._new_frame()
         # Mesa's software driver shows a copy of its one back buffer, and filling that takes most of a frame.

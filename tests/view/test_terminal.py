@@ -25,7 +25,7 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="only there can a pro
 
 def test_a_character_shows_two_pixels():
     picture = Picture(2, 2, (Rect(0.5, 1.5, 1, 1, (255, 0, 0)),), background=(0, 0, 255))
-    [[first, second]] = Cells(colored=True).rows(picture, 2, 1)
+    [[first, second]] = Cells("truecolor").rows(picture, 2, 1)
     assert (first.text, first.style.color.triplet, first.style.bgcolor.triplet) == (
         "▀",
         (255, 0, 0),
@@ -36,7 +36,7 @@ def test_a_character_shows_two_pixels():
 
 def test_without_colour_shapes_are_characters_and_text_is_text():
     picture = Picture(8, 4, (Rect(1, 3, 2, 2), Text(4, 1, "a\x1b界", 1, align="left")))
-    assert [row[0].text for row in Cells(colored=False).rows(picture, 8, 2)] == ["##      ", "    a ? "]
+    assert [row[0].text for row in Cells(None).rows(picture, 8, 2)] == ["##      ", "    a ? "]
 
 
 def test_only_changed_rows_are_written_and_users_text_is_no_command(slider):

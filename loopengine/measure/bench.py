@@ -1,0 +1,74 @@
+"""The frame benchmark, from a scene to its report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import track
+
+from ..core.errors import RunError
+from ..loop.playback import Stop
+from ..scene.loading import Source
+from ..view.showing import choose_view
+from .frame_figures import VERSION, figures_of
+from .frame_report import check_folder, write_files
+from .frames import open_screen, play_rounds, rounds_for, variants_of
+from .machine import machine
+
+
+def bench(
+    scene: Source,
+    *,
+    seconds: float = 6,
+    rounds: int | None = None,
+    view: str | None = None,
+    out: Path | str | None = None,
+    force: bool = False,
+    set: Sequence[str] = (),
+    brain: Sequence[str] = (),
+    executors: Sequence[str] = (),
+    seed: int | None = None,
+    stop: Stop | None = None,
+) -> dict[str, Any]:
+    """Do what the `bench` command does, and return the report that its `--json` prints."""
+    rounds, stop = rounds_for(seconds, rounds), stop or Stop()
+    variants = variants_of(scene, set=set, brain=brain, executors=executors, seed=seed)
+    first, view = variants[0].scene, choose_view(view, otherwise="none")
+    if out is not None:
+        check_folder(Path(out), force)
+    with open_screen(view, first.name) as (screen, described):
+        console = Console(stderr=True)
+        steps = play_rounds(variants, screen, seconds, rounds, stop)
+        # A bar that refreshes by itself would do so from a thread, in the middle of frames.
+        bar = track(steps, "Measuring", rounds * len(variants), False, console=console, transient=True)
+        for _ in bar if console.is_terminal and view != "terminal" else steps:
+            pass
+    stop.heard = True
+    variants = [variant for variant in variants if variant.capped]
+    if not variants:
+        raise RunError("stopped before the end of the first round, so there is nothing to report")
+    figures = [figures_of(variant, screen.frame_rate) for variant in variants]
+    notes = {
+        "Stopped early: only whole rounds count.": stop.requested,
+        "The scene's net section is left out: its brains play in one engine.": "net" in first.sections,
+        "The baseline did not end as the game with brains did, so this game does not replay exactly. "
+        "`loopengine check` looks for the cause.": not all(variant["same_game"] for variant in figures),
+    }
+    report = {
+        "version": VERSION,
+        "scene": first.name,
+        "seed": first.seed,
+        "seconds": seconds,
+        "rounds": rounds,
+        "view": described,
+        "frame_rate": screen.frame_rate,
+        "baseline": figures[0]["baseline"],
+        "brains": figures[0]["brains"],
+        "variants": figures,
+        "notes": [note for note, holds in notes.items() if holds],
+        "machine": machine(),
+    }
+    if out is not None:
+        write_files(Path(out), report, variants)
+    return report

@@ -1,0 +1,175 @@
+"""A frame benchmark as tables, plots and files."""
+
+import json
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import InputError
+from .frame_figures import COUNTS, LATE, PARTS, pooled_latencies
+from .frames import Variant
+from .intervals import Interval
+from .report import Plot, Table, new_figure, plain, write_csv, write_html
+
+FILES = ("bench.json", "summary.csv", "frames.csv", "report.html")
+AVERAGED = 25
+_MOST_CURVES = 10
+_SIDES = ("baseline", "brains")
+
+
+def check_folder(folder: Path, force: bool) -> None:
+    """Find out before measuring that the files can be written, and that none would be lost."""
+    if not force and (there := [name for name in FILES if (folder / name).exists()]):
+        raise InputError(f"{folder / there[0]} exists; choose another --out, or write over it with --force")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"cannot write into the folder {folder}: {error.strerror}") from error
+
+
+def tables(report: dict[str, Any]) -> list[Table]:
+    variants, rate = report["variants"], report["frame_rate"]
+    method = (
+        f"The baseline replays the same decisions with no brain. ± is the 95% interval over rounds. "
+        f"A late frame takes over {1000 * LATE / rate:.0f} ms."
+    )
+    costs = [
+        [variant["name"], *(_cost(variant["brains"]["cost_ms"][part]) for part in PARTS)]
+        for variant in variants
+    ]
+    note = "Draw is per frame, the others per tick. Think is the time that inline brains take from the loop."
+    slots = [(variant["name"], name, slot) for variant in variants for name, slot in variant["slots"].items()]
+    latencies = [
+        [
+            f"{name}: {slot['brain']} ({slot['executor']})" if phase == "total" else "",
+            phase,
+            *_percentiles(ms),
+        ]
+        for _, name, slot in slots
+        if slot["latency_ms"]
+        for phase, ms in {"total": slot["latency_ms"], **slot["phases_ms"]}.items()
+    ]
+    counts = [[variant, name, *(slot[key] for key in COUNTS)] for variant, name, slot in slots]
+    found = [
+        _frame_table(f"Frames, capped at {rate:g} fps", [(v["name"], v) for v in variants], 2, method),
+        _frame_table("Frames, uncapped", [(v["name"], v["uncapped"]) for v in variants], 0, ""),
+        Table("Cost to the loop in ms: mean / p99", ["brains", *PARTS], costs, note),
+        Table("Latency in ms, from percept to decision", ["slot", "phase", "p50", "p99", "max"], latencies),
+        Table("Answers", ["brains", "slot", *COUNTS], counts),
+    ]
+    return [table for table in found if table.rows]
+
+
+def write_files(folder: Path, report: dict[str, Any], variants: Sequence[Variant]) -> None:
+    data, summary, frames, page = (folder / name for name in FILES)
+    data.write_text(json.dumps(report, indent=1) + "\n", encoding="utf-8")
+    write_csv(summary, _SUMMARY_HEADER, _summary_rows(report))
+    write_csv(frames, _FRAME_HEADER, _frame_rows(variants))
+    details = {"view": report["view"], **report["machine"]}
+    sections = [
+        f"{report['seconds']:g} s of capped play for each line, in {report['rounds']} interleaved rounds, "
+        f"from seed {report['seed']}.",
+        *report["notes"],
+        *tables(report),
+        *(plot for variant in variants for plot in _plots(variant, report["frame_rate"])),
+        Table("Machine", ["", ""], list(details.items())),
+    ]
+    write_html(page, f"Frame benchmark: {report['scene']}", sections)
+
+
+def _frame_table(title: str, compared: list[tuple[str, Any]], digits: int, note: str) -> Table:
+    rows: list[list[object]] = []
+    for name, pair in compared:
+        for label, side in (name, pair["brains"]), ("  baseline", pair["baseline"]):
+            fps = Interval(side["fps"], *side["fps_interval"]).text(digits)
+            low = f"{side['fps_1_percent_low']:,.1f}"
+            rows.append([label, fps, low, *_percentiles(side["frame_ms"]), side["late_frames"]])
+        fps, p99 = (Interval(**pair["difference"][key]).text(2) for key in ("fps_percent", "p99_ms"))
+        rows.append(["  difference", f"{fps} %", "", "", p99, "", ""])
+    return Table(title, ["", "fps", "1% low", "p50 ms", "p99 ms", "max ms", "late"], rows, note)
+
+
+def _percentiles(ms: dict[str, float]) -> list[str]:
+    return [f"{ms[name]:,.2f}" for name in ("p50", "p99", "max")]
+
+
+def _cost(ms: dict[str, float]) -> str:
+    return f"{ms['mean']:.3f}/{ms['p99']:.2f}"
+
+
+_SUMMARY_HEADER = ["variant", "mode", "side", "fps", "fps_low", "fps_high", "fps_1_percent_low"]
+_SUMMARY_HEADER += ["p50_ms", "p99_ms", "max_ms", "frames", "late_frames", *(f"{part}_ms" for part in PARTS)]
+_FRAME_HEADER = ["variant", "mode", "side", "round", "tick", "frame_ms", "draw_ms", "sensed", "acted"]
+
+
+def _summary_rows(report: dict[str, Any]) -> Iterator[list[object]]:
+    for variant in report["variants"]:
+        for mode, pair in ("capped", variant), ("uncapped", variant["uncapped"]):
+            for name in _SIDES:
+                side = pair[name]
+                yield [
+                    *(
+                        variant["name"],
+                        mode,
+                        name,
+                        side["fps"],
+                        *side["fps_interval"],
+                        side["fps_1_percent_low"],
+                    ),
+                    *(side["frame_ms"][key] for key in ("p50", "p99", "max")),
+                    *(
+                        side["frames"],
+                        side["late_frames"],
+                        *(side["cost_ms"][part]["mean"] for part in PARTS),
+                    ),
+                ]
+
+
+def _frame_rows(variants: Sequence[Variant]) -> Iterator[list[object]]:
+    for variant in variants:
+        for mode, pairs in ("capped", variant.capped), ("uncapped", variant.uncapped):
+            for number, pair in enumerate(pairs, 1):
+                for side, trial in zip(_SIDES, pair, strict=True):
+                    for tick, seconds, draw, sensed, acted in trial.frames:
+                        ms = round(seconds * 1000, 4), round(draw * 1000, 4)
+                        yield [variant.name, mode, side, number, tick, *ms, int(sensed), int(acted)]
+
+
+def _plots(variant: Variant, frame_rate: float) -> Iterator[Plot]:
+    figure = new_figure(height=4.6)
+    for index, axes in enumerate(figure.subplots(2, sharex=True, sharey=True)):
+        frames = np.array([frame for pair in variant.capped for frame in pair[index].frames])
+        _, seconds, _, sensed, acted = frames.T
+        at, sums = np.cumsum(seconds), np.cumsum([0, *seconds])
+        axes.plot(at, 1 / seconds, color="#9db8e8", linewidth=0.7, label="each frame")
+        average = AVERAGED / (sums[AVERAGED:] - sums[:-AVERAGED])
+        axes.plot(at[AVERAGED - 1 :], average, color="#1d4fa8", label=f"{AVERAGED}-frame average")
+        for marks, height, color, label in (
+            (sensed, 0.13, "#e08a00", "sensing"),
+            (acted, 0.05, "#1a8f55", "acting"),
+        ):
+            when = at[marks > 0]
+            heights = np.full(len(when), height)
+            axes.plot(when, heights, "|", color=color, label=label, transform=axes.get_xaxis_transform())
+        axes.set(ylabel=f"{_SIDES[index]}, fps", ylim=(0, 1.5 * frame_rate))
+    axes.set_xlabel("seconds, one round after another")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
+    yield Plot(f"Frame rate: {variant.name}", figure)
+
+    latencies = pooled_latencies([pair.brains for pair in variant.capped])
+    curves = [(f"{slot}: {phase}", s) for slot, phases in latencies.items() for phase, s in phases.items()]
+    if curves:
+        figure = new_figure()
+        axes = figure.subplots()
+        for label, samples in curves[:_MOST_CURVES]:
+            axes.ecdf(np.maximum(np.array(samples) * 1000, 1e-3), label=plain(label))
+        axes.axvline(1000 / frame_rate, color="grey", linestyle=":", label="one frame")
+        axes.set(xscale="log", xlabel="ms", ylabel="share of answers within")
+        axes.grid(alpha=0.25)
+        figure.legend(loc="outside right upper", frameon=False)
+        note = f"The first {_MOST_CURVES} of {len(curves)} curves." if len(curves) > _MOST_CURVES else ""
+        yield Plot(f"Latency: {variant.name}", figure, note)

@@ -1,0 +1,165 @@
+"""The frame benchmark: rounds in which each variant of a scene plays, and its brainless baseline follows."""
+
+import contextlib
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..core.errors import InputError, LoopError, RunError, explain
+from ..loop.engine import Engine
+from ..loop.playback import Stop
+from ..loop.spec import Mode
+from ..loop.world import Decisions
+from ..scene.building import build_engine, build_world
+from ..scene.loading import Source, load_scene
+from ..scene.model import Scene
+from ..scene.presets import pairs
+from ..view.stage import Stage
+from ..view.viewer import Screen
+from .trial import Stopwatch, Trial
+
+MAX_VARIANTS, MAX_SECONDS = 32, 3600
+_SHORTEST_ROUND, _LONGEST_UNCAPPED, _WARM_UP = 0.25, 2.0, 0.15
+
+
+class Pair(NamedTuple):
+    baseline: Trial
+    brains: Trial
+
+
+@dataclass
+class Variant:
+    """A scene with one choice of brains and executor, and its rounds so far."""
+
+    name: str
+    scene: Scene
+    capped: list[Pair] = field(default_factory=list)
+    uncapped: list[Pair] = field(default_factory=list)
+
+
+def variants_of(
+    source: Source,
+    *,
+    set: Sequence[str] = (),
+    brain: Sequence[str] = (),
+    executors: Sequence[str] = (),
+    seed: int | None = None,
+) -> list[Variant]:
+    """Every combination of the brains given for each slot, under each executor."""
+    choices: dict[str, list[str]] = {}
+    for slot, given, _ in pairs(brain, "--brain", "SLOT=PRESET_OR_FILE, as in player=heuristic"):
+        choices.setdefault(slot, []).append(f"{slot}={given}")
+    if (count := math.prod(map(len, choices.values())) * max(1, len(executors))) > MAX_VARIANTS:
+        raise InputError(f"these brains and executors make {count} variants, and the limit is {MAX_VARIANTS}")
+    variants: list[Variant] = []
+    for swaps in itertools.product(*choices.values()):
+        scene = load_scene(source, set=set, brain=swaps, seed=seed)
+        for executor in executors or [""]:
+            if executors and executor not in ("inline", "thread", "process"):
+                raise InputError(f'--executor is inline, thread or process, not "{executor}"')
+            placed = {f"brains.{slot}.executor": executor for slot in scene.brains} if executor else {}
+            name = _name(scene) + (f" ({executor})" if executor else "")
+            if any(variant.name == name for variant in variants):
+                name += f" #{len(variants) + 1}"
+            variants.append(Variant(name, load_scene(scene, set=placed) if placed else scene))
+    return variants
+
+
+def play_rounds(
+    variants: Sequence[Variant], screen: Screen, seconds: float, rounds: int, stop: Stop
+) -> Iterator[None]:
+    """Fill the variants with `seconds` of capped play each, and yield after each variant's round."""
+    each = seconds / rounds
+    try:
+        # Without this, the first brain would pay for loading fonts and compiling shaders.
+        first = variants[0].scene
+        _replay(first, first.seed, [{}] * _ticks(first, _WARM_UP), screen, True, stop)
+        for number in range(rounds):
+            turn = number % len(variants)
+            for variant in [*variants[turn:], *variants[:turn]]:
+                _play_round(variant, screen, variant.scene.seed + number, each, stop)
+                if stop.requested:
+                    return
+                yield
+    except KeyboardInterrupt:
+        stop.requested = True
+    except LoopError:
+        raise
+    except Exception as error:
+        raise RunError(f"the game failed: {explain(error)}") from error
+
+
+def rounds_for(seconds: float, rounds: int | None) -> int:
+    """By default a round lasts about two seconds, and there are 3 to 10 unless that makes them too short."""
+    if not _SHORTEST_ROUND <= seconds <= MAX_SECONDS:
+        raise InputError(f"--seconds is {_SHORTEST_ROUND} to {MAX_SECONDS}, not {seconds:g}")
+    most = int(seconds / _SHORTEST_ROUND)
+    if rounds is not None and not 1 <= rounds <= most:
+        raise InputError(
+            f"{seconds:g} seconds make 1 to {most} rounds of {_SHORTEST_ROUND} s or more, not {rounds}"
+        )
+    return rounds or min(most, 10, max(3, round(seconds / 2)))
+
+
+@contextlib.contextmanager
+def open_screen(view: str, title: str) -> Iterator[tuple[Screen, str]]:
+    """The screen of a view, and what it is in words."""
+    if view == "window":
+        from ..view.window import open_window
+
+        with open_window(title) as window:
+            yield window, "window of {}x{} on {}".format(*window.stage.size, window.renderer)
+    elif view == "terminal":
+        from ..view.terminal import FRAME_RATE, open_terminal
+
+        with open_terminal() as terminal:
+            terminal.frame_rate = FRAME_RATE
+            yield terminal, "terminal"
+    else:
+        stage = Stage()
+        yield stage, "none: frames of {}x{} are painted in memory".format(*stage.size)
+
+
+def _play_round(variant: Variant, screen: Screen, seed: int, seconds: float, stop: Stop) -> None:
+    scene = variant.scene
+    with build_engine(scene, world=build_world(scene, seed)) as engine:
+        stopwatch = Stopwatch(engine)
+        capped = stopwatch.play(screen, _ticks(scene, seconds), True, stop)
+        if stop.requested:
+            engine.close(0.3)
+            return
+        engine.reset(seed)
+        uncapped = stopwatch.play(screen, _ticks(scene, min(seconds / 4, _LONGEST_UNCAPPED)), False, stop)
+    if cause := engine.failure():
+        raise RunError(f"{variant.name}: {cause}")
+    both = [
+        Pair(_replay(scene, seed, trial.log, screen, trial is capped, stop), trial)
+        for trial in (capped, uncapped)
+    ]
+    if stop.requested:
+        return
+    if not all(trial.frames for pair in both for trial in pair):
+        raise RunError(
+            f"{variant.name}: the game ended after {len(capped.log)} ticks, too soon to time a frame"
+        )
+    variant.capped.append(both[0])
+    variant.uncapped.append(both[1])
+
+
+def _replay(
+    scene: Scene, seed: int, decisions: Sequence[Decisions], screen: Screen, capped: bool, stop: Stop
+) -> Trial:
+    engine = Engine(build_world(scene, seed), {}, Mode(), scene.name)
+    return Stopwatch(engine).play(screen, len(decisions), capped, stop, decisions)
+
+
+def _ticks(scene: Scene, seconds: float) -> int:
+    """Even a brain that takes a whole tick leaves two frames to time."""
+    return max(4, round(seconds * scene.tick_rate))
+
+
+def _name(scene: Scene) -> str:
+    labels = [spec.label for spec in scene.brains.values()]
+    return ", ".join(labels) if 0 < len(labels) <= 3 else f"{len(labels)} slots"

@@ -1,0 +1,142 @@
+import csv
+import json
+import random
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from loopengine import Brain, Decision, Game, InputError, RunError
+from loopengine.loop.playback import Stop
+from loopengine.measure.bench import bench
+from loopengine.measure.frame_figures import figures_of
+from loopengine.measure.frames import Pair, Variant, rounds_for, variants_of
+from loopengine.measure.trial import Frame, Trial
+
+SAMPLE = Path(__file__).parent / "bench-1.json"
+
+
+@dataclass
+class State:
+    x: float = 0.0
+    push: int = 0
+
+
+class Cart(Game):
+    def reset(self, seed):
+        self.state = State()
+
+    def step(self, dt):
+        self.state.x += self.state.push * dt
+
+
+class Shaky(Cart):
+    def step(self, dt):
+        self.state.x += random.random()
+
+
+class Dozing(Brain):
+    def think(self, percept):
+        time.sleep(0.05)
+        return Decision(set={"push": 1 + percept.tick}, phases={"doze": 50.0})
+
+
+class Broken(Brain):
+    def think(self, percept):
+        raise ValueError("no idea")
+
+
+def quick(game=Cart, brain=Dozing, **options):
+    driver = {"type": brain, "actuators": ["push"], "executor": "inline", "trigger": {"every": 4}}
+    return bench({"game": {"type": game}, "brains": {"driver": driver}}, seconds=0.25, view="none", **options)
+
+
+def trial_of(*milliseconds):
+    costs = {part: [0.001] for part in ("sense", "think", "act", "step")}
+    return Trial([Frame(0, ms / 1000, 0.002, False, False) for ms in milliseconds], costs)
+
+
+def keys_of(data):
+    return {key: keys_of(value) for key, value in data.items()} if isinstance(data, dict) else None
+
+
+def test_figures_follow_from_the_frames():
+    pair = Pair(trial_of(*[10] * 200), trial_of(*[10] * 198, 30, 90))
+    figures = figures_of(Variant("a", None, [pair], [pair]), 60)
+    brains = figures["brains"]
+    assert (brains["fps"], brains["fps_1_percent_low"]) == pytest.approx((200 / 2.1, 1000 / 60), abs=1e-3)
+    assert (brains["late_frames"], brains["frame_ms"]["p50"], brains["frame_ms"]["max"]) == (2, 10, 90)
+    assert figures["baseline"]["late_frames"] == 0
+    assert figures["difference"]["fps_percent"]["mean"] == pytest.approx(100 * (2 / 2.1 - 1), abs=1e-3)
+
+
+def test_the_loop_pays_for_an_inline_brain_and_not_for_one_in_a_thread():
+    inline, thread = quick(executors=["inline", "thread"])["variants"]
+    assert inline["brains"]["cost_ms"]["think"]["max"] >= 50
+    assert inline["brains"]["late_frames"] > 0
+    assert thread["brains"]["cost_ms"]["think"]["max"] == inline["baseline"]["cost_ms"]["think"]["max"] == 0
+    assert inline["slots"]["driver"]["phases_ms"]["doze"]["p50"] == 50
+    assert (inline["same_game"], thread["same_game"]) == (True, True)
+
+
+def test_a_game_that_does_not_replay_is_pointed_out():
+    assert "does not replay exactly" in quick(Shaky)["notes"][0]
+
+
+def test_a_brain_that_only_fails_gives_no_figures():
+    with pytest.raises(RunError, match="no idea"):
+        quick(brain=Broken)
+
+
+def test_a_game_that_is_over_at_once_cannot_be_timed():
+    with pytest.raises(RunError, match="too soon"):
+        quick(type("Over", (Cart,), {"over": lambda _: True}))
+
+
+def test_stopping_before_a_whole_round_gives_no_figures():
+    stop = Stop()
+    stop.requested = True
+    with pytest.raises(RunError, match="first round"):
+        quick(stop=stop)
+
+
+def test_brains_given_for_one_slot_are_compared_and_those_for_others_combined():
+    variants = variants_of(
+        "pong", brain=["left=bot", "right=random", "left=bot-perfect"], executors=["thread"]
+    )
+    assert [variant.name for variant in variants] == ["bot, random (thread)", "bot-perfect, random (thread)"]
+    assert {spec.slot.executor for variant in variants for spec in variant.scene.brains.values()} == {
+        "thread"
+    }
+
+
+@pytest.mark.parametrize(
+    ("seconds", "rounds"), [(0, None), (float("nan"), None), (1e9, None), (1, 0), (1, 50)]
+)
+def test_absurd_lengths_are_refused(seconds, rounds):
+    with pytest.raises(InputError, match="seconds"):
+        rounds_for(seconds, rounds)
+
+
+def test_the_command_writes_its_files_and_never_over_earlier_ones(cli, tmp_path):
+    arguments = ["bench", "tetris", "--brain", "player=heuristic", "--seconds", 0.5, "--view", "none"]
+    report, out = cli(*arguments, "--out", "né w", "--json").json, tmp_path / "né w"
+    assert json.loads((out / "bench.json").read_text()) == report
+    sample = json.loads(SAMPLE.read_text())
+    assert report["version"] == sample["version"]
+    assert (keys_of(report), keys_of(report["variants"][0])) == (
+        keys_of(sample),
+        keys_of(sample["variants"][0]),
+    )
+    with (out / "frames.csv").open() as file:
+        frames = [row for row in csv.DictReader(file) if (row["mode"], row["side"]) == ("capped", "brains")]
+    assert len(frames) == report["brains"]["frames"]
+    assert {row["sensed"] for row in frames} == {"0", "1"}
+    assert (out / "report.html").read_text(encoding="utf-8").count("<img") == 2
+    assert "--force" in cli(*arguments, "--out", "né w", status=2).stderr
+
+
+def test_the_command_prints_tables(cli):
+    printed = cli("bench", "pong", "--seconds", 0.25, "--view", "none").stdout
+    assert all(word in printed for word in ("baseline", "uncapped", "1% low", "sense", "left: bot"))
