@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .attaching import attach as attach
+    from .core.actuators import Checked as Checked
     from .core.brain import Brain as Brain
     from .core.brain import Context as Context
     from .core.errors import InputError as InputError
@@ -21,6 +22,11 @@ if TYPE_CHECKING:
     from .core.frozen import Record as Record
     from .core.game import Game as Game
     from .core.keys import Keys as Keys
+    from .core.numeric import Layout as Layout
+    from .core.numeric import layout_of as layout_of
+    from .core.numeric import leaves as leaves
+    from .core.numeric import options as options
+    from .core.paths import StatePath as StatePath
     from .core.paths import part_for as part_for
     from .core.paths import split_path as split_path
     from .core.percept import Decision as Decision
@@ -38,10 +44,14 @@ if TYPE_CHECKING:
     from .core.plans import arguments_of as arguments_of
     from .core.rng import Rng as Rng
     from .core.rng import derive_seed as derive_seed
+    from .core.sensors import Sensors as Sensors
+    from .core.sensors import SensorSpec as SensorSpec
     from .core.settings import Settings as Settings
     from .loop.alone import Alone as Alone
     from .loop.alone import HungError as HungError
     from .loop.engine import Engine as Engine
+    from .loop.slots import Crew as Crew
+    from .loop.slots import Slot as Slot
     from .loop.world import World as World
     from .running import run as run
     from .scene.building import build_engine as build_engine
@@ -58,7 +68,7 @@ _HOMES = {
     "core.frozen": "FrozenDict Record",
     "core.game": "Game",
     "core.keys": "Keys",
-    "core.paths": "part_for split_path",
+    "core.paths": "StatePath part_for split_path",
     "core.percept": "Decision Percept",
     "core.picture": "Circle Color Line Picture Rect Shape Text",
     "core.plans": "Action Progress Status arguments_of",
@@ -67,6 +77,10 @@ _HOMES = {
     "loop.alone": "Alone HungError",
     "loop.engine": "Engine",
     "loop.world": "World",
+    "core.sensors": "Sensors SensorSpec",
+    "core.actuators": "Checked",
+    "loop.slots": "Crew Slot",
+    "core.numeric": "Layout layout_of leaves options",
     "running": "run",
     "scene.building": "build_engine build_world context_for",
     "scene.loading": "load_scene",

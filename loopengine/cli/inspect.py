@@ -75,9 +75,8 @@ def check(
         loaded = options.scene_from(scene, set, brain, seed)
         with build_engine(loaded, virtual=True) as engine:
             warnings = [
-                f"{name}: {note}"
-                for name, slot in engine.slots.items()
-                for thinker in slot.thinkers()
+                f"{thinker.tally.name}: {note}"
+                for thinker in engine.thinkers()
                 for note in thinker.lifeline.ask("check")
             ]
         warnings = list(dict.fromkeys(warnings))

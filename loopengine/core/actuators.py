@@ -1,14 +1,14 @@
 """Actuators: from a brain's decision to writes that are known to be allowed."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
 
 from .errors import InputError, RefusedError, suggest
 from .fields import StateField
-from .frozen import FrozenDict, is_array
+from .frozen import ATOMS, FrozenDict, is_array
 from .paths import PathError, StatePath, part_for, split_path
 from .percept import Decision
 from .plans import Action, Plan, check_steps
@@ -46,7 +46,7 @@ class Actuators:
         self.fields: dict[str, StateField] = {}
         self._parts: dict[str, list[str]] = {}
         self._targets: dict[str, tuple[StatePath, StateField]] = {}
-        self._sure: dict[str, tuple[str, type | None, frozenset[Any]]] = {}
+        self._sure: dict[str, tuple[str, type | None, frozenset[Any], Any]] = {}
         for spec in specs:
             path = StatePath(state, spec.path)
             if not path.member.writable:
@@ -55,9 +55,9 @@ class Actuators:
             self.fields[spec.name], self._parts[spec.name] = field, path.parts
             if "*" not in path.parts:
                 self._targets[spec.name] = path, field
-                if path.fixed and field.choices:
+                if field.choices:
                     same = frozenset(choice for choice in field.choices if type(choice) is field.kind)
-                    self._sure[spec.name] = spec.path, field.kind, same
+                    self._sure[spec.name] = spec.path, field.kind, same, None if path.fixed else path.exists
 
     def check(self, state: Any, decision: Decision) -> Checked:
         """The decision by path, with values as the state holds them, or RefusedError."""
@@ -70,7 +70,7 @@ class Actuators:
         writes = {}
         for name, value in decision.set.items():
             sure = self._sure.get(name)
-            if sure and type(value) is sure[1] and value in sure[2]:
+            if sure and type(value) is sure[1] and value in sure[2] and (not sure[3] or sure[3](state)):
                 writes[sure[0]] = value
                 continue
             for key, one in self._elements(name, value):
@@ -86,6 +86,11 @@ class Actuators:
             return Checked(writes, restart=True)
         steps = check_steps(decision.plan, self._actions)
         return Checked(writes, msgspec.structs.replace(self._blank, steps=steps))
+
+    def released(self, kept: Container[str]) -> dict[str, Any]:
+        """Writes that give their defaults back to the single-valued actuators whose paths are not `kept`."""
+        fields = [f for f in self.fields.values() if f.path not in kept and "*" not in f.path]
+        return {field.path: field.default for field in fields if type(field.default) in ATOMS}
 
     def _elements(self, name: Any, value: Any) -> Iterator[tuple[str, Any]]:
         """A write to an actuator with `*`, as one write for each element."""

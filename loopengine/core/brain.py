@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from .fields import StateField
 from .keys import Keys
 from .percept import Decision, Percept
+from .picture import Shape
 from .plans import Action
 from .settings import Configurable
 
@@ -50,6 +51,8 @@ class Brain(Configurable):
     without one, shortly before the brain would count as hung."""
     cancelled: bool = False
     """Turns true during `think` when the answer is no longer wanted. Never under the virtual clock."""
+    ahead: bool = False
+    """True during the `think` of a fallback that works ahead, while its slot is still covered."""
     spent: bool = False
     """Set it to have the worker process replaced between two decisions, as a cure for a library's leak."""
     unsaid: tuple[str, ...] = ()
@@ -84,6 +87,10 @@ class Brain(Configurable):
 
     def cancel(self) -> None:
         """Called from another thread, after `cancelled` is set, to wake a `think` that cannot look at it."""
+
+    def overlay(self) -> Sequence[Shape]:
+        """Shapes to draw over the game, in its units. Only an inline brain is asked, and only by a view."""
+        return ()
 
     def report(self) -> Mapping[str, Any]:
         """Findings for the run's report, as plain data."""

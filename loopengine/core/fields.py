@@ -40,6 +40,8 @@ class StateField:
     members: "Mapping[str, StateField]" = FrozenDict()  # noqa: RUF009
     """The fields that a percept's `Record` holds, where the field is an object."""
     static: bool = False
+    window: int | None = None
+    """The most readings that it holds, for a sensor with a window and no aggregate."""
     hint: Any = Any
 
     def __getstate__(self) -> dict[str, Any]:

@@ -67,7 +67,7 @@ def element_hint(value: Any, hint: Any, key: Any = None) -> Any:
     if typing.is_typeddict(inner):
         return annotations_of(inner).get(key, Any)
     arguments = [argument for argument in typing.get_args(inner) if argument is not Ellipsis]
-    if not arguments or is_array(value):
+    if not arguments or is_array(value) or typing.get_origin(inner) in (typing.Union, types.UnionType):
         return Any
     if typing.get_origin(inner) is tuple and len(set(map(repr, arguments))) > 1:
         return arguments[key] if isinstance(key, int) and key < len(arguments) else Any

@@ -1,11 +1,11 @@
 """Dotted paths into a state, resolved once and compiled to plain attribute and index access."""
 
+import contextlib
 import enum
 import functools
 import keyword
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from types import CodeType
 from typing import Any, Literal, NamedTuple
 
 from .errors import InputError, suggest
@@ -66,8 +66,14 @@ class StatePath:
                 if close := re.search(r'mean "(.*)"', hint):
                     hint = f'; did you mean "{".".join([*before, close[1], *after])}"?'
                 raise PathError(f'no "{text}" in {owner} state{hint}')
+            in_tuple = self.member.writable and found[0].key in getattr(type(self.leaf), "_fields", ())
             step, self.member, self.leaf = found
             self._steps.append(step)
+        self._tuple = None
+        if in_tuple:
+            # A field of a named tuple, such as pymunk's velocity.x, is written by replacing the tuple.
+            self.member = self.member._replace(writable=True)
+            self._tuple = StatePath(state, ".".join(self.parts[:-1]))
 
     def source(self, keys: list[Any], frozen: bool = True) -> str:
         """An expression over the state `s`, for `compile_source`. Keys go to `keys`, never into code."""
@@ -87,6 +93,10 @@ class StatePath:
     def write(self) -> Callable[[Any, Any], None]:
         """Sets the value in a state, for a path without `*`. An element that has gone is left gone."""
         *way, last = self._steps
+        if whole := self._tuple:
+            return lambda s, v: (
+                whole.write(s, held._replace(**{last.key: v})) if (held := whole.peek(s)) else None
+            )
         if not self._resolved:
             return self._write_slowly
         keys = [last.key]
@@ -138,10 +148,7 @@ def compile_source(
     arguments: str, expression: str, keys: list[Any], slowly: Any, **names: Any
 ) -> Callable[..., Any]:
     """A function of `arguments` that gives `expression`, or `slowly(arguments)` if a part is absent."""
-    scope = {**_SCOPE, **names, "k": keys, "slowly": slowly}
-    exec(_compile(arguments, expression), scope)
-    access: Callable[..., Any] = scope["access"]
-    return access
+    return _maker(arguments, expression, tuple(names))(keys, slowly, *names.values())
 
 
 def all_paths(value: Any, hint: Any = Any, prefix: str = "", above: tuple[type, ...] = ()) -> Iterator[str]:
@@ -181,6 +188,10 @@ def _resolve(value: Any, hint: Any, part: str, strict: bool = False) -> tuple[_S
     known = members(value, cls)
     if part in known:
         return _Step("attribute", part), known[part], getattr(value, part, UNKNOWN) if live else UNKNOWN
+    if live and not is_collection(cls) and hasattr(cls, "__getitem__") and hasattr(cls, "__contains__"):
+        # Such as arcade's Scene, which finds sprite lists by name.
+        with contextlib.suppress(TypeError, LookupError):
+            return _Step("item", part), Member(writable=False), value[part]
     return [*known, "*", f"0 to {len(value) - 1}"] if live and is_collection(cls) else list(known)
 
 
@@ -239,9 +250,19 @@ def _source(code: str, steps: Sequence[_Step], keys: list[Any], frozen: bool) ->
 
 
 @functools.lru_cache(maxsize=4096)
-def _compile(arguments: str, expression: str) -> CodeType:
-    body = f" try: return {expression}\n except ABSENT: return slowly({arguments})"
-    return compile(f"def access({arguments}):\n{body}", "<path>", "exec")
+def _maker(arguments: str, expression: str, names: tuple[str, ...]) -> Callable[..., Callable[..., Any]]:
+    """Paths of one shape share their code and its globals, and differ only in a closure."""
+    lines = [
+        f"def make(k, slowly, {', '.join(names)}):",
+        f" def access({arguments}):",
+        f"  try: return {expression}",
+        f"  except ABSENT: return slowly({arguments})",
+        " return access",
+    ]
+    scope: dict[str, Any] = dict(_SCOPE)
+    exec(compile("\n".join(lines), "<path>", "exec"), scope)
+    make: Callable[..., Callable[..., Any]] = scope["make"]
+    return make
 
 
 _SCOPE = {"ABSENT": ABSENT, "ATOMS": ATOMS, "FrozenDict": FrozenDict, "freeze": freeze, "walk": _walk}

@@ -17,7 +17,7 @@ class Percept(FrozenDict):
 
     def __init__(self, tick: int, readings: Mapping[str, Any]) -> None:
         dict.update(self, readings)
-        _set_tick(self, tick)
+        set_tick(self, tick)
 
     def __missing__(self, name: str) -> NoReturn:
         raise KeyError(f'this slot has no sensor "{name}"{suggest(name, self)}')
@@ -26,7 +26,7 @@ class Percept(FrozenDict):
         return Percept, (self.tick, dict(self))
 
 
-_set_tick = vars(Percept)["tick"].__set__
+set_tick = vars(Percept)["tick"].__set__
 
 
 class Decision(msgspec.Struct, frozen=True):

@@ -10,9 +10,9 @@ from pydantic import Field, model_validator
 
 from .errors import InputError
 from .fields import StateField, describe
-from .frozen import FrozenDict, is_array
+from .frozen import FrozenDict, Record, is_array
 from .paths import StatePath, compile_source
-from .percept import Percept
+from .percept import Percept, set_tick
 from .settings import Settings
 
 MAX_WINDOW = 100_000
@@ -92,6 +92,10 @@ class Sensors:
                 raise InputError(
                     f'"{spec.path}" holds itself; sense the fields that you need of it'
                 ) from None
+            if type(example) is Record and not example:
+                raise InputError(
+                    f'"{spec.path}" has no plain fields; name the properties to sense, as in "{spec.path}.x"'
+                )
             if spec.static:
                 keys.append(example)
                 source = f"k[{len(keys) - 1}]"
@@ -106,15 +110,18 @@ class Sensors:
                 source, readers[spec.name] = path.source(keys), path.read
             keys.append(spec.name)
             entries.append(f"k[{len(keys) - 1}]: {source}")
-            self.fields[spec.name] = dataclasses.replace(field, example=example, static=spec.static)
+            self.fields[spec.name] = dataclasses.replace(
+                field, example=example, static=spec.static, window=None if spec.aggregate else spec.window
+            )
 
         def slowly(state: Any, tick: int) -> Percept:
             return Percept(tick, {name: read(state) for name, read in readers.items()})
 
         self.sampled = bool(self._histories)
-        self.read: Callable[[Any, int], Percept] = compile_source(
-            "s, t", f"Percept(t, {{{', '.join(entries)}}})", keys, slowly, Percept=Percept
-        )
+        # What `Percept.__init__` does, spelt out to save a Python call for every slot on every tick.
+        source = f"fill(p := new(Percept), {{{', '.join(entries)}}}) or set_tick(p, t) or p"
+        names = {"Percept": Percept, "new": dict.__new__, "fill": dict.update, "set_tick": set_tick}
+        self.read: Callable[[Any, int], Percept] = compile_source("s, t", source, keys, slowly, **names)
 
     def sample(self, state: Any, tick: int) -> None:
         for history in self._histories:

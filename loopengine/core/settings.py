@@ -21,13 +21,14 @@ class Configurable:
     settings: Any
 
     def __init__(self, **settings: Any) -> None:
-        if settings or "settings" not in vars(self):
+        if settings or not hasattr(self, "settings"):
             self.settings = self.Settings(**settings)
 
     @classmethod
     def create(cls, settings: BaseModel, **attributes: Any) -> Self:
         """Build one whose own constructor, if it has one, takes nothing and already sees its settings."""
         made = cls.__new__(cls)
-        vars(made).update(attributes, settings=settings)
+        for name, value in {**attributes, "settings": settings}.items():
+            setattr(made, name, value)
         cls.__init__(made)
         return made

@@ -4,11 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from time import perf_counter
 from typing import Any, Self
 
+import msgspec
+
 from ..core.actuators import Checked
 from ..core.picture import Picture
+from ..core.plans import Plan
 from .playback import Control, PanelEntry
 from .slots import Slot
 from .spec import Mode
+from .thinker import Thinker
 from .world import Decisions, World
 
 CLOSING_SECONDS = 3.0
@@ -24,6 +28,7 @@ class Engine:
         self.listeners: list[Callable[[int, Decisions], None]] = []
         """Each is called after every tick, with its number and the decisions that were applied."""
         self.bindings: dict[str, Control] = {}
+        self._parting: dict[str, Checked] = {}
 
     def __enter__(self) -> Self:
         self.start()
@@ -32,10 +37,14 @@ class Engine:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self.close(CLOSING_SECONDS if kind is None else 0.3)
 
+    def thinkers(self) -> list[Thinker]:
+        """All its brains, fallbacks included."""
+        return [thinker for slot in self.slots.values() for thinker in slot.thinkers()]
+
     def start(self) -> None:
         """Start all brains side by side, and wait until they are ready. One that cannot start is raised."""
         try:
-            lifelines = [thinker.lifeline for slot in self.slots.values() for thinker in slot.thinkers()]
+            lifelines = [thinker.lifeline for thinker in self.thinkers()]
             for lifeline in lifelines:
                 lifeline.open()
             for lifeline in lifelines:
@@ -54,6 +63,10 @@ class Engine:
         state, tick = self.world.game.state, self.world.tick
         for slot in self.slots.values():
             slot.gather(state, tick, decisions)
+        while self._parting:
+            name, parting = self._parting.popitem()
+            first = decisions.get(name, parting)
+            decisions[name] = Checked(parting.set | first.set, first.plan or parting.plan)
         return decisions
 
     def advance(self, decisions: Decisions) -> None:
@@ -71,16 +84,26 @@ class Engine:
             slot.reset()
 
     def swap(self, name: str, slot: Slot) -> None:
-        """Put another slot in place between two ticks. Its brain starts without holding the game up."""
-        _close([self.slots[name]], 0.0)
-        self.slots[name] = slot
+        """Put another slot in place between two ticks. Its brain starts without holding the game up.
+
+        The next tick cancels the old slot's plan, and gives its defaults back to what the new one cannot write.
+        """
+        old, self.slots[name] = self.slots[name], slot
+        kept = {field.path for new in slot.thinkers() for field in new.wiring.actuators.fields.values()}
+        for thinker in old.thinkers():
+            earlier = self._parting.get(thinker.wiring.name, Checked({})).set
+            released = thinker.wiring.actuators.released(kept)
+            self._parting[thinker.wiring.name] = Checked(earlier | released, Plan(()))
+        _close([old], 0.0)
 
     @property
     def over(self) -> bool:
         return self.world.over
 
     def draw(self) -> Picture:
-        return self.world.draw()
+        picture = self.world.draw()
+        overlay = [shape for thinker in self.thinkers() for shape in thinker.lifeline.overlay()]
+        return msgspec.structs.replace(picture, shapes=(*picture.shapes, *overlay)) if overlay else picture
 
     def panel(self) -> Sequence[PanelEntry]:
         return [entry for slot in self.slots.values() for entry in slot.panel()]

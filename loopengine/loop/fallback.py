@@ -25,6 +25,7 @@ class Fallback:
         thinker, begins = self.thinker, uncovered and not self._playing
         self._playing = uncovered
         thinker.wanted |= begins
+        thinker.ahead = not uncovered
         decision = thinker.gather(state, tick, uncovered or self._works_ahead)
         if decision and self._works_ahead:
             self._newest = decision

@@ -66,7 +66,9 @@ class Hosted:
         self._stamps = _stamp(brain.files()) if blueprint.watch else None
         brain.reset(blueprint.seed)
 
-    def think(self, seen: Sequence[Percept], percept: Percept | None, due: float | None) -> Reply:
+    def think(
+        self, seen: Sequence[Percept], percept: Percept | None, due: float | None, ahead: bool = False
+    ) -> Reply:
         """Let the brain observe `seen`, and then think about `percept` if there is one."""
         try:
             brain = self.brain or self._live()
@@ -76,7 +78,7 @@ class Hosted:
                 return self._reply(None)
             if self._stamps is not None:
                 self._reload_if_saved(brain)
-            brain.due = due
+            brain.due, brain.ahead = due, ahead
             decision = brain.think(percept)
         except (Exception, SystemExit) as error:
             return self._failed(error)

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections import deque
+from collections.abc import Sequence
 from time import perf_counter
 from typing import Any
 
@@ -11,6 +12,7 @@ from ..core.errors import InputError, RunError
 from ..core.frozen import jsonable
 from ..core.keys import Keys
 from ..core.percept import Percept
+from ..core.picture import Shape
 from ..core.rng import derive_seed
 from .executors import Call, Executor
 from .hosting import Blueprint, Hosted, Reply
@@ -118,10 +120,18 @@ class Lifeline:
             self._observing = self.think(None, None)
         return True
 
-    def think(self, percept: Percept | None, due: float | None) -> Call:
+    def think(self, percept: Percept | None, due: float | None, ahead: bool = False) -> Call:
         seen = tuple(self._seen)
         self._seen.clear()
-        return self.call("think", seen, percept, due)
+        return self.call("think", seen, percept, due, ahead)
+
+    def overlay(self) -> Sequence[Shape]:
+        if self.hosted.brain is None:
+            return ()
+        reply = self.hosted.call("overlay")
+        if reply.fault:
+            self.settle(reply, self._world.tick)
+        return reply.value or ()
 
     def cancel(self, call: Call, kill_at: float | None = None) -> None:
         if self._executor and call.reply is None:

@@ -64,7 +64,7 @@ class Thinker:
         self._last: Any = _NEVER
         self.wanted = False
         """A trigger has fired, and the brain has not been asked yet."""
-        self.uncovered = False
+        self.uncovered = self.ahead = False
         self.before: Any = None
         """What `valid_while: unchanged` read for the newest answer."""
 
@@ -105,7 +105,7 @@ class Thinker:
         if self._direct:
             return self._accept(lifeline.hosted.think((), percept, due), asked, state, tick)
         before = self.wiring.unchanged(state) if self.wiring.unchanged else None
-        request = self._request = _Request(lifeline.think(percept, due), tick, asked, before)
+        request = self._request = _Request(lifeline.think(percept, due, self.ahead), tick, asked, before)
         return self._collect(request, state, tick) if self._at_once and not self._latency else landed
 
     def abandon(self) -> None:

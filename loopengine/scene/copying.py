@@ -23,8 +23,7 @@ def all_files(scene: Scene) -> list[Path]:
     )
     files += [Path(source) for source in sources if source and Path(source).parent in folders]
     with build_engine(scene, virtual=True) as engine:
-        for slot in engine.slots.values():
-            files += [file for thinker in slot.thinkers() for file in thinker.lifeline.ask("files")]
+        files += [file for thinker in engine.thinkers() for file in thinker.lifeline.ask("files")]
     return list(dict.fromkeys(file.resolve() for file in files if file.is_file()))
 
 

@@ -173,33 +173,10 @@ def test_an_untrusted_scene_runs_no_code(write, scene):
     assert not Path("sprung").exists()
 
 
-WORDS = st.sampled_from(
-    [
-        "type",
-        "preset",
-        "fallback",
-        "sensors",
-        "actuators",
-        "trigger",
-        "valid_while",
-        "vars",
-        "each",
-        "path",
-        "name",
-        "when",
-        "window",
-        "idle",
-        "bot",
-        "ball.position.x",
-        "{slot}.move",
-        "{key}",
-        "label",
-        "deadline",
-        "ms",
-        "limits",
-        "0",
-    ]
+KEYS = (
+    "type preset fallback sensors actuators trigger valid_while vars each path name when window label limits"
 )
+WORDS = st.sampled_from([*KEYS.split(), "idle", "bot", "ball.position.x", "{slot}.move", "{key}", "0"])
 VALUES = st.recursive(
     WORDS | st.none() | st.booleans() | st.integers(-1, 3),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS | st.integers(0, 1), inner, max_size=3),
