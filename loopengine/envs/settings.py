@@ -1,1 +1,0 @@
-from ..scene.env import EnvSettings as EnvSettings
