@@ -12,7 +12,7 @@ from .core.percept import Percept
 from .core.state import canonical, checksum, from_data, to_data
 from .core.state_writing import pack
 from .loop.engine import Engine
-from .loop.world import Decisions, Snapshot, World
+from .loop.world import Decisions, World
 from .probing import invented_scene, probed_paths
 from .recording.fingerprints import difference, outline
 from .scene.building import build_engine, build_world
@@ -117,7 +117,8 @@ def _check_rewinds(world: World, run: _Run) -> None:
     for tick, decisions in enumerate(run.decisions):
         snapshot = world.snapshot()
         # First a future that does not come true, then the true one twice: a snapshot is restored many times.
-        for future in ([{}], run.decisions[tick : tick + _REWIND_TICKS]):
+        futures: list[list[Decisions]] = [[{}], run.decisions[tick : tick + _REWIND_TICKS]]
+        for future in futures:
             for guess in future:
                 world.advance(guess)
             world.restore(snapshot)
@@ -145,7 +146,7 @@ def _check_loading(scene: Scene, run: _Run) -> bool:
                 target.game.state = from_data(to_data(source.game.state), target.game.state)
             except InputError:
                 return False
-            target.restore(Snapshot(tick, target.game.snapshot(), source.plans.running))
+            target.restore(target.snapshot()._replace(tick=tick, plans=source.plans.running))
             target.advance(decisions)
             _expect(target, run, "another game that is given this state differs", _OUTSIDE)
         source.advance(decisions)

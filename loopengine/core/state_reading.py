@@ -11,16 +11,15 @@ import functools
 import pathlib
 import random
 import reprlib
-import sys
 import types
-import typing
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import msgspec
 from pydantic import BaseModel
 
-from .hints import UNKNOWN, annotations_of
+from .hints import UNKNOWN
+from .state_classes import is_buildable, known_classes
 from .state_layout import (
     ANYTHING,
     PLAIN,
@@ -31,7 +30,7 @@ from .state_layout import (
     layout,
     slots_of,
 )
-from .state_writing import NAMED, Writer, builtin_base, is_python_class
+from .state_writing import builtin_base
 
 MAX_REPEATED = 2_000_000
 """Values that `#same` may add to a state, which is what keeps a few bytes from standing for billions."""
@@ -133,7 +132,7 @@ class Reader:
             case ("#opaque", [str(name), _]) | ("#named", str(name)):
                 raise ValueError(f"{name:.60} cannot be rebuilt from data")
         likely = (
-            cls for cls in (type(like), declared.cls) if cls and cls.__name__ == tag and _is_buildable(cls)
+            cls for cls in (type(like), declared.cls) if cls and cls.__name__ == tag and is_buildable(cls)
         )
         cls = next(likely, None) or self._known.get(tag)
         if not isinstance(cls, type) or tag.startswith("#"):
@@ -247,65 +246,7 @@ class Reader:
 
     @functools.cached_property
     def _known(self) -> Mapping[str, Any]:
-        found: set[Any] = set()
-        _Finder(found).write(self._examples)
-        return _catalogue(frozenset(found))
-
-
-class _Finder(Writer):
-    """Notes each class and function that a pass over a value meets."""
-
-    def __init__(self, found: set[Any]) -> None:
-        super().__init__()
-        self.found = found
-
-    def write(self, value: Any, declared: Declared = ANYTHING) -> Any:
-        self.found.add(("held", value) if isinstance(value, NAMED) else ("class", type(value)))
-        return super().write(value, declared)
-
-
-@functools.lru_cache(maxsize=64)
-def _catalogue(found: frozenset[tuple[str, Any]]) -> dict[str, Any]:
-    """By name: the classes met, those in their annotations, their subclasses, and their modules' own."""
-    known: dict[str, Any] = {f"#{held.__name__}": held for how, held in found if how == "held"}
-    waiting = collections.deque([held for how, held in sorted(found, key=lambda entry: entry[0] != "class")])
-    waiting += [types.SimpleNamespace, collections.Counter]
-    seen = set()
-    while waiting:
-        cls = waiting.popleft()
-        waiting += typing.get_args(cls)
-        if not isinstance(cls, type):
-            waiting += [type(cls)] if isinstance(cls, enum.Enum) else []
-        elif cls not in seen:
-            seen.add(cls)
-            if _is_buildable(cls):
-                known.setdefault(cls.__name__, cls)
-            if _is_games(cls):
-                waiting += [*annotations_of(cls).values(), *type.__subclasses__(cls)]
-                beside = vars(sys.modules.get(cls.__module__, cls)).values()
-                waiting += [other for other in beside if isinstance(other, type) and _is_near(other, cls)]
-    return known
-
-
-def _is_games(cls: type) -> bool:
-    return cls.__module__.partition(".")[0] not in (
-        *sys.stdlib_module_names,
-        "numpy",
-        "pydantic",
-        "msgspec",
-    ) and (not cls.__module__.startswith("loopengine.core"))
-
-
-def _is_near(other: type, cls: type) -> bool:
-    """Whether a class that a game's module can see may be data: its package's own, a record or an enum."""
-    own = other.__module__.rpartition(".")[0] == cls.__module__.rpartition(".")[0] and _is_games(other)
-    return own or field_names(other) is not None or issubclass(other, enum.Enum)
-
-
-def _is_buildable(cls: type) -> bool:
-    """Whether making and dropping one runs none of its code."""
-    made_of_data = field_names(cls) is not None or issubclass(cls, enum.Enum) or is_python_class(cls)
-    return not hasattr(cls, "__del__") and (made_of_data or builtin_base(cls) not in (None, cls))
+        return known_classes(self._examples)
 
 
 def _blank(cls: Any, like: Any) -> Any:

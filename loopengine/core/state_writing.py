@@ -6,13 +6,12 @@ import datetime
 import decimal
 import enum
 import fractions
-import functools
 import pathlib
 import random
 import sys
 import types
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
@@ -51,39 +50,57 @@ class Writer:
     With `named`, objects and mappings become mappings by the parts of paths: a form to compare, not to rebuild.
     """
 
-    __slots__ = ("canonical", "cyclic", "named", "numbers", "open", "share", "shared")
+    __slots__ = ("canonical", "cyclic", "named", "numbers", "open", "share", "shared", "ways")
 
     def __init__(self, canonical: bool = False, share: bool = True, named: bool = False) -> None:
         self.canonical, self.share, self.named = canonical, share, named
         self.shared = self.cyclic = False
+        self.ways: Mapping[type, Write] = WAYS
         # Holding each value keeps a temporary one's id from being used again.
         self.numbers: dict[int, tuple[int, Any]] = {}
         self.open: set[int] = set()
 
     def write(self, value: Any, declared: Declared = ANYTHING) -> Any:
-        cls: type = type(value)
-        if cls in PLAIN:
-            return value
-        write, mutable = _way_of(cls)
-        if not (mutable and self.share):
-            return write(self, value, declared)
-        key, numbers = id(value), self.numbers
-        if key in numbers:
-            self.shared = True
-            self.cyclic |= key in self.open
-            return {"#same": numbers[key][0]}
-        numbers[key] = len(numbers), value
-        self.open.add(key)
-        data = write(self, value, declared)
-        self.open.remove(key)
-        return data
+        return value if type(value) in PLAIN else self.ways[type(value)](self, value, declared)
+
+    def again(self, key: int) -> Any:
+        self.shared = True
+        self.cyclic |= key in self.open
+        return {"#same": self.numbers[key][0]}
 
     def each(self, values: Iterable[Any], declared: Declared = ANYTHING) -> list[Any]:
         items = list(values)
         if PLAIN.issuperset(map(type, items)):
             return items
-        element = declared.element or ANYTHING
-        return [item if type(item) in PLAIN else self.write(item, element) for item in items]
+        element, ways = declared.element or ANYTHING, self.ways
+        return [item if type(item) in PLAIN else ways[type(item)](self, item, element) for item in items]
+
+
+class _Ways(dict[type, Write]):
+    def __missing__(self, cls: type) -> Write:
+        write, mutable = _way_of(cls)
+        self[cls] = _numbered(write) if mutable else write
+        return self[cls]
+
+
+WAYS = _Ways()
+"""How to write each class that has been met."""
+
+
+def _numbered(write: Write) -> Write:
+    def numbered(writer: Writer, value: Any, declared: Declared) -> Any:
+        if not writer.share:
+            return write(writer, value, declared)
+        key, numbers = id(value), writer.numbers
+        if key in numbers:
+            return writer.again(key)
+        numbers[key] = len(numbers), value
+        writer.open.add(key)
+        data = write(writer, value, declared)
+        writer.open.remove(key)
+        return data
+
+    return numbered
 
 
 def pack(data: Any) -> tuple[Any, bytes]:
@@ -113,7 +130,6 @@ def in_order(values: Iterable[Any]) -> list[Any]:
     return sorted(items, key=lambda item: pack(Writer(canonical=True).write(item))[1])
 
 
-@functools.cache
 def _way_of(cls: Any) -> tuple[Write, bool]:
     """How to write a class, and whether its values can change."""
     name, numpy = cls.__name__, sys.modules.get("numpy")
@@ -177,33 +193,42 @@ def _collection(writer: Writer, value: Any, declared: Declared) -> Any:
     return {f"#{type(value).__name__}": _contents(writer, value, declared)}
 
 
-def _record(cls: Any) -> Write:
+def _record(cls: type) -> Write:
+    """Compiled for the class, since every tick of a recording and every packet of a server comes through here."""
     names, fields, values, _ = layout(cls)
-    in_dict = (
-        len(set(names) - set(slots_of(cls))) if cls.__dictoffset__ and not issubclass(cls, tuple) else None
-    )
     others = [name for name in slots_of(cls) if name not in names]
 
-    def only_fields(value: Any) -> bool:
+    def has_more(value: Any) -> bool:
         held = attributes(value)
-        return all(name in names or (name in others and held[name] is None) for name in held)
+        return not all(name in names or (name in others and held[name] is None) for name in held)
 
-    def write(writer: Writer, value: Any, declared: Declared) -> Any:
-        try:
-            held = values(value)
-        except AttributeError:
-            return _object(writer, value, declared)
-        if (others or (in_dict is not None and len(value.__dict__) != in_dict)) and not only_fields(value):
-            return _object(writer, value, declared)
-        items = list(held)
-        for index, item in enumerate(held):
-            if type(item) not in PLAIN:
-                items[index] = writer.write(item, fields[index])
-        if writer.named:
-            return dict(zip(names, items))  # noqa: B905
-        return items if cls is declared.bare else {cls.__name__: items}
-
-    return write
+    suspect = "True" if others else "False"
+    if cls.__dictoffset__ and not others and not issubclass(cls, tuple):
+        suspect = f"len(value.__dict__) != {len(set(names) - set(slots_of(cls)))}"
+    items = [f"v{i}" for i in range(len(names))]
+    lines = [
+        "def write(writer, value, declared):",
+        f" try: [{', '.join(items)}] = values(value)",
+        " except AttributeError: return by_name(writer, value, declared)",
+        f" if {suspect} and has_more(value): return by_name(writer, value, declared)",
+        *(
+            f" if type({v}) not in PLAIN: {v} = writer.ways[type({v})](writer, {v}, fields[{v[1:]}])"
+            for v in items
+        ),
+        f" if writer.named: return {{{', '.join(f'{name!r}: v{i}' for i, name in enumerate(names))}}}",
+        f" data = [{', '.join(items)}]",
+        " return data if cls is declared.bare else {cls.__name__: data}",
+    ]
+    scope = {
+        "cls": cls,
+        "fields": fields,
+        "values": values,
+        "has_more": has_more,
+        "by_name": _object,
+        "PLAIN": PLAIN,
+    }
+    exec(compile("\n".join(lines), "<state>", "exec"), scope)
+    return cast(Write, scope["write"])
 
 
 def _object(writer: Writer, value: Any, _: Declared) -> Any:

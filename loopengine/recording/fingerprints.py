@@ -4,9 +4,10 @@ A tick's fingerprint is one byte of digest for the whole state, and one for each
 tick. Two runs that agreed on the tick before can only differ in such a field.
 """
 
-import math
-import zlib
 from typing import Any, NamedTuple
+from zlib import crc32
+
+import msgspec
 
 from ..core.paths import part_for
 from ..core.state import canonical
@@ -19,6 +20,8 @@ MAX_CHANGES = 32
 OBJECTS_A_TICK = 400
 BYTES_AN_OBJECT = 200
 _ABSENT: Any = object()
+_NUMBERS = (float, int)
+_encode = msgspec.msgpack.Encoder().encode
 
 
 class Fingerprint(NamedTuple):
@@ -40,17 +43,17 @@ class Fingerprints:
         form, objects = outline(self._world)
         form, packed = pack(form)
         places: list[Place] = []
-        values: list[Any] = []
-        _changes(self._last, form, (), places, values)
-        self._last, self.stride = form, math.ceil((objects + len(packed) / BYTES_AN_OBJECT) / OBJECTS_A_TICK)
-        digests = [zlib.crc32(packed) & 255, *[zlib.crc32(pack(value)[1]) & 255 for value in values]]
+        digests = bytearray((crc32(packed) & 255,))
+        _changes(self._last, form, (), places, digests)
+        self._last, self.stride = form, 1 + (objects + len(packed) // BYTES_AN_OBJECT) // OBJECTS_A_TICK
         return Fingerprint(places, bytes(digests))
 
     def explain(self, recorded: Fingerprint, now: Fingerprint) -> str:
         """The fields that differ, given that `now` is the last one taken and is not `recorded`."""
         then, here = (dict(zip(one.places, one.digests[1:], strict=False)) for one in (recorded, now))
-        if differing := [place for place in {**here, **then} if then.get(place) != here.get(place)]:
-            return describe(self._last, differing)
+        differing = {place: None for place in {**here, **then} if then.get(place) != here.get(place)}
+        if outermost := [p for p in differing if not any(p[:n] in differing for n in range(min(len(p), 32)))]:
+            return describe(self._last, outermost)
         return f"one of {', '.join(map(_quote, now.places))}" if now.places else "the type of a field"
 
 
@@ -66,7 +69,7 @@ def outline(world: World) -> tuple[Any, int]:
 def difference(one: Any, other: Any) -> str:
     """In words, the fields in which the outline `other` differs from `one`."""
     places: list[Place] = []
-    _changes(one, other, (), places, [])
+    _changes(one, other, (), places, bytearray(1))
     return describe(other, places) if places else "the type of a field"
 
 
@@ -92,27 +95,32 @@ def _quote(place: Place) -> str:
     return f'"{".".join(map(part_for, place)):.200}"' if place else "the whole state"
 
 
-def _changes(before: Any, after: Any, place: Place, places: list[Place], values: list[Any]) -> None:
-    """Append each field that differs, and its new value."""
+def _changes(before: Any, after: Any, place: Place, places: list[Place], digests: bytearray) -> None:
+    """Append each field that differs, and the digest of its new value."""
     count = len(places)
-    if type(after) is dict and not next(iter(after), "#").startswith("#"):
+    if type(after) is dict and next(iter(after), "#")[:1] != "#":
         old = before if type(before) is dict else {}
         for key, held in after.items():
-            if (was := old.get(key, _ABSENT)) != held:
-                _changes(was, held, (*place, key), places, values)
+            if (was := old.get(key, _ABSENT)) == held:
+                continue
+            if type(held) in _NUMBERS and held == held:
+                places.append((*place, key))
+                digests.append(crc32(_encode(held)) & 255)
+            else:
+                _changes(was, held, (*place, key), places, digests)
         if old.keys() != after.keys():
             gone = [(*place, key) for key in old if key not in after]
             places += gone
-            values += [None] * len(gone)
+            digests += bytes(len(gone))
     elif type(after) is list and type(before) is list and len(before) == len(after):
         for index, held in enumerate(after):
             if before[index] != held:
-                _changes(before[index], held, (*place, index), places, values)
+                _changes(before[index], held, (*place, index), places, digests)
                 if len(places) - count > MAX_CHANGES:
                     break
-    # Packing settles what `!=` leaves to chance: whether NaN equals NaN.
-    elif (type(after) is float and after == after) or before is _ABSENT or pack(before)[1] != pack(after)[1]:
+    # Encoding settles what `!=` leaves to chance: whether NaN equals NaN.
+    elif before is _ABSENT or _encode(before) != _encode(after):
         places.append(place)
-        values.append(after)
+        digests.append(crc32(_encode(after)) & 255)
     if len(places) - count > MAX_CHANGES and place:
-        places[count:], values[count:] = [place], [after]
+        places[count:], digests[count + 1 :] = [place], [crc32(_encode(after)) & 255]

@@ -14,7 +14,7 @@ from ..core.paths import PathError, StatePath
 from ..core.sensors import field_at
 from ..core.state import from_data
 from ..core.state_decisions import decision_from_data, plans_from_data
-from ..loop.world import Decisions, Snapshot
+from ..loop.world import Decisions
 from ..scene.building import build_world
 from ..scene.loading import Source, load_scene
 from ..scene.model import Scene
@@ -182,7 +182,7 @@ class Replay:
             plans = plans_from_data(self.recording.decode(keyframe.plans, object), world.game)
             world.game.state = state
             # A game may rebuild its caches in `restore`.
-            world.restore(Snapshot(chapter.first_tick, world.game.snapshot(), plans))
+            world.restore(world.snapshot()._replace(tick=chapter.first_tick, plans=plans))
             if world.checksum() == keyframe.checksum:
                 return True
         except (LoopError, AttributeError, LookupError, TypeError, ValueError):

@@ -1,0 +1,183 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import loopengine
+from loopengine import InputError, RunError
+from loopengine.core.actuators import Checked
+from loopengine.recording.recorder import Recorder
+from loopengine.recording.replay import open_replay
+from loopengine.recording.watching import Watched
+
+
+def checksums(replay):
+    return [replay.world.checksum(), *(replay.world.checksum() for _ in replay.play())]
+
+
+@pytest.mark.parametrize(("scene", "brain"), [("pong", "left=random"), ("tetris", "player=heuristic")])
+def test_a_replay_ends_as_the_run_did(record, scene, brain):
+    path, report = record(scene, 900, brain=[brain], seed=3)
+    replay = open_replay(path)
+    assert checksums(replay)[-1] == report["checksum"]
+    assert (replay.verified, replay.cut_short, replay.world.result()) == (900, False, report["result"])
+
+
+def test_the_sample_of_this_version_replays(cart):
+    replay = open_replay(Path(__file__).parent / "version-1.rec", cart())
+    assert len(checksums(replay)) == 501
+
+
+def test_seeking_reaches_the_states_of_playing_with_plans_running(record, cart):
+    path, _ = record(cart(), 1400)
+    expected, replay = checksums(open_replay(path, cart())), open_replay(path, cart())
+
+    @given(st.integers(0, 1400) | st.sampled_from([0, 431, 432, 433, 864, 1400]))
+    def seek(tick):
+        replay.seek(tick)
+        assert (replay.world.tick, replay.world.checksum()) == (tick, expected[tick])
+
+    seek()
+
+
+def test_a_seek_plays_only_from_the_keyframe_before_it(record):
+    replay, steps = open_replay(record("pong", 2000)[0]), []
+    step = replay.world.game.step
+    replay.world.game.step = lambda dt: steps.append(step(dt))
+    replay.seek(1990)
+    assert len(steps) == 390
+    assert replay.verified == 0
+
+
+def test_seeking_plays_from_the_start_where_data_cannot_rebuild_the_state(record, cart):
+    scene = cart("state.rule = abs if state.ticks > 100 else None")
+    path, report = record(scene, 600)
+    replay = open_replay(path, scene)
+    replay.seek(600)
+    assert (replay.world.checksum(), replay.verified) == (report["checksum"], 600)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("state.x += 1e-12 * (state.ticks > 517)", 'on tick 517 in "x" '),
+        ("state.wheels[1].turned += state.ticks == 78", r'on tick 77 in "wheels.1.turned" \(now 1.0\)$'),
+        ("state.lamp = state.ticks == 6", r'on tick 5 in "lamp" \(now True\)$'),
+        ("state.ticks == 30 and state.rng.random()", 'on tick 29 in "rng"$'),
+        ("state.ticks == 30 and state.wheels.pop()", 'on tick 29 in "wheels"$'),
+        ("state.fuel = 1", 'on tick 0 in "fuel"'),
+        ("1 / (state.ticks - 9)", r"fails on tick 8: ZeroDivisionError.*cart.py"),
+    ],
+)
+def test_a_changed_game_names_the_first_tick_and_field(record, cart, change, message):
+    path, _ = record(cart(), 600)
+    with pytest.raises(RunError, match=message):
+        checksums(open_replay(path, cart(change)))
+
+
+def test_a_changed_start_is_named(record):
+    with pytest.raises(RunError, match=r'before tick 0, in "ball\.velocity'):
+        open_replay(record("pong", 5)[0], set=["game.ball_speed=2"])
+
+
+def test_nan_is_no_difference(record, cart):
+    scene = cart("state.wheels[1].turned = float('nan'); state.seen = {float('nan')}")
+    path, report = record(scene, 60)
+    assert checksums(open_replay(path, scene))[-1] == report["checksum"]
+
+
+def test_a_large_state_is_followed_every_few_ticks(record, cart):
+    big = "state.cargo = bytes(300_000)"
+    path, report = record(cart(big), 500)
+    replay = open_replay(path, cart(big))
+    replay.seek(500)
+    assert replay.world.checksum() == report["checksum"]
+    with pytest.raises(RunError, match='one of ticks 9 to 12 in "x"'):
+        checksums(open_replay(path, cart(f"{big}; state.x += state.ticks == 11")))
+
+
+def test_a_run_that_breaks_off_within_a_tick_replays_up_to_it(record, cart, tmp_path):
+    scene = cart("1 / (state.ticks - 71)")
+    with pytest.raises(RunError, match="tick 70"):
+        record(scene, 100)
+    assert len(checksums(open_replay(tmp_path / "run.rec", scene))) == 71
+
+
+def test_a_game_that_is_not_installed_is_not_loaded(record, cart, tmp_path):
+    path, _ = record(cart(), 5)
+    (tmp_path / "cart.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    with pytest.raises(InputError, match="--scene"):
+        open_replay(path)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_settings_are_the_recordings_even_with_a_scene(record):
+    path, report = record("pong", 50, set=["game.ball_speed=3"], seed=9)
+    assert checksums(open_replay(path, "pong"))[-1] == report["checksum"]
+
+
+def write(path, ticks, **options):
+    scene = loopengine.load_scene("pong")
+    world = loopengine.build_world(scene)
+    with Recorder(path, scene, world, **options) as recorder:
+        for tick, decisions in enumerate(ticks):
+            world.advance(decisions)
+            recorder.record(tick, decisions)
+
+
+def test_it_tells_when_a_fallback_stood_in(tmp_path):
+    write(
+        tmp_path / "a.rec",
+        [{}, {"left": Checked({}, stand_in=True)}, {}, {"left": Checked({"left.move": 1})}],
+    )
+    replay = open_replay(tmp_path / "a.rec")
+    assert ["left" in replay.standing_in for _ in replay.play()] == [False, True, True, False]
+
+
+def test_a_write_that_no_brain_could_make_is_refused(tmp_path):
+    write(tmp_path / "a.rec", [{"left": Checked({"left.move": 50})}])
+    with pytest.raises(RunError, match="takes one of -1, 0, 1"):
+        open_replay(tmp_path / "a.rec").step()
+
+
+def test_a_slow_run_is_written_by_the_wall_clock(tmp_path):
+    seconds, on_disk = [0.0], []
+
+    def slow_ticks():
+        for _ in range(10):
+            seconds[0] += 0.5
+            yield {}
+        on_disk.append(open_replay(tmp_path / "a.rec").ticks)
+
+    write(tmp_path / "a.rec", slow_ticks(), now=lambda: seconds[0])
+    assert on_disk == [9]
+
+
+def test_an_existing_file_is_kept_unless_told(tmp_path):
+    (path := tmp_path / "a.rec").write_text("mine")
+    with pytest.raises(InputError, match="--force"):
+        write(path, [{}])
+    assert path.read_text() == "mine"
+    write(path, [{}], overwrite=True)
+    assert open_replay(path).ticks == 1
+
+
+def test_keys_seek_both_ways_and_keep_the_view_open(record):
+    replay = open_replay(record("pong", 1000)[0])
+    watched, reached = Watched(replay, 1000), []
+    for key in ["right", "right", "left", ",", "end", "home", "up"]:
+        watched.controls()[key].do()
+        reached.append(replay.world.tick)
+    assert reached == [250, 500, 250, 249, 1000, 0, 1000]
+    watched.tick()
+    assert not watched.over
+    assert watched.panel()[0].state == "0:20 of 0:20"
+
+
+def test_thinking_time_is_a_reproducible_experiment():
+    def play(latency):
+        changes = {"brains.left.latency_ticks": latency}
+        return loopengine.run("pong", view="none", fast=True, ticks=600, set=changes)["checksum"]
+
+    assert play(12) == play(12) != play(0)
