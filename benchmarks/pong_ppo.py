@@ -37,4 +37,4 @@ def measure() -> list[Figure]:
 
 
 if __name__ == "__main__":
-    main(measure)
+    main(measure, long=True)

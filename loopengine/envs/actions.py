@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy
@@ -11,10 +11,8 @@ from gymnasium import spaces
 from ..core.actuators import Actuators, Checked
 from ..core.errors import InputError, RefusedError
 from ..core.fields import StateField
-from ..core.frozen import is_array
-from ..core.paths import keys_of, part_for, split_path
+from ..core.numeric import LARGEST, leaves, options
 from ..core.percept import Decision
-from .observations import LARGEST
 
 MAX_REMEMBERED = 4096
 
@@ -29,9 +27,7 @@ class Actions:
     def __init__(self, actuators: Actuators) -> None:
         self._actuators = actuators
         self._fields = {
-            key: leaf
-            for name, field in actuators.fields.items()
-            for key, leaf in _leaves(name, field, field.example, split_path(field.path).count("*"))
+            key: leaf for name, field in actuators.fields.items() for key, leaf in leaves(name, field)
         }
         if not self._fields:
             raise InputError("an agent needs something to write; list paths under env.actuators")
@@ -40,7 +36,7 @@ class Actions:
             key: _options(f) for key, f in self._fields.items() if f.choices or f.kind is not float
         }
         self._known: dict[int, Checked] = {}
-        counts = [len(options) for options in self._options.values()]
+        counts = [len(values) for values in self._options.values()]
         self.space: spaces.Space[Any]
         if not counts:
             self.space = _box(list(self._fields.values()))
@@ -100,27 +96,9 @@ class Actions:
         return min(max(number, low), high)
 
 
-def _leaves(key: str, field: StateField, example: Any, stars: int) -> Iterator[tuple[str, StateField]]:
-    if not stars and not field.element:
-        yield key, field
-        return
-    inner = field if stars else field.element
-    assert inner
-    if not stars and (field.low is not None or field.high is not None):
-        inner = StateField(
-            inner.path, inner.kind, inner.choices, field.low, field.high, element=inner.element
-        )
-    if not (isinstance(example, Mapping | tuple) or is_array(example)):
-        raise InputError(f'an agent cannot write "{field.path}", which is {field.summary}')
-    for index in keys_of(example):
-        yield from _leaves(f"{key}.{part_for(index)}", inner, example[index], max(0, stars - 1))
-
-
 def _options(field: StateField) -> Sequence[Any]:
-    if field.choices:
-        return field.choices
-    if field.kind is int and field.low is not None and field.high is not None:
-        return range(math.ceil(field.low), math.floor(field.high) + 1)
+    if found := options(field):
+        return found
     raise InputError(
         f'an agent cannot write "{field.path}", which takes {field.summary}: declare its range '
         "by a Literal, an enum, Annotated bounds or the game's ranges()"
