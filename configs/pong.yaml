@@ -17,3 +17,20 @@ env:
   actuators: [{path: "{slot}.move", name: move}]
   trigger: {every: 1}
   reward: {"score.{slot}": 1, "score.{opponent}": -1}
+predictor:
+  physics: [
+    ball.position.x, ball.position.y, ball.velocity.x, ball.velocity.y,
+    left.position.x, left.position.y, left.velocity.x, left.velocity.y,
+    right.position.x, right.position.y, right.velocity.x, right.velocity.y]
+  rules: [phase, score.left, score.right, wall]
+  commands: ["{slot}.move"]
+  behaviour: ["{slot}.position.x", "{slot}.position.y", "{slot}.velocity.x", "{slot}.velocity.y"]
+  paddle: ["{slot}.position.y"]
+  sees: [
+    ball.position.x, ball.position.y, ball.velocity.x, ball.velocity.y,
+    "{slot}.position.y", "{opponent}.position.y", "{opponent}.move"]
+  mirror: {right: [ball.position.x, ball.velocity.x]}
+  ball: [ball.position.x, ball.position.y]
+  velocity: {ball.position.x: ball.velocity.x, ball.position.y: ball.velocity.y}
+  rally: [score.left, score.right]
+  any_settings: [points, show_ray]
