@@ -4,6 +4,8 @@ import functools
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from ..core.picture import WHITE, Circle, Color, Picture, Rect, Shape, Text
 from ..loop.playback import PanelEntry
 from .sprites import one_line
@@ -16,6 +18,7 @@ MUTED, _BACKGROUND, _CARD, _EDGE = (148, 157, 180), (21, 24, 35), (30, 34, 49), 
 _LEFT, _RIGHT, _INNER = 20, WIDTH - 20, WIDTH - 40
 _GRAPH, _LINE, _HEAD, _GAP = 54, 18, 36, 8
 _MOST_LINES = 10
+_ARROWS = {"left": "←", "right": "→", "up": "↑", "down": "↓"}
 
 
 def draw_panel(viewer: Viewer, height: float) -> Picture:
@@ -23,7 +26,7 @@ def draw_panel(viewer: Viewer, height: float) -> Picture:
     playback, shapes = viewer.playback, list[Shape]([Rect(0.5, -height / 2, 1, height, _EDGE)])
     shapes.append(Text(_LEFT, -30, _shorten(viewer.playable.title, 19, _INNER), 19, align="left"))
     late = f"  ·  {playback.late_ticks:,} late" if playback.late_ticks else ""
-    shapes.append(Text(_LEFT, -54, f"tick {playback.ticks:,}{late}", 13, MUTED, align="left"))
+    shapes.append(Text(_LEFT, -54, f"{playback.ticks:,} ticks{late}", 13, MUTED, align="left"))
     shapes.append(Text(_RIGHT, -54, viewer.pace(), 13, WARNING, align="right"))
     shapes += _frames(viewer, -92)
     keys, keys_top = _keys(tuple(viewer.help()), -height)
@@ -78,22 +81,22 @@ def _cards(entries: Sequence[PanelEntry], top: float, room: float) -> Iterator[S
 @functools.lru_cache(maxsize=4)
 def _keys(rows: tuple[tuple[str, str], ...], bottom: float) -> tuple[list[Shape], float]:
     """Key caps with their labels, flowing like text and resting on the bottom, and how high they reach."""
-    places, x, line = [], float(_LEFT), 0
+    shapes: list[Shape] = []
+    x, y = float(_LEFT), 0.0
     for keys, label in rows:
-        keys = _shorten(keys, 12, _INNER / 2)
-        cap = max(20, round(_width(keys, 12)) + 12)
-        label = _shorten(label, 12, _INNER - cap - 6)
-        wide = cap + 6 + round(_width(label, 12))
-        if x + wide > _RIGHT:
-            x, line = _LEFT, line + 1
-        places.append((x, line, cap, keys, label))
-        x += wide + 14
-    top, shapes = bottom + 14 + (line + 1) * 25, list[Shape]()
-    for x, line, cap, keys, label in places:
-        y = top - 12 - line * 25
-        shapes += Rect(x + cap / 2, y, cap, 18, _EDGE), Text(x + cap / 2, y, keys, 12)
-        shapes.append(Text(x + cap + 6, y, label, 12, MUTED, align="left"))
-    return shapes, top
+        names = [_ARROWS.get(key, key) for key in keys.split()[:6]]
+        caps = [max(20, round(_width(name, 12)) + 12) for name in names]
+        reach = sum(caps) + 3 * len(caps) + 3
+        label = _shorten(label, 12, _INNER - reach)
+        if x > _LEFT and x + reach + _width(label, 12) > _RIGHT:
+            x, y = _LEFT, y - 25
+        for name, cap in zip(names, caps, strict=True):
+            shapes += Rect(x + cap / 2, y, cap, 18, _EDGE), Text(x + cap / 2, y, name, 12)
+            x += cap + 3
+        shapes.append(Text(x + 3, y, label, 12, MUTED, align="left"))
+        x += round(_width(label, 12)) + 17
+    lift = bottom + 26 - y
+    return [replace(shape, y=shape.y + lift) for shape in shapes], lift + 12
 
 
 @functools.lru_cache(maxsize=256)

@@ -80,7 +80,7 @@ class Terminal:
     def _panel(self, viewer: Viewer, rows: int) -> Iterator[list[Segment]]:
         yield [Segment(one_line(viewer.playable.title), _BOLD)]
         fps = f"  {viewer.fps():.0f} fps" if self._live else ""
-        yield [Segment(f"tick {viewer.playback.ticks:,}{fps}  ", _MUTED), Segment(viewer.pace(), _BOLD)]
+        yield [Segment(f"{viewer.playback.ticks:,} ticks{fps}  ", _MUTED), Segment(viewer.pace(), _BOLD)]
         entries = viewer.entries()
         room = (rows - 2) // max(1, len(entries)) - 2
         for entry in entries if room >= 0 else sorted(entries, key=lambda entry: not entry.alarm):

@@ -43,17 +43,20 @@ class Window(arcade.Window):
     def renderer(self) -> str:
         return str(self.ctx.info.RENDERER)
 
+    def settle(self) -> None:
+        """Get the slow frames of a new window over with, before there is a tick for them to delay."""
+        for _ in range(_SETTLING_FRAMES):
+            self.dispatch_events()
+            self.clear()
+            self.flip()
+        self._whole_frames = 0
+
     def poll(self) -> Iterable[KeyEvent]:
         self.dispatch_events()
         events, self._key_events = self._key_events, []
         return events
 
     def present(self, viewer: Viewer) -> None:
-        self.compose(viewer)
-        self.flip()
-
-    def compose(self, viewer: Viewer) -> None:
-        """Put the frame in the back buffer."""
         if self._pixels() != self.stage.size or self.get_pixel_ratio() != self.stage.pixel_ratio:
             self._frame = self._new_frame()
         texture, patches = self._frame.color_attachments[0], self.stage.patches(viewer)
@@ -70,6 +73,7 @@ class Window(arcade.Window):
             to = left, height - top, right, height - bottom
             gl.glBlitFramebuffer(left, top, right, bottom, *to, gl.GL_COLOR_BUFFER_BIT, gl.GL_NEAREST)
         gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, 0)
+        self.flip()
 
     def rest(self, viewer: Viewer) -> None:
         self.stage.rest(viewer)
@@ -116,6 +120,7 @@ def open_window(title: str) -> Iterator[Window]:
     # A full collection would walk all of arcade's objects, and take longer than a frame.
     gc.freeze()
     try:
+        window.settle()
         yield window
     finally:
         gc.unfreeze()

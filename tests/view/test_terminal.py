@@ -76,7 +76,7 @@ def test_without_a_display_it_says_so_once_and_prints_plain_frames(cli):
     assert [line for line in done.stderr.splitlines() if "display" in line] == [
         "There is no display, so playing in the terminal."
     ]
-    assert all(part in done.stdout for part in ("SCORE", "####", "tick 30"))
+    assert all(part in done.stdout for part in ("SCORE", "####", "30 ticks\n"))
     assert "\x1b" not in done.stdout
 
 
