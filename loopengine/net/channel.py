@@ -1,0 +1,52 @@
+"""Sealed packets: secret, authentic, and taken once."""
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
+
+SEALED = 0xE1
+"""The first byte of a sealed packet. Its counter follows, in 4 bytes."""
+OVERHEAD = 21
+WINDOW = 256
+_ALL = (1 << WINDOW) - 1
+_RECENT = 100
+_PADDING = bytes(7)
+
+
+class Channel:
+    """One end of a session. Each direction has its own key, and a packet's header is its nonce."""
+
+    def __init__(self, sending_key: bytes, receiving_key: bytes) -> None:
+        self._encrypt = ChaCha20Poly1305(sending_key).encrypt
+        self._decrypt = ChaCha20Poly1305(receiving_key).decrypt
+        self._header = SEALED << 32
+        self._highest = 0
+        self._seen = 1
+        """Bit n is set if packet `_highest` - n has come."""
+
+    def seal(self, message: bytes) -> bytes:
+        self._header += 1
+        header = self._header.to_bytes(5, "big")
+        return header + self._encrypt(header + _PADDING, message, None)
+
+    def open(self, packet: bytes) -> bytes | str:
+        """The message, or in a word why the packet is dropped."""
+        if len(packet) <= OVERHEAD or packet[0] != SEALED:
+            return "junk"
+        age = self._highest - int.from_bytes(packet[1:5], "big")
+        if age >= WINDOW or (age >= 0 and self._seen >> age & 1):
+            return "replayed"
+        try:
+            message = self._decrypt(packet[:5] + _PADDING, packet[5:], None)
+        except InvalidTag:
+            return "forged"
+        if age > 0:
+            self._seen |= 1 << age
+        else:
+            self._highest -= age
+            self._seen = (self._seen << min(-age, WINDOW) | 1) & _ALL
+        return message
+
+    @property
+    def loss(self) -> int:
+        """How many of the other end's last 100 packets have not come."""
+        return min(self._highest + 1, _RECENT) - (self._seen & ((1 << _RECENT) - 1)).bit_count()

@@ -1,0 +1,190 @@
+"""A client's side of the protocol, with no game in it. Packets and the time are handed in."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from ..core.errors import RunError
+from .channel import Channel
+from .handshake import Caller
+from .link import Link
+from .offer import MAX_WELCOME
+from .parcels import Fetch
+from .wire import (
+    DROPPED_AFTER,
+    MALFORMED,
+    MAX_INPUTS,
+    MAX_PAYLOAD,
+    Farewell,
+    Inputs,
+    Join,
+    Leave,
+    Message,
+    Piece,
+    State,
+    Update,
+    Welcome,
+    Writes,
+    encode,
+    from_server,
+)
+
+RETRY_SECONDS = 0.05
+FULL_SECONDS = DROPPED_AFTER + 1
+"""How long a full server is asked again: a client that has just crashed still has its seat."""
+UDP_HEADERS = 28
+
+
+class Connection:
+    """It gets a `welcome` by itself. After that, its owner takes `updates` and `state`, and submits inputs."""
+
+    def __init__(self, key: str, send: Callable[[bytes], None], join: Join, timeout: float) -> None:
+        self._caller, self._send, self._join, self.timeout = Caller(key), send, join, timeout
+        self.up, self.down = Link(), Link()
+        self.channel: Channel | None = None
+        self.welcome: Welcome | None = None
+        self.state: State | None = None
+        self.updates: list[Update] = []
+        self.timings: list[tuple[float, int]] = []
+        """For `Pace.learn`. Like `updates`, they are the owner's to clear."""
+        self.round_trip: float | None = None
+        self.bytes_up = self.bytes_down = self.rejected = 0
+        self.speeding = 1.0, math.inf
+        """A cheat's clock: its rate, and the time from which it has it."""
+        self._fetch: Fetch | None = None
+        self._parcels = self._clock = self._echo = 0
+        self._opened = 0.0
+        self._asked = self._polled = self.heard = -math.inf
+        self._refused: float | None = None
+        self._outbox: deque[tuple[msgspec.Raw, Writes]] = deque(maxlen=MAX_INPUTS)
+        self._next = 0
+        """The tick after the newest in `_outbox`."""
+
+    def time(self, now: float) -> float:
+        """This client's seconds since the handshake."""
+        rate, since = self.speeding
+        return now - self._opened + ((now - since) * (rate - 1) if now > since else 0)
+
+    def receive(self, packet: bytes, now: float) -> None:
+        self.down.put(packet, now)
+
+    def pump(self, now: float) -> None:
+        """Pass on the packets that have crossed the simulated links."""
+        while self.up.due <= now:
+            self._send(self.up.take()[0])
+        while self.down.due <= now:
+            self._hear(*self.down.take())
+
+    def poll(self, now: float) -> None:
+        """Repeat the request that is open. RunError if the server is silent for too long."""
+        if now - self._polled > self.timeout / 2:
+            # It is this process that was away, loading or suspended.
+            self.heard = now
+        self._polled = now
+        if now - self.heard > self.timeout:
+            raise Silence(f"the server has not answered for {self.timeout:g} s")
+        if now - self._asked < RETRY_SECONDS or (self.welcome and not self._fetch):
+            return
+        self._asked = now
+        if self.channel is None:
+            self.up.put(self._caller.hello(), now)
+        else:
+            self._say(self._fetch.want() if self._fetch else self._join, now)
+
+    def fetch_state(self) -> None:
+        if not self._fetch:
+            self._parcels += 1
+            self._fetch, self._asked = Fetch(self._parcels), -math.inf
+
+    def submit(self, tick: int, data: list[Any] | None, held: Writes) -> bool:
+        """Queue a tick's input and the actuators before it, and say whether the input fits a packet."""
+        if tick != self._next:
+            self._outbox.clear()
+        raw, room = encode(data), MAX_PAYLOAD - len(encode(held))
+        fits = len(raw) <= MAX_PAYLOAD
+        self._outbox.append((msgspec.Raw(raw if fits else encode(None)), held if len(raw) <= room else {}))
+        self._next = tick + 1
+        return fits
+
+    def report(self, now: float, seen: int, final: int, end: int, ahead: int = 0) -> None:
+        """Send what the client knows, and the newest of its inputs that are not acknowledged."""
+        outbox = self._outbox
+        inputs = [raw for raw, _ in outbox]
+        while len(inputs) > 1 and sum(map(len, inputs)) + len(encode(outbox[0][1])) > MAX_PAYLOAD:
+            outbox.popleft()
+            del inputs[0]
+        stamp, first = max(0, int(self.time(now) * 1000)), self._next - len(inputs) + ahead
+        self._say(Inputs(stamp, seen, final, end, first, outbox[0][1] if outbox else {}, inputs), now)
+
+    def leave(self) -> None:
+        """Give up the seat. Nothing will be sent again, so it is said thrice, and past the simulated link."""
+        for _ in range(3 if self.channel and self.welcome else 0):
+            assert self.channel
+            self._send(self.channel.seal(encode(Leave())))
+
+    def _say(self, message: Message, now: float) -> None:
+        assert self.channel
+        packet = self.channel.seal(encode(message))
+        self.bytes_up += len(packet) + UDP_HEADERS
+        self.up.put(packet, now)
+
+    def _hear(self, packet: bytes, now: float) -> None:
+        self.bytes_down += len(packet) + UDP_HEADERS
+        if self.channel is None:
+            self.channel, self._opened = self._caller.hear(packet), now
+            return
+        try:
+            opened = self.channel.open(packet)
+            message = None if isinstance(opened, str) else from_server(opened)
+        except MALFORMED:
+            message = None
+        if message is None:
+            self.rejected += 1
+            return
+        self.heard = now
+        if type(message) is Update:
+            self._note(message, now)
+        elif isinstance(message, Piece):
+            self._collect(message)
+        else:
+            self._heed(message, now)
+
+    def _note(self, update: Update, now: float) -> None:
+        if update.echo > self._echo:
+            self._echo, sent = update.echo, update.echo / 1000
+            self.timings.append((sent, update.clock - update.waited))
+            sample = max(0.0, self.time(now) - sent - update.held_ms / 1000)
+            self.round_trip = sample if self.round_trip is None else 0.95 * self.round_trip + 0.05 * sample
+        if update.clock > self._clock:
+            self._clock = update.clock
+            self.updates.append(update)
+            while self._outbox and self._next - len(self._outbox) < update.acked:
+                self._outbox.popleft()
+
+    def _collect(self, piece: Piece) -> None:
+        if self.welcome is None:
+            self._fetch = self._fetch or Fetch(0)
+        if (fetch := self._fetch) and fetch.add(piece):
+            self._fetch = None
+            if self.welcome is None:
+                self.welcome = fetch.unwrap(Welcome, MAX_WELCOME)
+            else:
+                self.state = fetch.unwrap(State)
+
+    def _heed(self, farewell: Farewell, now: float) -> None:
+        if farewell.passing:
+            self._refused = now if self._refused is None else self._refused
+            if self.welcome or self._fetch or now - self._refused < FULL_SECONDS:
+                return
+        raise Dismissal("".join(filter(str.isprintable, farewell.reason)))
+
+
+class Silence(RunError):
+    """The server does not answer."""
+
+
+class Dismissal(RunError):
+    """The server has refused this client, or sent it away."""

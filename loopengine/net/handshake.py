@@ -1,0 +1,128 @@
+"""From a shared key to a channel, with no state on the server until the caller's address is proven."""
+
+import enum
+import functools
+import hmac
+import secrets
+
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
+
+from ..core.errors import InputError, RunError
+from .channel import Channel
+from .wire import Address
+
+MAGIC = b"LOOP"
+VERSION = 1
+COOKIE_SECONDS = 10
+_HELLO_BYTES = 70
+_REPLY_HEAD = 14
+
+
+class Kind(enum.IntEnum):
+    HELLO = 0
+    OTHER_VERSION = 1
+    COOKIE = 2
+    WRONG_KEY = 3
+    ACCEPT = 4
+
+
+def new_key() -> str:
+    return secrets.token_hex(16)
+
+
+def caller_of(hello: bytes) -> bytes:
+    """The public key in a hello, which is new for each attempt to join."""
+    return hello[6:38]
+
+
+class Gate:
+    """The server's side. No answer is longer than its question."""
+
+    def __init__(self, key: str) -> None:
+        self._key, self._secret = _stretch(key), secrets.token_bytes(32)
+
+    def challenge(self, hello: bytes, address: Address, now: float) -> tuple[str | None, bytes | None]:
+        """Why a packet is rejected, and the answer to it. With neither, its sender may be accepted."""
+        if len(hello) < _REPLY_HEAD or not hello.startswith(MAGIC) or hello[5] != Kind.HELLO:
+            return "junk", None
+        if hello[4] != VERSION:
+            return "version", _reply(Kind.OTHER_VERSION, hello)
+        if len(hello) != _HELLO_BYTES:
+            return "junk", None
+        period, given = int(now // COOKIE_SECONDS), hello[38:54]
+        fresh, old = (_mac(self._secret, f"{address}{period - age}".encode() + hello[:38]) for age in (0, 1))
+        if not (hmac.compare_digest(given, fresh) or hmac.compare_digest(given, old)):
+            return "cookie" if any(given) else None, _reply(Kind.COOKIE, hello) + fresh
+        if not hmac.compare_digest(hello[54:], _mac(self._key, hello[:54])):
+            return "wrong_key", _reply(Kind.WRONG_KEY, hello)
+        return None, None
+
+    def accept(self, hello: bytes) -> tuple[Channel, bytes]:
+        """The channel and the answer for a hello that passed `challenge`. ValueError for a weak public key."""
+        private = X25519PrivateKey.generate()
+        public = private.public_key().public_bytes_raw()
+        up, down, proof = _derive(self._key, private, caller_of(hello), caller_of(hello) + public)
+        return Channel(down, up), _reply(Kind.ACCEPT, hello) + public + proof
+
+
+class Caller:
+    """The client's side: send `hello` until `hear` gives a channel."""
+
+    def __init__(self, key: str) -> None:
+        self._key, self._private = _stretch(key), X25519PrivateKey.generate()
+        self._public = self._private.public_key().public_bytes_raw()
+        self._cookie = bytes(16)
+
+    def hello(self) -> bytes:
+        start = MAGIC + bytes([VERSION, Kind.HELLO]) + self._public + self._cookie
+        return start + _mac(self._key, start)
+
+    def hear(self, packet: bytes) -> Channel | None:
+        if not packet.startswith(MAGIC) or packet[6:_REPLY_HEAD] != self._public[:8]:
+            return None
+        kind, body = packet[5], packet[_REPLY_HEAD:]
+        if packet[4] != VERSION:
+            raise RunError(
+                f"the server speaks protocol version {packet[4]} and this program version {VERSION};"
+                " use the same release of loopengine on both"
+            )
+        if kind == Kind.WRONG_KEY:
+            raise RunError(
+                "wrong key: the server refused it; use the key in the command that `serve` printed"
+            )
+        if kind == Kind.COOKIE and len(body) == len(self._cookie):
+            self._cookie = body
+        elif kind == Kind.ACCEPT:
+            try:
+                up, down, proof = _derive(self._key, self._private, body[:32], self._public + body[:32])
+            except ValueError:
+                return None
+            if hmac.compare_digest(body[32:], proof):
+                return Channel(up, down)
+        return None
+
+
+@functools.lru_cache(maxsize=8)
+def _stretch(key: str) -> bytes:
+    """Slow on purpose: whoever overhears a hello can try keys against it."""
+    if not key.strip():
+        raise InputError("the key is empty")
+    return Scrypt(MAGIC, 32, n=2**14, r=8, p=1).derive(key.strip().encode(errors="surrogateescape"))
+
+
+def _derive(key: bytes, own: X25519PrivateKey, other: bytes, both: bytes) -> tuple[bytes, bytes, bytes]:
+    """The keys up and down, and the server's proof that it has them."""
+    shared = own.exchange(X25519PublicKey.from_public_bytes(other))
+    made = HKDF(SHA256(), 80, key, MAGIC + bytes([VERSION]) + both).derive(shared)
+    return made[:32], made[32:64], made[64:]
+
+
+def _mac(key: bytes, message: bytes) -> bytes:
+    return hmac.digest(key, message, "sha256")[:16]
+
+
+def _reply(kind: Kind, hello: bytes) -> bytes:
+    return MAGIC + bytes([VERSION, kind]) + hello[6:_REPLY_HEAD]

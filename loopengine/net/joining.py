@@ -1,0 +1,151 @@
+"""`join`: a client on a real socket, in real time."""
+
+import contextlib
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from ..core.errors import InputError, LoopError, RunError, explain
+from ..core.picture import Picture
+from ..loop.playback import Control, PanelEntry, Playback, Stop
+from ..scene.loading import Source, load_scene
+from ..scene.presets import Overrides
+from ..view.showing import choose_view, show
+from .client import Client
+from .connection import RETRY_SECONDS, Connection, Silence
+from .dashboard import Dashboard, link_entry
+from .offer import scene_for
+from .outcome import concluded
+from .presenting import Presenter
+from .sockets import Port, split_address
+from .wire import Join, Welcome
+
+FIRST_ANSWER_SECONDS = 5
+
+
+class _Line:
+    """A connection on its socket."""
+
+    def __init__(self, port: Port, connection: Connection) -> None:
+        self._port, self.connection = port, connection
+
+    def listen(self) -> float:
+        """Take in what has come, and give the time."""
+        self._port.drain(lambda packet, _: self.connection.receive(packet, time.perf_counter()))
+        self.connection.pump(now := time.perf_counter())
+        return now
+
+    def sleep(self, seconds: float) -> None:
+        self._port.wait(min(seconds, self.connection.up.due - time.perf_counter()))
+        self.listen()
+
+
+class _Visit:
+    """A client, as a clock and a view drive it."""
+
+    def __init__(self, client: Client, line: _Line) -> None:
+        self._client, self._line = client, line
+        self.title, self.tick_rate = f"{client.scene.name}: {client.slot}", client.scene.tick_rate
+        self.keys = client.engine.keys
+        self._dashboard = Dashboard([client])
+        self._presenter: Presenter | None = None
+
+    @property
+    def over(self) -> bool:
+        return self._client.over
+
+    def tick(self) -> None:
+        self._client.tick(self._line.listen())
+
+    def draw(self) -> Picture:
+        self._presenter = self._presenter or Presenter(self._client)
+        return self._presenter.draw()
+
+    def panel(self) -> Sequence[PanelEntry]:
+        client, welcome = self._client, self._client.connection.welcome
+        absent = client.prediction.standing_in if client.prediction else set()
+        others = [
+            PanelEntry(slot, "stood in for" if slot in absent else "remote", alarm=slot in absent)
+            for slot in (welcome.players if welcome else ())
+            if slot != client.slot
+        ]
+        return [
+            link_entry(client, "fallback" if client.slot in absent else None),
+            *others,
+            *client.engine.panel(),
+        ]
+
+    def controls(self) -> Mapping[str, Control]:
+        return self._dashboard.controls()
+
+
+def join(
+    address: str,
+    key: str,
+    *,
+    brain: str | None = None,
+    scene: Source | None = None,
+    set: Overrides = (),
+    room: int | None = None,
+    slot: str | None = None,
+    view: str | None = None,
+    stop: Stop | None = None,
+    say: Callable[[str], None] = lambda _: None,
+) -> dict[str, Any]:
+    """Play one match on a server, and give the report."""
+    host, number = split_address(address)
+    own, view, stop = None if scene is None else load_scene(scene), choose_view(view), stop or Stop()
+    if brain and "=" in brain and not brain.lower().endswith((".yaml", ".yml")):
+        slot, _, brain = brain.partition("=")
+    with contextlib.ExitStack() as stack:
+        port = stack.enter_context(Port.dial(host, number))
+        connection = Connection(key, port.send, Join(room, slot and slot[:500]), FIRST_ANSWER_SECONDS)
+        stack.callback(connection.leave)
+        line = _Line(port, connection)
+        welcome = _enter(line, address, stop)
+        client = Client(scene_for(welcome, own, brain, set), connection)
+        connection.timeout = client.net.timeout_s
+        say(f"playing {client.slot} in room {welcome.room}")
+        playback, cause = Playback(_Visit(client, line), stop=stop, sleep=line.sleep), None
+        stack.enter_context(client.engine)
+        try:
+            show(playback, view, pausable=False)
+        except KeyboardInterrupt:
+            stop.requested = True
+        except InputError:
+            raise
+        except Silence as error:
+            cause = f"lost the server at {address}: {error}"
+        except Exception as error:
+            cause = explain(error) if isinstance(error, LoopError) else f"the game failed: {explain(error)}"
+        finally:
+            stop.heard = True
+    ended = client.ending.ended if client.ending else "interrupted"
+    failures = {
+        "failed": "the game failed on the server",
+        "unplayed": "the server stopped before the match began",
+    }
+    report = {
+        "scene": client.scene.name,
+        **client.report(),
+        **playback.report(),
+        "ended": ended,
+        "brains": {client.slot: client.engine.slots[client.slot].report()},
+    }
+    return concluded(report, cause or failures.get(ended) or client.engine.failure())
+
+
+def _enter(line: _Line, address: str, stop: Stop) -> Welcome:
+    connection = line.connection
+    try:
+        while connection.welcome is None and not stop.requested:
+            connection.poll(line.listen())
+            line.sleep(RETRY_SECONDS)
+    except Silence:
+        raise RunError(
+            f"no answer from {address} in {FIRST_ANSWER_SECONDS} s; is a server running there, and is its UDP port open?"
+        ) from None
+    if connection.welcome is None:
+        stop.heard = True
+        raise RunError("interrupted before the server gave a seat")
+    return connection.welcome

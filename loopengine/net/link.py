@@ -1,0 +1,63 @@
+"""A bad network, simulated."""
+
+import heapq
+import math
+
+from ..core.rng import Rng, derive_seed
+from .settings import LinkSettings, NetSettings
+
+REORDER_SECONDS = 0.05
+MAX_IN_FLIGHT = 4096
+
+
+class Link:
+    """One direction. Packets go in by `put` and come out by `take`, once the time is `due`."""
+
+    def __init__(self, settings: LinkSettings | None = None, seed: int = 0) -> None:
+        self.settings = settings or LinkSettings()
+        self.epoch = math.inf
+        """The time at which the match started, from which outages count."""
+        self.cut = False
+        self.due = math.inf
+        self._rng = Rng(seed)
+        self._flying: list[tuple[float, int, bytes]] = []
+        self._count = 0
+        self._losing = False
+
+    def put(self, packet: bytes, now: float) -> None:
+        settings, rng = self.settings, self._rng
+        if self.cut or (settings.loss and self._loses()) or len(self._flying) >= MAX_IN_FLIGHT:
+            return
+        if settings.outages and any(one.covers((now - self.epoch) * 1000) for one in settings.outages):
+            return
+        for _ in range(2 if settings.duplicate and rng.random() < settings.duplicate else 1):
+            ms = settings.delay_ms
+            if settings.jitter_ms:
+                ms = max(0.0, ms + rng.uniform(-settings.jitter_ms, settings.jitter_ms))
+            held = REORDER_SECONDS if settings.reorder and rng.random() < settings.reorder else 0
+            self._count += 1
+            heapq.heappush(self._flying, (now + ms / 1000 + held, self._count, packet))
+        self.due = self._flying[0][0]
+
+    def take(self) -> tuple[bytes, float]:
+        """The next packet, and when it arrives."""
+        at, _, packet = heapq.heappop(self._flying)
+        self.due = self._flying[0][0] if self._flying else math.inf
+        return packet, at
+
+    def _loses(self) -> bool:
+        """Gilbert's two-state chain, whose long-run share of losses is `loss`."""
+        chance = loss = self.settings.loss
+        if (burst := self.settings.burst) > 1 and loss < 1:
+            recover = min(1 / burst, (1 - loss) / loss)
+            chance = 1 - recover if self._losing else recover * loss / (1 - loss)
+        self._losing = self._rng.random() < chance
+        return self._losing
+
+
+def links_for(net: NetSettings, slot: str, seed: int) -> tuple[Link, Link]:
+    """A client's links, up and down."""
+    return (
+        Link(net.link_of(slot, "up"), derive_seed(seed, f"{slot}/up")),
+        Link(net.link_of(slot, "down"), derive_seed(seed, f"{slot}/down")),
+    )

@@ -1,0 +1,168 @@
+"""`run` for a scene with a `net:` section: a server and all its clients in one process."""
+
+import contextlib
+import math
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from ..core.errors import InputError, LoopError, RunError, explain
+from ..core.keys import Keys
+from ..core.picture import Picture
+from ..loop.playback import Control, PanelEntry, Playback, Stop
+from ..scene.model import Scene
+from ..view.showing import show
+from .client import Client
+from .connection import Dismissal
+from .handshake import new_key
+from .network import Loopback, Network
+from .offer import alone
+from .outcome import concluded
+from .overview import Overview
+from .server import Server
+from .wire import Join
+
+CONNECTING_SECONDS = 60
+"""Game time in which the clients must get through their simulated links."""
+_KEY = new_key()
+
+
+class _SharedKeys(Keys):
+    """One keyboard for the brains of several engines."""
+
+    def __init__(self, readers: Sequence[Keys]) -> None:
+        super().__init__()
+        for keys in readers:
+            keys.held, keys.presses = self.held, self.presses
+
+
+class LocalMatch:
+    """Use it in a `with` block, which starts all brains and brings the match to its first tick."""
+
+    def __init__(self, scene: Scene, fast: bool, ticks: int | None = None) -> None:
+        self.title, self.tick_rate, self._stack = scene.name, scene.tick_rate, contextlib.ExitStack()
+        self.network = network = Network(_KEY) if fast else Loopback(_KEY)
+        self._stack.callback(network.close)
+        try:
+            self.server = network.server = Server(scene, _KEY, network.send, ticks=ticks, virtual=fast)
+            self.room = self.server.rooms[0]
+            self.clients = {
+                slot: Client(alone(scene, slot), network.connect(Join(0, slot)), fast)
+                for slot in self.room.players
+            }
+        except BaseException:
+            network.close()
+            raise
+        # Its clients are in this process, and no outage makes them give up.
+        self.server.net = self.server.net.model_copy(update={"abandon_s": math.inf})
+        self.keys = _SharedKeys([self.room.engine.keys, *(one.engine.keys for one in self.clients.values())])
+        self._ticks = 0
+        self._overview: Overview | None = None
+
+    def __enter__(self) -> Self:
+        try:
+            for part in (self.server, *(client.engine for client in self.clients.values())):
+                self._stack.enter_context(part)
+            while self.room.head is None or self.room.head < 0:
+                if self.network.now > CONNECTING_SECONDS:
+                    raise RunError(f"the clients did not get through their links in {CONNECTING_SECONDS} s")
+                self.tick()
+        except BaseException as error:
+            self.__exit__(type(error), error, None)
+            raise
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self._stack.__exit__(*exception)
+
+    def tick(self) -> None:
+        network = self.network
+        self._ticks += 1
+        network.pass_time(self._ticks / self.tick_rate)
+        for client in self.clients.values():
+            try:
+                client.tick(network.now)
+            except Dismissal:
+                client.over = True
+        network.deliver()
+        self.server.tick(network.now)
+        network.deliver()
+
+    def finish(self) -> None:
+        """End the match if it runs, and let the clients hear of it."""
+        self.server.stop(self.network.now)
+        until = self.network.now + self.server.net.timeout_s
+        while self.network.now < until and not all(client.over for client in self.clients.values()):
+            self.tick()
+
+    @property
+    def over(self) -> bool:
+        return self.room.ending is not None
+
+    def draw(self) -> Picture:
+        return self._view().draw()
+
+    def panel(self) -> Sequence[PanelEntry]:
+        return self._view().panel()
+
+    def controls(self) -> Mapping[str, Control]:
+        return self._view().controls()
+
+    def report(self) -> dict[str, Any]:
+        served = self.server.report()
+        room = served["rooms"][0]
+        brains = dict(room["brains"])
+        for slot, client in self.clients.items():
+            brains[slot] = client.engine.slots[slot].report() | brains[slot]
+        return {
+            "scene": self.title,
+            **{key: room[key] for key in ("ticks", "seed", "checksum", "result", "ended", "inputs")},
+            "brains": brains,
+            **served,
+            "clients": {slot: client.report() for slot, client in self.clients.items()},
+        }
+
+    def failure(self) -> str | None:
+        causes = (self.server.failure(), *(client.engine.failure() for client in self.clients.values()))
+        return next(filter(None, causes), None)
+
+    def _view(self) -> Overview:
+        self._overview = self._overview or Overview(self.room, self.clients)
+        return self._overview
+
+
+def run_local(
+    scene: Scene,
+    *,
+    view: str = "none",
+    fast: bool = False,
+    ticks: int | None = None,
+    seconds: float | None = None,
+    record: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    stop: Stop | None = None,
+) -> dict[str, Any]:
+    """Play a match and give its report: that of `run`, with the server's and the clients' figures."""
+    limits = [limit for limit in (ticks, seconds and round(seconds * scene.tick_rate)) if limit is not None]
+    match = LocalMatch(scene, fast, int(min(limits)) if limits else None)
+    playback, cause = Playback(match, fast=fast, stop=stop), None
+    with match:
+        if record is not None:
+            match.room.record(Path(record), force)
+        try:
+            try:
+                show(playback, view)
+            except KeyboardInterrupt:
+                playback.stop.requested = True
+            finally:
+                playback.stop.heard = True
+            match.finish()
+        except InputError:
+            raise
+        except Exception as error:
+            cause = explain(error) if isinstance(error, LoopError) else f"a client failed: {explain(error)}"
+    report = match.report() | playback.report()
+    if report["ended"] == "interrupted" and not playback.stop.requested:
+        report["ended"] = "stopped"
+    return concluded(report, match.failure() or cause)

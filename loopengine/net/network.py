@@ -1,0 +1,78 @@
+"""A server and its clients in one process, on one clock, joined in memory or by UDP on loopback."""
+
+import contextlib
+import functools
+import math
+from collections.abc import Callable
+
+from .connection import Connection
+from .server import Server
+from .sockets import LOOPBACK, Port
+from .wire import Address, Join
+
+
+class Network:
+    """Its time is the game's, so a run can be paused or sped up, and its links keep their delays."""
+
+    server: Server
+    """Set it to a server that sends by `send`."""
+
+    def __init__(self, key: str) -> None:
+        self.key, self.now = key, 0.0
+        self.connections: dict[Address, Connection] = {}
+
+    def connect(self, join: Join, timeout: float = math.inf) -> Connection:
+        address = "memory", len(self.connections)
+        send = functools.partial(self._to_server, address)
+        self.connections[address] = connection = Connection(self.key, send, join, timeout)
+        return connection
+
+    def send(self, packet: bytes, address: Address) -> None:
+        if connection := self.connections.get(address):
+            connection.receive(packet, self.now)
+
+    def pass_time(self, until: float) -> None:
+        """Bring the server each packet at the moment at which it has crossed its link."""
+        for connection in self.connections.values():
+            began = self.now
+            while (due := connection.up.due) <= until:
+                self.now = max(due, began)
+                connection.pump(self.now)
+                self.deliver()
+            self.now = began
+        self.now = until
+
+    def deliver(self) -> None:
+        """Hand over what has been sent."""
+
+    def close(self) -> None:
+        pass
+
+    def _to_server(self, address: Address, packet: bytes) -> None:
+        self.server.receive(packet, address, self.now)
+
+
+class Loopback(Network):
+    def __init__(self, key: str) -> None:
+        super().__init__(key)
+        self._stack = contextlib.ExitStack()
+        self._port = self._stack.enter_context(Port.listen(LOOPBACK, 0))
+        self._ends: list[tuple[Port, Callable[[bytes, Address], None]]] = [
+            (self._port, lambda packet, address: self.server.receive(packet, address, self.now))
+        ]
+
+    def connect(self, join: Join, timeout: float = math.inf) -> Connection:
+        port = self._stack.enter_context(Port.dial(LOOPBACK, self._port.number))
+        self.connections[LOOPBACK, port.number] = connection = Connection(self.key, port.send, join, timeout)
+        self._ends.append((port, lambda packet, _: connection.receive(packet, self.now)))
+        return connection
+
+    def send(self, packet: bytes, address: Address) -> None:
+        self._port.send(packet, address)
+
+    def deliver(self) -> None:
+        for port, take in self._ends:
+            port.drain(take)
+
+    def close(self) -> None:
+        self._stack.close()

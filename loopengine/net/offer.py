@@ -1,0 +1,127 @@
+"""The scene as a server offers it, and as a client takes it: as data, which can name no code and no file."""
+
+import dataclasses
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..core.brain import Brain
+from ..core.errors import InputError
+from ..core.frozen import jsonable
+from ..core.percept import Percept
+from ..scene import plugins
+from ..scene.document import plain
+from ..scene.loading import Source, load_scene
+from ..scene.model import Scene
+from ..scene.presets import Overrides
+from .roles import names_of
+from .wire import Welcome
+
+if TYPE_CHECKING:
+    from .room import Room
+
+MAX_WELCOME = 1 << 18
+_WIRING = ("sensors", "actuators", "vars", "priority")
+
+
+class _Absent(Brain):
+    """Holds the place of a brain that the server could not send."""
+
+    def think(self, percept: Percept) -> None:
+        return None
+
+
+def welcome_for(scene: Scene, room: "Room", slot: str) -> Welcome:
+    document, spec = scene.document, scene.brains[slot]
+    # The server's folders are none of a client's business.
+    game = {key: held for key, held in document["game"].items() if not _is_private(held)}
+    game["type"] = document["game"]["type"] if _is_installed(document["game"]) else None
+    brain = {key: held for key, held in document["brains"][slot].items() if key != "fallback"}
+    portable = _is_installed(brain) and not _is_private(brain)
+    offered = {
+        "game": game,
+        "seed": room.final.seed,
+        "tick_rate": scene.tick_rate,
+        "brains": {slot: brain if portable else {key: brain[key] for key in _WIRING if key in brain}},
+        "net": document.get("net") or {},
+    }
+    return Welcome(
+        room.number,
+        slot,
+        names_of(scene).names,
+        jsonable(plain(offered)),
+        scene.name[:500],
+        scene.game.__name__,
+        None if portable else spec.label[:500],
+        list(room.players),
+        list(scene.brains),
+        [actuator.path for actuator in spec.slot.actuators],
+    )
+
+
+def scene_for(welcome: Welcome, own: Source | None, brain: str | None, set: Overrides = ()) -> Scene:
+    """The client's scene, with its own slot alone. Code and files come only from `own`, `brain` and `set`."""
+    slot = welcome.slot
+    try:
+        game, table = dict(welcome.scene["game"]), dict(welcome.scene["brains"][slot])
+        rules = {key: welcome.scene[key] for key in ("seed", "tick_rate", "net")}
+    except (KeyError, TypeError, ValueError):
+        raise InputError("the server's scene is damaged") from None
+    if own is not None:
+        scene = _own_scene(load_scene(own), welcome, game, rules)
+    elif game.get("type") is None:
+        raise InputError(
+            f"the server's game {welcome.game!r} is not an installed one, and a server cannot send code;"
+            " name your copy of its scene with --scene"
+        )
+    else:
+        if brain is not None or welcome.preset is not None:
+            table = {key: table[key] for key in _WIRING if key in table} | {"type": _Absent}
+        table.pop("fallback", None)
+        scene = load_scene({"game": game, "brains": {slot: table}, **rules}, trusted=False)
+        if scene.files():
+            raise InputError("the server's scene names a file on this machine; use --scene to allow that")
+        if brain is None and welcome.preset is not None:
+            brain = _installed_preset(scene, welcome.preset)
+    swapped = load_scene(scene, brain={slot: brain} if brain else (), set=set)
+    if (swapped.game, swapped.settings, swapped.tick_rate) != (scene.game, scene.settings, scene.tick_rate):
+        raise InputError("--set: the game and its settings are the server's; a client can set net and brains")
+    return alone(dataclasses.replace(swapped, name=welcome.title), slot)
+
+
+def alone(scene: Scene, slot: str) -> Scene:
+    """The scene with one slot, and without that slot's fallback, which is the server's."""
+    return dataclasses.replace(scene, brains={slot: dataclasses.replace(scene.brains[slot], fallback=None)})
+
+
+def _own_scene(own: Scene, welcome: Welcome, game: dict[str, Any], rules: dict[str, Any]) -> Scene:
+    if own.game.__name__ != welcome.game:
+        raise InputError(f"--scene plays {own.game.__name__}, but the server plays {welcome.game!r}")
+    if welcome.slot not in own.brains:
+        raise InputError(f"--scene has no slot {welcome.slot!r}, which the server gave this client")
+    private = {key: held for key, held in own.document["game"].items() if key == "type" or _is_private(held)}
+    scene = load_scene(
+        own, set={**rules, "game": game | private, "net": own.document.get("net") or rules["net"]}
+    )
+    if not {*scene.files()} <= {*own.files()}:
+        raise InputError("the server's scene names a file on this machine that --scene does not")
+    return scene
+
+
+def _installed_preset(scene: Scene, label: str) -> str:
+    if (file := plugins.presets(scene.game_name).get(label)) is None:
+        raise InputError(
+            f"the server's brain for this slot, {label!r}, is not an installed preset, and a server cannot"
+            " send code; choose a brain with --brain, or name your copy of its scene with --scene"
+        )
+    return str(file)
+
+
+def _is_installed(table: dict[str, Any]) -> bool:
+    return isinstance(table["type"], str) and ":" not in table["type"]
+
+
+def _is_private(value: Any) -> bool:
+    """Whether a setting holds a file's path."""
+    if isinstance(value, dict | list):
+        return any(map(_is_private, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, Path)

@@ -1,0 +1,76 @@
+"""The server's world beside each client's."""
+
+import math
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from ..core.picture import Circle, Color, Picture, Rect, Shape, Text
+from ..loop.playback import Control, PanelEntry
+from .client import Client
+from .dashboard import Dashboard, link_entry
+from .presenting import Announcer, Presenter, moved, owner_of
+from .room import Room
+
+_LABEL: Color = (148, 157, 180)
+_STOOD_IN: Color = (245, 190, 80)
+_TRUE: Color = (88, 214, 141)
+_GAP = 0.03
+_CAPTION = 0.09
+"""The space between pictures and above each, as shares of a picture's width and height."""
+
+
+class Overview:
+    def __init__(self, room: Room, clients: Mapping[str, Client]) -> None:
+        self._room, self._clients, self._announcer = room, clients, Announcer()
+        self._presenters = {slot: Presenter(client) for slot, client in clients.items()}
+        self._dashboard = Dashboard(list(clients.values()))
+
+    def controls(self) -> Mapping[str, Control]:
+        return self._dashboard.controls()
+
+    def panel(self) -> Sequence[PanelEntry]:
+        entries = []
+        for slot, client in self._clients.items():
+            seen = self._room.players[slot].evidence
+            counts = f"{seen.rewound} rewound, {seen.substituted} substituted"
+            entries.append(link_entry(client, self._stand_in(slot), [counts]))
+        return [*entries, *self._room.engine.panel()]
+
+    def draw(self) -> Picture:
+        room = self._room
+        notes = [f"{who} plays {slot}" for slot in self._clients if (who := self._stand_in(slot))]
+        panes = [
+            (
+                ": ".join(["server", ", ".join(notes)][: 1 + bool(notes)]),
+                self._announcer.draw(room.live, room.final),
+            )
+        ]
+        panes += [(f"{slot}'s client", presenter.draw()) for slot, presenter in self._presenters.items()]
+        return side_by_side(panes)
+
+    def _stand_in(self, slot: str) -> str | None:
+        player = self._room.players[slot]
+        return player.stand_in if player.evidence.origin == "substituted" else None
+
+
+def side_by_side(panes: Sequence[tuple[str, Picture]]) -> Picture:
+    """Captioned pictures in the grid that fills a wide window best. A short row is the first, and centred."""
+    width = max(picture.width for _, picture in panes)
+    height = max(picture.height for _, picture in panes)
+    across, down = width * (1 + _GAP), height * (1 + _CAPTION)
+    count = len(panes)
+    columns = min(range(1, count + 1), key=lambda n: max(n * across / 1.36, math.ceil(count / n) * down))
+    rows, short = math.ceil(count / columns), -count % columns
+    shapes: list[Shape] = []
+    for index, (caption, picture) in enumerate(panes):
+        row, column = divmod(index + (short if index >= columns - short else 0), columns)
+        x, y = (column + 0.5 + (short / 2 if row == 0 else 0)) * across, (rows - 1 - row) * down + height / 2
+        shapes.append(Rect(x, y, picture.width, picture.height, picture.background))
+        shapes.append(Text(x, y + height * (1 + _CAPTION) / 2, caption, height * _CAPTION * 0.6, _LABEL))
+        shift = x - picture.left - picture.width / 2, y - picture.bottom - picture.height / 2
+        for shape in picture.shapes:
+            placed = moved(shape, *shift)
+            shapes.append(placed if shape.key is None else replace(placed, key=(index, shape.key)))
+    return Picture(columns * across, rows * down, tuple(shapes), background=(21, 24, 35))

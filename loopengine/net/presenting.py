@@ -1,0 +1,125 @@
+"""What a player sees: predicted shapes, others interpolated, corrections smoothed, and only final scores."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Collection, Hashable
+
+from msgspec.structs import replace
+
+from ..core.picture import Line, Picture, Shape, Text
+from ..loop.world import World
+from ..scene.building import build_world
+from .client import Client
+from .prediction import Prediction
+from .wire import MAX_AHEAD
+
+MAX_GLIDE = 0.3
+"""A correction of more than this share of the picture's size is shown as the jump that it is."""
+
+
+def owner_of(shape: Shape) -> str | None:
+    """The slot that a shape belongs to, if its key is `slot`, `slot.anything` or `(slot, anything)`."""
+    key = shape.key[0] if type(shape.key) is tuple and shape.key else shape.key
+    return key.partition(".")[0] if type(key) is str else None
+
+
+def moved(shape: Shape, x: float, y: float) -> Shape:
+    if isinstance(shape, Line):
+        shape = replace(shape, to_x=shape.to_x + x, to_y=shape.to_y + y)
+    return replace(shape, x=shape.x + x, y=shape.y + y)
+
+
+class Announcer:
+    """Draws a world that may yet be rewound. A goal or an end shows only once the final world has it."""
+
+    def __init__(self) -> None:
+        self._last: Picture | None = None
+
+    def draw(self, world: World, final: World) -> Picture:
+        if final.over or (world.over and self._last is None):
+            return final.draw()
+        if world.over and self._last:
+            return self._last
+        picture = world.draw()
+        texts = [shape for shape in picture.shapes if type(shape) is Text]
+        # A picture that is all text has no other way to show the player's own moves.
+        if 0 < len(texts) < len(picture.shapes) and world.result() != final.result():
+            others = (shape for shape in picture.shapes if type(shape) is not Text)
+            settled = (shape for shape in final.draw().shapes if type(shape) is Text)
+            picture = replace(picture, shapes=(*others, *settled))
+        self._last = picture
+        return picture
+
+
+class Presenter:
+    """The pictures of one client."""
+
+    def __init__(self, client: Client) -> None:
+        self._client, self._announcer = client, Announcer()
+        self._scratch = build_world(client.scene)
+        rate, smoothing = client.scene.tick_rate, client.net.smoothing_ms
+        self._fade = math.exp(-1000 / rate / smoothing) if smoothing else 0.0
+        self._offsets: dict[Hashable, tuple[float, float]] = {}
+        self._gaps: deque[int] = deque(maxlen=math.ceil(rate))
+        self._tick = self._shown = 0
+        client.correcting = self._smooth
+
+    def draw(self) -> Picture:
+        if (prediction := self._client.prediction) is None:
+            return self._client.engine.world.draw()
+        self._catch_up(prediction)
+        picture, offsets = self._compose(prediction), self._offsets
+        if not offsets or prediction.final.over:
+            return picture
+        shapes = (
+            moved(shape, *offsets[shape.key]) if shape.key in offsets else shape for shape in picture.shapes
+        )
+        return replace(picture, shapes=tuple(shapes))
+
+    def _catch_up(self, prediction: Prediction) -> None:
+        """Fade the corrections, and move the tick at which others are shown as steadily as packets allow."""
+        tick = prediction.world.tick
+        passed, self._tick = max(0, tick - self._tick), tick
+        if prediction.past is None:
+            prediction.past = {}
+        if not passed:
+            return
+        kept = self._fade**passed
+        self._offsets = {
+            key: (x * kept, y * kept)
+            for key, (x, y) in self._offsets.items()
+            if (abs(x) + abs(y)) * kept > 1e-4
+        }
+        self._gaps.append(tick - prediction.end)
+        steady, wanted = self._shown + passed, tick - max(0, *self._gaps)
+        far = abs(wanted - steady) > MAX_AHEAD * self._client.scene.tick_rate / 6
+        self._shown = wanted if far else steady + (wanted > steady) - (wanted < steady)
+        for old in [old for old in prediction.past if old < self._shown - 1]:
+            del prediction.past[old]
+
+    def _compose(self, prediction: Prediction) -> Picture:
+        picture = self._announcer.draw(prediction.world, prediction.final)
+        welcome, snapshot = self._client.connection.welcome, (prediction.past or {}).get(self._shown)
+        if not (welcome and snapshot) or self._client.net.opponent == "predict" or prediction.world.over:
+            return picture
+        self._scratch.restore(snapshot)
+        return _with_others(picture, self._scratch.draw(), set(welcome.order) - {welcome.slot})
+
+    def _smooth(self, correct: Callable[[], None]) -> None:
+        prediction = self._client.prediction
+        assert prediction
+        self._catch_up(prediction)
+        before = {shape.key: shape for shape in self._compose(prediction).shapes if shape.key is not None}
+        correct()
+        after = self._compose(prediction)
+        for shape in after.shapes:
+            if (old := before.get(shape.key)) and (old.x != shape.x or old.y != shape.y):
+                x, y = self._offsets.pop(shape.key, (0.0, 0.0))
+                x, y = x + old.x - shape.x, y + old.y - shape.y
+                if self._fade and math.hypot(x, y) <= MAX_GLIDE * max(after.width, after.height):
+                    self._offsets[shape.key] = x, y
+
+
+def _with_others(picture: Picture, earlier: Picture, others: Collection[str]) -> Picture:
+    theirs = {shape.key: shape for shape in earlier.shapes if owner_of(shape) in others}
+    return replace(picture, shapes=tuple(theirs.get(shape.key, shape) for shape in picture.shapes))

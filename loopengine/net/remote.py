@@ -1,0 +1,140 @@
+"""A player across the network, as a slot."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+from ..core.actuators import Checked
+from ..core.errors import InputError, RefusedError
+from ..core.percept import Decision
+from ..core.sensors import PathSpec
+from ..loop.slots import Crew, Slot
+from ..loop.spec import Mode, SlotSpec
+from ..loop.thinker import Thinker
+from ..loop.wiring import Wiring
+from ..loop.world import World
+from .wire import MAX_HELD, Inputs, Names, encode
+
+ORIGINS = ("on_time", "rewound", "substituted")
+_HOLDS = Checked({}, stand_in=True)
+_SHARED_VALUE = encode({"#same": 0})[:-1]
+
+
+@dataclasses.dataclass(slots=True)
+class Evidence:
+    """What the server knows of a player's link. Observers read it from `percept["link"]`."""
+
+    origin: str = "on_time"
+    """Of the input for the tick that is about to become final."""
+    handed_back: bool = False
+    connected: bool = False
+    on_time: int = 0
+    rewound: int = 0
+    substituted: int = 0
+    illegal: int = 0
+    last_illegal: str = ""
+    far_future: int = 0
+    rejected: int = 0
+    lead_ticks: int = 0
+    clock_gain_ms: float = 0.0
+    clock_rate: float = 1.0
+
+
+class RemoteSlot(Slot):
+    """It is uncovered on each tick that lacks its input. `gather` may be called again for a rewound tick."""
+
+    def __init__(self, names: Names, spec: SlotSpec, world: World, mode: Mode) -> None:
+        self.name, self._names, self._game = spec.name, names, world.game
+        # Inputs go by path, since the client's brain has names of its own.
+        by_path = [PathSpec(path=path) for path in dict.fromkeys(one.path for one in spec.slot.actuators)]
+        slot = spec.slot.model_copy(update={"actuators": by_path, "sensors": ()})
+        self._check = Wiring(dataclasses.replace(spec, slot=slot), world).actuators.check
+        self._reserve = Crew(spec.fallback, world, mode, is_fallback=True) if spec.fallback else None
+        self.fallback = self._reserve.fallback() if self._reserve else None
+        self.stand_in = spec.fallback.label if spec.fallback else "the last input"
+        self.evidence = Evidence()
+        self.next = 0
+        """Every earlier tick has its input, or will never have one."""
+        self.inputs: dict[int, Inputs | None] = {-1: None}
+        """By tick, the packet that brought its input. The tick before the first counts as covered."""
+        self._late: set[int] = set()
+
+    def take(self, packet: Inputs, final: int, head: int) -> int | None:
+        """Keep the inputs that are new and not too late, and give the tick of the first."""
+        start, end = max(packet.first, self.next, final), packet.first + len(packet.inputs)
+        if start >= end:
+            return None
+        for tick in range(start, end):
+            self.inputs[tick] = packet
+        if start < head:
+            self._late.update(range(start, min(end, head)))
+        self.next = end
+        return start
+
+    def gather(self, state: Any, tick: int, decisions: dict[str, Checked]) -> None:
+        decision = None
+        if packet := self.inputs.get(tick):
+            try:
+                if (data := packet.inputs[tick - packet.first]) is not None:
+                    decision = self._checked(state, self._unpack(data))
+                if tick - 1 not in self.inputs:
+                    decision = self._handed_back(state, packet, tick, decision or Checked({}))
+            except (InputError, RefusedError) as error:
+                self.evidence.illegal += 1
+                self.evidence.last_illegal = f"{error!s:.200}"
+                del self.inputs[tick]
+                packet = None
+        stand_in = self.fallback.gather(state, tick, packet is None) if self.fallback else None
+        if packet is None:
+            decisions[self.name] = stand_in or _HOLDS
+        elif decision is not None:
+            decisions[self.name] = decision
+
+    def settle(self, tick: int) -> None:
+        """Count a tick that has become final."""
+        evidence, was_covered = self.evidence, self.inputs.pop(tick - 1, False) is not False
+        covered, late = tick in self.inputs, tick in self._late
+        evidence.handed_back = covered and not was_covered
+        if late:
+            self._late.remove(tick)
+        if not covered:
+            evidence.origin, evidence.substituted = "substituted", evidence.substituted + 1
+        elif late:
+            evidence.origin, evidence.rewound = "rewound", evidence.rewound + 1
+        else:
+            evidence.origin, evidence.on_time = "on_time", evidence.on_time + 1
+
+    def thinkers(self) -> Iterator[Thinker]:
+        return iter([self.fallback.thinker] if self.fallback else [])
+
+    def close(self, until: float) -> None:
+        if self._reserve and self.fallback:
+            self._reserve.close({None: self.fallback.thinker}, until)
+
+    def report(self) -> dict[str, Any]:
+        return {"fallback": self._reserve.report()} if self._reserve else {}
+
+    def _unpack(self, data: Any) -> Checked:
+        # A few bytes of references can stand for millions of values, and no checked decision has any.
+        if _SHARED_VALUE in encode(data):
+            raise InputError("an input cannot refer to a value twice")
+        return self._names.unpack(data, self._game)
+
+    def _checked(self, state: Any, given: Checked) -> Checked:
+        """Only the writes and the steps are the client's to give. Priority and the like are the slot's."""
+        return self._check(state, Decision(given.set, given.plan and given.plan.steps, given.restart))
+
+    def _handed_back(self, state: Any, packet: Inputs, tick: int, decision: Checked) -> Checked:
+        """A decision that first puts back all that the player holds, so that no lost write jams a key."""
+        held = dict(packet.held)
+        for data in packet.inputs[: tick - packet.first]:
+            if type(data) is list and data and type(data[0]) is dict:
+                held |= data[0]
+        writes: dict[str, Any] = {}
+        for path, value in list(held.items())[:MAX_HELD]:
+            try:
+                writes |= self._checked(state, self._unpack([{path: value}])).set
+            except (InputError, RefusedError):
+                # The game itself may leave an actuator at a value that no player could write.
+                continue
+        return Checked(writes | decision.set, decision.plan, decision.restart)

@@ -1,0 +1,38 @@
+"""Which slots of a scene clients fill, and which stay on the server."""
+
+from ..core.errors import suggest
+from ..scene.model import Scene
+from ..scene.validation import fault
+from .settings import NetSettings
+from .wire import Names
+
+SLOWEST, FASTEST = 2, 1000
+
+
+def players_of(scene: Scene) -> list[str]:
+    net, document = scene.section("net", NetSettings), scene.document
+    if not SLOWEST <= scene.tick_rate <= FASTEST:
+        limits = f"a networked game runs at {SLOWEST} to {FASTEST} ticks a second"
+        raise fault(document, "", ("tick_rate",), f"{limits}, not {scene.tick_rate:g}")
+    fit = [name for name, spec in scene.brains.items() if spec.slot.actuators and not spec.slot.each]
+    rule = "a client fills a slot that has actuators and no `each`"
+    for name in net.players or ():
+        if name not in fit:
+            raise fault(document, "", ("net", "players"), f'{rule}, not "{name}"{suggest(name, fit)}')
+    players = [name for name in fit if net.players is None or name in net.players]
+    if not players:
+        raise fault(document, "", ("brains",), f"{rule}, and there is no such player")
+    for name in net.clients:
+        if name not in players:
+            raise fault(document, "", ("net", "clients", name), f"no such player{suggest(name, players)}")
+    return players
+
+
+def observers_of(scene: Scene) -> list[str]:
+    return [name for name, spec in scene.brains.items() if not spec.slot.actuators]
+
+
+def names_of(scene: Scene) -> Names:
+    specs = [spec for own in scene.brains.values() for spec in (own, own.fallback) if spec]
+    paths = [actuator.path for spec in specs for actuator in spec.slot.actuators]
+    return Names(list(dict.fromkeys([*scene.brains, *paths])))

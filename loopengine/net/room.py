@@ -1,0 +1,192 @@
+"""One match on a server: a live world that late inputs rewind, and a final world that follows it."""
+
+import contextlib
+import functools
+import math
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ..core.actuators import Checked
+from ..core.state import to_data
+from ..core.state_decisions import plans_to_data
+from ..loop.engine import CLOSING_SECONDS
+from ..loop.slots import BrainSlot
+from ..loop.world import Snapshot
+from ..recording.recorder import Recorder
+from ..scene.building import SlotMaker, build_engine, build_world
+from ..scene.model import Scene
+from .observing import Observers
+from .remote import ORIGINS, RemoteSlot
+from .roles import names_of, observers_of, players_of
+from .settings import NetSettings
+from .wire import Ending, Inputs, State, encode, in_order
+
+HISTORY_SECONDS = 10
+"""How far back a client can ask for decisions. One that is further behind fetches the state."""
+_NOTHING = msgspec.Raw(encode({}))
+
+
+class Room:
+    """On each tick of the server: `rewind`, then `prepare` and `step` while it has `lag`, then `settle`."""
+
+    def __init__(self, scene: Scene, number: int, virtual: bool, ticks: int | None = None) -> None:
+        self.number, self._scene = number, scene
+        seed = (scene.seed + number) % 2**63
+        self.live, self.final = build_world(scene, seed), build_world(scene, seed)
+        self._names = names_of(scene)
+        players, observers = players_of(scene), observers_of(scene)
+        makers: dict[str, SlotMaker] = dict.fromkeys(players, functools.partial(RemoteSlot, self._names))
+        makers |= dict.fromkeys(observers, lambda spec, _, mode: BrainSlot(spec, self.final, mode))
+        self.engine = build_engine(scene, virtual=virtual, makers=makers, world=self.live)
+        slots = self.engine.slots
+        self.players = {name: slot for name, slot in slots.items() if isinstance(slot, RemoteSlot)}
+        self._remote = list(self.players.values())
+        self._own = [slot for name, slot in slots.items() if name not in makers]
+        watching = [slot for name in observers if isinstance(slot := slots[name], BrainSlot)]
+        evidence = {name: slot.evidence for name, slot in self.players.items()}
+        self.observers = Observers(watching, evidence) if watching else None
+        self._fallbacks = [slot.fallback for slot in self._remote if slot.fallback]
+        self._window = math.floor(scene.section("net", NetSettings).rewind_ms * scene.tick_rate / 1000 + 1e-9)
+        self._second = math.ceil(scene.tick_rate)
+        self._limit = 2**48 if ticks is None else ticks
+        self._log: deque[dict[str, Checked]] = deque()
+        """The decisions from the final tick to the live one."""
+        self._answers: dict[int, dict[str, Checked]] = {}
+        """Those of the server's own brains, which a rewind does not ask again."""
+        self._snapshots: dict[int, tuple[Snapshot, list[Any]]] = {}
+        self._rewind_to: int | None = None
+        self.recorder: Recorder | None = None
+        self.head: int | None = None
+        """How many ticks are due: below 0 in the countdown, and None before it."""
+        self.entries: list[msgspec.Raw] = []
+        self.oldest = 0
+        """`entries` are the decisions from this tick to the live one, as they travel."""
+        self.rewound_at = self.rewinds = 0
+        self.check: tuple[int, str] | None = None
+        self.ending: Ending | None = None
+        self.kicked: dict[str, str] = {}
+        self.error: str | None = None
+
+    def record(self, path: Path, overwrite: bool) -> None:
+        self.recorder = Recorder(path, self._scene, self.final, overwrite=overwrite)
+
+    def take(self, slot: RemoteSlot, packet: Inputs) -> None:
+        first = slot.take(packet, self.final.tick, self.head or 0)
+        if first is not None and first < self.live.tick:
+            self._rewind_to = first if self._rewind_to is None else min(first, self._rewind_to)
+
+    def rewind(self, clock: int) -> None:
+        """Go back to the oldest tick whose input has come since it ran."""
+        if (tick := self._rewind_to) is None:
+            return
+        for _ in range(tick, self.live.tick):
+            self._log.pop()
+        del self.entries[tick - self.oldest :]
+        world, memories = self._snapshots[tick]
+        self.live.restore(world)
+        for fallback, memory in zip(self._fallbacks, memories, strict=True):
+            fallback.restore(memory)
+        self._rewind_to, self.rewound_at, self.rewinds = None, clock, self.rewinds + 1
+
+    @property
+    def lag(self) -> int:
+        """How many ticks the live world has to run."""
+        lag = min(self.head or 0, self._limit) - self.live.tick
+        return lag if lag > 0 and not self.live.over else 0
+
+    def prepare(self) -> None:
+        """If the next tick lacks an input, a rewind may come back to it, and a fallback is about to think."""
+        tick = self.live.tick
+        if missing := [slot for slot in self._remote if tick not in slot.inputs]:
+            self._snapshots[tick] = self.live.snapshot(), [one.snapshot() for one in self._fallbacks]
+            for slot in missing:
+                if slot.fallback:
+                    slot.fallback.expect(self.live.game.state, tick)
+
+    def step(self) -> None:
+        state, tick = self.live.game.state, self.live.tick
+        decisions: dict[str, Checked] = {}
+        for slot in self._remote:
+            slot.gather(state, tick, decisions)
+        if self._own:
+            decisions = in_order(decisions | self._own_decisions(state, tick), list(self._scene.brains))
+        self.live.advance(decisions)
+        self._log.append(decisions)
+        self.entries.append(msgspec.Raw(encode(self._names.pack_all(decisions))) if decisions else _NOTHING)
+
+    def settle(self) -> None:
+        """Make final the ticks that no input can change: those that have all theirs, or are past the window."""
+        live, complete = self.live, min([slot.next for slot in self._remote])
+        self._make_final(min(live.tick, max(complete, (self.head or 0) - self._window)))
+        if not self._log and (self.head or 0) > 0 and (live.tick >= self._limit or live.over):
+            self.end("over" if live.over else "stopped")
+
+    def end(self, how: str) -> None:
+        """End the match on its live tick."""
+        if not self.ending:
+            self._make_final(self.live.tick)
+            if self.recorder:
+                self.recorder.close()
+            self.ending = Ending(self.final.tick, self.final.checksum(), self.final.result(), how)
+
+    def fail(self, cause: str) -> None:
+        self.error, self.ending = cause, Ending(self.final.tick, "", {}, "failed")
+        if self.recorder:
+            # The first cause is the one worth reporting.
+            with contextlib.suppress(Exception):
+                self.recorder.close(sound=False)
+
+    def close(self, seconds: float = CLOSING_SECONDS) -> None:
+        self.engine.close(seconds)
+
+    def state(self) -> State:
+        return State(self.final.tick, to_data(self.final.game.state), plans_to_data(self.final.plans.running))
+
+    def report(self) -> dict[str, Any]:
+        """Call it once the room has ended and is closed."""
+        assert self.ending
+        counts = (*ORIGINS, "illegal", "far_future")
+        return {
+            "room": self.number,
+            "seed": self.final.seed,
+            **msgspec.structs.asdict(self.ending),
+            "inputs": {
+                name: {count: getattr(slot.evidence, count) for count in counts}
+                for name, slot in self.players.items()
+            },
+            "rewinds": self.rewinds,
+            "kicked": self.kicked,
+            "brains": {name: slot.report() for name, slot in self.engine.slots.items()},
+            **({"recording": str(self.recorder.path)} if self.recorder else {}),
+            **({"error": self.error} if self.error else {}),
+        }
+
+    def _own_decisions(self, state: Any, tick: int) -> dict[str, Checked]:
+        if tick not in self._answers:
+            self._answers[tick] = answers = {}
+            for slot in self._own:
+                slot.gather(state, tick, answers)
+        return self._answers[tick]
+
+    def _make_final(self, until: int) -> None:
+        final = self.final
+        for tick in range(final.tick, until):
+            for slot in self._remote:
+                slot.settle(tick)
+            if self.observers:
+                self.observers.watch(final.game.state, tick)
+            decisions = self._log.popleft()
+            final.advance(decisions)
+            if self.recorder:
+                self.recorder.record(tick, decisions)
+            self._snapshots.pop(tick, None)
+            self._answers.pop(tick, None)
+            # Rooms take turns, so that those that started together do not all sum on one tick.
+            if (tick + self.number) % self._second == 0:
+                self.check = final.tick, final.checksum()
+                forgotten = max(0, final.tick - HISTORY_SECONDS * self._second - self.oldest)
+                del self.entries[:forgotten]
+                self.oldest += forgotten

@@ -1,0 +1,287 @@
+"""The authoritative server. It owns no socket and no clock: packets and the time are handed in."""
+
+import logging
+import math
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
+
+from ..core.errors import LoopError, explain
+from ..loop.engine import CLOSING_SECONDS
+from ..scene.model import Scene
+from .channel import SEALED
+from .handshake import Gate, caller_of
+from .offer import welcome_for
+from .parcels import wrap
+from .room import Room
+from .seating import choose_seat, kick_notice
+from .session import Seat, Send, Session
+from .settings import NetSettings
+from .wire import (
+    DROPPED_AFTER,
+    MALFORMED,
+    MAX_AHEAD,
+    MAX_PACKET,
+    Address,
+    Farewell,
+    Inputs,
+    Join,
+    Want,
+    from_client,
+)
+
+log = logging.getLogger("loopengine")
+MAX_UNSEATED = 1024
+"""Sessions that have shown the key and have no seat."""
+COUNTDOWN = 0.2
+"""Seconds from a full room to its first tick, beyond two round trips."""
+
+
+class Server:
+    """Each room plays one match. Use it in a `with` block, which starts and stops the rooms' brains."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        key: str,
+        send: Send,
+        *,
+        rooms: int = 1,
+        ticks: int | None = None,
+        virtual: bool = False,
+        say: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self._scene, self._gate, self._send, self._say = scene, Gate(key), send, say
+        self.net, self._rate = scene.section("net", NetSettings), scene.tick_rate
+        self.rooms = [Room(scene, number, virtual, ticks) for number in range(rooms)]
+        self._seats = {room: [Seat(room, slot) for slot in room.players.values()] for room in self.rooms}
+        self._all_seats = [seat for seats in self._seats.values() for seat in seats]
+        # What cannot be sent is refused now, and not when the first client comes.
+        wrap(self.rooms[0].state())
+        wrap(welcome_for(scene, self.rooms[0], self._all_seats[0].slot.name))
+        self._sessions: dict[Address, Session] = {}
+        self._running: list[Room] = []
+        self._attended: dict[Room, float] = {}
+        self._ended: dict[Room, float] = {}
+        self._reviewed, self._heard = -1.0, -math.inf
+        self.recording: Callable[[Room], tuple[Path, bool]] | None = None
+        """Gives the file for a room whose match starts, and whether to overwrite it."""
+        self.clock = 0
+        self.rejected: Counter[str] = Counter()
+        self.over = False
+        """Every match has ended, and its players have had time to hear of it."""
+
+    def __enter__(self) -> Self:
+        try:
+            for room in self.rooms:
+                room.engine.start()
+        except BaseException:
+            self.close(0.3)
+            raise
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self.close(CLOSING_SECONDS if kind is None else 0.3)
+
+    def close(self, seconds: float) -> None:
+        for room in self.rooms:
+            self._guard(room, room.end, "unplayed" if room.head is None else "interrupted")
+            room.close(seconds)
+
+    @property
+    def has_clients(self) -> bool:
+        return self._heard >= self._reviewed - DROPPED_AFTER
+
+    def receive(self, packet: bytes, address: Address, now: float) -> None:
+        session = self._sessions.get(address)
+        if len(packet) > MAX_PACKET:
+            fault: str | None = "oversized"
+        elif session and packet and packet[0] == SEALED:
+            opened = session.channel.open(packet)
+            fault = opened if isinstance(opened, str) else self._hear(session, opened, now)
+        else:
+            fault = self._greet(packet, address, session, now)
+        if fault:
+            self.rejected[fault] += 1
+
+    def tick(self, now: float) -> None:
+        self.clock += 1
+        self._play()
+        # Seats change slowly, and with many rooms a look at each on every tick would show.
+        if now - self._reviewed >= 0.1:
+            self._review(now)
+        self._update(now)
+
+    def stop(self, now: float) -> None:
+        """End every match now, and tell its players. Nothing will be sent again, so it is said thrice."""
+        for room in self.rooms:
+            self._guard(room, room.end, "unplayed" if room.head is None else "interrupted")
+        for _ in range(3):
+            self.clock += 1
+            self._update(now)
+
+    def report(self) -> dict[str, Any]:
+        return {
+            "rooms": [room.report() for room in self.rooms],
+            "rejected_packets": self.rejected.total(),
+            "rejected": dict(self.rejected),
+        }
+
+    def failure(self) -> str | None:
+        causes = ((room, room.error or room.engine.failure()) for room in self.rooms)
+        several = len(self.rooms) > 1
+        return next((f"room {room.number}: " * several + cause for room, cause in causes if cause), None)
+
+    def _play(self) -> None:
+        """Run the rooms' ticks in rounds, so that the fallbacks of a round can share their work."""
+        running = self._running = [room for room in self._running if not room.ending]
+        rounds: dict[int, list[Room]] = {}
+        for room in running:
+            room.head = (room.head or 0) + 1
+            self._guard(room, room.rewind, self.clock)
+            rounds.setdefault(room.lag, []).append(room)
+        playing: list[Room] = []
+        for lag in range(max(rounds, default=0), 0, -1):
+            playing = [room for room in playing if not room.ending and room.lag] + rounds.get(lag, [])
+            for room in playing:
+                self._guard(room, room.prepare)
+            for room in playing:
+                self._guard(room, room.step)
+        for room in running:
+            self._guard(room, room.settle)
+
+    def _guard(self, room: Room, work: Callable[..., None], *arguments: Any) -> None:
+        """A fault in one room's game ends that room alone."""
+        try:
+            if not room.ending:
+                work(*arguments)
+        except Exception as error:
+            where = "" if isinstance(error, LoopError) else f"the game failed on tick {room.live.tick}: "
+            room.fail(where + explain(error))
+
+    def _update(self, now: float) -> None:
+        clock, oldest = self.clock, now - self.net.timeout_s
+        for seat in self._all_seats:
+            if (session := seat.session) and session.newest and session.heard > oldest:
+                session.update(seat, session.newest, clock, now)
+
+    def _review(self, now: float) -> None:
+        self._reviewed, timeout, over = now, self.net.timeout_s, True
+        for address, session in list(self._sessions.items()):
+            if session.seat is None and now - session.heard > timeout:
+                del self._sessions[address]
+        for room, seats in self._seats.items():
+            present = [session for seat in seats if (session := self._present(seat, now))]
+            if room.ending:
+                if room not in self._ended:
+                    self._ended[room] = now
+                    self._say(f"room {room.number}: {room.error or room.ending.ended}")
+                waiting = any(seat.session and now - seat.session.heard < timeout for seat in seats)
+                over &= not waiting or now - self._ended[room] > timeout
+                continue
+            over = False
+            if room.head is None and len(present) == len(seats):
+                self._guard(room, self._start, room, max(session.round_trip for session in present))
+            if present:
+                self._attended[room] = now
+            elif room.head is not None and now - self._attended[room] > self.net.abandon_s:
+                self._guard(room, room.end, "abandoned")
+            if self.net.kick and room.observers and 0 < (room.head or 0) % self._rate <= 0.1 * self._rate + 1:
+                self._kick(room, room.observers.kicks())
+        self.over = over
+
+    def _present(self, seat: Seat, now: float) -> Session | None:
+        session, evidence = seat.session, seat.slot.evidence
+        present = bool(
+            session and session.newest and session.newest.seen and now - session.heard < DROPPED_AFTER
+        )
+        if present != evidence.connected and not seat.room.ending:
+            self._say(f"room {seat.room.number}: {seat.slot.name} {'is here' if present else 'dropped'}")
+        evidence.connected = present
+        return session if present else None
+
+    def _start(self, room: Room, round_trip: int) -> None:
+        if self.recording:
+            room.record(*self.recording(room))
+        room.head = -math.ceil(min(COUNTDOWN * self._rate + 2 * max(0, round_trip), MAX_AHEAD * self._rate))
+        self._running.append(room)
+        self._say(f"room {room.number}: the match starts")
+
+    def _kick(self, room: Room, reasons: dict[str, str]) -> None:
+        for seat in self._seats[room]:
+            if (name := seat.slot.name) in reasons and name not in room.kicked:
+                room.kicked[name] = reasons[name]
+                log.warning("room %d: %s is kicked: %s", room.number, name, reasons[name])
+                self._dismiss(seat.session, kick_notice(reasons[name]))
+
+    def _dismiss(self, session: Session | None, farewell: Farewell) -> None:
+        if session:
+            if session.seat:
+                session.seat.session = None
+            session.seat, session.farewell = None, farewell
+
+    def _greet(self, packet: bytes, address: Address, old: Session | None, now: float) -> str | None:
+        fault, answer = self._gate.challenge(packet, address, now)
+        if answer:
+            self._send(answer, address)
+        if fault or answer:
+            return fault
+        if old and old.caller == caller_of(packet):
+            self._send(old.acceptance, address)
+            return None
+        if old and old.seat and now - old.heard < DROPPED_AFTER:
+            return "replayed"
+        if len(self._sessions) >= len(self._all_seats) + MAX_UNSEATED:
+            return "flood"
+        try:
+            channel, answer = self._gate.accept(packet)
+        except ValueError:
+            return "malformed"
+        self._dismiss(old, Farewell("another client has this address"))
+        self._sessions[address] = Session(
+            address, channel, (caller_of(packet), answer), self._send, now, self._rate
+        )
+        self._send(answer, address)
+        return None
+
+    def _hear(self, session: Session, raw: bytes, now: float) -> str | None:
+        seat = session.seat
+        session.heard = self._heard = now
+        try:
+            message = from_client(raw) if session.pay(now) else None
+        except MALFORMED:
+            message, fault = None, "malformed"
+        else:
+            fault = "flood"
+        if message is None:
+            if seat:
+                seat.slot.evidence.rejected += 1
+            return fault
+        if seat and type(message) is Inputs:
+            return None if session.take(seat, message, self.clock, now) else "far_future"
+        if session.farewell:
+            session.send(session.farewell)
+        elif isinstance(message, Join):
+            if seat := seat or self._seat(session, message, now):
+                session.serve(seat, Want(0, []), now)
+        elif seat is None:
+            return "malformed"
+        elif isinstance(message, Want):
+            try:
+                session.serve(seat, message, now)
+            except LoopError as error:
+                self._dismiss(session, Farewell(f"the server cannot send its state: {error!s:.400}"))
+        else:
+            self._dismiss(session, Farewell("this client has left"))
+        return None
+
+    def _seat(self, session: Session, join: Join, now: float) -> Seat | None:
+        seat = choose_seat(self._all_seats, join, session, now, self.net.timeout_s)
+        if isinstance(seat, Farewell):
+            session.send(seat)
+            return None
+        self._dismiss(seat.session, Farewell("this client was silent, and another has taken its seat"))
+        seat.session, session.seat = session, seat
+        session.parcel = 0, wrap(welcome_for(self._scene, seat.room, seat.slot.name))
+        return seat

@@ -1,0 +1,126 @@
+"""`serve`: a server on a real socket, in real time."""
+
+import gc
+import math
+import os
+import shlex
+import socket
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import InputError
+from ..core.keys import Keys
+from ..core.picture import Picture
+from ..loop.playback import Control, PanelEntry, Playback, Stop
+from ..scene.model import Scene
+from .handshake import new_key
+from .outcome import concluded
+from .server import Server
+from .sockets import LOOPBACK, Port
+
+MAX_ROOMS = 1000
+_GATHERING = 0.001
+"""Packets are read at most this often. Waking for each would double a full server's work."""
+
+
+class _Service:
+    """A server and its socket, as a clock drives them."""
+
+    def __init__(self, scene: Scene, server: Server, port: Port, idle: float) -> None:
+        self.title, self.tick_rate, self.keys = scene.name, scene.tick_rate, Keys()
+        self._server, self._port, self._idle = server, port, idle
+        self._busy = self._now = time.perf_counter()
+
+    @property
+    def over(self) -> bool:
+        return self._server.over or self._now - self._busy > self._idle
+
+    def tick(self) -> None:
+        self._listen()
+        self._server.tick(self._now)
+        if self._server.has_clients:
+            self._busy = self._now
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(min(seconds, _GATHERING))
+        if seconds > _GATHERING:
+            self._port.wait(seconds - 2 * _GATHERING)
+            self._listen()
+
+    def draw(self) -> Picture:
+        return self._server.rooms[0].live.draw()
+
+    def panel(self) -> Sequence[PanelEntry]:
+        return ()
+
+    def controls(self) -> Mapping[str, Control]:
+        return {}
+
+    def _listen(self) -> None:
+        receive, now = self._server.receive, time.perf_counter
+        self._port.drain(lambda packet, address: receive(packet, address, now()))
+        self._now = now()
+
+
+def serve(
+    scene: Scene,
+    port: int,
+    *,
+    host: str = LOOPBACK,
+    key: str | None = None,
+    rooms: int = 1,
+    ticks: int | None = None,
+    idle: float | None = None,
+    record: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    stop: Stop | None = None,
+    ready: Callable[[str], None] = print,
+    say: Callable[[str], None] = lambda _: None,
+) -> dict[str, Any]:
+    """Serve until every room has played its match, and give the report. `ready` gets the command to join."""
+    if not 1 <= rooms <= MAX_ROOMS:
+        raise InputError(f"a server has 1 to {MAX_ROOMS} rooms, not {rooms}")
+    secret = new_key() if key is None else key
+    with Port.listen(host, port) as listening:
+        server = Server(scene, secret, listening.send, rooms=rooms, ticks=ticks, say=say)
+        if record is not None:
+            files = _recordings(Path(record), rooms, force)
+            server.recording = lambda room: (files[room.number], force)
+        with server:
+            service = _Service(scene, server, listening, math.inf if idle is None else idle)
+            playback = Playback(service, stop=stop, sleep=service.sleep)
+            # A full collection walks every room's objects, and takes longer than a tick.
+            gc.freeze()
+            ready(_join_command(scene, host, listening.number, secret if key is None else "KEY"))
+            began = time.process_time()
+            try:
+                playback.run()
+            except KeyboardInterrupt:
+                playback.stop.requested = True
+            finally:
+                playback.stop.heard = True
+                gc.unfreeze()
+            server.stop(time.perf_counter())
+            load = {"server_ticks": playback.ticks, "cpu_seconds": round(time.process_time() - began, 3)}
+    return concluded({"scene": scene.name, **server.report(), **playback.report(), **load}, server.failure())
+
+
+def _recordings(folder: Path, rooms: int, force: bool) -> list[Path]:
+    files = [folder / f"room-{number}.rec" for number in range(rooms)]
+    if not force and (taken := next((file for file in files if file.exists()), None)):
+        raise InputError(f"{taken} exists; record into another folder, or give --force to overwrite it")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
+    return files
+
+
+def _join_command(scene: Scene, host: str, port: int, key: str) -> str:
+    name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    words = ["loopengine", "join", f"{name}:{port}", "--key", key]
+    if ":" in str(scene.document["game"]["type"]):
+        words += ["--scene", scene.document.origin.source]
+    return shlex.join(words)

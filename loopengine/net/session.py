@@ -1,0 +1,129 @@
+"""What a server keeps for one client."""
+
+import math
+from collections.abc import Callable
+
+from .channel import Channel
+from .parcels import pieces_of, wrap
+from .remote import RemoteSlot
+from .room import Room
+from .wire import (
+    MAX_AHEAD,
+    MAX_DATAGRAM,
+    MAX_PAYLOAD,
+    Address,
+    Farewell,
+    Inputs,
+    Message,
+    Update,
+    Want,
+    encode,
+)
+
+Send = Callable[[bytes, Address], None]
+PACKETS_A_TICK = 4
+BURST = 200
+"""A client may send `PACKETS_A_TICK` in the long run, and this many at once."""
+STATE_SECONDS = 0.25
+"""The least time between two copies of the state for one client."""
+
+
+class Seat:
+    """A player's slot in a room, and who has it."""
+
+    def __init__(self, room: Room, slot: RemoteSlot) -> None:
+        self.room, self.slot = room, slot
+        self.session: Session | None = None
+
+
+class Session:
+    def __init__(
+        self,
+        address: Address,
+        channel: Channel,
+        hello: tuple[bytes, bytes],
+        send: Send,
+        now: float,
+        rate: float,
+    ) -> None:
+        self.address, self.channel, self._send, self._rate = address, channel, send, rate
+        self.caller, self.acceptance = hello
+        self.opened = self.heard = self._paid = now
+        self._credit = float(BURST)
+        self.seat: Seat | None = None
+        self.farewell: Farewell | None = None
+        """Set once it has left or been sent away."""
+        self.newest: Inputs | None = None
+        """None until its brain is ready."""
+        self._arrived = now, 0
+        self.round_trip = 0
+        """In ticks."""
+        self.parcel = 0, b""
+        self._packed = -math.inf
+
+    def send(self, message: Message) -> None:
+        self._send(self.channel.seal(encode(message)), self.address)
+
+    def pay(self, now: float, packets: float = 1) -> bool:
+        """Say whether it is within its rate."""
+        credit = min(BURST, self._credit + (now - self._paid) * self._rate * PACKETS_A_TICK)
+        self._paid, self._credit = now, credit - packets if credit >= packets else credit
+        return credit >= packets
+
+    def serve(self, seat: Seat, want: Want, now: float) -> None:
+        if want.parcel > self.parcel[0] and now - self._packed >= STATE_SECONDS:
+            self.parcel, self._packed = (want.parcel, wrap(seat.room.state())), now
+        if want.parcel == self.parcel[0]:
+            pieces = pieces_of(self.parcel[1], want)
+            for piece in pieces if self.pay(now, len(pieces) / 4) else ():
+                self.send(piece)
+
+    def take(self, seat: Seat, packet: Inputs, clock: int, now: float) -> bool:
+        """Pass inputs on to the room, unless they are for the far future."""
+        room, evidence = seat.room, seat.slot.evidence
+        lead = packet.first + len(packet.inputs) - max(0, room.head or 0)
+        if lead > MAX_AHEAD * self._rate + 1:
+            evidence.far_future += 1
+            return False
+        if self.newest is None or packet.stamp >= self.newest.stamp:
+            self.newest, self._arrived, self.round_trip = packet, (now, clock), clock - packet.seen
+            # The client's clock began after `opened` and was read before `now`, whatever the link did.
+            elapsed = (now - self.opened) * 1000
+            evidence.clock_gain_ms = gain = packet.stamp - elapsed
+            evidence.clock_rate, evidence.lead_ticks = 1 + gain / max(elapsed, 1000), lead
+        if not room.ending:
+            room.take(seat.slot, packet)
+        return True
+
+    def update(self, seat: Seat, newest: Inputs, clock: int, now: float) -> None:
+        """Send the decisions that the client lacks, or has in a form that a rewind may have changed."""
+        room = seat.room
+        since = newest.final if room.rewound_at > newest.seen else newest.end
+        entries = room.entries[since - room.oldest :]
+        lost = since < room.oldest or since > room.live.tick
+        if lost:
+            entries = []
+        elif sum(map(len, entries)) > MAX_PAYLOAD:
+            size, count = len(entries[0]), 1
+            while count < len(entries) and (size := size + len(entries[count])) <= MAX_PAYLOAD:
+                count += 1
+            lost = len(entries[0]) > MAX_DATAGRAM
+            entries = [] if lost else entries[:count]
+        at, tick = self._arrived
+        final, check = room.final.tick, room.check
+        self.send(
+            Update(
+                clock,
+                room.head,
+                final,
+                None if lost else since,
+                entries,
+                max(final, seat.slot.next),
+                newest.stamp,
+                max(0, round((now - at) * 1000)),
+                clock - tick,
+                self.channel.loss,
+                check if check and check[0] > newest.final else None,
+                room.ending,
+            )
+        )

@@ -1,0 +1,106 @@
+"""UDP sockets that never block and never raise for a packet."""
+
+import contextlib
+import errno
+import select
+import socket
+from collections.abc import Callable
+from typing import Self
+
+from ..core.errors import InputError, RunError
+from .wire import MAX_PACKET, Address
+
+LOOPBACK = "127.0.0.1"
+MAX_DRAINED = 1024
+"""Packets that are read in one go, so that a flood cannot hold up a tick."""
+_BUFFER = 4 << 20
+
+
+class Port:
+    """A server's socket, if made by `listen`, or one that hears a single server, if made by `dial`."""
+
+    def __init__(self, family: int, largest: int) -> None:
+        self._socket, self._largest = socket.socket(family, socket.SOCK_DGRAM), largest
+        self._socket.setblocking(False)
+
+    @classmethod
+    def listen(cls, host: str, port: int) -> Self:
+        family, address = _resolve(host, port)
+        # One byte more than is allowed shows that a packet is oversized, without copying all of it.
+        made = cls(family, MAX_PACKET + 1)
+        try:
+            made._socket.bind(address)
+        except OSError as error:
+            made.close()
+            if error.errno == errno.EADDRINUSE:
+                raise RunError(
+                    f"port {port} is already in use on {host}; choose another with --port"
+                ) from None
+            raise InputError(f"cannot listen on {host} port {port}: {error.strerror}") from None
+        with contextlib.suppress(OSError):
+            made._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _BUFFER)
+        return made
+
+    @classmethod
+    def dial(cls, host: str, port: int) -> Self:
+        family, address = _resolve(host, port)
+        made = cls(family, 1 << 16)
+        try:
+            made._socket.connect(address)
+        except OSError as error:
+            made.close()
+            raise RunError(f"cannot reach {host} port {port}: {error.strerror}") from None
+        return made
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._socket.close()
+
+    @property
+    def number(self) -> int:
+        return int(self._socket.getsockname()[1])
+
+    def send(self, packet: bytes, address: Address | None = None) -> None:
+        # A full buffer or a closed port is one more way to lose a packet.
+        try:  # noqa: SIM105
+            self._socket.sendto(packet, address) if address else self._socket.send(packet)
+        except OSError:
+            pass
+
+    def drain(self, take: Callable[[bytes, Address], None]) -> None:
+        receive, largest = self._socket.recvfrom, self._largest
+        for _ in range(MAX_DRAINED):
+            try:
+                packet, address = receive(largest)
+            except BlockingIOError:
+                return
+            except OSError:
+                # An earlier packet met a closed port, or on Windows, this one was oversized.
+                continue
+            take(packet, address)
+
+    def wait(self, seconds: float) -> None:
+        """Sleep until a packet comes, or for at most `seconds`."""
+        select.select([self._socket], [], [], max(0.0, seconds))
+
+
+def split_address(text: str) -> tuple[str, int]:
+    host, _, port = text.strip().removeprefix("udp://").rstrip("/").rpartition(":")
+    if not (host and port.isascii() and port.isdecimal() and len(port) < 6 and 0 < int(port) < 1 << 16):
+        raise InputError(f'"{text}" is not HOST:PORT, as in {LOOPBACK}:7777 or [::1]:7777')
+    return host.strip("[]"), int(port)
+
+
+def _resolve(host: str, port: int) -> tuple[int, Address]:
+    """IPv4 comes first, so that `localhost` means the same to a server and its clients."""
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)
+    except (OSError, UnicodeError) as error:
+        raise InputError(f'cannot find the host "{host}": {getattr(error, "strerror", error)}') from None
+    family, *_, address = min(found, key=lambda one: one[0] != socket.AF_INET)
+    return family, address

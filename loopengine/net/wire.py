@@ -1,0 +1,177 @@
+"""The messages inside sealed packets. docs/protocol.md tells how they are used."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import msgspec
+
+from ..core.actuators import Checked
+from ..core.errors import InputError
+from ..core.game import Game
+from ..core.state_decisions import decision_from_data, decision_to_data
+from ..loop.world import Decisions
+
+Address = tuple[Any, ...]
+
+MAX_PACKET = 1200
+"""Bytes in a client's datagram. A server's is larger only for a single tick whose decisions are."""
+MAX_DATAGRAM = 60_000
+MAX_PAYLOAD = 1100
+"""What is left of a packet for its inputs, its entries or a piece of a parcel."""
+MAX_INPUTS = 64
+MAX_HELD = 32
+"""Actuators that are put back when a player takes over from the fallback."""
+MAX_AHEAD = 3.0
+"""Seconds by which an input may be ahead of the server."""
+MAX_PIECES_WANTED = 32
+DROPPED_AFTER = 1.5
+"""Seconds of silence after which a player counts as dropped."""
+
+_Count = Annotated[int, msgspec.Meta(ge=0, lt=2**48)]
+_Tick = Annotated[int, msgspec.Meta(gt=-(2**48), lt=2**48)]
+_Text = Annotated[str, msgspec.Meta(max_length=500)]
+Writes = dict[int | str, Any]
+
+
+class Message(msgspec.Struct, array_like=True, gc=False):
+    pass
+
+
+class Join(Message, tag=0):
+    room: _Count | None = None
+    slot: _Text | None = None
+
+
+class Want(Message, tag=1):
+    """Asks for pieces of a parcel, or with none named, for its first. Parcel 0 is the `Welcome`."""
+
+    parcel: _Count
+    pieces: Annotated[list[_Count], msgspec.Meta(max_length=MAX_PIECES_WANTED)]
+
+
+class Inputs(Message, tag=2):
+    stamp: _Count
+    """The client's milliseconds since the handshake."""
+    seen: _Count
+    """The `clock` of the newest update that it has used."""
+    final: _Count
+    end: _Count
+    """It has the decisions of the ticks before `end`, and knows those before `final` to be final."""
+    first: _Count
+    held: Writes
+    """Its actuators before tick `first`."""
+    inputs: Annotated[list[Any], msgspec.Meta(max_length=MAX_INPUTS)]
+    """For each tick from `first` on, a decision or None."""
+
+
+class Leave(Message, tag=3):
+    pass
+
+
+class Piece(Message, tag=4):
+    parcel: _Count
+    index: _Count
+    count: _Count
+    data: bytes
+
+
+class Ending(Message):
+    ticks: _Count
+    checksum: _Text
+    result: dict[str, Any]
+    ended: _Text
+
+
+class Update(Message, tag=5):
+    clock: _Count
+    """How many ticks the server has run, in all."""
+    head: _Tick | None
+    """How many ticks of the match are due: below 0 in the countdown, and None while players are missing."""
+    final: _Count
+    since: _Count | None
+    """The tick of the first entry, or None if the client is too far behind and must fetch the state."""
+    entries: list[Any]
+    """For each tick, its decisions by slot."""
+    acked: _Count
+    """The first tick for which the server still takes this client's input."""
+    echo: _Count
+    held_ms: _Count
+    waited: _Count
+    """The newest `stamp`, and the milliseconds and ticks since it arrived."""
+    loss: _Count
+    """The percentage of the client's recent packets that did not arrive."""
+    check: tuple[_Count, _Text] | None
+    """A final tick, and the world's checksum before it."""
+    ending: Ending | None
+
+
+class Farewell(Message, tag=6):
+    reason: _Text
+    passing: bool = False
+    """Asking again soon may succeed."""
+
+
+class Welcome(Message):
+    room: _Count
+    slot: str
+    names: list[str]
+    scene: dict[str, Any]
+    title: _Text
+    game: _Text
+    """The name of the game's class."""
+    preset: _Text | None
+    """The label of the slot's brain, if that is made of files and so is not in `scene`."""
+    players: list[str]
+    order: list[str]
+    """All slots, in scene order."""
+    actuators: list[str]
+
+
+class State(Message):
+    """A room's final world, which every parcel but the first holds."""
+
+    tick: _Count
+    state: Any
+    plans: Any
+
+
+encode = msgspec.msgpack.Encoder().encode
+from_client = msgspec.msgpack.Decoder(Join | Want | Inputs | Leave).decode
+from_server = msgspec.msgpack.Decoder(Piece | Update | Farewell).decode
+MALFORMED = (msgspec.DecodeError, RecursionError, ValueError, TypeError, OverflowError)
+"""What decoding raises."""
+
+
+class Names:
+    """Decisions as they travel, with slots and paths as their numbers in a list that both sides have."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = list(names)
+        self._names: dict[Any, str] = dict(enumerate(names))
+        self._numbers = {name: number for number, name in enumerate(names)}
+
+    def pack(self, decision: Checked) -> list[Any]:
+        data = decision_to_data(decision)
+        data[0] = {self._numbers.get(path, path): value for path, value in data[0].items()}
+        return data
+
+    def unpack(self, data: Any, game: Game) -> Checked:
+        """A decision from untrusted data, or InputError."""
+        if type(data) is not list or not data or type(data[0]) is not dict:
+            raise InputError("this is no decision")
+        writes = {self._names.get(path, path): value for path, value in data[0].items()}
+        return decision_from_data([writes, *data[1:]], game)
+
+    def pack_all(self, decisions: Decisions) -> dict[int | str, Any]:
+        return {self._numbers.get(slot, slot): self.pack(one) for slot, one in decisions.items()}
+
+    def unpack_all(self, entry: Any, game: Game) -> dict[str, Checked]:
+        if type(entry) is not dict:
+            raise InputError("these are no decisions")
+        return {self._names.get(slot) or str(slot): self.unpack(data, game) for slot, data in entry.items()}
+
+
+def in_order(decisions: Decisions, order: Sequence[str]) -> dict[str, Checked]:
+    """The decisions by their slots' places in the scene. An element of a slot is named `slot.key`."""
+    rank = {slot: place for place, slot in enumerate(order)}
+    return dict(sorted(decisions.items(), key=lambda entry: rank.get(entry[0].partition(".")[0], 0)))
