@@ -77,7 +77,9 @@ class StatePath:
 
     def source(self, keys: list[Any], frozen: bool = True) -> str:
         """An expression over the state `s`, for `compile_source`. Keys go to `keys`, never into code."""
-        return _source("s", self._steps, keys, frozen)
+        usual = type(self.leaf).__name__ if type(self.leaf) in (int, float, bool, str) else None
+        test = f"is {usual}" if usual else "in ATOMS"
+        return _source("s", self._steps, keys, frozen and test)
 
     @functools.cached_property
     def read(self) -> Callable[[Any], Any]:
@@ -230,7 +232,8 @@ def _walk(value: Any, parts: Sequence[str], frozen: bool) -> Any:
     return freeze(value) if frozen else value
 
 
-def _source(code: str, steps: Sequence[_Step], keys: list[Any], frozen: bool) -> str:
+def _source(code: str, steps: Sequence[_Step], keys: list[Any], frozen: str | Literal[False]) -> str:
+    """`frozen` is the test of a value's type that lets it pass uncopied, or False to copy nothing."""
     for index, (kind, key) in enumerate(steps):
         if kind == "attribute" and key.isidentifier() and not keyword.iskeyword(key):
             code = f"{code}.{key}"
@@ -241,12 +244,12 @@ def _source(code: str, steps: Sequence[_Step], keys: list[Any], frozen: bool) ->
             return f"FrozenDict({{i: {rest} for i, e in {code}.items()}})"
         elif kind == "unknown":
             keys.append([part.key for part in steps[index:]])
-            return f"walk({code}, k[{len(keys) - 1}], {frozen})"
+            return f"walk({code}, k[{len(keys) - 1}], {bool(frozen)})"
         else:
             keys.append(key)
             form = "{}[k[{}]]" if kind == "item" else "getattr({}, k[{}])"
             code = form.format(code, len(keys) - 1)
-    return f"(v if type(v := {code}) in ATOMS else freeze(v))" if frozen else code
+    return f"(v if type(v := {code}) {frozen} else freeze(v))" if frozen else code
 
 
 @functools.lru_cache(maxsize=4096)

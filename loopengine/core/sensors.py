@@ -108,8 +108,7 @@ class Sensors:
                 field, example = history.field, history.read(state)
             else:
                 source, readers[spec.name] = path.source(keys), path.read
-            keys.append(spec.name)
-            entries.append(f"k[{len(keys) - 1}]: {source}")
+            entries.append(f"{spec.name!r}: {source}")
             self.fields[spec.name] = dataclasses.replace(
                 field, example=example, static=spec.static, window=None if spec.aggregate else spec.window
             )

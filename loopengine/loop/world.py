@@ -51,8 +51,8 @@ class World:
 
     @property
     def over(self) -> bool:
-        over: Any = self.game.over
-        return bool(over() if self._over_is_method else over)
+        game: Any = self.game
+        return bool(game.over() if self._over_is_method else game.over)
 
     def advance(self, decisions: Decisions) -> None:
         """Write actuators, move plans on, and step the game."""
