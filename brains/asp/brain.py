@@ -119,8 +119,7 @@ class Asp(Brain):
     def trace(self, directory: Path) -> None:
         from .trace import Trace
 
-        slot, key = self.context.slot, self.context.key
-        self._tracing = Trace(directory, slot if key is None else f"{slot}.{key}")
+        self._tracing = Trace(directory)
 
     @property
     def _budget(self) -> list[str]:

@@ -85,8 +85,8 @@ class Program:
         return "\n".join(lines) or f"clingo: {str(error).replace('In context <libclingo>: ', '').strip()}"
 
     def _log(self, code: clingo.MessageCode, message: str) -> None:
-        # Until the rules are grounded, clingo takes every shown predicate for missing.
-        if message in self._heard or (not self._grounding and "no atoms over signature" in message):
+        # Until the rules are grounded, clingo takes shown and projected predicates for missing.
+        if message in self._heard or (code is clingo.MessageCode.AtomUndefined and not self._grounding):
             return
         explained = self.source.explain(message)
         if self._added:

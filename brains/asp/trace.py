@@ -2,7 +2,6 @@
 
 import hashlib
 import itertools
-import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,8 +14,8 @@ from .search import Outcome
 class Trace:
     """Writes the facts of each decision and each version of the program, and overwrites nothing."""
 
-    def __init__(self, directory: Path, slot: str) -> None:
-        self._directory, self._slot = directory, re.sub(r"[^\w.-]", "_", slot)[:100]
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
         self._program: Program | None = None
 
     def begin(self, tick: int, program: Program, facts: Sequence[str]) -> None:
@@ -24,7 +23,7 @@ class Trace:
         if program is not self._program:
             self._program, self._copy = program, self._keep(program)
         for again in itertools.count():
-            self._path = self._directory / f"{self._slot}-{tick:06}{f'-{again}' if again else ''}.lp"
+            self._path = self._directory / f"tick-{tick:06}{f'-{again}' if again else ''}.lp"
             if not self._path.exists():
                 break
         command = shlex.join(["clingo", *program.options, self._copy, self._path.name])

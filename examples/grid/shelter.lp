@@ -1,0 +1,1 @@
+applyAction(1,"hide") :- raining(true).

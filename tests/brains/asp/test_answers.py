@@ -1,0 +1,132 @@
+import enum
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pytest
+
+from loopengine import Action, RefusedError, ThinkError
+
+
+class Move(enum.Enum):
+    NONE = 0
+    LEFT = 1
+
+
+@dataclass
+class Aim:
+    column: int | None = 1
+    power: float = 0.0
+
+
+@dataclass
+class State:
+    push: int = 0
+    speed: float = 0
+    fire: bool = False
+    move: Move = Move.LEFT
+    way: Literal["up", "true"] = "up"
+    aim: Aim = field(default_factory=Aim)
+    row: list[int] = field(default_factory=lambda: [0, 0])
+    grid: list[list[bool]] = field(default_factory=lambda: [[False]])
+    aims: dict[str, Aim] = field(default_factory=lambda: {"a.b": Aim()})
+    at: tuple[int, int] = (0, 0)
+    marks: set[int] = field(default_factory=set)
+
+
+@dataclass
+class Go(Action):
+    far: float = 0.0
+    move: Move = Move.NONE
+
+
+ALL = list(vars(State()))
+PLANNING = {"actions": {"go": Go, "stop": Action}}
+
+
+@pytest.mark.parametrize(
+    ("rules", "writes"),
+    [
+        ("", {}),
+        ("set(push(-1)). set(speed(1500)). set(fire(true)).", {"push": -1, "speed": 1.5, "fire": True}),
+        ("set(move(none)). set(way(true)).", {"move": Move.NONE, "way": "true"}),
+        ('set(move("LEFT")). set(way("up")). set(way(up)).', {"move": Move.LEFT, "way": "up"}),
+        ("set(aim_column(none)). set(aim_power(2)).", {"aim.column": None, "aim.power": 0.002}),
+        ("set(aim((3,500))).", {"aim": Aim(3, 0.5)}),
+        ("set(row(1,7)). set(grid(0,0,true)).", {"row.1": 7, "grid.0.0": True}),
+        ("set(row((1,2,3))).", {"row": [1, 2, 3]}),
+        ('set(aims_column("a.b",4)).', {r"aims.a\.b.column": 4}),
+        ("set(at(1,6)). set(at(0,5)).", {"at": (5, 6)}),
+        ("set(marks(2..3)).", {"marks": {2, 3}}),
+        ("a. set(push(1)). #show a/0.", {"push": 1}),
+        ("a. #show. #show set(push(2)) : a. #show 5.", {"push": 2}),
+        ("{ set(push(1..9)) } = 1. #maximize { V : set(push(V)) }.", {"push": 9}),
+    ],
+)
+def test_atoms_write_actuators_as_their_types_ask(rig, rules, writes):
+    assert rig(rules, State(), [], ALL).writes() == writes
+
+
+def test_a_path_with_a_star_takes_an_index(rig):
+    assert rig('set(aims_power("a.b",5)).', State(), [], ["aims.*.power"]).writes() == {
+        r"aims.a\.b.power": 0.005
+    }
+
+
+@pytest.mark.parametrize(
+    ("rules", "message"),
+    [
+        ("set(push(1;2)).", r'two values for actuator "push": set\(push\(1\)\) and set\(push\(2\)\)'),
+        ("set(at(0,1;0,2;1,1)).", 'two values for actuator "at"'),
+        ("set(at(1,1)).", "element 0 is missing"),
+        ("set(psuh(1)).", r'not an actuator of this slot; did you mean "set\(push\(V\)\)"'),
+        ("set(push(M)) :- M = #max { X : p(X) }. #defined p/1.", "empty #max"),
+        ("set(push(f(1))).", "is no number"),
+        ("a. :- a.", "no answer set"),
+        ('applyAction(1,"go";1,"stop").', 'both "go" and "stop"'),
+        ('actionArgument(2,"far",1).', "belongs to no applyAction"),
+        ('applyAction(1,go). actionArgument(1,"far",1..2).', 'two values for "far"'),
+    ],
+)
+def test_an_answer_that_makes_no_sense_is_an_error(rig, rules, message):
+    with pytest.raises(ThinkError, match=message):
+        rig(rules, State(), [], ALL, PLANNING).think()
+
+
+def test_a_value_of_the_wrong_type_is_left_for_the_engine_to_refuse(rig):
+    with pytest.raises(RefusedError, match="push"):
+        rig("set(push(true)).", State(), [], ALL).writes()
+
+
+def test_templates_read_any_vocabulary_and_leave_other_atoms_alone(rig):
+    answers = {
+        "push": "do(ai(push(V)))",
+        "fire": "shoot",
+        "speed": {"atom": "v(V)", "scale": 10},
+        "row": "r(V,I)",
+    }
+    rules = "do(ai(push(2))). do(ai(wave(1))). set(1..3). v(15). r(9,0). shoot :- push(1)."
+    one = rig(rules, State(), ["push"], list(answers), answers=answers)
+    assert one.writes() == {"push": 2, "fire": False, "speed": 1.5, "row.0": 9}
+    assert one.writes(push=1)["fire"] is True
+    assert "match no actuator" in one.brain.unsaid[0]
+
+
+def test_a_plan_is_in_numeric_order_with_typed_arguments(rig):
+    rules = (
+        'applyAction(10,stop). applyAction(9,"go"). actionArgument(9,"far",250). actionArgument(9,move,left).'
+    )
+    one = rig(rules, State(), [], ["push"], PLANNING)
+    steps = one.actuators.check(one.state, one.think()).plan.steps
+    assert [(step.action, step.arguments) for step in steps] == [
+        ("go", {"far": 0.25, "move": Move.LEFT}),
+        ("stop", {}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rules", "plan", "restart"),
+    [("", None, False), ("cancelPlan.", [], False), ("restartPlan.", None, True)],
+)
+def test_the_running_plan_is_kept_cancelled_or_restarted(rig, rules, plan, restart):
+    decision = rig(rules, State(), [], ["push"], PLANNING).think()
+    assert (decision.plan, decision.restart) == (plan, restart)
