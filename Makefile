@@ -21,7 +21,10 @@ lint: $(VENV)/has-test $(VENV)/has-lint
 	cd build/unpacked && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p loopengine
 	cd build/unpacked && $(abspath $(BIN))/lint-imports --config ../../pyproject.toml --no-cache
 
-benchmarks: $(VENV)/has-test $(VENV)/has-peers
+# The peers are no dependencies of ours, and tetris-gymnasium's own would bring in JAX, which it does not need here.
+benchmarks: $(VENV)/has-test
+	$(BIN)/pip install --quiet ale-py==0.12.1 opencv-python-headless
+	$(BIN)/pip install --quiet --no-deps tetris-gymnasium==0.3.1
 	$(BIN)/python benchmarks/run_all.py
 
 $(BIN)/pip:

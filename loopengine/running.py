@@ -41,13 +41,23 @@ def run(
         raise InputError("ticks and seconds must be 0 or more")
     loaded = load_scene(scene, set=set, brain=brain, seed=seed)
     view, stop = choose_view(view), stop or Stop()
+    folder = _trace_folder(trace, force)
     if "net" in loaded.sections:
         from .net.local import run_local
 
         return run_local(
-            loaded, view=view, fast=fast, ticks=ticks, seconds=seconds, record=record, force=force, stop=stop
+            loaded,
+            view=view,
+            fast=fast,
+            ticks=ticks,
+            seconds=seconds,
+            record=record,
+            force=force,
+            stop=stop,
+            watch=watch,
+            trace=folder,
         )
-    engine = build_engine(loaded, virtual=fast, watch=watch, trace=_trace_folder(trace, force))
+    engine = build_engine(loaded, virtual=fast, watch=watch, trace=folder)
     playback = Playback(engine, fast=fast, ticks=ticks, seconds=seconds, stop=stop)
     failure: Exception | None = None
     with contextlib.ExitStack() as stack:

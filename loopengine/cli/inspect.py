@@ -73,6 +73,10 @@ def check(
 
     def work() -> dict[str, Any]:
         loaded = options.scene_from(scene, set, brain, seed)
+        if "net" in loaded.sections:
+            from ..net.roles import players_of
+
+            players_of(loaded)
         with build_engine(loaded, virtual=True) as engine:
             warnings = [
                 f"{thinker.tally.name}: {note}"

@@ -14,6 +14,8 @@ from ..core.errors import InputError, ThinkError, explain
 from ..core.percept import Percept
 
 WATCH_PERIOD = 0.1
+_FRESH = {name: getattr(Brain, name) for name in ("due", "ahead", "cancelled", "unsaid")}
+"""Touched on every call, which is faster on the instance than on its class."""
 
 
 class Blueprint(NamedTuple):
@@ -58,7 +60,7 @@ class Hosted:
 
     def open(self, blueprint: Blueprint) -> None:
         self._drop()
-        self.brain = brain = blueprint.brain.create(blueprint.settings, context=blueprint.context)
+        self.brain = brain = blueprint.brain.create(blueprint.settings, context=blueprint.context, **_FRESH)
         brain.setup()
         if blueprint.trace:
             blueprint.trace.mkdir(parents=True, exist_ok=True)

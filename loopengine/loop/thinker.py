@@ -15,8 +15,6 @@ from .tally import Tally
 from .wiring import Wiring
 from .world import World
 
-_NEVER = object()
-
 
 @dataclass(slots=True)
 class _Request:
@@ -61,7 +59,6 @@ class Thinker:
         self.wiring = Wiring(self._spec, self._world, self._key)
         self._sensors, self._check = self.wiring.sensors, self.wiring.actuators.check
         self._request: _Request | None = None
-        self._last: Any = _NEVER
         self.wanted = False
         """A trigger has fired, and the brain has not been asked yet."""
         self.uncovered = self.ahead = False
@@ -80,7 +77,7 @@ class Thinker:
         sensors, lifeline = self._sensors, self.lifeline
         if sensors.sampled:
             sensors.sample(state, tick)
-        if self._every == 1 or self._fires(state, tick):
+        if self._every == 1 or self.wiring.fires(state, tick):
             self.wanted = True
         landed = self._collect(self._request, state, tick) if self._request else None
         if not (lifeline.up or lifeline.revive(tick)):
@@ -116,10 +113,10 @@ class Thinker:
     def snapshot(self) -> tuple[Any, ...]:
         """For a fallback that a rewind must restore. A brain outside the loop's thread is not rewound."""
         brain = self.lifeline.hosted.brain
-        return self.wanted, self._last, self._sensors.snapshot(), brain and brain.snapshot()
+        return self.wanted, self.wiring.last, self._sensors.snapshot(), brain and brain.snapshot()
 
     def restore(self, snapshot: tuple[Any, ...]) -> None:
-        self.wanted, self._last, readings, memory = snapshot
+        self.wanted, self.wiring.last, readings, memory = snapshot
         self._sensors.restore(readings)
         if brain := self.lifeline.hosted.brain:
             brain.restore(memory)
@@ -129,14 +126,6 @@ class Thinker:
         if not self.lifeline.up:
             return "restarting" if self.lifeline.failures else "starting"
         return "thinking" if self._request else "ready"
-
-    def _fires(self, state: Any, tick: int) -> bool:
-        if self._every:
-            return tick % self._every == 0
-        if changed := self.wiring.changed:
-            last, self._last = self._last, changed(state)
-            return bool(last != self._last)
-        return bool(self.wiring.when and self.wiring.when(state))
 
     def _collect(self, request: _Request, state: Any, tick: int) -> Checked | None:
         reply = request.call.reply

@@ -12,6 +12,7 @@ from .spec import Mode, SlotSpec
 from .world import World
 
 Reader = Callable[[Any], Any]
+NEVER = object()
 
 
 class Wiring:
@@ -26,8 +27,11 @@ class Wiring:
         self.sensors = Sensors([self._own(sensor) for sensor in slot.sensors], state, ranges)
         blank = Plan((), spec.rank, slot.priority, element=element)
         self.actuators = Actuators([self._own(a) for a in slot.actuators], state, ranges, game.actions, blank)
-        self.changed = self._reader(slot.trigger.changed)
-        self.when = self._reader(slot.trigger.when, truth=True)
+        self._every = slot.trigger.every
+        self._changed = self._reader(slot.trigger.changed)
+        self._when = self._reader(slot.trigger.when, truth=True)
+        self.last: Any = NEVER
+        """What the trigger `changed` read on the tick before."""
         validity = slot.valid_while
         self.unchanged = self._reader(validity.unchanged if validity else None)
         self.valid_when = self._reader(validity.when if validity else None, truth=True)
@@ -48,22 +52,32 @@ class Wiring:
             keys=mode.keys,
         )
 
+    def fires(self, state: Any, tick: int) -> bool:
+        """Whether the trigger fires, `no_plan` apart. Call it once a tick."""
+        if self._every:
+            return tick % self._every == 0
+        if self._changed:
+            last, self.last = self.last, self._changed(state)
+            return bool(last != self.last)
+        return bool(self._when and self._when(state))
+
     def holds(self, state: Any, before: Any) -> bool:
         """Whether `valid_while` holds. `before` is what `unchanged` read at the request."""
         if self.unchanged:
             return bool(self.unchanged(state) == before)
         return self.valid_when is None or self.valid_when(state)
 
-    def _expand(self, path: str) -> str:
+    def expand(self, path: str) -> str:
+        """A path with this element's key in it."""
         return path if self._key is None else path.replace("{key}", part_for(self._key))
 
     def _own(self, spec: Any) -> Any:
-        return spec if self._key is None else spec.model_copy(update={"path": self._expand(spec.path)})
+        return spec if self._key is None else spec.model_copy(update={"path": self.expand(spec.path)})
 
     def _reader(self, text: str | None, truth: bool = False) -> Reader | None:
         if text is None:
             return None
-        path = StatePath(self._world.game.state, self._expand(text))
+        path = StatePath(self._world.game.state, self.expand(text))
         read = path.read
         if truth:
             return lambda state: _true(read(state))

@@ -87,7 +87,7 @@ def _read(source: Source) -> tuple[str, Table]:
 def _shape(document: Table) -> None:
     """Bring `game` and `brains` to their long forms."""
     if document.get("game") is None:
-        near = next((key for key in document if "mean" in suggest(key, ["game"])), None)
+        near = next((key for key in document if key != "game" and "mean" in suggest(key, ["game"])), None)
         hint = f'; is "{near}" a misspelling?' if near else ""
         raise fault(document, "", (near,) if near else (), f"a scene needs a `game`{hint}")
     if not isinstance(document["game"], Table):

@@ -20,7 +20,9 @@ _VARIABLE = re.compile(r"\{(\w+)\}")
 def class_in(table: Table, at: str, kind: str, base: type[T], trusted: bool) -> type[T]:
     """The class that `type` names. A file's path becomes absolute in `table`."""
     if table.get("type") is None:
-        near = next((key for key in table if "mean" in suggest(key, ["type", "preset"])), None)
+        near = next(
+            (key for key in table if key != "type" and "mean" in suggest(key, ["type", "preset"])), None
+        )
         hint = f'; is "{near}" a misspelling?' if near else ""
         raise fault(table, at, (near,) if near else (), f"a {kind} needs a `type`{hint}")
     reference, folder = table["type"], table.where("type").folder
