@@ -6,17 +6,15 @@ from typing import Any
 
 from ..core.actuators import Checked
 from ..core.errors import InputError
-from ..core.paths import StatePath, keys_of, part_for
+from ..core.paths import StatePath, keys_of
 from ..core.sensors import field_at
 from ..loop.slots import BrainSlot, Slot
 from ..loop.spec import Mode, SlotSpec
-from ..loop.wiring import Wiring
+from ..loop.wiring import NEVER, Wiring
 from ..loop.world import World
 from ..scene.env import EnvSettings
 from .actions import Actions
 from .observations import Observations
-
-_NEVER = object()
 
 
 class Seat(Slot):
@@ -30,7 +28,7 @@ class Seat(Slot):
         self.name = wiring.name
         slot, state, ranges = spec.slot, world.game.state, world.game.ranges()
         self._observations = Observations(
-            [sensor.model_copy(update={"path": self._own(sensor.path)}) for sensor in slot.sensors],
+            [sensor.model_copy(update={"path": self._wiring.expand(sensor.path)}) for sensor in slot.sensors],
             wiring.sensors.fields,
             state,
             ranges,
@@ -41,7 +39,10 @@ class Seat(Slot):
         self.observation_space, self.action_space = self._observations.space, self._actions.space
         self._terms = [(self._number(state, path).peek, weight) for path, weight in reward.items()]
         self._each = StatePath(state, slot.each).peek if slot.each else None
-        self._every, self._latency = slot.trigger.every, slot.latency_ticks
+        self._always, self._latency = (
+            slot.trigger.every == 1 or bool(slot.trigger.no_plan),
+            slot.latency_ticks,
+        )
         self._remembers = wiring.sensors.sampled or any(sensor.static for sensor in slot.sensors)
         self._on_the_way: deque[tuple[int, Checked, Any]] = deque()
 
@@ -49,7 +50,7 @@ class Seat(Slot):
         if self._remembers and self.present:
             self._wiring = Wiring(self._spec, self._world, self._key)
         self._on_the_way.clear()
-        self._last: Any = _NEVER
+        self._wiring.last = NEVER
         self._worth = [read(self._world.game.state) for read, _ in self._terms]
 
     @property
@@ -62,14 +63,7 @@ class Seat(Slot):
         wiring = self._wiring
         if wiring.sensors.sampled:
             wiring.sensors.sample(state, tick)
-        if self._each and not self.present:
-            return True
-        if self._every:
-            return tick % self._every == 0
-        if wiring.changed:
-            last, self._last = self._last, wiring.changed(state)
-            return bool(last != self._last)
-        return wiring.when is None or bool(wiring.when(state))
+        return not self.present or self._always or wiring.fires(state, tick)
 
     def act(self, action: Any) -> None:
         state, unchanged = self._world.game.state, self._wiring.unchanged
@@ -96,11 +90,8 @@ class Seat(Slot):
                     earned += weight * (float(now) - float(before))
         return earned
 
-    def _own(self, path: str) -> str:
-        return path if self._key is None else path.replace("{key}", part_for(self._key))
-
     def _number(self, state: Any, text: str) -> StatePath:
-        path = StatePath(state, self._own(text))
+        path = StatePath(state, self._wiring.expand(text))
         field = field_at(path, {})
         if "*" in path.parts or field.kind not in (int, float, bool):
             raise InputError(f'env.reward needs one number at each path, and "{path.text}" is not one')
