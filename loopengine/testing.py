@@ -8,22 +8,19 @@ from typing import Any, NamedTuple
 from .core.brain import Brain
 from .core.errors import InputError, LoopError, RunError, explain, suggest
 from .core.game import Game
-from .core.percept import Percept
 from .core.state import canonical, checksum, from_data, to_data
 from .core.state_writing import pack
 from .loop.engine import Engine
 from .loop.world import Decisions, World
-from .probing import invented_scene, probed_paths
+from .probing import KEYS, SECONDS, TICKS, in_worker, invented_scene, probe
 from .recording.fingerprints import difference, outline
 from .scene.building import build_engine, build_world
 from .scene.loading import Source, load_scene
 from .scene.model import Scene
 
-TICKS = 600
-SECONDS = 1.0
-"""Unless `ticks` is given, the first run stops after this long, and the others play as far as it came."""
 _REWIND_TICKS = 2
 _LOAD_EVERY = 7
+_WORKER_SECONDS = 600
 _OUTSIDE = "something that changes the game is kept outside `state`"
 
 
@@ -157,24 +154,16 @@ def _check_elsewhere(scene: Scene, run: _Run) -> None:
     """Play it in a worker, where text has other hashes and objects have other addresses."""
     game, settings, seed, rate = scene.game, scene.settings, scene.seed, scene.tick_rate
 
-    class Elsewhere(Brain):
-        def think(self, percept: Percept) -> None:
-            return None
+    def play() -> str | None:
+        try:
+            world = World(game.create(settings), seed, rate)
+            _follow(world, run, "another process plays differently", "sort a set before you loop over it")
+        except CheckError as error:
+            return str(error)
+        return None
 
-        def check(self) -> list[str]:
-            try:
-                world = World(game.create(settings), seed, rate)
-                _follow(world, run, "another process plays differently", "sort a set before you loop over it")
-            except CheckError as error:
-                return [str(error)]
-            return []
-
-    with build_engine(invented_scene({"type": Elsewhere, "executor": "process"}), virtual=True) as engine:
-        faults = [
-            fault for s in engine.slots.values() for t in s.thinkers() for fault in t.lifeline.ask("check")
-        ]
-    if faults:
-        raise CheckError(faults[0])
+    if fault := in_worker(play, _WORKER_SECONDS):
+        raise CheckError(fault)
 
 
 def _check_brains(scene: Scene, slots: list[str], engine: Engine, first: _Run) -> list[str]:
@@ -224,6 +213,7 @@ def _first_difference(one: _Run, other: _Run) -> str | None:
 
 
 def _play(engine: Engine, ticks: int | None) -> _Run:
+    """Unless `ticks` is given it stops after a second, and the runs that follow play as far as it came."""
     run = _Run([], [_moment(engine.world)])
     until = time.perf_counter() + SECONDS
     while len(run.decisions) < (TICKS if ticks is None else ticks) and not engine.over:
@@ -291,16 +281,19 @@ def _seated(
     """A scene with the brain in a slot, and that slot's name."""
     mapping = _mapping(brain) | keys
     if game is None:
-        return load_scene(invented_scene(mapping, probe=True), seed=seed), ["brain"]
+        return load_scene(invented_scene(mapping), seed=seed), ["brain"]
     scene = load_scene(_source(game), seed=seed)
     name = _slot(scene, slot)
     if name in scene.brains:
         scene = load_scene(scene, brain={name: mapping})
     else:
         scene = load_scene(scene, set={f"brains.{name}": mapping})
-    unsaid = [key for key in ("sensors", "actuators") if key not in scene.document["brains"][name]]
-    if unsaid:
-        with _as_faults():
-            paths = probed_paths(scene, name)
-        scene = load_scene(scene, set={f"brains.{name}.{key}": paths[key] for key in unsaid})
+    if "sensors" not in mapping or "actuators" not in mapping:
+        # What the brain raises in the probe it raises again in the check, which reports it better.
+        table, found = scene.document["brains"][name], probe(scene, name).names
+        sensors, actuators = (list(table.get(key) or ()) for key in KEYS)
+        paths = {"sensors": sensors + found["sensors"], "actuators": actuators or found["actuators"]}
+        scene = load_scene(
+            scene, set={f"brains.{name}.{key}": paths[key] for key in KEYS if key not in mapping}
+        )
     return scene, [name]

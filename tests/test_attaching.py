@@ -75,11 +75,11 @@ def test_paths_reach_sprites_sprite_lists_and_bodies():
             goal = percept["player.position.0"]
             changes = [goal - x for x in percept["enemies.*.center_x"]]
             return Decision(
-                set={"enemies.*.change_x": changes, "body.velocity": (percept["body.position.y"], 0)}
+                set={"enemies.*.change_x": changes, "body.velocity.x": percept["body.position.y"]}
             )
 
     sensors = ["player.position.0", "enemies.*.center_x", "body.position.y"]
-    brains = slot(Chase, sensors, ["enemies.*.change_x", "body.velocity"], executor="inline")
+    brains = slot(Chase, sensors, ["enemies.*.change_x", "body.velocity.x"], executor="inline")
     with loopengine.attach(host, brains) as minds:
         host.enemies.extend(arcade.Sprite(center_x=x) for x in (1, 9))
         minds.tick()

@@ -217,6 +217,23 @@ def test_each_planted_fault_of_a_brain_is_caught(brain, message):
         check_brain(brain, Cart, ticks=30)
 
 
+def test_a_brain_that_hangs_is_stopped():
+    class Hanging(Brain):
+        def think(self, percept):
+            time.sleep(600)
+
+    with pytest.raises(loopengine.RunError, match="no answer"):
+        check_brain(Hanging, Cart, limits={"seconds": 0.2})
+
+
+def test_a_brain_in_a_scenes_slot_gets_the_sensors_that_it_asks_for():
+    class Chaser(Brain):
+        def think(self, percept):
+            return Decision(set={"move": 1 if percept["ball.position.y"] > percept["y"] else -1})
+
+    assert "right (Chaser)" in check_brain(Chaser, "pong", slot="right", ticks=20)[0]
+
+
 def test_a_brain_that_needs_more_than_numbers_asks_for_its_game():
     class Reader(Brain):
         def think(self, percept):

@@ -19,7 +19,8 @@ steps(X+DX, Y+DY, D+1) :- steps(X,Y,D), D < farthest, direction(DX,DY), not bloc
 :- go(X,Y), not steps(X,Y,_).
 
 % Optimise: the fewest steps, and then the cell's place, so that no tie is left.
-away(D) :- go(X,Y), D = #min { S : steps(X,Y,S) }.
+% A detour adds two steps, so the fewest is the count that has none two below it.
+away(D) :- go(X,Y), steps(X,Y,D), not steps(X,Y,D-2).
 #minimize { D@2 : away(D); X*100+Y@1 : go(X,Y) }.
 
 % Head for the middle of that cell, which keeps the ghost off the walls.

@@ -160,6 +160,8 @@ class Reader:
         if chooses_own_state(cls):
             (state,) = self._each(body)
             getattr(made, "__setstate__", lambda state: vars(made).update(state))(state)
+            # What its own class cannot save again is no state.
+            made.__getstate__()
         elif declares and type(body) is list:
             put = msgspec.structs.force_setattr if isinstance(made, msgspec.Struct) else object.__setattr__
             for name, value in zip(names, self._fields(names, body, fields, like), strict=True):
@@ -185,7 +187,10 @@ class Reader:
     def _set_all(self, made: Any, named: Any, like: Any) -> Any:
         if type(named) is not dict:
             raise ValueError(f"{type(made).__name__} takes its attributes by name")
-        if missing := sorted(attributes(like).keys() - named.keys()) if like is self._examples else ():
+        # A plain object gains and loses attributes, so only one with none in common is another game's.
+        own = attributes(like) if like is self._examples else {}
+        needed = own if own.keys().isdisjoint(named) else field_names(made.__class__) or ()
+        if missing := [name for name in needed if name not in named]:
             raise ValueError(f'it has no "{missing[0]}"')
         slots = slots_of(made.__class__)
         for name, value in zip(

@@ -10,6 +10,7 @@ import pathlib
 import random
 import sys
 import types
+import typing
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, cast
 
@@ -170,7 +171,9 @@ def builtin_base(cls: type) -> type | None:
 def is_python_class(cls: type) -> bool:
     """Whether its attributes are all that it holds, unlike a class written in C."""
     written_here = (
-        b.__flags__ & _HEAP_TYPE and (b.__dictoffset__ or "__slots__" in vars(b)) for b in cls.__mro__[:-1]
+        b.__flags__ & _HEAP_TYPE and (b.__dictoffset__ or "__slots__" in vars(b))
+        for b in cls.__mro__[:-1]
+        if b is not typing.Generic
     )
     return cls is types.SimpleNamespace or all(written_here)
 

@@ -55,12 +55,17 @@ class Keyframe(msgspec.Struct, array_like=True):
 
 
 class Span(msgspec.Struct, array_like=True):
-    """Under a second of ticks, by column, since like things compress best together."""
+    """Under a second of ticks, by column, since like things compress best together.
 
-    decisions: list[msgspec.Raw]
-    """For each tick, the data form of its decisions by slot."""
-    places: list[list[Place] | None]
-    """For each tick, the fields that changed on it, or None if it has no fingerprint."""
+    A chapter lists each distinct set of decisions, and each of changed fields, once. Ticks hold indexes.
+    """
+
+    new_decisions: list[msgspec.Raw]
+    """Each is the data form of a tick's decisions, by slot."""
+    new_places: list[list[Place] | None]
+    """Each is the fields that changed on a tick, or None for a tick with no fingerprint."""
+    decisions: list[Annotated[int, msgspec.Meta(ge=0)]]
+    places: list[Annotated[int, msgspec.Meta(ge=0)]]
     digests: bytes
     checksum: bytes
     """Of the world after the last tick. Empty if the run broke off in the middle of the next."""

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Self
+from typing import Generic, Self, TypeVar
 
 import msgspec
 
@@ -23,7 +23,26 @@ SPAN_SECONDS = 0.8
 CHAPTER_TICKS = 400
 """A chapter ends with the first span past this, which bounds what a seek has to play."""
 _encode = msgspec.msgpack.Encoder().encode
-_NOTHING = msgspec.Raw(_encode({}))
+T = TypeVar("T")
+
+
+class _Column(Generic[T]):
+    """Numbers the distinct values of a chapter."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[T, int] = {}
+        self._new: list[T] = []
+        self.indexes: list[int] = []
+
+    def append(self, value: T) -> None:
+        if (number := self._numbers.get(value)) is None:
+            number = self._numbers[value] = len(self._numbers)
+            self._new.append(value)
+        self.indexes.append(number)
+
+    def drain(self) -> tuple[list[T], list[int]]:
+        drained, self._new, self.indexes = (self._new, self.indexes), [], []
+        return drained
 
 
 class Recorder:
@@ -41,8 +60,8 @@ class Recorder:
             raise ValueError(f"a recording starts at tick 0, and this world is at tick {world.tick}")
         self.path, self._world, self._now = Path(path), world, now
         self._span_ticks = min(CHAPTER_TICKS, max(1, int(SPAN_SECONDS * world.tick_rate)))
-        self._decisions: list[msgspec.Raw] = []
-        self._places: list[list[Place] | None] = []
+        self._decisions: _Column[bytes] = _Column()
+        self._places: _Column[tuple[Place, ...] | None] = _Column()
         self._digests = bytearray()
         self._ticks = self._written = self._chapter_start = self._next_fingerprint = self._span_bytes = 0
         self._due = 0.0
@@ -67,7 +86,7 @@ class Recorder:
         """Add the tick that has just run. RunError if the disk takes no more; what it took stays sound."""
         if tick != self._ticks:
             raise ValueError(f"tick {self._ticks} is next in the recording, not {tick}")
-        if not self._decisions:
+        if not self._decisions.indexes:
             self._due = self._now() + SPAN_SECONDS
         places = None
         if tick >= self._next_fingerprint:
@@ -75,11 +94,11 @@ class Recorder:
             self._digests += digests
             self._next_fingerprint = tick + self._fingerprints.stride
         data = {slot: decision_to_data(decision) for slot, decision in decisions.items()}
-        self._decisions.append(msgspec.Raw(_encode(data)) if data else _NOTHING)
-        self._span_bytes += len(self._decisions[-1])
-        self._places.append(places)
+        self._decisions.append(raw := _encode(data))
+        self._places.append(None if places is None else tuple(places))
+        self._span_bytes += len(raw)
         self._ticks += 1
-        full = len(self._decisions) >= self._span_ticks or self._span_bytes > MAX_CHAPTER_BYTES // 8
+        full = len(self._decisions.indexes) >= self._span_ticks or self._span_bytes > MAX_CHAPTER_BYTES // 8
         if full or self._now() >= self._due:
             self._write_span(bytes.fromhex(self._world.checksum()))
             long = self._ticks - self._chapter_start >= CHAPTER_TICKS
@@ -89,7 +108,7 @@ class Recorder:
     def close(self) -> None:
         if self._file.closed:
             return
-        if self._decisions:
+        if self._decisions.indexes:
             self._write_span(self._last_checksum())
         try:
             self._blocks.end()
@@ -111,8 +130,13 @@ class Recorder:
         return b""
 
     def _write_span(self, checksum: bytes) -> None:
-        span = Span(self._decisions, self._places, bytes(self._digests), checksum)
-        self._decisions, self._places, self._digests, self._span_bytes = [], [], bytearray(), 0
+        (new_decisions, decisions), (new_places, places) = self._decisions.drain(), self._places.drain()
+        raws, lists = (
+            [*map(msgspec.Raw, new_decisions)],
+            [None if one is None else [*one] for one in new_places],
+        )
+        span = Span(raws, lists, decisions, places, bytes(self._digests), checksum)
+        self._digests, self._span_bytes = bytearray(), 0
         self._write(Kind.SPAN, span, len(span.decisions))
 
     def _start_chapter(self) -> None:
@@ -124,7 +148,7 @@ class Recorder:
         )
         # A replay that starts here takes its first fingerprint of this state, so the recording must too.
         self._fingerprints.take()
-        self._chapter_start = self._ticks
+        self._chapter_start, self._decisions, self._places = self._ticks, _Column(), _Column()
 
     def _write(self, kind: Kind, content: Header | Keyframe | Span, ticks: int = 0) -> None:
         try:

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
-
 from ..core.actuators import MAX_REMEMBERED, Checked
 from ..core.errors import InputError, LoopError, RunError, explain
 from ..core.paths import PathError, StatePath
@@ -20,7 +18,7 @@ from ..scene.loading import Source, load_scene
 from ..scene.model import Scene
 from ..scene.presets import Overrides
 from .fingerprints import Fingerprint, Fingerprints
-from .format import Recording
+from .format import Place, Recording
 
 _SHORT_DECISIONS = 256
 """Decisions of up to this many bytes are decoded once, however often they come."""
@@ -29,7 +27,7 @@ _SHORT_DECISIONS = 256
 class _Entry(NamedTuple):
     """All that a recording holds on one tick."""
 
-    decisions: msgspec.Raw
+    decisions: bytes
     fingerprint: Fingerprint | None
     checksum: bytes
 
@@ -79,9 +77,9 @@ class Replay:
         """Play the next tick, and give the decisions that landed on it."""
         world, tick = self.world, self.world.tick
         entry = next(self._entries, None) or self._enter_chapter()
-        data = self._decoded.get(raw := bytes(entry.decisions))
         try:
-            decisions = self._decode(raw) if data is None else data
+            if (decisions := self._decoded.get(entry.decisions)) is None:
+                decisions = self._decode(entry.decisions)
             world.advance(decisions)
         except Exception as error:
             raise RunError(
@@ -135,15 +133,20 @@ class Replay:
         return next(self._entries)
 
     def _read(self, index: int) -> Iterator[_Entry]:
+        decisions: list[bytes] = []
+        changed: list[list[Place] | None] = []
         for span in self.recording.spans(self.recording.chapters[index]):
-            start, last = 0, len(span.places) - 1
-            for offset, places in enumerate(span.places):
+            decisions += map(bytes, span.new_decisions)
+            changed += span.new_places
+            if max(span.decisions) >= len(decisions) or max(span.places) >= len(changed):
+                raise self.recording.damaged("a tick refers to something that is not there")
+            end, last = 0, len(span.places) - 1
+            for offset, number in enumerate(span.places):
                 fingerprint = None
-                if places is not None:
-                    fingerprint = Fingerprint(
-                        places, span.digests[start : (start := start + len(places) + 1)]
-                    )
-                yield _Entry(span.decisions[offset], fingerprint, span.checksum if offset == last else b"")
+                if (places := changed[number]) is not None:
+                    start, end = end, end + len(places) + 1
+                    fingerprint = Fingerprint(places, span.digests[start:end])
+                yield _Entry(decisions[span.decisions[offset]], fingerprint, span.checksum * (offset == last))
 
     def _decode(self, raw: bytes) -> Decisions:
         game = self.world.game
