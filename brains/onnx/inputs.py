@@ -6,8 +6,17 @@ from typing import Any
 
 import numpy
 
-from loopengine import InputError, Percept, RunError, StateField, ThinkError, suggest
-from loopengine.core.numeric import Layout, layout_of, options
+from loopengine import (
+    InputError,
+    Layout,
+    Percept,
+    RunError,
+    StateField,
+    ThinkError,
+    layout_of,
+    options,
+    suggest,
+)
 
 from .settings import Input, OnnxSettings, Source
 from .shapes import Fit, check_size, concrete, dtype_of, fit, shown
@@ -123,9 +132,7 @@ def _layout(tensor: str, source: Source, sensors: Mapping[str, StateField]) -> L
         raise InputError(f'inputs.{tensor}: this slot has no sensor "{name}"{suggest(name, sensors)}')
     field = sensors[name]
     if not source.one_hot:
-        return layout_of(
-            field, f"{{sensor: {name}, length: N}}", getattr(field, "window", None), source.length
-        )
+        return layout_of(field, f"{{sensor: {name}, length: N}}", field.window, source.length)
     choices = options(field)
     if not choices or "*" in field.path:
         raise InputError(

@@ -6,8 +6,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from loopengine import InputError, RefusedError, StateField, ThinkError, suggest
-from loopengine.core.numeric import leaves, options
+from loopengine import InputError, RefusedError, StateField, ThinkError, leaves, options, suggest
 
 from .settings import Output
 from .shapes import shown

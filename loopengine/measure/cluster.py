@@ -1,0 +1,136 @@
+"""Jobs on a Dask cluster. Each runs in a subprocess of its Dask worker, which so survives it."""
+
+import logging
+import threading
+from concurrent.futures import CancelledError
+from importlib import metadata
+from time import perf_counter
+from typing import Any
+
+from ..core.errors import InputError, RunError, explain
+from .bundles import Bundle, Parcel
+from .job_process import Outcome, Processes, Task
+from .jobs import Runner
+
+CONNECT_SECONDS = 10
+NO_WORKER_SECONDS = 120
+_IDLE_SECONDS = 5
+_log = logging.getLogger("loopengine")
+_processes = Processes()
+"""On a Dask worker: shared by its threads, and by the jobs that follow each other there."""
+
+
+class Cluster(Runner):
+    ships = True
+
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise InputError('--scheduler needs Dask: pip install "loopengine[cluster]"') from None
+        super().__init__(1)
+        self._address = address
+        self._parcels: dict[Bundle, Any] = {}
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        if not address.strip():
+            # Given no address, Dask would start a cluster of its own, with an open HTTP port.
+            raise InputError("--scheduler needs an address, such as tcp://127.0.0.1:8786")
+        dask: Any = distributed
+        try:
+            self._client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"--scheduler {address}: {error}") from None
+        except Exception as error:
+            raise RunError(f"no Dask scheduler answers at {address}: {error}") from None
+        self._staffed = perf_counter()
+        self._counted = 0.0
+        self._warned = False
+        self._waited()
+
+    def close(self) -> None:
+        # The scheduler cancels a client's tasks when it leaves.
+        self._pending.clear()
+        self._client.close(timeout=2)
+
+    def _submit(self, task: Task) -> Any:
+        parcel = None
+        try:
+            if task.bundle and (parcel := self._parcels.get(task.bundle)) is None:
+                # A task's result, unlike scattered data, is made again when the worker that held it dies.
+                parcel = self._parcels[task.bundle] = self._client.submit(
+                    _keep, Parcel.of(task.bundle), pure=False
+                )
+            sealed = _Sealed(task._replace(bundle=None))
+            return self._client.submit(_do, sealed, parcel, metadata.version("loopengine"), pure=False)
+        except InputError:
+            raise
+        except Exception as error:
+            raise self._lost(error) from None
+
+    def _outcome(self, future: Any) -> Outcome:
+        from distributed import KilledWorker
+
+        try:
+            outcome: Outcome = future.result()
+        except KilledWorker:
+            return Outcome(error="each Dask worker that took it died")
+        except (CancelledError, OSError) as error:
+            raise self._lost(error) from None
+        except Exception as error:
+            raise RunError(f"a Dask worker cannot play; is loopengine installed there? {error}") from None
+        return outcome
+
+    def _waited(self) -> None:
+        if (now := perf_counter()) - self._counted < 1:
+            return
+        try:
+            threads = sum(self._client.nthreads().values())
+        except Exception as error:
+            raise self._lost(error) from None
+        self._counted, self.workers = now, max(threads, 1)
+        if threads:
+            self._staffed, self._warned = now, False
+        elif now - self._staffed > NO_WORKER_SECONDS:
+            raise RunError(f"the scheduler at {self._address} has had no worker for {NO_WORKER_SECONDS} s")
+        elif not self._warned:
+            self._warned = True
+            _log.warning("the scheduler at %s has no worker; waiting for one", self._address)
+
+    def _lost(self, error: BaseException) -> RunError:
+        return RunError(f"lost the Dask scheduler at {self._address} ({explain(error).splitlines()[0]})")
+
+
+class _Sealed:
+    """Dask looks inside tuples and lists for tasks of its own, but not inside this."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+
+
+def _keep(parcel: Parcel) -> Parcel:
+    return parcel
+
+
+def _do(sealed: _Sealed, parcel: Parcel | None, version: str) -> Outcome:
+    from distributed import get_worker
+
+    if version != (own := metadata.version("loopengine")):
+        raise RunError(f"It has version {own}, and this machine {version}")
+    worker = get_worker()
+    key = worker.get_current_task()
+
+    def wanted(_: int) -> bool:
+        # Dask cannot stop a task that has begun; it only marks it.
+        state = worker.state.tasks.get(key)
+        return state is not None and state.state != "cancelled" and worker.status.name != "closed"
+
+    try:
+        if parcel is None:
+            return _processes.do(sealed.task, wanted)
+        with parcel.unpacked(worker.local_directory) as (bundle, root):
+            outcome = _processes.do(sealed.task._replace(bundle=bundle), wanted)
+        return outcome._replace(error=outcome.error and outcome.error.replace(root, ""))
+    finally:
+        timer = threading.Timer(_IDLE_SECONDS, lambda: worker.state.executing or _processes.close())
+        timer.daemon = True
+        timer.start()
