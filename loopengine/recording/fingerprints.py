@@ -40,12 +40,15 @@ class Fingerprints:
         """How many ticks apart a state as large as the last can be followed without slowing the game."""
 
     def take(self) -> Fingerprint:
-        form, objects = outline(self._world)
-        form, packed = pack(form)
+        return self.develop(outline(self._world))
+
+    def develop(self, outlined: tuple[Any, int]) -> Fingerprint:
+        """The fingerprint of an `outline` that was made earlier. Outlines must come in their order."""
+        form, packed = pack(outlined[0])
         places: list[Place] = []
         digests = bytearray((crc32(packed) & 255,))
         _changes(self._last, form, (), places, digests)
-        self._last, self.stride = form, 1 + (objects + len(packed) // BYTES_AN_OBJECT) // OBJECTS_A_TICK
+        self._last, self.stride = form, 1 + (outlined[1] + len(packed) // BYTES_AN_OBJECT) // OBJECTS_A_TICK
         return Fingerprint(places, bytes(digests))
 
     def explain(self, recorded: Fingerprint, now: Fingerprint) -> str:

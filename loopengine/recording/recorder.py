@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import msgspec
 
@@ -15,14 +15,17 @@ from ..core.state_decisions import decision_to_data, plans_to_data
 from ..core.state_writing import pack
 from ..loop.world import Decisions, World
 from ..scene.model import Scene
-from .fingerprints import Fingerprints
+from .fingerprints import Fingerprints, outline
 from .format import MAX_CHAPTER_BYTES, BlockWriter, Header, Keyframe, Kind, Place, Span
 
 SPAN_SECONDS = 0.8
 """The most that a killed run loses, both of the game's time and of the wall's."""
 CHAPTER_TICKS = 400
 """A chapter ends with the first span past this, which bounds what a seek has to play."""
+_BATCH_TICKS = 12
+"""In real time the processor's caches are cold on each tick, so work that can wait is done in batches."""
 _encode = msgspec.msgpack.Encoder().encode
+_NOTHING = _encode({})
 T = TypeVar("T")
 
 
@@ -63,6 +66,7 @@ class Recorder:
         self._decisions: _Column[bytes] = _Column()
         self._places: _Column[tuple[Place, ...] | None] = _Column()
         self._digests = bytearray()
+        self._waiting: list[tuple[bytes, tuple[Any, int] | None]] = []
         self._ticks = self._written = self._chapter_start = self._next_fingerprint = self._span_bytes = 0
         self._due = 0.0
         self._fingerprints = Fingerprints(world)
@@ -86,20 +90,24 @@ class Recorder:
         """Add the tick that has just run. RunError if the disk takes no more; what it took stays sound."""
         if tick != self._ticks:
             raise ValueError(f"tick {self._ticks} is next in the recording, not {tick}")
-        if not self._decisions.indexes:
+        if tick == self._written:
             self._due = self._now() + SPAN_SECONDS
-        places = None
+        outlined = None
         if tick >= self._next_fingerprint:
-            places, digests = self._fingerprints.take()
-            self._digests += digests
-            self._next_fingerprint = tick + self._fingerprints.stride
-        data = {slot: decision_to_data(decision) for slot, decision in decisions.items()}
-        self._decisions.append(raw := _encode(data))
-        self._places.append(None if places is None else tuple(places))
+            outlined, self._next_fingerprint = outline(self._world), tick + self._fingerprints.stride
+        raw = (
+            _encode({slot: decision_to_data(one) for slot, one in decisions.items()})
+            if decisions
+            else _NOTHING
+        )
+        self._waiting.append((raw, outlined))
         self._span_bytes += len(raw)
         self._ticks += 1
-        full = len(self._decisions.indexes) >= self._span_ticks or self._span_bytes > MAX_CHAPTER_BYTES // 8
+        if len(self._waiting) >= _BATCH_TICKS or self._fingerprints.stride > 1:
+            self._catch_up()
+        full = self._ticks - self._written >= self._span_ticks or self._span_bytes > MAX_CHAPTER_BYTES // 8
         if full or self._now() >= self._due:
+            self._catch_up()
             self._write_span(bytes.fromhex(self._world.checksum()))
             long = self._ticks - self._chapter_start >= CHAPTER_TICKS
             if long or self._blocks.chapter_bytes > MAX_CHAPTER_BYTES // 2:
@@ -108,6 +116,7 @@ class Recorder:
     def close(self) -> None:
         if self._file.closed:
             return
+        self._catch_up()
         if self._decisions.indexes:
             self._write_span(self._last_checksum())
         try:
@@ -121,6 +130,14 @@ class Recorder:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _catch_up(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for raw, outlined in waiting:
+            places, digests = self._fingerprints.develop(outlined) if outlined else (None, b"")
+            self._decisions.append(raw)
+            self._places.append(None if places is None else tuple(places))
+            self._digests += digests
 
     def _last_checksum(self) -> bytes:
         """Nothing if the world may have moved since the last tick, as it has if the run broke off in the next."""

@@ -93,8 +93,8 @@ def test_a_large_state_is_followed_every_few_ticks(record, cart):
     replay = open_replay(path, cart(big))
     replay.seek(500)
     assert replay.world.checksum() == report["checksum"]
-    with pytest.raises(RunError, match='one of ticks 9 to 12 in "x"'):
-        checksums(open_replay(path, cart(f"{big}; state.x += state.ticks == 11")))
+    with pytest.raises(RunError, match='one of ticks 17 to 20 in "x"'):
+        checksums(open_replay(path, cart(f"{big}; state.x += state.ticks == 19")))
 
 
 def test_a_run_that_breaks_off_within_a_tick_replays_up_to_it(record, cart, tmp_path):
