@@ -92,7 +92,7 @@ def _probe(scene: Scene, slot: str, invent: bool) -> Probed:
     fault = None
 
     class Generous(Percept):
-        def __missing__(self, name: str) -> Any:  # type: ignore[override]
+        def __missing__(self, name: str) -> Any:
             found["sensors"][name] = None
             return (
                 rng.uniform(-10, 10) if invent else StatePath(world.game.state, name).read(world.game.state)

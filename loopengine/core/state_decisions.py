@@ -65,12 +65,13 @@ def _revive(plan: Plan, game: Game) -> Plan:
             raise InputError(
                 f'the game has no action "{step.action:.60}"{suggest(step.action[:60], game.actions)}'
             )
-        fields = arguments_of(game.actions[step.action])
+        action: Any = game.actions[step.action]
+        fields = arguments_of(action)
         try:
             arguments = {
                 name: fields[name].check(_value(held, game)) for name, held in step.arguments.items()
             }
-            game.actions[step.action](**arguments)
+            action(**arguments)
         except (KeyError, TypeError, ValueError, RefusedError) as error:
             raise InputError(f'the arguments of action "{step.action}" do not fit: {error!s:.200}') from None
         steps.append(Step(step.action, arguments))

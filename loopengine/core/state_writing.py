@@ -196,7 +196,7 @@ def _collection(writer: Writer, value: Any, declared: Declared) -> Any:
     return {f"#{type(value).__name__}": _contents(writer, value, declared)}
 
 
-def _record(cls: type) -> Write:
+def _record(cls: Any) -> Write:
     """Compiled for the class, since every tick of a recording and every packet of a server comes through here."""
     names, fields, values, _ = layout(cls)
     others = [name for name in slots_of(cls) if name not in names]
