@@ -8,7 +8,7 @@ game:
   level: 1
 tick_rate: 60
 brains:
-  player: heuristic
+  player: asp-strong
 env: # for Gymnasium: one move a step
   sensors: [screen, piece.kind, next.kind]
   actuators: [move]

@@ -1,40 +1,64 @@
-"""A procedural Tetris player: it scores every straight drop by a weighted sum of features."""
+"""A procedural Tetris player: the twin of the logic program `strong.lp`, with the same weights."""
+
+from operator import mul
 
 from loopengine import Brain, Decision, InputError, Percept, Settings
 
-from .heuristic_features import Features, Rows
+from .heuristic_features import placements
 
-SENSORS = ("board.rows", "board.width", "board.height", "piece.rows", "reach")
+SENSORS = ("board.width", "board.height", "board.rows", "piece.rows", "reach")
 
 
 class Weights(Settings):
-    """What one unit of each feature adds to a placement's score."""
+    """What one unit of each feature adds to the score of a placement."""
 
-    landing_height: float = -218
-    eroded_cells: float = 242
-    row_transitions: float = -217
-    column_transitions: float = -331
-    holes: float = 95
-    wells: float = -222
-    hole_depth: float = -81
-    rows_with_holes: float = -965
-    diversity: float = 127
+    landing_height: float = -50
+    eroded_cells: float = 5
+    row_transitions: float = -25
+    column_transitions: float = 0
+    holes: float = -175
+    wells: float = 0
+    hole_depth: float = 0
+    rows_with_holes: float = -210
+    diversity: float = 0
+    rows_over_holes: float = -50
+    well_cells: float = -25
+    bumpiness: float = -42
+    edge_height: float = 24
+    flat_pairs: float = -35
+    pits: float = 39
+    pit_cells: float = -61
+    deep_pit_cells: float = -183
+    room_for_o: float = 120
+    room_for_s_and_z: float = 62
 
 
 class Heuristic(Brain):
-    """Plays Tetris by the best weighted sum of board features."""
+    """Plays Tetris by the straight drop with the best weighted sum of features."""
 
     Settings = Weights
     cheap = True
 
     def setup(self) -> None:
         if missing := [name for name in SENSORS if name not in self.context.sensors]:
-            raise InputError(f"the heuristic brain needs the sensors {', '.join(missing)}")
-        sensors = self.context.sensors
-        self._features = Features(sensors["board.width"].example, sensors["board.height"].example)
+            raise InputError(f"heuristic plays Tetris, and needs the sensors {', '.join(missing)}")
+        self._weights = tuple(self.settings.model_dump().values())
 
-    def think(self, percept: Percept) -> Decision | None:
-        rows: Rows = percept["board.rows"]
-        weights = tuple(self.settings.model_dump().values())
-        best = self._features.best(rows, percept["piece.rows"], percept["reach"], weights)
-        return Decision(set={"target.column": best[1], "target.rotation": best[2]})
+    def best(self, percept: Percept) -> tuple[float, int, int] | None:
+        """The best score, its column and its rotation, or None if the piece fits nowhere.
+
+        Between equals, the leftmost column wins and then the lowest rotation.
+        """
+        weights = self._weights
+        found = placements(*[percept[name] for name in SENSORS])
+        ranked = [
+            (-sum(map(mul, weights, features)), column, rotation) for column, rotation, features in found
+        ]
+        if not ranked:
+            return None
+        cost, column, rotation = min(ranked)
+        return -cost, column, rotation
+
+    def think(self, percept: Percept) -> Decision:
+        _, column, rotation = self.best(percept) or (0, 0, 0)
+        return Decision(set={"target.column": column, "target.rotation": rotation})

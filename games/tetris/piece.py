@@ -1,15 +1,18 @@
 """The falling piece and its legal moves."""
 
 import enum
+import functools
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from .board import Board
-from .pieces import FORMS, KICKS, SHAPES, Cell, Form, Kind
+from .pieces import CELLS, FORMS, KICKS, SHAPES, Cell, Form, Kind
 
 LOCK_TICKS = 30
 """How long a piece may lie on the stack, in all, before it locks."""
 Rotation = Literal[0, 1, 2, 3]
+Reach = tuple[tuple[bool, ...], ...]
 _ROTATIONS: tuple[Rotation, ...] = (0, 1, 2, 3)
 
 
@@ -39,7 +42,7 @@ class Preview:
     @property
     def cells(self) -> tuple[frozenset[Cell], ...]:
         """Its shape in each rotation that differs, as the column and row of each cell."""
-        return tuple([frozenset(form.cells) for form in FORMS[self.kind][: len(self.rows)]])
+        return CELLS[self.kind]
 
 
 @dataclass(slots=True)
@@ -113,35 +116,37 @@ class Piece(Preview):
     def copy(self) -> "Piece":
         return Piece(self.kind, self.number, self.x, self.y, self.rotation, self.age, self.rested)
 
-    def reach(self, board: Board, gravity: int) -> tuple[tuple[int, int], ...]:
-        """For each rotation, the first and last column at which a target set now ends as a straight drop.
-
-        A rotation that it cannot take has an empty range, (0, -1).
-        """
-        forms = FORMS[self.kind][: len(self.rows)]
-        # Two turns lower the corner by two rows at most, and no journey has more moves than this.
+    def reach(self, board: Board, gravity: int) -> Reach:
+        """By rotation and column, whether a target set now would end as a straight drop there."""
+        # Turns lower the corner by three rows at most, and no journey has more moves than this.
         if not gravity or self.y - 3 - (board.width + 2) // gravity >= len(board.rows):
-            return tuple([(0, board.width - form.width) for form in forms])
-        return tuple([self._reach(board, gravity, rotation) for rotation in range(len(forms))])
+            return _anywhere(self.kind, board.width)
+        return _marked([self._columns(board, gravity, r) for r in range(len(self.rows))], board.width)
 
-    def _reach(self, board: Board, gravity: int, rotation: int) -> tuple[int, int]:
+    def _columns(self, board: Board, gravity: int, rotation: int) -> set[int]:
         turned = self.copy()
-        for _ in range(2):
-            if (way := turned.way_to(rotation)) and (
-                not turned.turn(board, way) or turned.fall(board, gravity)
-            ):
-                return 0, -1
-        if not turned._in_the_open(board):
-            return 0, -1
-        ends = []
+        while way := turned.way_to(rotation):
+            if not turned.turn(board, way) or turned.fall(board, gravity):
+                return set()
+        columns = {turned.x} if turned._in_the_open(board) else set()
         for dx in (-1, 1):
-            moved, end = turned.copy(), turned.x
-            while moved.shift(board, dx) and moved._in_the_open(board):
-                end = moved.x
+            moved = turned.copy()
+            while moved.shift(board, dx):
+                if moved._in_the_open(board):
+                    columns.add(moved.x)
                 if moved.fall(board, gravity):
                     break
-            ends.append(end)
-        return ends[0], ends[1]
+        return columns
 
     def _in_the_open(self, board: Board) -> bool:
         return self.y >= len(board.rows) or self.y >= board.landing(self.form(), self.x, board.height)
+
+
+@functools.lru_cache(maxsize=64)
+def _anywhere(kind: Kind, width: int) -> Reach:
+    return _marked([range(width - form.width + 1) for form in FORMS[kind][: len(SHAPES[kind])]], width)
+
+
+def _marked(columns: Sequence[Container[int]], width: int) -> Reach:
+    """Always four rotations, so that the reading has one size. Those that repeat a shape are all false."""
+    return tuple([tuple([x in found for x in range(width)]) for found in [*columns, (), (), ()][:4]])

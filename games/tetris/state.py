@@ -6,8 +6,8 @@ from typing import Any
 from loopengine import Rng
 
 from .board import Board
-from .piece import Move, Piece, Preview, Rotation
-from .pieces import KINDS, SHAPES, Kind
+from .piece import Move, Piece, Preview, Reach, Rotation
+from .pieces import CELLS, KINDS, Cell, Kind
 
 FALLING = len(KINDS) + 1
 """What `State.screen` holds for the cells of the falling piece."""
@@ -44,13 +44,13 @@ class State:
     """The stack has passed the top."""
 
     @property
-    def shapes(self) -> dict[Kind, tuple[tuple[int, ...], ...]]:
-        """`piece.rows` for every kind."""
-        return SHAPES
+    def shapes(self) -> dict[Kind, tuple[frozenset[Cell], ...]]:
+        """`piece.cells` for every kind."""
+        return CELLS
 
     @property
-    def reach(self) -> tuple[tuple[int, int], ...]:
-        """For each rotation, the first and the last column to which the piece can still travel."""
+    def reach(self) -> Reach:
+        """By rotation and column, whether the piece can still travel there and drop straight down."""
         return self.piece.reach(self.board, self.gravity)
 
     @property
