@@ -31,11 +31,13 @@ def run(
     watch: bool = False,
     trace: File | None = None,
     stop: Stop | None = None,
+    strict_limits: bool = False,
 ) -> dict[str, Any]:
     """Do what the `run` command does, and return the report that its `--json` prints.
 
     Bad input raises `InputError`. A failed run raises `RunError`, whose `report` is the report so far.
-    Ctrl-C ends the run and still returns the report.
+    Ctrl-C ends the run and still returns the report. With `strict_limits`, a brain that passes its limits fails
+    the run instead of being restarted.
     """
     if (ticks is not None and ticks < 0) or (seconds is not None and not 0 <= seconds < 1e12):
         raise InputError("ticks and seconds must be 0 or more")
@@ -57,7 +59,7 @@ def run(
             watch=watch,
             trace=folder,
         )
-    engine = build_engine(loaded, virtual=fast, watch=watch, trace=folder)
+    engine = build_engine(loaded, virtual=fast, watch=watch, trace=folder, strict_limits=strict_limits)
     playback = Playback(engine, fast=fast, ticks=ticks, seconds=seconds, stop=stop)
     failure: Exception | None = None
     with contextlib.ExitStack() as stack:

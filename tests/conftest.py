@@ -26,7 +26,7 @@ def cli(tmp_path):
         done = subprocess.run(
             [sys.executable, "-m", "loopengine", *map(str, arguments)],
             cwd=tmp_path,
-            env={**os.environ, **(env or {})},
+            env={**os.environ, "LOOPENGINE_TRACEBACK": "1", **(env or {})},
             capture_output=True,
             text=True,
             timeout=timeout,

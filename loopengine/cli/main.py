@@ -1,6 +1,5 @@
 """The `loopengine` command."""
 
-import importlib
 import os
 import sys
 from importlib.metadata import entry_points, version
@@ -8,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from ..core.errors import LoopError
-from . import inspect, play
+from ..core.errors import LoopError, explain
+from . import bench, evaluate, inspect, net, play, replay
 
 
 def _show_version(asked: bool) -> None:
@@ -34,19 +33,18 @@ def build_app() -> typer.Typer:
     )
     app.command()(play.run)
     app.command("list")(inspect.list_installed)
-    for command in (inspect.paths, inspect.check, inspect.schema, inspect.new):
-        app.command()(command)
-    for module, name, attribute in (
-        ("replay", "replay", "replay"),
-        ("net", "serve", "serve"),
-        ("net", "join", "join"),
-        ("bench", "bench", "bench"),
-        ("evaluate", "eval", "evaluate"),
+    for command in (
+        inspect.paths,
+        inspect.check,
+        inspect.schema,
+        inspect.new,
+        replay.replay,
+        net.serve,
+        net.join,
+        bench.bench,
     ):
-        try:
-            app.command(name)(getattr(importlib.import_module(f"loopengine.cli.{module}"), attribute))
-        except Exception:
-            pass
+        app.command()(command)
+    app.command("eval")(evaluate.evaluate)
     for point in entry_points(group="loopengine.commands"):
         try:
             app.add_typer(point.load(), name=point.name)
@@ -60,12 +58,9 @@ def main() -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     try:
         build_app()(prog_name="loopengine")
-    except LoopError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(error.status)
-    except OSError as error:
-        print(
-            f"error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}",
-            file=sys.stderr,
-        )
-        sys.exit(1)
+    except Exception as error:
+        if os.environ.get("LOOPENGINE_TRACEBACK") and not isinstance(error, LoopError | OSError):
+            raise
+        # Most faults that are no LoopError lie in a user's game or brain, and `explain` names their line.
+        print(f"error: {explain(error)}", file=sys.stderr)
+        sys.exit(error.status if isinstance(error, LoopError) else 1)

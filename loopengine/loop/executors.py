@@ -137,7 +137,7 @@ class Executor:
             reply = Reply(None, now, "overrun", "it hung or ran on past its deadline, and was killed")
         elif worker and worker.memory() > limits.memory_mb << 20:
             reply = Reply(
-                None, now, "crash", f"it took over {limits.memory_mb} MB of memory (limits.memory_mb)"
+                None, now, "memory", f"it took over {limits.memory_mb} MB of memory (limits.memory_mb)"
             )
         else:
             return

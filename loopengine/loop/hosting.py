@@ -33,7 +33,7 @@ class Reply(msgspec.Struct, gc=False):
     value: Any = None
     finished: float = 0.0
     """Its `perf_counter`, which all processes of a machine share."""
-    fault: Literal["no answer", "bad input", "crash", "hang", "overrun"] | None = None
+    fault: Literal["no answer", "bad input", "crash", "hang", "memory", "overrun"] | None = None
     """After any but `no answer` the brain is gone, and must be opened again."""
     cause: str = ""
     notes: Sequence[str] = ()

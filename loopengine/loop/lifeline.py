@@ -42,6 +42,7 @@ class Lifeline:
     ) -> None:
         self._name, self._world, self._tally, self._executor = wiring.name, world, tally, executor
         self._virtual = mode.virtual
+        self._fatal = ("hang", "memory") if mode.strict_limits else ("hang",) if mode.virtual else ()
         context = wiring.context(mode)
         if executor and executor.kind == "process":
             context = dataclasses.replace(context, keys=Keys())
@@ -144,7 +145,7 @@ class Lifeline:
         if not reply.fault:
             self.failures = 0
             return True
-        if reply.fault == "hang" and self._virtual:
+        if reply.fault in self._fatal:
             raise RunError(f"{self._name}, tick {tick}: {reply.cause}")
         # A brain that was killed for overrunning is already counted as a miss.
         self._tally.errors += reply.fault != "overrun"

@@ -15,7 +15,7 @@ MAX_MESSAGES = 50
 class Tally:
     def __init__(self, name: str, repeat_notes: bool = False) -> None:
         self.name, self._repeat_notes = name, repeat_notes
-        self.requests = self.answers = self.decisions = self.unproven = 0
+        self.requests = self.answers = self.decisions = self.unproven = self.empty = 0
         self.stale = self.missed = self.errors = self.restarts = 0
         self.latency = Timings()
         self.phases: defaultdict[str, Timings] = defaultdict(Timings)
@@ -48,7 +48,7 @@ class Tally:
         return self.errors > 0 and not self.answers
 
     def report(self) -> dict[str, Any]:
-        counts = ("requests", "decisions", "unproven", "stale", "missed", "errors", "restarts")
+        counts = ("requests", "decisions", "unproven", "empty", "stale", "missed", "errors", "restarts")
         return {
             **{name: getattr(self, name) for name in counts},
             "latency_ms": self.latency.summary(),

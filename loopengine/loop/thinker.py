@@ -197,6 +197,8 @@ class Thinker:
                 self.uncovered = True
                 return None
             tally.decisions += 1
+            if not (checked.set or checked.plan or checked.restart):
+                tally.empty += 1
             if not decision.proven:
                 tally.unproven += 1
             if decision.phases:

@@ -43,11 +43,12 @@ def build_engine(
     trace: Path | None = None,
     makers: Mapping[str, SlotMaker] | None = None,
     world: World | None = None,
+    strict_limits: bool = False,
 ) -> Engine:
     """An engine whose brains are not started yet. `makers` fill some slots with other things than their brains."""
     world = world or build_world(scene)
     check_paths(scene, world)
-    mode = Mode(virtual, watch, trace)
+    mode = Mode(virtual, watch, trace, strict_limits=strict_limits)
     engine = Engine(world, {}, mode, scene.name)
     for name, spec in scene.brains.items():
         try:

@@ -8,6 +8,8 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pydantic import BaseModel
+
 from ..core.errors import InputError, explain, suggest
 
 T = TypeVar("T")
@@ -38,6 +40,11 @@ def yaml_files(folders: list[Path]) -> dict[str, Path]:
         for file in sorted(folder.glob("*")):
             if file.suffix in YAML_SUFFIXES:
                 found.setdefault(file.stem, file)
+    settings = getattr(found, "Settings", None)
+    if not (isinstance(settings, type) and issubclass(settings, BaseModel)):
+        raise InputError(
+            f"{found.__name__}.Settings must be a subclass of loopengine.Settings or pydantic.BaseModel"
+        )
     return found
 
 
