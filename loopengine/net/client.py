@@ -8,16 +8,17 @@ from typing import Any
 from ..core.actuators import Checked
 from ..core.errors import InputError, RunError
 from ..core.frozen import jsonable
+from ..loop.spec import Mode
 from ..scene.building import build_engine, build_world
 from ..scene.document import locate
 from ..scene.model import Scene
 from ..scene.validation import validate
-from .connection import Connection, Silence
+from .connection import Connection, Dismissal, Silence
 from .link import links_for
 from .pace import Pace
 from .prediction import Prediction
 from .settings import Misbehaviour, NetSettings
-from .wire import MAX_AHEAD, MAX_PAYLOAD, Ending, Names, Update, Welcome
+from .wire import MAX_AHEAD, UNCOVERED, Ending, Names, Update, Welcome
 
 log = logging.getLogger("loopengine")
 
@@ -25,11 +26,13 @@ log = logging.getLogger("loopengine")
 class Client:
     """`scene` has one slot, this player's. Start `engine`, then call `tick` at the game's rate."""
 
-    def __init__(self, scene: Scene, connection: Connection, virtual: bool = False) -> None:
+    def __init__(self, scene: Scene, connection: Connection, mode: Mode | None = None) -> None:
         self.scene, self.connection = scene, connection
         (self.slot,) = scene.brains
         self.net = scene.section("net", NetSettings)
-        self.engine = build_engine(scene, virtual=virtual)
+        mode = mode or Mode()
+        self.engine = build_engine(scene, virtual=mode.virtual, watch=mode.watch, trace=mode.trace)
+        self._thinker = next(self.engine.slots[self.slot].thinkers())
         connection.up, connection.down = links_for(self.net, self.slot, scene.seed)
         self._pace = Pace(scene.tick_rate, self.net.lead_ms)
         self._cheat = _misbehaviour(scene, self.slot, self.net)
@@ -47,14 +50,14 @@ class Client:
 
     def tick(self, now: float) -> None:
         connection = self.connection
-        connection.pump(now)
         if self.over:
             return
+        connection.pump(now)
         try:
             if connection.welcome:
                 self._play(self.prediction or self._begin(connection.welcome, now), now)
             connection.poll(now)
-        except Silence:
+        except (Silence, Dismissal):
             if not self.ending:
                 raise
             self.over = True
@@ -91,8 +94,7 @@ class Client:
         self.connection.bytes_up = self.connection.bytes_down = 0
         world = self.engine.world
         self.prediction = Prediction(world, build_world(self.scene), self.slot, welcome.order, self._names)
-        thinker = next(self.engine.slots[self.slot].thinkers())
-        for field in thinker.wiring.actuators.fields.values():
+        for field in self._thinker.wiring.actuators.fields.values():
             if "*" not in field.path:
                 self.prediction.follow(field.path, rests=field.choices is not None)
             if not any(
@@ -160,19 +162,19 @@ class Client:
             if self._cheat:
                 connection.speeding = self._cheat.clock, max(now, epoch + self._cheat.after_ms / 1000)
         for _ in range(min(steps, prediction.end + math.ceil(MAX_AHEAD * rate) - world.tick)):
-            tick = world.tick
-            decision = None if world.over else self.engine.gather().get(self.slot)
-            held = self._names.pack(Checked(prediction.step(decision)))[0]
-            data = self._names.pack(decision) if decision else None
-            if self._cheat and self._cheat.writes and self._cheats_on(tick):
-                data = data or [{}]
-                data[0] |= {
-                    path.replace("{slot}", self.slot): one for path, one in self._cheat.writes.items()
-                }
-            if not connection.submit(tick, data, held):
-                raise RunError(
-                    f"the decision for tick {tick} is over {MAX_PAYLOAD} bytes, the limit for an input"
-                )
+            self._step(prediction)
+
+    def _step(self, prediction: Prediction) -> None:
+        tick = prediction.world.tick
+        decision = None if prediction.world.over else self.engine.gather().get(self.slot)
+        if self._thinker.uncovered:
+            decision = UNCOVERED
+        held = self._names.pack(Checked(prediction.step(decision)))[0]
+        data = self._names.pack(decision) if decision else None
+        if self._cheat and self._cheat.writes and self._cheats_on(tick):
+            data = data or [{}]
+            data[0] |= {path.replace("{slot}", self.slot): one for path, one in self._cheat.writes.items()}
+        self.connection.submit(tick, data, held)
 
     def _cheats_on(self, tick: int) -> bool:
         assert self._cheat

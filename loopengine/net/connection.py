@@ -58,6 +58,7 @@ class Connection:
         self._parcels = self._clock = self._echo = 0
         self._opened = 0.0
         self._asked = self._polled = self.heard = -math.inf
+        self._farewell: str | None = None
         self._refused: float | None = None
         self._outbox: deque[tuple[msgspec.Raw, Writes]] = deque(maxlen=MAX_INPUTS)
         self._next = 0
@@ -79,13 +80,15 @@ class Connection:
             self._hear(*self.down.take())
 
     def poll(self, now: float) -> None:
-        """Repeat the request that is open. RunError if the server is silent for too long."""
+        """Repeat the request that is open. RunError if the server is silent for too long, or has said farewell."""
+        if self._farewell is not None:
+            raise Dismissal(self._farewell)
         if now - self._polled > self.timeout / 2:
             # It is this process that was away, loading or suspended.
             self.heard = now
         self._polled = now
         if now - self.heard > self.timeout:
-            raise Silence(f"the server has not answered for {self.timeout:g} s")
+            raise Silence(f"lost the connection: the server has not answered for {self.timeout:g} s")
         if now - self._asked < RETRY_SECONDS or (self.welcome and not self._fetch):
             return
         self._asked = now
@@ -99,15 +102,17 @@ class Connection:
             self._parcels += 1
             self._fetch, self._asked = Fetch(self._parcels), -math.inf
 
-    def submit(self, tick: int, data: list[Any] | None, held: Writes) -> bool:
-        """Queue a tick's input and the actuators before it, and say whether the input fits a packet."""
+    def submit(self, tick: int, data: list[Any] | None, held: Writes) -> None:
+        """Queue a tick's input, and the actuators before it."""
         if tick != self._next:
             self._outbox.clear()
-        raw, room = encode(data), MAX_PAYLOAD - len(encode(held))
-        fits = len(raw) <= MAX_PAYLOAD
-        self._outbox.append((msgspec.Raw(raw if fits else encode(None)), held if len(raw) <= room else {}))
+        raw = encode(data)
+        if len(raw) > MAX_PAYLOAD:
+            raise RunError(
+                f"the decision for tick {tick} is over {MAX_PAYLOAD} bytes, the limit for an input"
+            )
+        self._outbox.append((msgspec.Raw(raw), held if len(raw) + len(encode(held)) <= MAX_PAYLOAD else {}))
         self._next = tick + 1
-        return fits
 
     def report(self, now: float, seen: int, final: int, end: int, ahead: int = 0) -> None:
         """Send what the client knows, and the newest of its inputs that are not acknowledged."""
@@ -179,7 +184,7 @@ class Connection:
             self._refused = now if self._refused is None else self._refused
             if self.welcome or self._fetch or now - self._refused < FULL_SECONDS:
                 return
-        raise Dismissal("".join(filter(str.isprintable, farewell.reason)))
+        self._farewell = "".join(filter(str.isprintable, farewell.reason))
 
 
 class Silence(RunError):

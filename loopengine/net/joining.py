@@ -5,17 +5,17 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ..core.errors import InputError, LoopError, RunError, explain
+from ..core.errors import RunError
 from ..core.picture import Picture
 from ..loop.playback import Control, PanelEntry, Playback, Stop
 from ..scene.loading import Source, load_scene
 from ..scene.presets import Overrides
-from ..view.showing import choose_view, show
+from ..view.showing import choose_view
 from .client import Client
 from .connection import RETRY_SECONDS, Connection, Silence
 from .dashboard import Dashboard, link_entry
 from .offer import scene_for
-from .outcome import concluded
+from .outcome import concluded, play
 from .presenting import Presenter
 from .sockets import Port, split_address
 from .wire import Join, Welcome
@@ -105,21 +105,10 @@ def join(
         welcome = _enter(line, address, stop)
         client = Client(scene_for(welcome, own, brain, set), connection)
         connection.timeout = client.net.timeout_s
-        say(f"playing {client.slot} in room {welcome.room}")
-        playback, cause = Playback(_Visit(client, line), stop=stop, sleep=line.sleep), None
+        say(f"playing {client.slot} in room {welcome.room}, once all its players are there")
+        playback = Playback(_Visit(client, line), stop=stop, sleep=line.sleep)
         stack.enter_context(client.engine)
-        try:
-            show(playback, view, pausable=False)
-        except KeyboardInterrupt:
-            stop.requested = True
-        except InputError:
-            raise
-        except Silence as error:
-            cause = f"lost the server at {address}: {error}"
-        except Exception as error:
-            cause = explain(error) if isinstance(error, LoopError) else f"the game failed: {explain(error)}"
-        finally:
-            stop.heard = True
+        cause = play(playback, view, pausable=False)
     ended = client.ending.ended if client.ending else "interrupted"
     failures = {
         "failed": "the game failed on the server",
@@ -142,8 +131,9 @@ def _enter(line: _Line, address: str, stop: Stop) -> Welcome:
             connection.poll(line.listen())
             line.sleep(RETRY_SECONDS)
     except Silence:
+        asks = "is a server running there, and is its UDP port open?"
         raise RunError(
-            f"no answer from {address} in {FIRST_ANSWER_SECONDS} s; is a server running there, and is its UDP port open?"
+            f"no answer from the server at {address} in {FIRST_ANSWER_SECONDS} s; {asks}"
         ) from None
     if connection.welcome is None:
         stop.heard = True

@@ -7,18 +7,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from ..core.errors import InputError, LoopError, RunError, explain
+from ..core.errors import RunError
 from ..core.keys import Keys
 from ..core.picture import Picture
 from ..loop.playback import Control, PanelEntry, Playback, Stop
+from ..loop.spec import Mode
 from ..scene.model import Scene
-from ..view.showing import show
 from .client import Client
 from .connection import Dismissal
 from .handshake import new_key
 from .network import Loopback, Network
 from .offer import alone
-from .outcome import concluded
+from .outcome import concluded, play
 from .overview import Overview
 from .server import Server
 from .wire import Join
@@ -40,15 +40,15 @@ class _SharedKeys(Keys):
 class LocalMatch:
     """Use it in a `with` block, which starts all brains and brings the match to its first tick."""
 
-    def __init__(self, scene: Scene, fast: bool, ticks: int | None = None) -> None:
+    def __init__(self, scene: Scene, mode: Mode, ticks: int | None = None) -> None:
         self.title, self.tick_rate, self._stack = scene.name, scene.tick_rate, contextlib.ExitStack()
-        self.network = network = Network(_KEY) if fast else Loopback(_KEY)
+        self.network = network = Network(_KEY) if mode.virtual else Loopback(_KEY)
         self._stack.callback(network.close)
         try:
-            self.server = network.server = Server(scene, _KEY, network.send, ticks=ticks, virtual=fast)
+            self.server = network.server = Server(scene, _KEY, network.send, ticks=ticks, mode=mode)
             self.room = self.server.rooms[0]
             self.clients = {
-                slot: Client(alone(scene, slot), network.connect(Join(0, slot)), fast)
+                slot: Client(alone(scene, slot), network.connect(Join(0, slot)), mode)
                 for slot in self.room.players
             }
         except BaseException:
@@ -62,8 +62,9 @@ class LocalMatch:
 
     def __enter__(self) -> Self:
         try:
-            for part in (self.server, *(client.engine for client in self.clients.values())):
-                self._stack.enter_context(part)
+            self._stack.enter_context(self.server)
+            for client in self.clients.values():
+                self._stack.enter_context(client.engine)
             while self.room.head is None or self.room.head < 0:
                 if self.network.now > CONNECTING_SECONDS:
                     raise RunError(f"the clients did not get through their links in {CONNECTING_SECONDS} s")
@@ -141,27 +142,21 @@ def run_local(
     seconds: float | None = None,
     record: str | os.PathLike[str] | None = None,
     force: bool = False,
+    watch: bool = False,
+    trace: Path | None = None,
     stop: Stop | None = None,
 ) -> dict[str, Any]:
     """Play a match and give its report: that of `run`, with the server's and the clients' figures."""
     limits = [limit for limit in (ticks, seconds and round(seconds * scene.tick_rate)) if limit is not None]
-    match = LocalMatch(scene, fast, int(min(limits)) if limits else None)
+    match = LocalMatch(scene, Mode(fast, watch, trace), int(min(limits)) if limits else None)
     playback, cause = Playback(match, fast=fast, stop=stop), None
-    with match:
-        if record is not None:
-            match.room.record(Path(record), force)
-        try:
-            try:
-                show(playback, view)
-            except KeyboardInterrupt:
-                playback.stop.requested = True
-            finally:
-                playback.stop.heard = True
-            match.finish()
-        except InputError:
-            raise
-        except Exception as error:
-            cause = explain(error) if isinstance(error, LoopError) else f"a client failed: {explain(error)}"
+    try:
+        with match:
+            if record is not None:
+                match.room.record(Path(record), force)
+            cause = play(playback, view, then=match.finish)
+    except KeyboardInterrupt:
+        playback.stop.requested = playback.stop.heard = True
     report = match.report() | playback.report()
     if report["ended"] == "interrupted" and not playback.stop.requested:
         report["ended"] = "stopped"

@@ -1,8 +1,30 @@
 """How a networked run ends."""
 
+from collections.abc import Callable
 from typing import Any
 
-from ..core.errors import RunError
+from ..core.errors import InputError, LoopError, RunError, explain
+from ..loop.playback import Playback
+from ..view.showing import show
+
+
+def play(
+    playback: Playback, view: str, pausable: bool = True, then: Callable[[], None] = lambda: None
+) -> str | None:
+    """Play until done, closed or interrupted, and give the cause if it fails."""
+    try:
+        try:
+            show(playback, view, pausable=pausable)
+        except KeyboardInterrupt:
+            playback.stop.requested = True
+        finally:
+            playback.stop.heard = True
+        then()
+    except InputError:
+        raise
+    except Exception as error:
+        return explain(error) if isinstance(error, LoopError) else f"the run failed: {explain(error)}"
+    return None
 
 
 def concluded(report: dict[str, Any], cause: str | None) -> dict[str, Any]:

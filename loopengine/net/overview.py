@@ -1,20 +1,18 @@
 """The server's world beside each client's."""
 
 import math
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from ..core.picture import Circle, Color, Picture, Rect, Shape, Text
+from ..core.picture import Color, Picture, Rect, Shape, Text
 from ..loop.playback import Control, PanelEntry
 from .client import Client
 from .dashboard import Dashboard, link_entry
-from .presenting import Announcer, Presenter, moved, owner_of
+from .presenting import Announcer, Presenter, moved
 from .room import Room
 
 _LABEL: Color = (148, 157, 180)
-_STOOD_IN: Color = (245, 190, 80)
 _TRUE: Color = (88, 214, 141)
 _GAP = 0.03
 _CAPTION = 0.09
@@ -39,16 +37,21 @@ class Overview:
         return [*entries, *self._room.engine.panel()]
 
     def draw(self) -> Picture:
-        room = self._room
-        notes = [f"{who} plays {slot}" for slot in self._clients if (who := self._stand_in(slot))]
-        panes = [
-            (
-                ": ".join(["server", ", ".join(notes)][: 1 + bool(notes)]),
-                self._announcer.draw(room.live, room.final),
-            )
-        ]
-        panes += [(f"{slot}'s client", presenter.draw()) for slot, presenter in self._presenters.items()]
-        return side_by_side(panes)
+        room, presenters = self._room, self._presenters
+        panes = [(f"{slot}'s client", presenter.draw()) for slot, presenter in presenters.items()]
+        picture, caption = self._announcer.draw(room.engine, room.final), "server"
+        if absent := {slot: who for slot in presenters if (who := self._stand_in(slot))}:
+            ghosts = [ghost for slot in absent for ghost in self._ghosts(slot)]
+            picture = replace(picture, shapes=(*picture.shapes, *ghosts))
+            caption += ": " + ", ".join(f"{who} plays {slot}" for slot, who in absent.items())
+            caption += " (outline: the player)" if ghosts else ""
+        return side_by_side([(caption, picture), *panes])
+
+    def _ghosts(self, slot: str) -> Iterator[Shape]:
+        """Outlines of where a player has itself on the server's tick."""
+        for key, shape in self._presenters[slot].shapes_at(self._room.live.tick, {slot}).items():
+            if type(shape) is Rect and len(shape.color) == 3:
+                yield replace(shape, color=_TRUE, style="outline", key=("true", key))
 
     def _stand_in(self, slot: str) -> str | None:
         player = self._room.players[slot]

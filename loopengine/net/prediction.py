@@ -1,6 +1,7 @@
 """A client's two worlds: the final one, as the server has settled it, and the predicted one, ahead of it."""
 
 import copy
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,10 @@ from ..core.paths import StatePath
 from ..core.state import from_data
 from ..core.state_decisions import plans_from_data
 from ..loop.world import Decisions, Snapshot, World
-from .wire import MAX_HELD, Names, State, Update, in_order
+from .wire import MAX_HELD, UNCOVERED, Names, State, Update, in_order
+
+MAX_UNSETTLED = 15
+"""Seconds of ticks that are kept beyond the final one, whatever a server claims."""
 
 
 class Prediction:
@@ -27,6 +31,7 @@ class Prediction:
         self.standing_in: set[str] = set()
         self.past: dict[int, Snapshot] | None = None
         """If it is not None, the predicted world before each tick is kept here, for its owner to prune."""
+        self._reach = math.ceil(MAX_UNSETTLED * world.tick_rate)
         self._known: dict[int, Decisions] = {}
         self._applied: dict[int, Decisions] = {}
         self._own: dict[int, tuple[Checked | None, dict[str, Any]]] = {}
@@ -47,6 +52,7 @@ class Prediction:
         plans = plans_from_data(state.plans, final.game)
         final.game.state = from_data(state.state, final.game.state)
         final.tick, final.plans.running = state.tick, plans
+        self.world.tick = min(self.world.tick, state.tick + self._reach)
         self._known.clear()
         self._applied.clear()
         self._own = {tick: own for tick, own in self._own.items() if tick >= state.tick}
@@ -59,7 +65,7 @@ class Prediction:
         # Until the server hears of a newly loaded state, it answers the old position.
         if since is None or since > self.end:
             return
-        end = max(final.tick, since + len(update.entries))
+        end = max(final.tick, min(since + len(update.entries), final.tick + self._reach))
         for tick in range(max(since, final.tick), end):
             entry = update.entries[tick - since]
             self._known[tick] = self._names.unpack_all(entry, final.game) if entry else {}
@@ -88,9 +94,10 @@ class Prediction:
         held = self._held() | self._intent if self._stood_in else self._held()
         self._own[self.world.tick] = decision, held
         self._advance()
-        for path in decision.set if decision else ():
-            self.follow(path)
-        self._intent = self._held()
+        if decision is not UNCOVERED:
+            for path in decision.set if decision else ():
+                self.follow(path)
+            self._intent = self._held()
         return held
 
     def _held(self) -> dict[str, Any]:
@@ -127,6 +134,8 @@ class Prediction:
         if tick not in self._own or (known is not None and not self._stands_in(known)):
             return known or {}
         decision, held = self._own[tick]
+        if decision is UNCOVERED:
+            return known or {self._slot: decision}
         if stood_in:
             decision = (
                 Checked(held | decision.set, decision.plan, decision.restart) if decision else Checked(held)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Hashable
 from msgspec.structs import replace
 
 from ..core.picture import Line, Picture, Shape, Text
+from ..loop.engine import Engine
 from ..loop.world import World
 from ..scene.building import build_world
 from .client import Client
@@ -17,7 +18,7 @@ MAX_GLIDE = 0.3
 """A correction of more than this share of the picture's size is shown as the jump that it is."""
 
 
-def owner_of(shape: Shape) -> str | None:
+def _owner(shape: Shape) -> str | None:
     """The slot that a shape belongs to, if its key is `slot`, `slot.anything` or `(slot, anything)`."""
     key = shape.key[0] if type(shape.key) is tuple and shape.key else shape.key
     return key.partition(".")[0] if type(key) is str else None
@@ -35,12 +36,13 @@ class Announcer:
     def __init__(self) -> None:
         self._last: Picture | None = None
 
-    def draw(self, world: World, final: World) -> Picture:
+    def draw(self, engine: Engine, final: World) -> Picture:
+        world = engine.world
         if final.over or (world.over and self._last is None):
             return final.draw()
         if world.over and self._last:
             return self._last
-        picture = world.draw()
+        picture = engine.draw()
         texts = [shape for shape in picture.shapes if type(shape) is Text]
         # A picture that is all text has no other way to show the player's own moves.
         if 0 < len(texts) < len(picture.shapes) and world.result() != final.result():
@@ -76,6 +78,14 @@ class Presenter:
         )
         return replace(picture, shapes=tuple(shapes))
 
+    def shapes_at(self, tick: int, owners: Collection[str]) -> dict[Hashable, Shape]:
+        """By key, the shapes of some slots as this client had them before a recent tick."""
+        prediction = self._client.prediction
+        if not (owners and prediction and prediction.past and tick in prediction.past):
+            return {}
+        self._scratch.restore(prediction.past[tick])
+        return {shape.key: shape for shape in self._scratch.draw().shapes if _owner(shape) in owners}
+
     def _catch_up(self, prediction: Prediction) -> None:
         """Fade the corrections, and move the tick at which others are shown as steadily as packets allow."""
         tick = prediction.world.tick
@@ -98,12 +108,12 @@ class Presenter:
             del prediction.past[old]
 
     def _compose(self, prediction: Prediction) -> Picture:
-        picture = self._announcer.draw(prediction.world, prediction.final)
-        welcome, snapshot = self._client.connection.welcome, (prediction.past or {}).get(self._shown)
-        if not (welcome and snapshot) or self._client.net.opponent == "predict" or prediction.world.over:
+        picture = self._announcer.draw(self._client.engine, prediction.final)
+        welcome = self._client.connection.welcome
+        if not welcome or self._client.net.opponent == "predict" or prediction.world.over:
             return picture
-        self._scratch.restore(snapshot)
-        return _with_others(picture, self._scratch.draw(), set(welcome.order) - {welcome.slot})
+        theirs = self.shapes_at(self._shown, set(welcome.order) - {welcome.slot})
+        return replace(picture, shapes=tuple(theirs.get(shape.key, shape) for shape in picture.shapes))
 
     def _smooth(self, correct: Callable[[], None]) -> None:
         prediction = self._client.prediction
@@ -118,8 +128,3 @@ class Presenter:
                 x, y = x + old.x - shape.x, y + old.y - shape.y
                 if self._fade and math.hypot(x, y) <= MAX_GLIDE * max(after.width, after.height):
                     self._offsets[shape.key] = x, y
-
-
-def _with_others(picture: Picture, earlier: Picture, others: Collection[str]) -> Picture:
-    theirs = {shape.key: shape for shape in earlier.shapes if owner_of(shape) in others}
-    return replace(picture, shapes=tuple(theirs.get(shape.key, shape) for shape in picture.shapes))

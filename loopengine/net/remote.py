@@ -13,10 +13,9 @@ from ..loop.spec import Mode, SlotSpec
 from ..loop.thinker import Thinker
 from ..loop.wiring import Wiring
 from ..loop.world import World
-from .wire import MAX_HELD, Inputs, Names, encode
+from .wire import MAX_HELD, UNCOVERED, Inputs, Names, encode
 
 ORIGINS = ("on_time", "rewound", "substituted")
-_HOLDS = Checked({}, stand_in=True)
 _SHARED_VALUE = encode({"#same": 0})[:-1]
 
 
@@ -72,21 +71,15 @@ class RemoteSlot(Slot):
         return start
 
     def gather(self, state: Any, tick: int, decisions: dict[str, Checked]) -> None:
-        decision = None
-        if packet := self.inputs.get(tick):
-            try:
-                if (data := packet.inputs[tick - packet.first]) is not None:
-                    decision = self._checked(state, self._unpack(data))
-                if tick - 1 not in self.inputs:
-                    decision = self._handed_back(state, packet, tick, decision or Checked({}))
-            except (InputError, RefusedError) as error:
-                self.evidence.illegal += 1
-                self.evidence.last_illegal = f"{error!s:.200}"
+        covered, decision = tick in self.inputs, None
+        if covered:
+            decision = self._input(state, tick)
+            if decision is UNCOVERED:
+                covered = False
                 del self.inputs[tick]
-                packet = None
-        stand_in = self.fallback.gather(state, tick, packet is None) if self.fallback else None
-        if packet is None:
-            decisions[self.name] = stand_in or _HOLDS
+        stand_in = self.fallback.gather(state, tick, not covered) if self.fallback else None
+        if not covered:
+            decisions[self.name] = stand_in or UNCOVERED
         elif decision is not None:
             decisions[self.name] = decision
 
@@ -114,6 +107,23 @@ class RemoteSlot(Slot):
     def report(self) -> dict[str, Any]:
         return {"fallback": self._reserve.report()} if self._reserve else {}
 
+    def _input(self, state: Any, tick: int) -> Checked | None:
+        packet, decision = self.inputs[tick], None
+        assert packet
+        if (data := packet.inputs[tick - packet.first]) is not None:
+            try:
+                given = self._unpack(data)
+                if given.stand_in:
+                    return UNCOVERED
+                decision = self._checked(state, given)
+            except (InputError, RefusedError) as error:
+                self.evidence.illegal += 1
+                self.evidence.last_illegal = f"{error!s:.200}"
+                return UNCOVERED
+        if tick - 1 in self.inputs:
+            return decision
+        return self._handed_back(state, packet, tick, decision or Checked({}))
+
     def _unpack(self, data: Any) -> Checked:
         # A few bytes of references can stand for millions of values, and no checked decision has any.
         if _SHARED_VALUE in encode(data):
@@ -122,7 +132,8 @@ class RemoteSlot(Slot):
 
     def _checked(self, state: Any, given: Checked) -> Checked:
         """Only the writes and the steps are the client's to give. Priority and the like are the slot's."""
-        return self._check(state, Decision(given.set, given.plan and given.plan.steps, given.restart))
+        steps = given.plan.steps if given.plan else None
+        return self._check(state, Decision(given.set, steps, given.restart))
 
     def _handed_back(self, state: Any, packet: Inputs, tick: int, decision: Checked) -> Checked:
         """A decision that first puts back all that the player holds, so that no lost write jams a key."""

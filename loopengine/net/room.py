@@ -14,6 +14,7 @@ from ..core.state import to_data
 from ..core.state_decisions import plans_to_data
 from ..loop.engine import CLOSING_SECONDS
 from ..loop.slots import BrainSlot
+from ..loop.spec import Mode
 from ..loop.world import Snapshot
 from ..recording.recorder import Recorder
 from ..scene.building import SlotMaker, build_engine, build_world
@@ -32,7 +33,7 @@ _NOTHING = msgspec.Raw(encode({}))
 class Room:
     """On each tick of the server: `rewind`, then `prepare` and `step` while it has `lag`, then `settle`."""
 
-    def __init__(self, scene: Scene, number: int, virtual: bool, ticks: int | None = None) -> None:
+    def __init__(self, scene: Scene, number: int, mode: Mode, ticks: int | None = None) -> None:
         self.number, self._scene = number, scene
         seed = (scene.seed + number) % 2**63
         self.live, self.final = build_world(scene, seed), build_world(scene, seed)
@@ -40,7 +41,9 @@ class Room:
         players, observers = players_of(scene), observers_of(scene)
         makers: dict[str, SlotMaker] = dict.fromkeys(players, functools.partial(RemoteSlot, self._names))
         makers |= dict.fromkeys(observers, lambda spec, _, mode: BrainSlot(spec, self.final, mode))
-        self.engine = build_engine(scene, virtual=virtual, makers=makers, world=self.live)
+        self.engine = build_engine(
+            scene, virtual=mode.virtual, watch=mode.watch, trace=mode.trace, makers=makers, world=self.live
+        )
         slots = self.engine.slots
         self.players = {name: slot for name, slot in slots.items() if isinstance(slot, RemoteSlot)}
         self._remote = list(self.players.values())
@@ -126,18 +129,20 @@ class Room:
 
     def end(self, how: str) -> None:
         """End the match on its live tick."""
-        if not self.ending:
-            self._make_final(self.live.tick)
-            if self.recorder:
-                self.recorder.close()
-            self.ending = Ending(self.final.tick, self.final.checksum(), self.final.result(), how)
+        self.rewind(2**48)
+        while self.lag:
+            self.step()
+        self._make_final(self.live.tick)
+        if self.recorder:
+            self.recorder.close()
+        self.ending = Ending(self.final.tick, self.final.checksum(), self.final.result(), how)
 
     def fail(self, cause: str) -> None:
         self.error, self.ending = cause, Ending(self.final.tick, "", {}, "failed")
         if self.recorder:
             # The first cause is the one worth reporting.
             with contextlib.suppress(Exception):
-                self.recorder.close(sound=False)
+                self.recorder.close()
 
     def close(self, seconds: float = CLOSING_SECONDS) -> None:
         self.engine.close(seconds)
@@ -166,9 +171,9 @@ class Room:
 
     def _own_decisions(self, state: Any, tick: int) -> dict[str, Checked]:
         if tick not in self._answers:
-            self._answers[tick] = answers = {}
+            self._answers[tick] = {}
             for slot in self._own:
-                slot.gather(state, tick, answers)
+                slot.gather(state, tick, self._answers[tick])
         return self._answers[tick]
 
     def _make_final(self, until: int) -> None:

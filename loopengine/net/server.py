@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from ..core.errors import LoopError, explain
 from ..loop.engine import CLOSING_SECONDS
+from ..loop.spec import Mode
 from ..scene.model import Scene
 from .channel import SEALED
 from .handshake import Gate, caller_of
@@ -27,6 +28,7 @@ from .wire import (
     Farewell,
     Inputs,
     Join,
+    Leave,
     Want,
     from_client,
 )
@@ -49,12 +51,12 @@ class Server:
         *,
         rooms: int = 1,
         ticks: int | None = None,
-        virtual: bool = False,
+        mode: Mode | None = None,
         say: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._scene, self._gate, self._send, self._say = scene, Gate(key), send, say
         self.net, self._rate = scene.section("net", NetSettings), scene.tick_rate
-        self.rooms = [Room(scene, number, virtual, ticks) for number in range(rooms)]
+        self.rooms = [Room(scene, number, mode or Mode(), ticks) for number in range(rooms)]
         self._seats = {room: [Seat(room, slot) for slot in room.players.values()] for room in self.rooms}
         self._all_seats = [seat for seats in self._seats.values() for seat in seats]
         # What cannot be sent is refused now, and not when the first client comes.
@@ -64,7 +66,7 @@ class Server:
         self._running: list[Room] = []
         self._attended: dict[Room, float] = {}
         self._ended: dict[Room, float] = {}
-        self._reviewed, self._heard = -1.0, -math.inf
+        self._reviewed, self._heard, self._judged = -1.0, -math.inf, -math.inf
         self.recording: Callable[[Room], tuple[Path, bool]] | None = None
         """Gives the file for a room whose match starts, and whether to overwrite it."""
         self.clock = 0
@@ -168,9 +170,12 @@ class Server:
 
     def _review(self, now: float) -> None:
         self._reviewed, timeout, over = now, self.net.timeout_s, True
-        for address, session in list(self._sessions.items()):
-            if session.seat is None and now - session.heard > timeout:
-                del self._sessions[address]
+        self._sessions = {
+            address: one for address, one in self._sessions.items() if one.seat or now - one.heard <= timeout
+        }
+        judging = self.net.kick and now - self._judged >= 1
+        if judging:
+            self._judged = now
         for room, seats in self._seats.items():
             present = [session for seat in seats if (session := self._present(seat, now))]
             if room.ending:
@@ -187,7 +192,7 @@ class Server:
                 self._attended[room] = now
             elif room.head is not None and now - self._attended[room] > self.net.abandon_s:
                 self._guard(room, room.end, "abandoned")
-            if self.net.kick and room.observers and 0 < (room.head or 0) % self._rate <= 0.1 * self._rate + 1:
+            if judging and room.observers:
                 self._kick(room, room.observers.kicks())
         self.over = over
 
@@ -260,7 +265,9 @@ class Server:
             return fault
         if seat and type(message) is Inputs:
             return None if session.take(seat, message, self.clock, now) else "far_future"
-        if session.farewell:
+        if isinstance(message, Leave):
+            self._dismiss(session, Farewell("this client has left"))
+        elif session.farewell:
             session.send(session.farewell)
         elif isinstance(message, Join):
             if seat := seat or self._seat(session, message, now):
@@ -272,8 +279,6 @@ class Server:
                 session.serve(seat, message, now)
             except LoopError as error:
                 self._dismiss(session, Farewell(f"the server cannot send its state: {error!s:.400}"))
-        else:
-            self._dismiss(session, Farewell("this client has left"))
         return None
 
     def _seat(self, session: Session, join: Join, now: float) -> Seat | None:

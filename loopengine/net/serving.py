@@ -16,7 +16,7 @@ from ..core.picture import Picture
 from ..loop.playback import Control, PanelEntry, Playback, Stop
 from ..scene.model import Scene
 from .handshake import new_key
-from .outcome import concluded
+from .outcome import concluded, play
 from .server import Server
 from .sockets import LOOPBACK, Port
 
@@ -95,16 +95,13 @@ def serve(
             gc.freeze()
             ready(_join_command(scene, host, listening.number, secret if key is None else "KEY"))
             began = time.process_time()
-            try:
-                playback.run()
-            except KeyboardInterrupt:
-                playback.stop.requested = True
-            finally:
-                playback.stop.heard = True
-                gc.unfreeze()
+            cause = play(playback, "none")
+            gc.unfreeze()
             server.stop(time.perf_counter())
             load = {"server_ticks": playback.ticks, "cpu_seconds": round(time.process_time() - began, 3)}
-    return concluded({"scene": scene.name, **server.report(), **playback.report(), **load}, server.failure())
+    return concluded(
+        {"scene": scene.name, **server.report(), **playback.report(), **load}, server.failure() or cause
+    )
 
 
 def _recordings(folder: Path, rooms: int, force: bool) -> list[Path]:

@@ -84,7 +84,7 @@ class NetSettings(Links):
     """By slot, what differs for one client."""
 
     def link_of(self, slot: str, direction: Literal["up", "down"]) -> LinkSettings:
-        keys = {}
+        keys: dict[str, Any] = {}
         for links in filter(None, (self, self.clients.get(slot))):
             for layer in (links.link, getattr(links, direction)):
                 keys |= {key: getattr(layer, key) for key in layer.model_fields_set}

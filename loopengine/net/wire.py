@@ -31,6 +31,8 @@ _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**48)]
 _Tick = Annotated[int, msgspec.Meta(gt=-(2**48), lt=2**48)]
 _Text = Annotated[str, msgspec.Meta(max_length=500)]
 Writes = dict[int | str, Any]
+UNCOVERED = Checked({}, stand_in=True)
+"""From a server, a stand-in that writes nothing. From a client, that its brain has failed or is late."""
 
 
 class Message(msgspec.Struct, array_like=True, gc=False):

@@ -1,0 +1,132 @@
+"""A full server
+
+One `loopengine serve pong-net --rooms 100` process, with the scene's own fallback, plays 1,000 ticks of each
+room at 50 Hz over UDP on loopback. One other process holds the 200 clients, each with its own socket, keys
+and clock, behind a simulated link of 40 ms and 2% loss each way. They speak the whole protocol, but press
+random keys four times a second and simulate no game. Late ticks are counted over the server's whole life,
+handshakes included. Bytes include the 28 of the IP and UDP headers.
+"""
+
+import json
+import math
+import re
+import subprocess
+import sys
+import time
+
+from figures import Figure, main
+
+from loopengine import Rng
+from loopengine.net.connection import Connection
+from loopengine.net.link import links_for
+from loopengine.net.pace import Pace
+from loopengine.net.settings import LinkSettings, NetSettings
+from loopengine.net.sockets import LOOPBACK, Port
+from loopengine.net.wire import Join
+
+ROOMS, TICKS, RATE, KEY = 100, 1000, 50, "benchmark"
+NET = NetSettings(link=LinkSettings(delay_ms=40, loss=0.02))
+
+
+class LightClient:
+    def __init__(self, connection: Connection, slot: str, seed: int) -> None:
+        self.connection, self.slot, self.over = connection, slot, False
+        connection.up, connection.down = links_for(NET, slot, seed)
+        self._pace, self._rng = Pace(RATE, NET.lead_ms), Rng(2 * seed + len(slot))
+        self._seen = self._final = self._end = self._tick = self._move = 0
+        self._start: int | None = None
+        self.began = self.ended = math.inf
+
+    def tick(self, now: float) -> None:
+        connection = self.connection
+        connection.pump(now)
+        connection.poll(now)
+        if connection.welcome is None:
+            return
+        for sent, clock in connection.timings:
+            self._pace.learn(sent, clock)
+        for update in connection.updates:
+            self._seen, self._final, self._end = (
+                update.clock,
+                update.final,
+                update.since + len(update.entries),
+            )
+            self._start = None if update.head is None else update.clock - update.head
+            self.over = update.ending is not None
+        connection.timings.clear()
+        connection.updates.clear()
+        if self.over:
+            self.ended = now
+            connection.leave()
+            return
+        if self._start is not None:
+            self._press(now, connection.welcome.names.index(f"{self.slot}.move"))
+        connection.report(now, self._seen, self._final, self._end)
+
+    def _press(self, now: float, path: int) -> None:
+        connection = self.connection
+        for _ in range(self._pace.steps(connection.time(now), self._start + self._tick, self._tick > 0)):
+            if not self._tick:
+                self.began, connection.bytes_up, connection.bytes_down = now, 0, 0
+            held, decision = {path: self._move}, None
+            if self._rng.random() < 4 / RATE:
+                self._move = self._rng.choice([move for move in (-1, 0, 1) if move != self._move])
+                decision = [{path: self._move}]
+            connection.submit(self._tick, decision, held)
+            self._tick += 1
+
+
+def play(port: int) -> list[LightClient]:
+    ends = []
+    for room in range(ROOMS):
+        for slot in ("left", "right"):
+            socket = Port.dial(LOOPBACK, port)
+            ends.append((socket, LightClient(Connection(KEY, socket.send, Join(room, slot), 10), slot, room)))
+    due = time.perf_counter()
+    while playing := [end for end in ends if not end[1].over]:
+        for socket, client in playing:
+            now = time.perf_counter()
+            socket.drain(lambda packet, _, client=client, now=now: client.connection.receive(packet, now))
+            client.tick(now)
+        due = max(due + 1 / RATE, time.perf_counter() - 0.1)
+        time.sleep(max(0, due - time.perf_counter()))
+    for socket, _ in ends:
+        socket.close()
+    return [client for _, client in ends]
+
+
+def measure() -> list[Figure]:
+    options = f"serve pong-net --port 0 --key {KEY} --rooms {ROOMS} --ticks {TICKS} --idle 10 --json"
+    command = [sys.executable, "-m", "loopengine", *options.split(), "--set", "game.points=1000"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
+        port = next(int(found[1]) for line in server.stderr if (found := re.search(r"join \S+:(\d+)", line)))
+        clients = play(port)
+        report = json.loads(server.communicate()[0])
+    assert [room["ticks"] for room in report["rooms"]] == [TICKS] * ROOMS
+    late = report["late_ticks"] / report["server_ticks"]
+    inputs = [counts for room in report["rooms"] for counts in room["inputs"].values()]
+    shares = {
+        key: sum(one[key] for one in inputs) / (2 * ROOMS * TICKS) for key in ("rewound", "substituted")
+    }
+    up = max(one.connection.bytes_up / (one.ended - one.began) for one in clients) / 1000
+    down = max(one.connection.bytes_down / (one.ended - one.began) for one in clients) / 1000
+    fallback = report["rooms"][0]["brains"]["left"]["fallback"]["brain"]
+    cpu = report["cpu_seconds"] / report["server_ticks"] * 1000
+    return [
+        Figure(
+            f"Late ticks, {ROOMS} rooms, fallback `{fallback}`", f"{late:.2%}", "", "under 1%", late < 0.01
+        ),
+        Figure("The server's CPU time for a tick", f"{cpu:.1f} ms", "a tick lasts 20 ms"),
+        Figure("Inputs rewound, and substituted", f"{shares['rewound']:.2%}, {shares['substituted']:.3%}"),
+        Figure(
+            "The busiest client's traffic",
+            f"{up:.1f} kB/s up, {down:.1f} down",
+            "",
+            "under 8",
+            max(up, down) < 8,
+        ),
+    ]
+
+
+if __name__ == "__main__":
+    main(measure)

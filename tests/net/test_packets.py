@@ -1,0 +1,182 @@
+"""Packets that no honest peer sends."""
+
+import contextlib
+import zlib
+
+import msgspec
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from loopengine import RunError
+from loopengine.net import handshake
+from loopengine.net.channel import WINDOW, Channel
+from loopengine.net.handshake import Caller, Gate
+from loopengine.net.parcels import MAX_PARCEL, Fetch
+from loopengine.net.wire import Inputs, Piece, State, Update, encode
+
+STRANGER = ("stranger", 1)
+ATOMS = (
+    st.none()
+    | st.booleans()
+    | st.integers(-2, 4)
+    | st.integers(0, 2**63)
+    | st.floats()
+    | st.binary(max_size=3)
+)
+WORDS = st.sampled_from(
+    ["left.move", "right.move", "score.left", "", "*", "#range", "#list", "__class__", "ball"]
+)
+DATA = st.recursive(
+    ATOMS | WORDS,
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(WORDS | st.integers(0, 5), inner, max_size=2),
+    max_leaves=8,
+)
+DECISIONS = DATA | st.tuples(st.dictionaries(WORDS | st.integers(0, 5), DATA, max_size=2))
+
+
+def ends():
+    return Channel(b"a" * 32, b"b" * 32), Channel(b"b" * 32, b"a" * 32)
+
+
+@given(st.lists(st.integers(0, 399), max_size=60))
+def test_a_packet_is_taken_once_and_only_within_the_window(order):
+    sender, receiver = ends()
+    packets = [sender.seal(b"%d" % number) for number in range(400)]
+    taken = set()
+    for number in order:
+        fresh = number not in taken and number > max(taken, default=0) - WINDOW
+        assert receiver.open(packets[number]) == (b"%d" % number if fresh else "replayed")
+        taken |= {number} if fresh else set()
+
+
+def test_a_changed_cut_or_reflected_packet_is_refused_and_spoils_nothing():
+    sender, receiver = ends()
+    packet = sender.seal(b"a secret message")
+    assert b"secret" not in packet
+    assert sender.open(packet) == "forged"
+    for at in range(len(packet)):
+        assert isinstance(receiver.open(packet[:at]), str)
+        assert isinstance(receiver.open(packet[:at] + bytes([packet[at] ^ 0x40]) + packet[at + 1 :]), str)
+    assert receiver.open(packet) == b"a secret message"
+
+
+def test_a_cookie_is_good_for_one_address_and_a_short_time():
+    gate, caller = Gate("key"), Caller("key")
+    caller.hear(gate.challenge(caller.hello(), STRANGER, 0)[1])
+    assert gate.challenge(caller.hello(), STRANGER, 15) == (None, None)
+    assert gate.challenge(caller.hello(), ("stranger", 2), 0)[0] == "cookie"
+    assert gate.challenge(caller.hello(), STRANGER, 25)[0] == "cookie"
+    assert len(gate.accept(caller.hello())[1]) <= len(caller.hello())
+
+
+def test_a_server_without_the_key_is_not_believed():
+    caller = Caller("key")
+    assert caller.hear(Gate("another").accept(caller.hello())[1]) is None
+    assert caller.hear(Gate("key").accept(caller.hello())[1])
+
+
+def test_another_version_is_named(monkeypatch):
+    gate, caller = Gate("key"), Caller("key")
+    hello = caller.hello()
+    with monkeypatch.context() as patch:
+        patch.setattr(handshake, "VERSION", 2)
+        fault, answer = gate.challenge(hello, STRANGER, 0)
+    assert fault == "version"
+    assert gate.challenge(answer, STRANGER, 0) == ("junk", None)
+    with pytest.raises(RunError, match="version 2 and this program version 1"):
+        caller.hear(answer)
+
+
+def test_strangers_leave_no_state_and_get_no_more_than_they_send(pong, hall):
+    server, answers = hall(pong()).server, []
+    server._send = lambda packet, _: answers.append(packet)
+
+    @given(
+        st.sampled_from([b"", b"LOOP", b"LOOP\1\0", b"LOOP\7\0", b"\xe1"]),
+        st.binary() | st.binary(min_size=64, max_size=64),
+    )
+    @settings(max_examples=300)
+    def check(start, rest):
+        answers.clear()
+        server.receive(start + rest, STRANGER, 0)
+        assert sum(map(len, answers)) <= len(start + rest)
+        assert not server._sessions
+
+    check()
+
+
+def test_replayed_cut_and_oversized_packets_are_counted_and_change_no_checksum(pong, match):
+    quiet, noisy = match(pong(), ticks=100), match(pong(), ticks=100)
+    receive = noisy.server.receive
+
+    def with_noise(packet, address, now):
+        for one in (packet[:-1], packet, packet, packet[:9], packet + bytes(1200)):
+            receive(one, address, now)
+        receive(packet, STRANGER, now)
+
+    noisy.server.receive = with_noise
+    for game in (quiet, noisy):
+        game.play(100)
+    assert noisy.room.ending.checksum == quiet.room.ending.checksum
+    assert noisy.server.rejected == {"forged": 200, "replayed": 200, "junk": 400, "oversized": 200}
+
+
+def test_a_flood_from_a_player_is_cut_off(pong, match):
+    game = match(pong())
+    connection = game.clients["left"].connection
+    for _ in range(1000):
+        connection.report(game.network.now, 0, 0, 0)
+    game.play(30)
+    assert game.server.rejected["flood"] > 750
+    assert game.room.players["right"].evidence.substituted == 0
+
+
+@settings(max_examples=40, suppress_health_check=list(HealthCheck))
+@given(messages=st.lists(st.tuples(DATA, st.lists(DECISIONS, max_size=4), DATA), min_size=5, max_size=10))
+def test_whatever_a_player_seals_moves_only_its_own_paddle(pong, match, messages):
+    game = match(pong(brain={"left": "idle", "right": "idle"}))
+    channel, slot = game.clients.pop("left").connection.channel, game.room.players["left"]
+    for held, inputs, other in messages:
+        packet = Inputs(10**6, 1, 0, 0, slot.next + 1, held if isinstance(held, dict) else {}, inputs)
+        for message in (
+            packet,
+            other,
+            [1, 5, [other]],
+            [2, other, 0, 0, 0, 0, {}, []],
+            [2, 10**6, 0, 2**40, 2**40, 0, {}, []],
+        ):
+            game.server.receive(channel.seal(encode(message)), ("memory", 0), game.network.now)
+        game.play(4)
+    state = game.room.live.game.state
+    assert game.room.error is None
+    assert state.left.move in (-1, 0, 1)
+    assert (state.right.position.y, state.score.left, state.score.right) == (0, 0, 0)
+
+
+@settings(max_examples=40, suppress_health_check=list(HealthCheck))
+@given(
+    entries=st.lists(DATA | st.dictionaries(st.integers(0, 2), DECISIONS, max_size=2), max_size=3),
+    numbers=st.lists(st.integers(0, 3) | st.integers(0, 2**47), min_size=3, max_size=3),
+)
+def test_whatever_a_server_seals_costs_a_client_bounded_work(pong, match, entries, numbers):
+    game = match(pong())
+    client, session = game.clients["left"], game.server._sessions["memory", 0]
+    head, final, waited = numbers
+    session.send(Update(10**6, head, final, 0, entries, 0, 10**6, 0, waited, 0, None, None))
+    # A value of the wrong type breaks the game's own step, which ends the client as any fault of a game does.
+    with contextlib.suppress(RunError, TypeError, AttributeError, ValueError, OverflowError):
+        for _ in range(3):
+            client.tick(game.network.now)
+    assert client.engine.world.tick < 30
+    assert type(client.engine.world.game.state).__name__ == "State"
+
+
+def test_a_parcel_cannot_inflate_past_its_limit():
+    bomb, fetch = zlib.compress(msgspec.msgpack.encode([0, bytes(3 * MAX_PARCEL), {}])), Fetch(1)
+    pieces = [bomb[at : at + 1000] for at in range(0, len(bomb), 1000)]
+    assert [fetch.add(Piece(1, index, len(pieces), data)) for index, data in enumerate(pieces)][-1]
+    with pytest.raises(RunError, match="over 4096 kB"):
+        fetch.unwrap(State)
+    with pytest.raises(RunError, match="the limit"):
+        Fetch(1).add(Piece(1, 0, 10**9, b""))
