@@ -40,11 +40,6 @@ def yaml_files(folders: list[Path]) -> dict[str, Path]:
         for file in sorted(folder.glob("*")):
             if file.suffix in YAML_SUFFIXES:
                 found.setdefault(file.stem, file)
-    settings = getattr(found, "Settings", None)
-    if not (isinstance(settings, type) and issubclass(settings, BaseModel)):
-        raise InputError(
-            f"{found.__name__}.Settings must be a subclass of loopengine.Settings or pydantic.BaseModel"
-        )
     return found
 
 
@@ -81,6 +76,11 @@ def find_class(reference: Any, kind: str, base: type[T], folder: Path, trusted: 
     if not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(
             f'"{reference}" is not a {kind}: it must be a subclass of loopengine.{base.__name__}'
+        )
+    settings = getattr(found, "Settings", None)
+    if not (isinstance(settings, type) and issubclass(settings, BaseModel)):
+        raise InputError(
+            f"{found.__name__}.Settings must be a subclass of loopengine.Settings or pydantic.BaseModel"
         )
     return found
 
