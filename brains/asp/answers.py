@@ -32,6 +32,12 @@ class _Write(NamedTuple):
     """Its index, if it is part of a tuple, which can only be written whole."""
 
 
+class _Stray(NamedTuple):
+    """An atom that looks like an answer and matches no actuator."""
+
+    signature: Signature
+
+
 class Answers:
     """Reads the atoms of one slot's actuators, and of plans."""
 
@@ -62,13 +68,13 @@ class Answers:
         self.signatures = {place.signature for place in self.places} or {("set", 1)}
         self._strict = settings.style == "flat"
         self._off = {p.label: False for p in self.places if not p.has_value and not p.indexes}
-        self._meanings: native.Cache[_Write | Symbol | None] = native.Cache(self._meaning)
+        self._meanings: native.Cache[_Write | _Stray | Symbol | None] = native.Cache(self._meaning)
 
     def read(self, symbols: Sequence[int]) -> tuple[dict[str, Any], list[Any] | None, bool]:
         """`set`, `plan` and `restart` of a decision, or ThinkError if the atoms make no sense together."""
         writes: dict[str, _Write] = {}
         gathered: dict[str, list[_Write]] = {}
-        plan_atoms = []
+        plan_atoms, strays = [], set()
         for symbol in symbols:
             meaning = self._meanings[symbol]
             if isinstance(meaning, _Write):
@@ -76,15 +82,21 @@ class Answers:
                     gathered.setdefault(meaning.key, []).append(meaning)
                 elif (other := writes.setdefault(meaning.key, meaning)).value != meaning.value:
                     raise _two_values(other, meaning)
+            elif isinstance(meaning, _Stray):
+                strays.add(meaning.signature)
             elif meaning is not None:
                 plan_atoms.append(meaning)
+        # A program written for another game may drive more than this one has, so that alone is no fault.
+        if strays and not writes:
+            for place in (place for place in self.places if place.signature in strays):
+                self._say(f"the answer holds {place.signature[0]} atoms, but none is {place.written()}")
         values = self._off | {key: write.value for key, write in writes.items()}
         values |= {key: _whole(parts) for key, parts in gathered.items()}
         if not plan_atoms:
             return values, None, False
         return values, self._plan(plan_atoms), any(atom.name == "restartPlan" for atom in plan_atoms)
 
-    def _meaning(self, atom: Symbol) -> _Write | Symbol | None:
+    def _meaning(self, atom: Symbol) -> _Write | _Stray | Symbol | None:
         if atom.type is not SymbolType.Function:
             return None
         signature = "-" * atom.negative + atom.name, len(atom.arguments)
@@ -99,12 +111,10 @@ class Answers:
                     return self._write(place, holes, str(atom))
                 except ValueError as error:
                     raise ThinkError(f'{atom} for actuator "{place.label}": {error}') from None
-        hint = suggest(atom, [place.written() for place in self.places])
         if self._strict and signature == ("set", 1):
+            hint = suggest(atom, [place.written() for place in self.places])
             raise ThinkError(f"{atom} is not an actuator of this slot{hint}")
-        # A program written for another game may drive more than this one has.
-        self._say(f"some {signature[0]} atoms match no actuator and are ignored; see `asp template`")
-        return None
+        return _Stray(signature)
 
     def _write(self, place: Place, holes: dict[int, Symbol], atom: str) -> _Write:
         field = place.field.element if place.field and place.is_set else place.field

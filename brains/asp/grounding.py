@@ -39,7 +39,7 @@ class Afresh:
 
     def rest(self) -> None:
         self._last = None
-        self._next = self._next or self._program.control()
+        self._next = self._next or self._program.control(checked=True)
 
 
 class _Open(NamedTuple):

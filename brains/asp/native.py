@@ -6,10 +6,11 @@ costs more than grounding them. This is the only module that touches clingo's pr
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from itertools import repeat
+from typing import Any, NamedTuple, TypeVar
 
 import clingo
-from clingo import _internal, ast
+from clingo import _internal
 
 T = TypeVar("T")
 MAX_CACHED = 20_000
@@ -17,6 +18,8 @@ _lib: Any = vars(_internal)["_lib"]
 _ffi: Any = vars(_internal)["_ffi"]
 _check: Callable[[bool], None] = _internal._handle_error
 
+_BASE_NAME = _ffi.new("char[]", b"base")
+_BASE = _ffi.new("clingo_part_t*", {"name": _BASE_NAME})
 wrap: Callable[[int], clingo.Symbol] = clingo.Symbol
 
 
@@ -58,26 +61,70 @@ class Symbols:
         return [known[atom] for atom in atoms]
 
 
-def add_statements(control: clingo.Control, statements: Iterable[Any]) -> None:
-    builder: Any = ast.ProgramBuilder(control)
-    add, handle = _lib.clingo_program_builder_add, builder._rep
-    with builder:
-        for statement in statements:
-            if not add(handle, statement._rep):
-                _check(False)
+class Solved(NamedTuple):
+    """How a solve call ended. `symbols` are the shown ones of its last answer set, if it found any."""
+
+    exhausted: bool
+    interrupted: bool
+    symbols: list[int] | None
+    cost: list[int]
 
 
-def add_facts(control: clingo.Control, symbols: Iterable[int]) -> None:
+def add_statements(control: Any, statements: Iterable[Any]) -> None:
+    builder = _made("clingo_program_builder_t*", _lib.clingo_program_builder_init, control._rep)
+    _check(_lib.clingo_program_builder_begin(builder))
+    _check(all(map(_lib.clingo_program_builder_add, repeat(builder), [one._rep for one in statements])))
+    _check(_lib.clingo_program_builder_end(builder))
+
+
+def add_facts(control: Any, symbols: Iterable[int]) -> None:
     symbol, atom, no_body = _ffi.new("clingo_symbol_t*"), _ffi.new("clingo_atom_t*"), _ffi.NULL
     add_atom, add_rule = _lib.clingo_backend_add_atom, _lib.clingo_backend_rule
-    backend: Any = control.backend()
-    handle = backend._rep
-    with backend:
-        for symbol[0] in symbols:
-            if not (add_atom(handle, symbol, atom) and add_rule(handle, False, atom, 1, no_body, 0)):
-                _check(False)
+    backend = _made("clingo_backend_t*", _lib.clingo_control_backend, control._rep)
+    _check(_lib.clingo_backend_begin(backend))
+    for symbol[0] in symbols:
+        if not (add_atom(backend, symbol, atom) and add_rule(backend, False, atom, 1, no_body, 0)):
+            _check(False)
+    _check(_lib.clingo_backend_end(backend))
 
 
-def shown(model: Any) -> list[int]:
-    symbols = model.symbols(shown=True)._p_symbols
-    return list(_ffi.unpack(symbols, len(symbols)))
+def ground(control: Any) -> None:
+    _check(_lib.clingo_control_ground(control._rep, _BASE, 1, _ffi.NULL, _ffi.NULL))
+
+
+def solve(control: Any, assumptions: Sequence[int], first_only: bool = False) -> Solved:
+    """Search with no callback, so that it never waits for the interpreter."""
+    mode = _lib.clingo_solve_mode_yield if first_only else 0
+    given = control._rep, mode, list(assumptions), len(assumptions), _ffi.NULL, _ffi.NULL
+    handle = _made("clingo_solve_handle_t*", _lib.clingo_control_solve, *given)
+    try:
+        model = _made("clingo_model_t*", _lib.clingo_solve_handle_model, handle) if first_only else None
+        ending = 0 if model else _made("clingo_solve_result_bitset_t", _lib.clingo_solve_handle_get, handle)
+        model = model or _made("clingo_model_t*", _lib.clingo_solve_handle_last, handle)
+        exhausted = bool(ending & _lib.clingo_solve_result_exhausted)
+        interrupted = bool(ending & _lib.clingo_solve_result_interrupted)
+        if not model:
+            return Solved(exhausted, interrupted, None, [])
+        shown = model, _lib.clingo_show_type_shown
+        symbols = _listed(
+            "clingo_symbol_t[]", _lib.clingo_model_symbols_size, _lib.clingo_model_symbols, *shown
+        )
+        cost = _listed("int64_t[]", _lib.clingo_model_cost_size, _lib.clingo_model_cost, model)
+        return Solved(exhausted, interrupted, symbols, cost)
+    finally:
+        _check(_lib.clingo_solve_handle_close(handle))
+
+
+def _made(kind: str, function: Any, *arguments: Any) -> Any:
+    """Call a function whose last parameter receives its result."""
+    result = _ffi.new(f"{kind}*")
+    if not function(*arguments, result):
+        _check(False)
+    return result[0]
+
+
+def _listed(kind: str, count: Any, fill: Any, *arguments: Any) -> list[int]:
+    size = _made("size_t", count, *arguments)
+    array = _ffi.new(kind, size)
+    _check(fill(*arguments, array, size))
+    return list(array)

@@ -83,7 +83,8 @@ class Place:
             return self
         if (key := f"*{more}") not in self._children:
             wide = self._children[key] = copy.copy(self)
-            vars(wide).pop("pattern", None)
+            for cached in ("pattern", "signature", "has_value"):
+                vars(wide).pop(cached, None)
             wide.route, wide.spread, wide._children = (*self.route, *"*" * more), more, {}
         return self._children[key]
 
@@ -107,6 +108,11 @@ class Place:
 
     def leaves(self) -> list["Place"]:
         return [place for place in self.below() if not place.children()]
+
+    @functools.cached_property
+    def is_leaf(self) -> bool:
+        """Whether it is known to hold single values."""
+        return not (self.children() or self.is_set or self.unknown)
 
     @property
     def is_set(self) -> bool:
@@ -133,12 +139,12 @@ class Place:
         atom = self._flat() if flat else self._nested()
         return atom if self.vocabulary.section == "facts" else f"{'set' if flat else 'setOnActuator'}({atom})"
 
-    @property
+    @functools.cached_property
     def has_value(self) -> bool:
         """False for a template with indexes alone, whose atom holds where the value is true."""
         return f"{{{self.indexes}}}" in re.sub(STRING, "", self.pattern)
 
-    @property
+    @functools.cached_property
     def signature(self) -> Signature:
         atom = parse_term(self.pattern.format(*range(self.indexes + 1)), self._where)
         return "-" * atom.negative + atom.name, len(atom.arguments)

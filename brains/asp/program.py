@@ -1,7 +1,8 @@
 """A program that is parsed once, and the Controls that are made from it."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from .source import Source
 
 Signature = tuple[str, int]
 MAX_ERRORS = 5
+_SHOW = re.compile(r"#show\s+(_*[a-z][\w']*)\s*/\s*(\d+)\s*\.")
+_WORD = re.compile(r"\b_*[a-z][\w']*")
 
 
 class Program:
@@ -30,8 +33,8 @@ class Program:
         constants: Mapping[str, int | str],
         options: Sequence[str],
         say: Callable[[str], None],
-        inputs: Iterable[Signature] = (),
-        outputs: Iterable[Signature] | None = None,
+        inputs: Collection[Signature] = (),
+        outputs: Collection[Signature] | None = None,
     ) -> None:
         self.source = Source(paths)
         self.options = options
@@ -51,25 +54,26 @@ class Program:
         self._arguments = [*options, *(f"--const={definition}" for definition in self.definitions)]
         self._loaded = self._to_load(inputs, outputs)
         try:
-            self.control()
+            self.control(checked=True)
         except RuntimeError as error:
             raise InputError(self.failure(error)) from None
 
-    def control(self, more: Source | None = None) -> clingo.Control:
-        """A Control that has checked and rewritten the rules, and those of `more`, but grounded nothing."""
+    def control(self, more: Source | None = None, checked: bool = False) -> clingo.Control:
+        """A Control with the rules and those of `more`. If `checked`, it has also rewritten them, ready to ground."""
         self._errors.clear()
         self._added = more
         control = clingo.Control(self._arguments, self._log)
         native.add_statements(control, self._loaded)
         if more:
             control.add(more.text)
-        control.ground([])
+        if checked:
+            control.ground([])
         return control
 
     def ground(self, control: clingo.Control) -> None:
         self._grounding = True
         try:
-            control.ground()
+            native.ground(control)
         finally:
             self._grounding = False
 
@@ -116,17 +120,25 @@ class Program:
                         )
 
     def _definition(self, name: str, value: int | str) -> str:
-        if name not in (words := set(re.findall(r"\b_*[a-z][\w']*", self.source.code))):
+        if name not in (words := set(_WORD.findall(self.source.code))):
             declared = re.findall(r"#const\s+([\w']+)", self.source.code)
             raise InputError(f'the program has no constant "{name}"{suggest(name, declared or words)}')
         return f"{name}={parse_term(str(value), f'constant {name}')}"
 
-    def _to_load(self, inputs: Iterable[Signature], outputs: Iterable[Signature] | None) -> list[ast.AST]:
-        left_out = {ast.ASTType.Comment}
-        added = [f"#defined {name}/{arity}." for name, arity in sorted({*inputs, *(outputs or ())})]
-        if outputs is not None:
+    def _to_load(self, inputs: Collection[Signature], outputs: Collection[Signature] | None) -> list[ast.AST]:
+        """The statements for each Control. Every one takes time there, so none is added that cannot matter."""
+        code, left_out = self.source.code, {ast.ASTType.Comment}
+        words = Counter(_WORD.findall(code))
+        if outputs is None:
+            # Before grounding clingo reports each shown predicate as missing, which costs a call into Python.
+            shown = [(name, int(arity)) for name, arity in _SHOW.findall(code) if words[name] > 1]
+            added = []
+        else:
             left_out.add(ast.ASTType.ShowSignature)
-            added += ["#show.", *(f"#show {name}/{arity}." for name, arity in sorted(outputs))]
+            shown = [one for one in sorted(outputs) if one[0].lstrip("-") in words or one in inputs]
+            added = [f"#show {name}/{arity}." for name, arity in shown] or ["#show."]
+        defined = [one for one in sorted(inputs) if one[0].lstrip("-") in words]
+        added += [f"#defined {name}/{arity}." for name, arity in (*shown, *defined)]
         loaded = [statement for statement in self.statements if statement.ast_type not in left_out]
         if added:
             ast.parse_string(" ".join(added), loaded.append)

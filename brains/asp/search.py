@@ -35,34 +35,25 @@ class Search:
         self._changed = threading.Condition(threading.Lock())
         self._control: clingo.Control | None = None
         self._due = self._wakes_at = math.inf
-        self._may_stop = self._closed = False
+        self._closed = False
         self._alarm: threading.Thread | None = None
 
     def run(self, control: clingo.Control, assumptions: Sequence[int], due: float) -> Outcome:
         """The best answer set by `due`, a `time.perf_counter()`."""
-        best: list[Outcome] = []
-
-        def keep(model: clingo.Model) -> None:
-            best.append(Outcome("sat", native.shown(model), model.cost))
-
-        def go_on(_model: clingo.Model) -> bool:
-            self._may_stop = True
-            return time.perf_counter() < due
-
-        self._watch(control, due)
         try:
             while True:
-                if self._cancelled():
+                late = time.perf_counter() >= due
+                self._watch(control, math.inf if late else due)
+                if self._cancelled() or (late and not self._patient):
                     return Outcome("timeout")
-                result = control.solve(assumptions, on_model=go_on if due < math.inf else None, on_last=keep)
-                # An interrupt that came just after the previous search ended is kept for this one.
-                if best or not result.interrupted or (self._may_stop and time.perf_counter() >= due):
-                    break
+                exhausted, interrupted, symbols, cost = native.solve(control, assumptions, first_only=late)
+                if symbols is not None:
+                    return Outcome("optimal" if cost and exhausted else "sat", symbols, cost)
+                # It may also have been an interrupt that came just after the previous search had ended.
+                if not interrupted:
+                    return Outcome("unsat" if exhausted else "timeout")
         finally:
             self._watch(None, math.inf)
-        if not best:
-            return Outcome("unsat" if result.unsatisfiable else "timeout")
-        return best[0]._replace(status="optimal") if best[0].cost and result.exhausted else best[0]
 
     def cancel(self) -> None:
         with self._changed:
@@ -76,7 +67,7 @@ class Search:
 
     def _watch(self, control: clingo.Control | None, due: float) -> None:
         with self._changed:
-            self._control, self._due, self._may_stop = control, due, not self._patient
+            self._control, self._due = control, due
             # An alarm that will wake earlier anyway is left asleep, which saves a thread switch.
             if due < self._wakes_at:
                 self._changed.notify()
@@ -88,7 +79,7 @@ class Search:
         with self._changed:
             while not self._closed:
                 left = self._due - time.perf_counter()
-                if left <= 0 and self._control and self._may_stop:
+                if left <= 0 and self._control:
                     self._control.interrupt()
                 self._wakes_at = self._due if left > 0 else math.inf
                 self._changed.wait(min(left, 3600) if left > 0 else None)

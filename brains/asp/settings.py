@@ -31,6 +31,8 @@ class FactForm(AnswerForm):
 
     sparse: bool = False
     """Leave out zero, false and the empty string."""
+    unquoted: bool = False
+    """Write a string that is a valid name, such as `left`, as that name."""
     domain: Annotated[list[Any], Field(max_length=MAX_DOMAIN)] | None = None
     """The values to ground for under `ground: once`: a list, or a range such as `0..9`."""
 

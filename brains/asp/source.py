@@ -1,8 +1,10 @@
 """Program files as one text: decoded, with `#include` followed and what must not reach clingo refused."""
 
 import bisect
+import io
 import json
 import re
+import stat
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NoReturn
@@ -31,12 +33,16 @@ _DLV = {
 def read_text(path: Path) -> str:
     """A file in UTF-8, -16 or -32. Other bytes stay as surrogates, since they do no harm in a comment."""
     try:
-        if not path.is_file():
-            raise InputError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
-        if path.stat().st_size > MAX_BYTES:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError(f"{path}: not a file")
+        if status.st_size > MAX_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MB")
-        data = path.read_bytes()
+        with io.FileIO(path) as file:
+            data = file.readall()
         text = data.decode(json.detect_encoding(data), "surrogateescape")
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file") from None
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', error)}") from None
     return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")

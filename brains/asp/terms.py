@@ -5,6 +5,7 @@ import functools
 import math
 import numbers
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from clingo import Symbol, SymbolType
@@ -25,6 +26,16 @@ def name_for(text: str) -> str:
     """A predicate's name for a dotted name. It is no valid name if `text` has none in it."""
     joined = re.sub(r"[^\w]+", "_", ".".join(part for part in text.split(".") if part != "*"))
     return joined.lower() if joined.isupper() else joined[:1].lower() + joined[1:]
+
+
+def terms(values: Sequence[Any], scale: float | None, for_floats: float | None) -> Sequence[Any]:
+    """`term` for many values, as things to format. `for_floats` scales floats alone, where there is no `scale`."""
+    kinds = set(map(type, values))
+    if kinds == {int} and scale is None and min(values) >= -LARGEST and max(values) <= LARGEST:
+        return values
+    if kinds == {bool}:
+        return ["true" if value else "false" for value in values]
+    return [term(value, for_floats if scale is None and type(value) is float else scale) for value in values]
 
 
 def term(value: Any, scale: float | None = None) -> str:

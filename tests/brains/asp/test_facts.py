@@ -155,6 +155,11 @@ def test_a_template_gives_any_vocabulary(rig, form, facts):
     assert rig("", {"board": [[0, 5]]}, ["board"], facts={"board": form}).facts() == facts
 
 
+def test_unquoted_strings_are_names_where_they_can_be(rig):
+    one = rig("", {"v": ["left", "Left", "a). b(", "a\n"]}, ["v"], facts={"v": {"unquoted": True}})
+    assert one.facts() == {"v(0,left)", 'v(1,"Left")', 'v(2,"a). b(")', r'v(3,"a\n")'}
+
+
 def test_the_fields_of_objects_take_a_template_each(rig):
     one = rig("", {"foes": [Enemy()]}, ["foes"], facts={"foes.kind": "is(E,V)"})
     assert one.facts() == {"is(0,t)", "foes_speed(0,2000)"}

@@ -1,0 +1,225 @@
+"""ASP programs that were not written for this engine
+
+Six programs in plain clingo style, each on 40 seeded instances. The baseline is what one writes by hand: format
+the facts, make a `Control`, add program and facts as text, ground, solve, and read the last model's shown atoms.
+Both run in a worker process through the same executor and are timed from percept to decision, in turns, with the
+pause between decisions that a game gives. "With no pause" asks again at once, so the brain's preparation of its
+next `Control` counts too. The `asp solve` rows compare its `ms` with the baseline reading the same files. Figures
+are medians, and the costs or atoms of both sides must agree.
+"""
+
+import json
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import clingo
+from figures import Figure, main
+
+from loopengine import Alone, Brain, Context, Decision, Percept, Settings
+from loopengine.brains.asp.brain import Asp
+from loopengine.core.actuators import Actuators
+from loopengine.core.sensors import PathSpec, Sensors, SensorSpec
+
+INSTANCES = 40
+PAUSE = 0.004
+
+
+class Case(NamedTuple):
+    name: str
+    rules: str
+    instance: Callable[[random.Random], dict[str, Any]]
+    by_hand: Callable[[Any], str]
+    answer: str
+    """The template of the one atom that both sides read. Its value is the same in every optimal answer set."""
+    facts: dict[str, str] | None = None
+
+
+@dataclass
+class Tile:
+    x: int
+    y: int
+    empty: bool
+
+
+def stack(rng: random.Random) -> dict[str, Any]:
+    heights = [rng.randint(0, 8) for _ in range(10)]
+    tiles = [[Tile(x, y, 20 - y > heights[x] or rng.random() < 0.1) for y in range(20)] for x in range(10)]
+    return {"tiles": tiles, "piece": rng.randrange(7)}
+
+
+def sudoku(rng: random.Random) -> dict[str, Any]:
+    digits = rng.sample(range(1, 10), 9)
+    cells = [(r, c, digits[(3 * r + r // 3 + c) % 9]) for r in range(9) for c in range(9)]
+    return {"given": {cells[0], *rng.sample(cells, 34)}}
+
+
+def tuples(name: str) -> Callable[[Any], str]:
+    return lambda percept: "".join([f"{name}{one}." for one in sorted(percept[name])])
+
+
+TILE = "arenaGrid(arena(arena(tiles({},{},arenaTile({}({}))))))"
+PIECE = "spawner(tetrominoSpawner(tetrominoSpawner(lastInstantiated({}))))"
+CASES = [
+    Case(
+        "Tetris in ThinkEngine's vocabulary, 601 facts",
+        (Path(__file__).parents[1] / "examples/thinkengine/player.lp").read_text() + "#show setOnActuator/1.",
+        stack,
+        lambda percept: (
+            "".join(
+                [
+                    TILE.format(x, y, key, str(value).lower()) + "."
+                    for x, column in enumerate(percept["tiles"])
+                    for y, tile in enumerate(column)
+                    for key, value in tile.items()
+                ]
+            )
+            + PIECE.format(percept["piece"])
+            + "."
+        ),
+        "setOnActuator(player(aI(aiPlayer(numOfRotation(V)))))",
+        {f"tiles.{key}": TILE.format("X", "Y", key, "V") for key in ("x", "y", "empty")}
+        | {"piece": PIECE.format("V")},
+    ),
+    Case(
+        "A reflex, 2 facts",
+        "move(1) :- ball(B), bat(P), B > P. move(-1) :- ball(B), bat(P), B <= P. #show move/1.",
+        lambda rng: {"ball": rng.randrange(1000), "bat": rng.randrange(1000)},
+        lambda percept: f"ball({percept['ball']}). bat({percept['bat']}).",
+        "move(V)",
+    ),
+    Case(
+        "Shortest path, 300 facts",
+        """far(0,0). far(B,D+1) :- far(A,D), link(A,B), D < 8. hops(H) :- H = #min { D : far(99,D); 9 }.
+           #show hops/1.""",
+        lambda rng: {"link": {(rng.randrange(100), rng.randrange(100)) for _ in range(300)}},
+        tuples("link"),
+        "hops(V)",
+    ),
+    Case(
+        "Graph colouring, 150 facts",
+        """node(A;B) :- edge(A,B). { paint(N,1..4) } = 1 :- node(N). :- edge(A,B), paint(A,C), paint(B,C).
+           nodes(N) :- N = #count { A : node(A) }. #show nodes/1.""",
+        lambda rng: {"edge": {tuple(sorted(rng.sample(range(70), 2))) for _ in range(150)}},
+        tuples("edge"),
+        "nodes(V)",
+    ),
+    Case(
+        "Sudoku, 35 facts (mostly grounding)",
+        """cell(0..8,0..8). put(R,C,D) :- given(R,C,D). { put(R,C,1..9) } = 1 :- cell(R,C).
+           :- put(R,C,D), put(R,K,D), C < K. :- put(R,C,D), put(Q,C,D), R < Q.
+           :- B = 0..8, D = 1..9, not { put(R,C,D) : cell(R,C), R/3*3 + C/3 = B } = 1.
+           corner(D) :- put(0,0,D). #show corner/1.""",
+        sudoku,
+        tuples("given"),
+        "corner(V)",
+    ),
+    Case(
+        "Round trip of 8 towns, 56 facts (mostly search)",
+        """town(A) :- road(A,_,_). { leg(A,B) : road(A,B,_) } = 1 :- town(A). :- town(B), not { leg(_,B) } = 1.
+           seen(B) :- leg(0,B). seen(B) :- seen(A), leg(A,B). :- town(A), not seen(A).
+           #minimize { L@2,A : leg(A,B), road(A,B,L); B@1 : leg(0,B) }. first(B) :- leg(0,B). #show first/1.""",
+        lambda rng: {"road": {(a, b, rng.randint(1, 50)) for a in range(8) for b in range(8) if a != b}},
+        tuples("road"),
+        "first(V)",
+    ),
+]
+
+
+def fresh_control(rules: str, facts: str) -> Sequence[clingo.Symbol]:
+    control = clingo.Control(["--warn=none"])
+    control.add(rules)
+    control.add(facts)
+    control.ground()
+    found: list[clingo.Symbol] = []
+    control.solve(on_last=lambda model: found.extend(model.symbols(shown=True)))
+    return found
+
+
+class ByHand(Brain):
+    class Settings(Settings):
+        rules: str
+        facts: Callable[[Any], str]
+        start: str
+
+    def think(self, percept: Percept) -> Decision:
+        atoms = map(str, fresh_control(self.settings.rules, self.settings.facts(percept)))
+        atom = next(atom for atom in atoms if atom.startswith(self.settings.start))
+        return Decision(set={"out": int(atom.removeprefix(self.settings.start).rstrip(")"))})
+
+
+def race(brains: Sequence[Alone], percepts: Sequence[Percept], pause: float) -> list[list[float]]:
+    """Each brain's milliseconds for each percept. They take turns of ten, and must all decide alike."""
+    times: list[list[float]] = [[] for _ in brains]
+    answers: list[list[Any]] = [[] for _ in brains]
+    for start in range(0, len(percepts), 10):
+        for brain, taken, answered in zip(brains, times, answers, strict=True):
+            for percept in percepts[start : start + 10]:
+                if pause:
+                    time.sleep(pause)
+                began = time.perf_counter()
+                decision = brain.ask(percept, 10)
+                taken.append((time.perf_counter() - began) * 1000)
+                answered.append(decision and decision.set)
+    if any(answered != answers[0] for answered in answers):
+        raise SystemExit("the brains disagree")
+    return times
+
+
+def in_a_game(
+    case: Case, program: Path, instances: list[dict[str, Any]]
+) -> tuple[list[Percept], list[Figure]]:
+    states = [SimpleNamespace(out=0, **instance) for instance in instances]
+    sensors = Sensors([SensorSpec(path=name, name=name) for name in instances[0]], states[0])
+    context = Context(sensors=sensors.fields, actuators=Actuators([PathSpec(path="out")], states[0]).fields)
+    percepts = [sensors.read(state, tick) for tick, state in enumerate(states)]
+    ours = Asp.Settings(program=program, facts=case.facts or {}, answers={"out": case.answer})
+    theirs = ByHand.Settings(rules=case.rules, facts=case.by_hand, start=case.answer.partition("V")[0])
+    with Alone(Asp, ours, context) as brain, Alone(ByHand, theirs, context) as baseline:
+        paused, hurried = (race([brain, baseline], percepts, pause) for pause in (PAUSE, 0))
+    return percepts, [figure(case.name, *paused), figure("the same with no pause", *hurried)]
+
+
+def from_files(case: Case, program: Path, percepts: Sequence[Percept]) -> Figure:
+    files = [program.with_name(f"{percept.tick}.lp") for percept in percepts]
+    for file, percept in zip(files, percepts, strict=True):
+        file.write_text(case.by_hand(percept))
+    command = [sys.executable, "-m", "loopengine", "asp", "solve", "--json", str(program)]
+    done = subprocess.run(command + [f"--facts={file}" for file in files], capture_output=True, check=True)
+    lines, times = [json.loads(line) for line in done.stdout.splitlines()], []
+    for file, line in zip(files, lines, strict=True):
+        began = time.perf_counter()
+        atoms = sorted(map(str, fresh_control(case.rules, file.read_text())))
+        times.append((time.perf_counter() - began) * 1000)
+        if atoms != line["atoms"]:
+            raise SystemExit("asp solve disagrees")
+    return figure("the same by `asp solve`", [line["ms"] for line in lines], times)
+
+
+def figure(what: str, ours: list[float], theirs: list[float]) -> Figure:
+    ms, baseline = statistics.median(ours), statistics.median(theirs)
+    measured = f"{ms:.2f} ms, {baseline / ms:.2f}x"
+    return Figure(what, measured, f"{baseline:.2f} ms", "never slower; aim 1.5x", ms <= baseline)
+
+
+def measure() -> list[Figure]:
+    figures = []
+    with tempfile.TemporaryDirectory() as folder:
+        for case in CASES:
+            (program := Path(folder, "rules.lp")).write_text(case.rules)
+            rng = random.Random(1)
+            percepts, rows = in_a_game(case, program, [case.instance(rng) for _ in range(INSTANCES)])
+            figures += [*rows, from_files(case, program, percepts)]
+    return figures
+
+
+if __name__ == "__main__":
+    main(measure)

@@ -1,0 +1,113 @@
+"""A sensor's reading as tables, one for each predicate.
+
+The walk takes all the values of one place at a time, so that its loops run in C whatever their number.
+"""
+
+import functools
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import chain, repeat
+from typing import Any, Literal, NamedTuple
+
+from loopengine import Record
+
+from .places import Place
+
+Column = Sequence[Any]
+_Sort = Literal["value", "array", "object", "named", "sequence", "mapping", "set"]
+
+
+class Table(NamedTuple):
+    place: Place
+    indexes: list[Column]
+    values: Column
+    """None stands where there is no value now."""
+
+
+def tables(place: Place, indexes: list[Column], values: Column) -> Iterator[Table]:
+    """What lies at and below `place`, given its values and the indexes that lead to each."""
+    sorts = set(map(_sort_of, set(map(type, values))))
+    if len(sorts) > 1:
+        for some_indexes, some in _grouped(indexes, values, lambda value: _sort_of(type(value))):
+            yield from tables(place, some_indexes, some)
+        return
+    match sorts.pop() if sorts else None:
+        case "value":
+            # None in the place of a collection or an object says nothing of their parts.
+            if place.is_leaf or any(value is not None for value in values):
+                yield Table(place, indexes, values)
+        case "array":
+            yield from tables(place, indexes, [array.tolist() for array in values])
+        case "named":
+            yield from tables(place, indexes, [Record(value._asdict()) for value in values])
+        case "object":
+            for name in dict.fromkeys(_joined(values)):
+                yield from tables(place.child(name), indexes, [value.get(name) for value in values])
+        case "sequence":
+            positions = _joined(map(range, map(len, values)))
+            yield from tables(place.child("*"), [*_repeated(indexes, values), positions], _joined(values))
+        case "mapping":
+            held = _joined(value.values() for value in values)
+            for (*outer, some), keys in _spread([*_repeated(indexes, values), held], _joined(values)):
+                yield from tables(place.child("*").widened(len(keys) - 1), [*outer, *keys], some)
+        case "set":
+            for outer, (*first, last) in _spread(_repeated(indexes, values), _joined(map(_ordered, values))):
+                yield Table(place.widened(len(first)), [*outer, *first], last)
+
+
+def parts_of(value: Any) -> tuple[Any, ...]:
+    """The parts of a key or of a set's element, each of which becomes an argument."""
+    if isinstance(value, tuple | Record):
+        return tuple(_joined(map(parts_of, value.values() if isinstance(value, Record) else value)))
+    return (value.item() if _sort_of(type(value)) == "array" else value,)
+
+
+def _spread(others: list[Column], keys: Column) -> Iterator[tuple[list[Column], list[Column]]]:
+    """For each width that keys have: the rows of `others` with such a key, and a column for each part."""
+    kinds = set(map(type, keys))
+    if kinds != {tuple} or any(_sort_of(kind) != "value" for kind in set(map(type, _joined(keys)))):
+        if all(_sort_of(kind) == "value" for kind in kinds):
+            yield others, [keys]
+            return
+        keys = [parts_of(key) for key in keys]
+    for rows, some in [(others, keys)] if len(set(map(len, keys))) == 1 else _grouped(others, keys, len):
+        if some[0]:
+            yield rows, list(zip(*some, strict=True))
+
+
+def _grouped(
+    others: list[Column], values: Column, key: Callable[[Any], Hashable]
+) -> Iterator[tuple[list[Column], Column]]:
+    groups: dict[Hashable, list[int]] = {}
+    for row, value in enumerate(values):
+        groups.setdefault(key(value), []).append(row)
+    for rows in groups.values():
+        yield [[column[row] for row in rows] for column in others], [values[row] for row in rows]
+
+
+def _repeated(indexes: list[Column], collections: Column) -> list[Column]:
+    return [_joined(map(repeat, column, map(len, collections))) for column in indexes]
+
+
+def _joined(collections: Iterable[Iterable[Any]]) -> list[Any]:
+    return list(chain.from_iterable(collections))
+
+
+def _ordered(elements: frozenset[Any]) -> list[Any]:
+    """A set's own order differs between processes, and the order of facts decides ties."""
+    try:
+        return sorted(elements)
+    except TypeError:
+        return sorted(elements, key=repr)
+
+
+def _classify(kind: type) -> _Sort:
+    if kind.__module__ == "numpy":
+        return "array"
+    if issubclass(kind, tuple | list | bytes):
+        return "named" if hasattr(kind, "_fields") else "sequence"
+    if issubclass(kind, dict):
+        return "object" if issubclass(kind, Record) else "mapping"
+    return "set" if issubclass(kind, frozenset) else "value"
+
+
+_sort_of: Callable[[type], _Sort] = functools.cache(_classify)
