@@ -59,12 +59,17 @@ class Cells:
 
 def _write(grid: list[list[_Cell]], text: Text, lens: Lens) -> None:
     x, y = lens.pixel(text.x, text.y)
-    if not (0 <= y < 2 * len(grid) and abs(x) < 1e6):
+    columns, words = len(grid[0]), one_line(text.text)
+    if not (0 <= y < 2 * len(grid) and 0 <= x <= columns):
         return
-    words, row = one_line(text.text), grid[int(y / 2)]
+    start = max(0, min(round(text_start(text, x, len(words))), columns - len(words)))
+    # Lines that are apart in the window may fall on one row here.
+    near = grid[int(y / 2) :][:2]
+    row = next(
+        (r for r in near if all(cell[0] in "▀ .:#" for cell in r[start : start + len(words)])), near[0]
+    )
     color = text.color[0] << 16 | text.color[1] << 8 | text.color[2]
-    start = max(0, min(round(text_start(text, x, len(words))), len(row) - len(words)))
-    for column, character in zip(range(start, len(row)), words if 0 <= x <= len(row) else "", strict=False):
+    for column, character in zip(range(start, columns), words, strict=False):
         row[column] = character if cell_len(character) == 1 else "?", color, row[column][2]
 
 

@@ -88,7 +88,8 @@ class Sprites:
         else:
             right, bottom = left + round(wide), top + round(high)
         if wide < 1 or high < 1:
-            color = _fainter(color, min(wide, 1) * min(high, 1))
+            # The root keeps a thin wall or paddle in sight on a terminal.
+            color = _fainter(color, math.sqrt(min(wide, 1) * min(high, 1)))
             if wide < 1:
                 left, right = (middle := math.floor(x_from + wide / 2)), middle + 1
             if high < 1:

@@ -48,9 +48,15 @@ class Terminal:
             self._print(viewer)
             return
         columns, rows = self._console.size
-        lines = self._lines(viewer, columns, max(1, rows - 1))
-        keys = "  ".join(f"{keys} {label}" for keys, label in viewer.help()) if self._keys else "Ctrl-C quit"
-        lines.append(self._fit([Segment(one_line(keys), _MUTED)], columns - 1))
+        # A key stays on one line with its label.
+        pairs = viewer.help() if self._keys else [("Ctrl-C", "quit")]
+        joined = "  ".join(one_line(" ".join(pair)).replace(" ", "\0") for pair in pairs)
+        keys = [
+            line.replace("\0", " ")
+            for line in textwrap.wrap(joined, max(1, columns - 1), break_on_hyphens=False)
+        ][: rows // 8]
+        lines = self._lines(viewer, columns, max(1, rows - len(keys)))
+        lines += [self._fit([Segment(line, _MUTED)], columns - 1) for line in keys]
         if self._now() > self._rewrite_due or len(lines) != len(self._shown):
             # A worker's own output may have landed on the screen.
             self._shown, self._rewrite_due = [[]] * len(lines), self._now() + 1

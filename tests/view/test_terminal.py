@@ -39,6 +39,11 @@ def test_without_colour_shapes_are_characters_and_text_is_text():
     assert [row[0].text for row in Cells(None).rows(picture, 8, 2)] == ["##      ", "    a ? "]
 
 
+def test_text_does_not_overwrite_other_text():
+    picture = Picture(4, 4, (Text(2, 3.5, "left", 1), Text(2, 2.5, "10", 1)))
+    assert [row[0].text for row in Cells(None).rows(picture, 4, 2)] == ["left", " 10 "]
+
+
 def test_only_changed_rows_are_written_and_users_text_is_no_command(slider):
     slider.entries = [PanelEntry("[bold]a\x1b]0;title\x07", "ready")]
     console = Console(
