@@ -12,25 +12,25 @@ SENSORS = ("board.width", "board.height", "board.rows", "piece.rows", "reach")
 class Weights(Settings):
     """What one unit of each feature adds to the score of a placement."""
 
-    landing_height: float = -50
-    eroded_cells: float = 5
-    row_transitions: float = -25
+    landing_height: float = -68
+    eroded_cells: float = 0
+    row_transitions: float = -7
     column_transitions: float = 0
-    holes: float = -175
+    holes: float = -230
     wells: float = 0
     hole_depth: float = 0
-    rows_with_holes: float = -210
+    rows_with_holes: float = -345
     diversity: float = 0
-    rows_over_holes: float = -50
-    well_cells: float = -25
-    bumpiness: float = -42
-    edge_height: float = 24
-    flat_pairs: float = -35
-    pits: float = 39
-    pit_cells: float = -61
-    deep_pit_cells: float = -183
-    room_for_o: float = 120
-    room_for_s_and_z: float = 62
+    rows_over_holes: float = -69
+    well_cells: float = -111
+    bumpiness: float = -80
+    edge_height: float = 57
+    flat_pairs: float = -47
+    pits: float = 67
+    pit_cells: float = -32
+    deep_pit_cells: float = -253
+    room_for_o: float = 85
+    room_for_s_and_z: float = 93
 
 
 class Heuristic(Brain):

@@ -13,6 +13,7 @@ row(0..H-1) :- board_height(H).
 board(1,X,Y) :- filled(X,Y).
 shape(1,R,DX,DY) :- piece_kind(K), shapes(K,R,DX,DY).
 allowed(1,R,X) :- reach(R,X).
+piece(T) :- shape(T,_,_,_).
 
 % The size of each rotation, and its feet: the lowest cell in each of its columns.
 wide(T,R,DX+1) :- shape(T,R,DX,_), not shape(T,R,DX+1,_).
@@ -21,7 +22,7 @@ foot(T,R,DX,DY) :- shape(T,R,DX,DY), not shape(T,R,DX,DY-1).
 option(T,R,0..W-N) :- wide(T,R,N), board_width(W).
 
 % To a piece that comes from above, all is solid from the top of each column down to the floor.
-solid(T,X,-1) :- wide(T,0,_), col(X).
+solid(T,X,-1) :- piece(T), col(X).
 solid(T,X,Y) :- board(T,X,Y).
 solid(T,X,Y-1) :- solid(T,X,Y), Y > 0.
 
@@ -33,10 +34,12 @@ lands(T,R,X,Y+1) :- sunk(T,R,X,Y), not sunk(T,R,X,Y+1), tall(T,R,N), row(Y+N).
 
 % A piece that would stick out at the top ends the game, so only the others are candidates.
 fits(T,R,X) :- option(T,R,X), allowed(T,R,X), tall(T,R,N), board_height(H), not sunk(T,R,X,H-N).
-{ place(T,R,X) : fits(T,R,X) } = 1 :- fits(T,_,_).
+alive(T) :- fits(T,R,X).
+{ place(T,R,X) : fits(T,R,X) } = 1 :- alive(T).
 
-% All else follows from the guess, so the solver should decide nothing but this.
-#heuristic place(T,R,X) : option(T,R,X). [10-T,true]
+% All else follows from the guess, so the solver should decide nothing but this: piece by piece, and
+% low landings first, since a good early answer rules out more of the rest.
+#heuristic place(T,R,X) : lands(T,R,X,Y), board_height(H). [(3-T)*H-Y,true]
 
 % ---- Consequences ----
 
@@ -47,10 +50,10 @@ at(T,R,X,Y) :- place(T,R,X), lands(T,R,X,Y), not slid(T).
 new(T,X+DX,Y+DY) :- at(T,R,X,Y), shape(T,R,DX,DY).
 taken(T,X,Y) :- board(T,X,Y).
 taken(T,X,Y) :- new(T,X,Y).
-full(T,Y) :- wide(T,0,_), row(Y), taken(T,X,Y) : col(X).
+full(T,Y) :- piece(T), row(Y), taken(T,X,Y) : col(X).
 
 % ---- Optimise ----
 
 % Above all, stay alive. Between equals, take the leftmost column and then the lowest rotation.
-:~ wide(T,0,_), not fits(T,_,_). [1@2,T]
+:~ piece(T), not alive(T). [1@2,T]
 :~ place(1,R,X). [4*X+R@0]

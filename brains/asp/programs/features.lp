@@ -2,27 +2,27 @@
 % and the solver minimises the score's negative. A feature of weight 0 is never grounded.
 
 % The features of Dellacherie, BCTS and DT-10. Keep the first weight even: it multiplies half rows.
-#const landing_height = -50.
-#const eroded_cells = 5.
-#const row_transitions = -25.
+#const landing_height = -68.
+#const eroded_cells = 0.
+#const row_transitions = -7.
 #const column_transitions = 0.
-#const holes = -175.
+#const holes = -230.
 #const wells = 0.
 #const hole_depth = 0.
-#const rows_with_holes = -210.
+#const rows_with_holes = -345.
 #const diversity = 0.
 
 % More features, most of them of the skyline.
-#const rows_over_holes = -50.
-#const well_cells = -25.
-#const bumpiness = -42.
-#const edge_height = 24.
-#const flat_pairs = -35.
-#const pits = 39.
-#const pit_cells = -61.
-#const deep_pit_cells = -183.
-#const room_for_o = 120.
-#const room_for_s_and_z = 62.
+#const rows_over_holes = -69.
+#const well_cells = -111.
+#const bumpiness = -80.
+#const edge_height = 57.
+#const flat_pairs = -47.
+#const pits = 67.
+#const pit_cells = -32.
+#const deep_pit_cells = -253.
+#const room_for_o = 85.
+#const room_for_s_and_z = 93.
 
 % ---- The pieces ----
 
@@ -37,7 +37,7 @@
 % ---- The board after the last piece ----
 
 % Full rows are about to go. It is cheaper to look through them than to move the others down.
-last(T) :- wide(T,0,_), not wide(T+1,0,_).
+last(T) :- piece(T), not piece(T+1).
 cell(X,Y) :- last(T), taken(T,X,Y).
 gone(Y) :- last(T), full(T,Y).
 empty(X,Y) :- col(X), row(Y), not cell(X,Y).

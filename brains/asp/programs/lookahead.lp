@@ -1,12 +1,13 @@
 % A Tetris player that also places the preview piece, next_kind(Kind), and scores the board after both.
 %
-% The solver reports better and better pairs, so a deadline can stop it at any time.
+% The solver reports better and better pairs, so a deadline can stop it at any time. Pairs that differ
+% only in the second piece give the same answer, so that tie needs no breaking.
 
 #include "drop.lp".
 #include "features.lp".
 #include "target.lp".
 
-% 1 looks only at tidy placements, about one pair in twenty. 0 looks at every pair.
+% 1 looks only at tidy placements, about one pair in fifteen. 0 looks at every pair.
 #const tidy = 1.
 
 % ---- Define the second piece ----
@@ -23,13 +24,10 @@ board(2,X,Y-N) :- taken(1,X,Y), sinks(Y,N).
 
 % ---- Check ----
 
-% A placement is snug if every foot stands on something.
-gapped(T,R,X) :- lands(T,R,X,Y), foot(T,R,DX,DY), not solid(T,X+DX,Y+DY-1).
-has_snug(T) :- fits(T,R,X), not gapped(T,R,X).
+% A landing is snug if every foot stands on something. Is there one on row Y or lower?
+snug_by(T,Y) :- lands(T,R,X,Y), allowed(T,R,X), solid(T,X+DX,Y+DY-1) : foot(T,R,DX,DY).
+snug_by(T,Y+1) :- snug_by(T,Y), row(Y+1).
 
-% Where a piece has a snug placement, it may leave a gap only to fill a row.
-:- tidy = 1, place(T,R,X), gapped(T,R,X), has_snug(T), not full(T,_).
-
-% ---- Optimise ----
-
-% Pairs that differ only in the second piece give the same answer, so that tie needs no breaking.
+% A piece may leave a gap under a foot only to get lower than that, or to fill a row.
+clears(T) :- full(T,Y).
+:- tidy = 1, at(T,R,X,Y), foot(T,R,DX,DY), not solid(T,X+DX,Y+DY-1), snug_by(T,Y), not clears(T).

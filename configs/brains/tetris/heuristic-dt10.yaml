@@ -1,0 +1,21 @@
+# The DT-10 player of Gabillon, Ghavamzadeh and Scherrer, with its weights times 100.
+preset: heuristic
+landing_height: -218
+eroded_cells: 242
+row_transitions: -217
+column_transitions: -331
+holes: 95
+wells: -222
+hole_depth: -81
+rows_with_holes: -965
+diversity: 127
+rows_over_holes: 0
+well_cells: 0
+bumpiness: 0
+edge_height: 0
+flat_pairs: 0
+pits: 0
+pit_cells: 0
+deep_pit_cells: 0
+room_for_o: 0
+room_for_s_and_z: 0
