@@ -124,6 +124,10 @@ def _do(sealed: _Sealed, parcel: Parcel | None, version: str) -> Outcome:
         state = worker.state.tasks.get(key)
         return state is not None and state.state != "cancelled" and worker.status.name != "closed"
 
+    def tidy() -> None:
+        if not worker.state.executing:
+            _processes.close()
+
     try:
         if parcel is None:
             return _processes.do(sealed.task, wanted)
@@ -131,6 +135,6 @@ def _do(sealed: _Sealed, parcel: Parcel | None, version: str) -> Outcome:
             outcome = _processes.do(sealed.task._replace(bundle=bundle), wanted)
         return outcome._replace(error=outcome.error and outcome.error.replace(root, ""))
     finally:
-        timer = threading.Timer(_IDLE_SECONDS, lambda: worker.state.executing or _processes.close())
+        timer = threading.Timer(_IDLE_SECONDS, tidy)
         timer.daemon = True
         timer.start()

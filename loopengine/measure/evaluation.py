@@ -94,9 +94,9 @@ def evaluate(
     if not (failure or any(run["status"] == "ok" for run in runs)):
         failure = f"every game failed: {runs[0]['reason']}"
     if failure:
-        error = RunError(failure)
-        error.report = report
-        raise error
+        failed = RunError(failure)
+        failed.report = report
+        raise failed
     return report
 
 

@@ -90,7 +90,7 @@ def write_reports(report: Report, folder: Path) -> None:
         ),
     )
     first, *others = tables(report)
-    sections = [first, *failures(report), *others, *_plots(report)]
+    sections: list[Table | Plot | str] = [first, *failures(report), *others, *_plots(report)]
     write_html(
         as_html,
         f"Evaluation of {report['scene']}",
@@ -186,7 +186,8 @@ def _by_entrant(rows: Sequence[Mapping[str, Any]], field: str, runs: Sequence[Ma
     games = [(figures_of(run).get(field), places[run["entrant"]]) for run in runs if run["entrant"] in places]
     figure = new_figure(height=1 + 0.32 * len(rows))
     axes = figure.subplots()
-    axes.scatter(*zip(*(game for game in games if game[0] is not None), strict=True), 14, _BLUE, alpha=0.25)
+    xs, ys = zip(*(game for game in games if game[0] is not None), strict=True)
+    axes.scatter(xs, ys, s=14, color=_BLUE, alpha=0.25)
     means = [row["means"][field] for row in rows]
     halves = [_half(mean) for mean in means]
     axes.errorbar(

@@ -49,9 +49,14 @@ class Pulse(Stop):
     beats = 0
     _requested = False
 
+    def __init__(self, wait_until_noticed: Callable[[], object]) -> None:
+        self.wait_until_noticed = wait_until_noticed
+
     @property
     def requested(self) -> bool:
         self.beats += 1
+        if self.beats == 1:
+            self.wait_until_noticed()
         return self._requested
 
     @requested.setter
@@ -63,15 +68,24 @@ class _Doer(Brain):
     """The inside of the process. As a brain it gets the engine's worker, which never outlives its parent."""
 
     def begin(self, task: Task) -> tuple[int, Outcome | None]:
-        self._pulse = Pulse()
+        self._news, self._noticed = threading.Event(), threading.Event()
+        self._pulse = Pulse(self._announce_start)
         self._outcome: Outcome | None = None
-        self._thread = threading.Thread(target=self._do, args=(task,), daemon=True)
-        self._thread.start()
-        return self.poll()
+        threading.Thread(target=self._do, args=(task,), daemon=True).start()
+        return self.poll(0)
 
-    def poll(self) -> tuple[int, Outcome | None]:
-        self._thread.join(_POLL_SECONDS)
+    def poll(self, beats: int) -> tuple[int, Outcome | None]:
+        """`beats` is the count that the parent has seen."""
+        if beats:
+            self._noticed.set()
+        self._news.wait(_POLL_SECONDS)
+        self._news.clear()
         return self._pulse.beats, self._outcome
+
+    def _announce_start(self) -> None:
+        # A brain that keeps the GIL from its first tick on would otherwise pass for one that is still starting.
+        self._news.set()
+        self._noticed.wait()
 
     def _do(self, task: Task) -> None:
         path, files, loaded = list(sys.path), dict(modules.FILES), set(sys.modules)
@@ -92,6 +106,7 @@ class _Doer(Brain):
             sys.path_importer_cache.pop(str(folder), None)
         sys.path[:] = path
         self._outcome = outcome
+        self._news.set()
 
 
 class Processes:
@@ -146,7 +161,7 @@ def _watch(executor: Executor, task: Task, wanted: Callable[[int], bool]) -> tup
                 return outcome, outcome.error is None or outcome.bad_input
             if counted != beats:
                 beats, moved = counted, perf_counter()
-            call = executor.submit("job", "poll")
+            call = executor.submit("job", "poll", beats)
         seconds = task.bundle.seconds if task.bundle else 0
         allowed = seconds if beats else max(seconds, STARTUP_SECONDS)
         if task.watched and perf_counter() - moved > allowed + _GRACE_SECONDS:

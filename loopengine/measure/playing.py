@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..core.errors import InputError, RunError
+from ..core.errors import RunError
 from ..loop.playback import Stop
 from .bundles import Bundle, bundle
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from ..scene.model import Scene
 
 _COUNTS = ("decisions", "stale", "missed", "errors", "restarts")
-_log = logging.getLogger("loopengine")
 
 
 class Survey(NamedTuple):
@@ -35,7 +34,7 @@ def survey(source: Any, set: Sequence[str], brain: Sequence[str], pulse: Stop) -
     from ..scene.building import build_world
     from ..scene.loading import load_scene
 
-    _log.handlers, _log.propagate = [logging.NullHandler()], False
+    _quieten()
     scene = load_scene(source, set=set, brain=brain, seed=0)
     made = bundle(scene)
     before = stamps(made.files)
@@ -64,16 +63,10 @@ def play(
     """
     from ..running import run
 
-    limits = _LimitWatch(pulse)
-    _log.handlers, _log.propagate = [limits], False
-    try:
-        report = run(scene, view="none", fast=True, ticks=ticks, seed=seed, stop=pulse)
-    except RunError as error:
-        raise RunError(limits.passed or str(error)) from None
-    except InputError as error:
-        raise RunError(str(error)) from None
-    if limits.passed:
-        raise RunError(limits.passed)
+    _quieten()
+    report = run(scene, view="none", fast=True, ticks=ticks, seed=seed, stop=pulse, strict_limits=True)
+    if report["ended"] == "interrupted":
+        raise RunError("its own code interrupted the game")
     brains = {name: slot for name, slot in report.get("brains", {}).items() if "decisions" in slot}
     for name in contested:
         if name in brains and _silent(scene, name, brains[name]):
@@ -93,17 +86,9 @@ def _silent(scene: "Scene", name: str, slot: dict[str, Any]) -> bool:
     )
 
 
-class _LimitWatch(logging.Handler):
-    """Ends the game when a brain passes a limit. The engine would restart it, only to see it explode again."""
-
-    def __init__(self, stop: Stop) -> None:
-        super().__init__()
-        self._stop = stop
-        self.passed = ""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if "(limits." in record.getMessage() and not self.passed:
-            self.passed, self._stop.requested = record.getMessage(), True
+def _quieten() -> None:
+    """Faults reach the report. Logged from every game too, they would bury the progress bar."""
+    logging.getLogger("loopengine").disabled = True
 
 
 def _sources(cls: type) -> list[Path]:

@@ -82,7 +82,8 @@ def play(tmp_path):
 
 def answers(kind, numbers):
     values = ", ".join(map(str, numbers))
-    return f"g (float[N,1] x) => ({kind}[1,{len(numbers)}] y) {{ y = Constant<value={kind}[1,{len(numbers)}] {{{values}}}>() }}"  # fmt: skip
+    tensor = f"{kind}[1,{len(numbers)}]"
+    return f"g (float[N,1] x) => ({tensor} y) {{ y = Constant<value={tensor} {{{values}}}>() }}"
 
 
 def echo(shape):
@@ -99,7 +100,10 @@ UNITY = """g (float[batch,3] obs_0, float[batch,3] action_masks, float[batch,1,3
     recurrent_out = Add(recurrent_in, obs_0)
 }"""
 UNITY_WIRING = {"state": {"recurrent_in": "recurrent_out"}, "sensors": ["a", "b", "c"], "actuators": ["move"]}
-SUMS = "g (float[N,1] x, float[{0}] h_in) => (float[1,1] y, float[{0}] h_out) {{ h_out = Add(h_in, x)  y = ReduceMax(h_out) }}"  # fmt: skip
+SUMS = """g (float[N,1] x, float[{0}] h_in) => (float[1,1] y, float[{0}] h_out) {{
+    h_out = Add(h_in, x)
+    y = ReduceMax(h_out)
+}}"""
 
 
 @pytest.mark.parametrize(("mask", "move"), [(1, 1), ([1, 1, 0], 0), ([[1, 0, 0]], -1), (True, 1)])

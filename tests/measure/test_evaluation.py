@@ -1,0 +1,373 @@
+import csv
+import json
+import re
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import loopengine
+from loopengine import InputError, RunError
+from loopengine.measure.entrants import entrants_of, seeds_of
+from loopengine.measure.evaluation import evaluate
+from loopengine.measure.jobs import Job, open_runner
+from loopengine.measure.store import Store
+from loopengine.measure.summary import summarise
+
+CART = """
+import os, time
+from dataclasses import dataclass
+import loopengine
+from parts.tuning import GAIN
+
+@dataclass
+class State:
+    x: int = 0
+    push: int = 0
+    tick: int = 0
+
+class Cart(loopengine.Game):
+    class Settings(loopengine.Settings):
+        gate: str = ""
+    def reset(self, seed):
+        self.state, self.seed = State(x=seed), seed
+    def step(self, dt):
+        # From seed 3 on, a game says that it has begun and waits for the gate to open.
+        while self.settings.gate and self.seed >= 3 and not os.path.exists(self.settings.gate):
+            open(f"{self.settings.gate}-{os.getpid()}", "w").close()
+            time.sleep(0.02)
+        self.state.x += self.state.push * GAIN
+        self.state.tick += 1
+    @property
+    def over(self):
+        return self.state.tick >= 10
+    def result(self):
+        return {"x": self.state.x}
+"""
+PLAYER = """
+from loopengine import Brain, Decision
+class Player(Brain):
+    cheap = True
+    def think(self, percept):
+        {}
+"""
+SCENE = """
+game: {type: "cart.py:Cart"}
+brains:
+  driver: {type: "entries/one.py:Player", sensors: [x], actuators: [push]}
+"""
+
+
+def pushing(push):
+    return PLAYER.format(f'return Decision(set={{"push": {push}}})')
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    def write(name, text):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text, encoding="utf-8")
+
+    monkeypatch.chdir(tmp_path)
+    for name, text in {"cart.py": CART, "cart.yaml": SCENE, "parts/tuning.py": "GAIN = 1"}.items():
+        write(name, text)
+    write("entries/one.py", pushing(1))
+    write("entries/two.py", pushing(2))
+    return write
+
+
+ENTRIES = "brains.driver.type=entries/*.py:Player"
+
+
+def scores(report):
+    return [run["result"]["x"] for run in report["runs"]]
+
+
+def wait_for(condition):
+    until = time.monotonic() + 90
+    while not (found := condition()):
+        assert time.monotonic() < until
+        time.sleep(0.05)
+    return found
+
+
+def waiting_games(folder):
+    return [int(file.name.split("-")[1]) for file in folder.glob("gate-*")]
+
+
+def alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_each_game_is_the_one_that_run_plays(cli, tmp_path):
+    varied = ["--brain", "left=bot", "--brain", "left=random", "--sweep", "brains.left.latency_ticks=0,9"]
+    report = cli("eval", "pong", "--seeds", "4-5", "--ticks", 300, *varied, "--out", "o é", "--json").json
+    assert len(report["runs"]) == 8 == len({run["checksum"] for run in report["runs"]})
+    alone = loopengine.run(
+        "pong",
+        view="none",
+        fast=True,
+        ticks=300,
+        seed=5,
+        brain=["left=random"],
+        set=["brains.left.latency_ticks=9"],
+    )
+    last = report["runs"][-1]
+    assert (last["entrant"], last["seed"], last["status"]) == ("left=random, latency_ticks=9", 5, "ok")
+    assert (last["checksum"], last["result"]) == (alone["checksum"], alone["result"])
+    assert json.loads((tmp_path / "o é/report.json").read_text()) == report
+    with (tmp_path / "o é/runs.csv").open() as file:
+        assert [row["checksum"] for row in csv.DictReader(file)] == [
+            run["checksum"] for run in report["runs"]
+        ]
+    page = (tmp_path / "o é/report.html").read_text()
+    assert "left against brains.left.latency_ticks" in page
+    assert not re.search(r'(src|href)="(?!data:)', page)
+
+
+def test_it_resumes_and_redoes_only_what_an_edit_has_outdated(write):
+    def play(seeds, **options):
+        report = evaluate("cart.yaml", seeds, sweep=[ENTRIES], out="out", workers=1, **options)
+        return report["played"], scores(report)
+
+    assert play("1-2") == (4, [11, 12, 21, 22])
+    assert play("1-3") == (2, [11, 12, 13, 21, 22, 23])
+    write("entries/one.py", pushing(3))
+    assert play("1") == (1, [31, 21])
+    write("parts/tuning.py", "GAIN = 2")
+    assert play("1") == (2, [61, 41])
+    assert play("1", ticks=5) == (2, [31, 21])
+    assert play("1", force=True) == (2, [61, 41])
+
+
+def test_an_interrupted_evaluation_keeps_its_games_and_leaves_no_process(write, tmp_path, cli):
+    command = [
+        "eval",
+        "cart.yaml",
+        "--seeds",
+        "1-4",
+        "--set",
+        f"game.gate={tmp_path / 'gate'}",
+        "--out",
+        "out",
+    ]
+    started = subprocess.Popen([sys.executable, "-m", "loopengine", *command, "--workers", "1"])
+    try:
+        pids = wait_for(lambda: waiting_games(tmp_path))
+        wait_for(lambda: (tmp_path / "out/results.jsonl").read_text().count('"game"') == 2)
+    finally:
+        started.kill()
+        started.wait()
+    wait_for(lambda: not any(map(alive, pids)))
+    with (tmp_path / "out/results.jsonl").open("a") as file:
+        file.write('{"entrant":"cart","seed":3,"ke')
+    write("gate", "")
+    report = cli(*command, "--json").json
+    assert (report["reused"], scores(report)) == (2, [11, 12, 13, 14])
+    assert len(Store(tmp_path / "out")._games) == 4
+
+
+def test_ctrl_c_reports_the_games_so_far_and_stops_the_rest(write, tmp_path):
+    def interrupt(done, total, runner):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(RunError, match="interrupted after 2 of 9 games") as raised:
+        evaluate("cart.yaml", "1-9", set=[f"game.gate={tmp_path / 'gate'}"], workers=1, progress=interrupt)
+    assert scores(raised.value.report) == [11, 12]
+    assert not any(map(alive, waiting_games(tmp_path)))
+
+
+def test_a_python_entrant_fails_alone_whatever_it_does(write):
+    faults = {
+        "syntax": ("def (", "SyntaxError"),
+        "quits_on_import": ("import os; os._exit(3)", "exited with status 3"),
+        "raises": (PLAYER.format("1 / 0"), "ZeroDivisionError"),
+        "quits": (PLAYER.format("import os; os._exit(7)"), "exited with status 7"),
+        "spins": (PLAYER.format("while True: pass"), "hung"),
+        "holds_the_gil": (PLAYER.format("import re; re.match('(a*)*b', 'a' * 99)"), "hung"),
+        "silent": (PLAYER.format("return None"), "never answered"),
+    }
+    for name, (source, _) in faults.items():
+        write(f"entries/{name}.py", source)
+    write("entries/=<b>$x^$ é.PY", pushing(2))
+    limits = ["brains.driver.limits.seconds=1"]
+    report = evaluate("cart.yaml", "1", sweep=[ENTRIES], set=limits, rank="x", out="out", workers=2)
+    rows = {Path(row["entrant"]).stem: row for row in report["summary"]}
+    assert [(name, row["rank"]) for name, row in rows.items()][:3] == [
+        ("=<b>$x^$ é", 1),
+        ("two", 1),
+        ("one", 3),
+    ]
+    for name, (_, reason) in faults.items():
+        assert (rows[name]["status"], rows[name]["rank"]) == ("failed", None)
+        assert reason in rows[name]["reason"]
+    assert "<b>" not in Path("out/report.html").read_text(encoding="utf-8")
+
+
+def test_a_class_of_logic_programs_is_ranked(write, cli):
+    write("asp.yaml", SCENE.replace('"entries/one.py:Player"', "asp, program: entries/slow.lp"))
+    write("entries/slow.lp", "set(push(1)).")
+    write("entries/fast.lp", '#include "../parts/push.lp".')
+    write("parts/push.lp", "set(push(5)).")
+    write("entries/broken.lp", "set(push(X)).")
+    write("entries/explodes.lp", "n(1..2000000000). set(push(1)) :- n(1).")
+    write("entries/unsat.lp", ":- x(_).")
+    write("entries/silent.lp", "a.")
+    options = ["--sweep", "brains.driver.program=entries/*.lp", "--set", "brains.driver.limits.memory_mb=150"]
+    printed = cli("eval", "asp.yaml", "--seeds", "1", "--rank", "x", *options).stdout
+    assert re.search(r"entries/fast.lp +1 +1 +51.0 *\nentries/slow.lp +2 +1 +11.0", printed)
+    for line in r"broken.lp failed.*unsafe", "explodes.lp failed.*limits", "unsat.lp failed.*no answer set":
+        assert re.search(line, printed)
+    assert re.search("silent.lp failed.*never answered", printed)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"sweep": ["brains.driver.latency_tiks=1,2"]}, 'did you mean "latency_ticks"'),
+        ({"sweep": ["brains.driver.latency_ticks=1,-2"]}, "latency_ticks=-2"),
+        ({"sweep": ["brains.driver.type=entry/*.py:Player"]}, "no file matches"),
+        ({"sweep": ["seed=1,2"]}, "--seeds"),
+        ({"sweep": ["a=1..99", "b=1..99"]}, "9,801 entrants"),
+        ({"rank": "X"}, 'did you mean "x"'),
+        ({"out": "cart.py"}, "is a file"),
+        ({"out": "mine"}, "would be overwritten"),
+    ],
+)
+def test_a_mistake_in_the_command_is_bad_input(write, options, message):
+    write("mine/report.html", "my own")
+    with pytest.raises(InputError, match=message):
+        evaluate("cart.yaml", "1", workers=1, **options)
+    assert Path("mine/report.html").read_text() == "my own"
+
+
+def test_it_fails_if_every_game_does(write, cli):
+    write("entries/one.py", PLAYER.format("print('noise'); 1 / 0"))
+    done = cli("eval", "cart.yaml", "--seed", 1, "--json", status=1)
+    assert [run["status"] for run in done.json["runs"]] == ["failed"]
+    assert "every game failed" in done.stderr
+
+
+def test_stored_results_of_version_1_are_read(tmp_path):
+    shutil.copy(Path(__file__).with_name("results-v1.jsonl"), tmp_path / "results.jsonl")
+    line = json.loads((tmp_path / "results.jsonl").read_text().splitlines()[1])
+    assert Store(tmp_path).game(line["key"], line["seed"]) == line["game"]
+
+
+@given(st.binary(max_size=40), st.integers(0, 600))
+def test_damaged_results_are_refused_or_cost_only_their_games(tmp_path, junk, at):
+    sound = Path(__file__).with_name("results-v1.jsonl").read_bytes()
+    (tmp_path / "results.jsonl").write_bytes(sound[:at] + junk + sound[at:])
+    try:
+        assert len(Store(tmp_path)._games) >= sound.count(b"\n") - 2
+    except InputError:
+        assert at <= sound.index(b"\n")
+
+
+@pytest.mark.parametrize(
+    ("values", "meant"),
+    [
+        ("0, 5,10", [0, 5, 10]),
+        ("1-3", [1, 2, 3]),
+        ("0..0.3..0.1", [0, 0.1, 0.2, 0.3]),
+        ("-2..-1,1e-3", [-2, -1, 0.001]),
+        ('[a, b],{ms: 5, kind: soft},"x,y",true', [["a", "b"], {"ms": 5, "kind": "soft"}, "x,y", True]),
+    ],
+)
+def test_swept_values_are_lists_ranges_and_yaml(values, meant):
+    assert [entrant.settings["a.b"] for entrant in entrants_of((), (), [f"a.b={values}"])] == meant
+
+
+@given(st.text("0123456789-.,[]{}\"' :e\\", max_size=14))
+def test_any_seeds_or_values_are_read_or_refused(text):
+    for read in (seeds_of, lambda text: entrants_of((), (), [f"a={text}"])):
+        try:
+            found = read(text)
+        except InputError:
+            continue
+        assert found
+
+
+def test_comparisons_pair_the_seeds_and_a_failed_game_costs_the_rank():
+    entrants = entrants_of((), (), ["k=1,2,3"])
+    played = {"k=1": [10, 20, 90], "k=2": [11, 22, 93], "k=3": [999, 999, None]}
+    runs = [
+        {"entrant": name, "seed": seed, "status": "ok" if x else "failed", "reason": "?", "result": {"x": x}}
+        for name, xs in played.items()
+        for seed, x in enumerate(xs)
+    ]
+    rows, (compared,) = summarise(entrants, runs, "x", lowest=False)
+    assert [(row["entrant"], row["rank"]) for row in rows] == [("k=2", 1), ("k=1", 2), ("k=3", None)]
+    half = 4.3027 / 3**0.5
+    expected = {"mean": -2, "low": -2 - half, "high": -2 + half, "n": 3, "higher": 0, "lower": 3}
+    assert compared["differences"]["x"] == pytest.approx(expected)
+    assert summarise(entrants, runs, "x", lowest=True)[0][0]["entrant"] == "k=1"
+
+
+def test_jobs_come_in_order_if_asked_and_are_read_lazily():
+    def nap(number):
+        time.sleep(0.3 if number == 0 else 0)
+        return number
+
+    jobs = (Job(nap, None, (number,)) for number in range(10**9))
+    with open_runner(workers=2) as runner:
+        outcomes = runner.run(jobs, ordered=True)
+        assert [next(outcomes)[1].result() for _ in range(30)] == list(range(30))
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    """A scheduler and two workers in a folder of their own, with every port on loopback."""
+    pytest.importorskip("distributed")
+    folder, started = tmp_path_factory.mktemp("cluster"), []
+    safe = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    safe += ["--scheduler-file", "scheduler.json"]
+    worker = ["worker", "--nthreads", "1", "--no-nanny", "--death-timeout", "60", "--local-directory", "."]
+    try:
+        for role in (["scheduler", "--port", "0", "--idle-timeout", "120s"], worker, worker):
+            command = [sys.executable, "-m", "dask", *role, *safe]
+            started.append(psutil.Popen(command, cwd=folder, stderr=subprocess.DEVNULL))
+        wait_for(lambda: (file := folder / "scheduler.json").exists() and file.read_text().endswith("}"))
+        yield json.loads((folder / "scheduler.json").read_text())["address"], started
+    finally:
+        for process in started:
+            if process.poll() is None:
+                process.kill()
+            process.wait()
+
+
+def test_a_cluster_gives_the_same_games_though_a_worker_is_killed(write, cluster, tmp_path):
+    address, (scheduler, *workers) = cluster
+    write("entries/three.py", "import cart\n" + PLAYER.format("assert 'loopengine-' not in cart.__file__"))
+    options = ["--seeds", "1-5", "--sweep", ENTRIES, "--set", f"game.gate={tmp_path / 'gate'}", "--json"]
+    command = [sys.executable, "-m", "loopengine", "eval", "cart.yaml", *options]
+    with subprocess.Popen([*command, "--scheduler", address], stdout=subprocess.PIPE) as started:
+        try:
+            pids = wait_for(lambda: len(found := waiting_games(tmp_path)) == 2 and found)
+            assert {psutil.Process(pid).ppid() for pid in pids} == {worker.pid for worker in workers}
+            listening = [
+                c for p in (scheduler, *workers) for c in p.net_connections() if c.status == "LISTEN"
+            ]
+            assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
+            workers[0].kill()
+            wait_for(lambda: sum(map(alive, pids)) == 1)
+            write("gate", "")
+            remote = json.loads(started.communicate(timeout=90)[0])
+        finally:
+            started.kill()
+    local = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    # The entrant that tells them apart shows that the workers played shipped copies of the files.
+    sound = [[run for run in one["runs"] if "three" not in run["entrant"]] for one in (remote, local)]
+    assert sound[0] == sound[1]
+    assert [run["status"] for run in sound[0]] == ["ok"] * 10
+    assert [one["summary"][1]["status"] for one in (remote, local)] == ["failed", "ok"]
