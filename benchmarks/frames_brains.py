@@ -15,6 +15,13 @@ from loopengine.measure.bench import bench
 SLOTS = {"tetris": "player", "pong": "left"}
 
 
+def figure_of(what, variant):
+    sides = [(variant[side]["fps"], variant[side]["frame_ms"]["p99"]) for side in ("brains", "baseline")]
+    (fps, p99), (base_fps, base_p99) = sides
+    texts = ["{:.2f} fps, p99 {:.2f} ms".format(*side) for side in sides]
+    return Figure(what, *texts, "within 1% and 1 ms", fps >= 0.99 * base_fps and p99 <= base_p99 + 1)
+
+
 def measure() -> list[Figure]:
     figures = []
     with software_display():
@@ -23,11 +30,10 @@ def measure() -> list[Figure]:
             presets = sorted(file.name.removesuffix(".yaml") for file in files if file.name.endswith(".yaml"))
             report = bench(game, seconds=8, view="window", brain=[f"{slot}={name}" for name in presets])
             for name, variant in zip(presets, report["variants"], strict=True):
-                sides = [(variant[s]["fps"], variant[s]["frame_ms"]["p99"]) for s in ("brains", "baseline")]
-                (fps, p99), (base_fps, base_p99) = sides
-                met = fps >= 0.99 * base_fps and p99 <= base_p99 + 1
-                texts = ["{:.2f} fps, p99 {:.2f} ms".format(*side) for side in sides]
-                figures.append(Figure(f"{game}, `{name}`", *texts, "within 1% and 1 ms", met))
+                figures.append(figure_of(f"{game}, `{name}`", variant))
+        report = bench("pong-net", seconds=8, view="window")
+        fallback = report["variants"][0]["slots"]["left's fallback"]["brain"]
+        figures.append(figure_of(f"pong, with two `{fallback}` fallbacks watching", report))
     return figures
 
 

@@ -61,11 +61,8 @@ class SpriteListScreen:
     def place(self, sprite, shape, lens):
         is_disc, (x, y) = isinstance(shape, Circle), lens.pixel(shape.x, shape.y)
         size = (2 * shape.radius,) * 2 if is_disc else (shape.width, shape.height)
-        sprite.texture, sprite.color, sprite.position = (
-            self.disc if is_disc else self.square,
-            shape.color,
-            (x, 720 - y),
-        )
+        sprite.texture = self.disc if is_disc else self.square
+        sprite.color, sprite.position = (*shape.color, 255)[:4], (x, 720 - y)
         sprite.size = size[0] * lens.scale, size[1] * lens.scale
 
 

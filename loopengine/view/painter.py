@@ -44,8 +44,10 @@ class Painter:
                 self._setting = lens, size, picture.background
                 self._forget()
             damage = self._replace(tuple(picture.shapes), Sprites(lens, self._stamps, self._bold))
+            most = _PATCHES_A_WHOLE + len(self._shapes) / _SHAPES_A_PATCH
+            afresh |= len(damage) > max(3 * most, len(self._shapes))
             boxes = [] if afresh else _merge(damage, size)
-            if afresh or len(boxes) > _PATCHES_A_WHOLE + len(self._shapes) / _SHAPES_A_PATCH:
+            if afresh or len(boxes) > most:
                 boxes = [(0, 0, *size)]
             return [self._patch(box, picture.background) for box in boxes]
         except (TypeError, IndexError) as error:
