@@ -1,5 +1,6 @@
 """From an answer set to a decision."""
 
+import enum
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,10 +9,11 @@ from clingo import Symbol, SymbolType
 from loopengine import Context, InputError, ThinkError, arguments_of, part_for, suggest
 
 from . import native
+from .columns import tables
 from .places import Place, Vocabulary
 from .program import Signature, parse_term
 from .settings import AspSettings
-from .terms import value_of
+from .terms import term, value_of
 
 PLAN_ATOMS: set[Signature] = {
     ("applyAction", 2),
@@ -66,6 +68,15 @@ class Answers:
                 )
             self._patterns.append((pattern, place))
         self.signatures = {place.signature for place in self.places} or {("set", 1)}
+        columns = (
+            one
+            for root in roots
+            for table in tables(root, [], [context.actuators[root.name].example])
+            for one in table.indexes
+        )
+        self._enum_keys = {
+            term(key): key for column in columns for key in column if isinstance(key, enum.Enum)
+        }
         self._strict = settings.style == "flat"
         self._off = {p.label: False for p in self.places if not p.has_value and not p.indexes}
         self._meanings: native.Cache[_Write | _Stray | Symbol | None] = native.Cache(self._meaning)
@@ -120,7 +131,7 @@ class Answers:
         field = place.field.element if place.field and place.is_set else place.field
         given = holes.get(place.indexes)
         value = True if given is None else value_of(given, field, self._scale, place.scale)
-        indexes = (value_of(holes[n], None, self._scale) for n in range(place.indexes))
+        indexes = (self._key(holes[n]) for n in range(place.indexes))
         parts: list[Any] = [next(indexes) if step == "*" else step for step in place.route]
         above, position = place.above, 0 if place.is_set else None
         if (
@@ -132,6 +143,11 @@ class Answers:
         ):
             position = parts.pop()
         return _Write(place, ".".join([place.name, *map(part_for, parts)]), value, atom, position)
+
+    def _key(self, index: Symbol) -> Any:
+        if index.type is SymbolType.Function and not index.name:
+            return tuple(map(self._key, index.arguments))
+        return self._enum_keys.get(str(index), value_of(index, None, self._scale))
 
     def _plan(self, atoms: Sequence[Symbol]) -> list[Any] | None:
         steps: dict[Symbol, tuple[str, dict[str, Any]]] = {}

@@ -33,7 +33,9 @@ class Batch(Brain):
     def setup(self) -> None:
         settings = self.settings
         budget = [f"--solve-limit={settings.conflicts}"] if settings.conflicts else []
-        self._program = Program(settings.programs, settings.constants, [*settings.options, *budget], self.say)
+        self._program = Program(
+            Source(settings.programs), settings.constants, [*settings.options, *budget], self.say
+        )
         self._afresh = Afresh(self._program)
         # The term parser would wrap a long number, and would not put a constant's value in its place.
         words = "|".join(["not", *self._program.constants])

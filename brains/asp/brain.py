@@ -38,17 +38,24 @@ class Asp(Brain):
         self._search = Search(lambda: self.cancelled)
         self._growth = Growth()
         self._tracing: Trace | None = None
+        self._files: dict[Path, None] = {}
         self.reload()
 
     def reload(self) -> None:
         from .answers import PLAN_ATOMS
         from .program import Program
         from .reasoner import Reasoner, ReusingReasoner
+        from .source import Source, read_text
+
+        def read(path: Path) -> str:
+            # Noted before it can fail, so that --watch sees the save that mends it.
+            self._files[path] = None
+            return read_text(path)
 
         settings, facts = self.settings, self._facts
         outputs = self._answers.signatures | PLAN_ATOMS
         program = Program(
-            settings.programs,
+            Source(settings.programs, read),
             settings.constants,
             [*settings.options, *self._budget],
             self.say,
@@ -114,7 +121,7 @@ class Asp(Brain):
         return list(likely_mistakes(self._program, self._facts, self._answers))
 
     def files(self) -> Sequence[Path]:
-        return self._program.source.files
+        return list(self._files)
 
     def trace(self, directory: Path) -> None:
         from .trace import Trace

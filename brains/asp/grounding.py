@@ -59,6 +59,7 @@ class Once:
         self._program = program
         self._symbols = native.Symbols()
         self._controls: dict[tuple[str, ...], _Open] = {}
+        self._last: clingo.Control | None = None
 
     def assume(self, fixed: Sequence[str], facts: Iterable[str]) -> Ground | None:
         """None if this was not grounded, or some fact lies outside the domain that was."""
@@ -66,6 +67,8 @@ class Once:
         true = set(facts)
         if not found or not found.switches.keys() >= true:
             return None
+        self.rest()
+        self._last = found.control
         return Ground(found.control, [on if fact in true else -on for fact, on in found.switches.items()])
 
     def ground(self, fixed: Sequence[str], domain: Sequence[str]) -> None:
@@ -82,4 +85,12 @@ class Once:
                 backend.add_external(switch, clingo.TruthValue.Free)
                 backend.add_rule([backend.add_atom(native.wrap(symbol))], [switch])
         self._program.ground(control)
+        # The first solve preprocesses, which takes several times as long as a decision. This one only does that.
+        native.solve(control, [1, -1])
         self._controls[tuple(fixed)] = _Open(control, switches)
+
+    def rest(self) -> None:
+        """Have clingo begin the next step of the Control last used, which it would otherwise do in `solve`."""
+        if self._last:
+            native.add_facts(self._last, ())
+            self._last = None

@@ -66,7 +66,11 @@ class Place:
         self.spread = 0
         self.stars: int = above.stars - 1 if above else self.path.count("*")
         """How many indexes are still to come before `field` describes what is there."""
-        self.scale = self.form.scale if self.form else None
+        # A value that a rule passes from a sensor to the actuator of the same name must keep its size.
+        forms = self.form, vocabulary.settings.facts.get(self.label)
+        self.scale: float | None = next(
+            (form.scale for form in forms if form and form.scale), above.scale if above else None
+        )
         self._children: dict[str, Place] = {}
 
     def child(self, step: str) -> "Place":
@@ -151,6 +155,11 @@ class Place:
 
     def written(self) -> str:
         """Its atom with variables, as a rule would have it."""
+        if self.form and self.form.atom and not self.has_value:
+            return self.form.atom
+        if self.spread and self.is_set:
+            outer = [f"I{n + 1}" for n in range(self.indexes - self.spread)]
+            return self.pattern.format(*outer, *(f"V{n + 1}" for n in range(self.spread + 1)))
         names = ["I"] if self.indexes == 1 else [f"I{n + 1}" for n in range(self.indexes)]
         return self.pattern.format(*names, "V")
 

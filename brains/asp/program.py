@@ -1,9 +1,9 @@
 """A program that is parsed once, and the Controls that are made from it."""
 
+import bisect
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import clingo
@@ -29,14 +29,14 @@ class Program:
 
     def __init__(
         self,
-        paths: Sequence[Path],
+        source: Source,
         constants: Mapping[str, int | str],
         options: Sequence[str],
         say: Callable[[str], None],
         inputs: Collection[Signature] = (),
         outputs: Collection[Signature] | None = None,
     ) -> None:
-        self.source = Source(paths)
+        self.source = source
         self.options = options
         self.statements: list[ast.AST] = []
         self._say = say
@@ -89,20 +89,19 @@ class Program:
         return "\n".join(lines) or f"clingo: {str(error).replace('In context <libclingo>: ', '').strip()}"
 
     def _log(self, code: clingo.MessageCode, message: str) -> None:
+        # An ignored tuple is quoted with its values, so an info is known by its first line alone.
+        place = message.partition("\n")[0]
         # Until the rules are grounded, clingo takes shown and projected predicates for missing.
-        if message in self._heard or (code is clingo.MessageCode.AtomUndefined and not self._grounding):
+        if place in self._heard or (code is clingo.MessageCode.AtomUndefined and not self._grounding):
             return
         explained = self.source.explain(message)
         if self._added:
             explained = self._added.explain(explained, "<block>")
         if code is clingo.MessageCode.RuntimeError:
             self._errors.append(explained)
-        elif len(self._heard) < native.MAX_CACHED:
-            # An ignored tuple is quoted with its values, which would make every tick's message a new one.
-            place = message.partition("\n")[0]
-            if place not in self._heard:
-                self._say(" ".join(explained.split()))
-            self._heard.update((message, place))
+        else:
+            self._heard.add(place)
+            self._say(" ".join(explained.split()))
 
     def _refuse_calls(self) -> None:
         # Walking a syntax tree from Python is slow, so only lines that may hold a call are looked at.
@@ -111,7 +110,7 @@ class Program:
         ]
         for statement in self.statements if lines else ():
             where = statement.location
-            if any(where.begin.line <= line <= where.end.line for line in lines):
+            if bisect.bisect_left(lines, where.begin.line) < bisect.bisect(lines, where.end.line):
                 for node in nodes(statement):
                     if node.ast_type is ast.ASTType.Function and node.external:
                         raise InputError(

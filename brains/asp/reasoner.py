@@ -71,7 +71,7 @@ class ReusingReasoner(Reasoner):
         return ground
 
     def rest(self) -> None:
-        pass
+        self._once.rest()
 
     def reset(self) -> None:
         if self._solves:

@@ -15,7 +15,7 @@ MAX_BYTES = 64 << 20
 MAX_INCLUDE_DEPTH = 50
 LARGEST = 2**31 - 1
 STRING = r'"(?:[^"\\\n]|\\["\\n])*+"'
-_OPENING = re.compile(rf"{STRING}|%\*|%.*|#!.*|#script\b")
+_OPENING = re.compile(rf'{STRING}|"|%\*|%.*|#!.*|#script\b')
 _IN_COMMENT = re.compile(r"\*%|%\*|%.*")
 _INCLUDE = re.compile(r'#include\s*(" *")\s*\.')
 _PLACE = re.compile(r"(<string>|<block>):(\d+):(\d+)(?:-\d+(?::\d+)?)?")
@@ -84,10 +84,13 @@ class Source:
             if (found := re.search(pattern, self.code))
         ]
 
-    def _add_file(self, path: Path, depth: int) -> None:
-        if any(path.exists() and path.samefile(known) for known in self.files):
+    def _add_file(self, path: Path, depth: int, asked_by: str = "") -> None:
+        if any(_exists(path) and path.samefile(known) for known in self.files):
             return
-        text = self._read(path)
+        try:
+            text = self._read(path)
+        except InputError as error:
+            raise InputError(f"{asked_by}{error}") from None
         self.files.append(path)
         code = _screen(path, text)
         done, line = 0, 1
@@ -96,12 +99,12 @@ class Source:
             line += text.count("\n", done, include.end())
             done = include.end()
             name = re.sub(r"\\(.)", r"\1", text[include.start(1) + 1 : include.end(1) - 1])
-            found = next((one for one in (path.parent / name, Path(name)) if _exists(one)), None)
-            if not found:
-                raise InputError(f'{path}:{line}: there is no "{name}" to include')
+            found = next(
+                (one for one in (path.parent / name, Path(name)) if _exists(one)), path.parent / name
+            )
             if depth >= MAX_INCLUDE_DEPTH:
                 raise InputError(f"{path}:{line}: includes nest deeper than {MAX_INCLUDE_DEPTH}")
-            self._add_file(found, depth + 1)
+            self._add_file(found, depth + 1, f"{path}:{line}: cannot include ")
         self._add_piece(path, line, text[done:], code[done:])
         # As in clingo, a file's end closes its `#program` part.
         self._add_piece(path, text.rstrip().count("\n") + 1, "#program base.", "#program base.")
@@ -133,6 +136,8 @@ def _screen(path: Path, text: str) -> str:
         token = text[start:end]
         if token == "#script":
             refuse(start, "#script is refused: programs are data and never run code")
+        if token == '"':
+            refuse(start, r"this string is not closed on its line, or has an escape other than \", \\ and \n")
         if end > len(text):
             refuse(start, "this %* comment is never closed by *% (a % inside it hides the rest of its line)")
         if token[0] == '"' and re.search("[\udc80-\udcff]", token):
@@ -143,7 +148,7 @@ def _screen(path: Path, text: str) -> str:
     code = "".join([*parts, text[done:]])
     # clingo quotes half of such a character in its message, and its Python binding then ends the process.
     if odd := re.search(r"[^\x01-\x7f]", code):
-        refuse(odd.start(), f"{odd[0]!r} can only stand in a comment, or in a string that is closed")
+        refuse(odd.start(), f"{odd[0]!r} can only stand in a comment or a string")
     if library := re.search(r"#include(?!\s*\" *\"\s*\.)", code):
         refuse(library.start(), 'an include is written #include "FILE". and names a file of rules')
     for number in re.finditer(r"(?<![\w'])(-?)([0-9]{10,})", code):

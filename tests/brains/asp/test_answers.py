@@ -66,6 +66,13 @@ def test_atoms_write_actuators_as_their_types_ask(rig, rules, writes):
     assert rig(rules, State(), [], ALL).writes() == writes
 
 
+def test_keys_and_scales_come_back_as_the_sensors_gave_them(rig):
+    state = {"by_move": {Move.LEFT: 0.5}, "by_cell": {(1, 2): 3}}
+    rules = "set(by_move(K,V+1)) :- by_move(K,V). set(by_cell((X,Y),V+1)) :- by_cell(X,Y,V)."
+    one = rig(rules, state, list(state), list(state), facts={"by_move": {"scale": 10}})
+    assert one.writes() == {"by_move.LEFT": 0.6, "by_cell.(1, 2)": 4}
+
+
 def test_a_path_with_a_star_takes_an_index(rig):
     assert rig('set(aims_power("a.b",5)).', State(), [], ["aims.*.power"]).writes() == {
         r"aims.a\.b.power": 0.005

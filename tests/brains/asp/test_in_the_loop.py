@@ -1,6 +1,7 @@
 """The brain under the real engine and its executors."""
 
 import json
+import re
 import shlex
 import time
 from pathlib import Path
@@ -220,3 +221,11 @@ def test_orchard_robots_plan_as_they_come_and_go_and_hide_from_the_rain():
         assert state.picked > picked > 10
         assert state.arrived > 4
         assert not any(slot["errors"] for slot in engine.report()["brains"].values())
+
+
+def test_the_tutorial_quotes_the_example_as_it_is():
+    page = (EXAMPLES.parent / "docs" / "your-own-game.md").read_text("utf-8")
+    files = "".join(file.read_text("utf-8") for file in (EXAMPLES / "grid").glob("*.*"))
+    quotes = re.findall(r"^```(?:python|yaml|prolog)\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    assert quotes
+    assert [quote for quote in quotes if quote not in files] == []

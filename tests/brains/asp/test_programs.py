@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from loopengine import InputError
 from loopengine.brains.asp.brain import SHIPPED, Asp
 from loopengine.brains.asp.program import Program
+from loopengine.brains.asp.source import Source
 
 OUT = {"state": {"out": 0}, "actuators": ["out"]}
 
@@ -24,10 +25,10 @@ OUT = {"state": {"out": 0}, "actuators": ["out"]}
         ("#script(lua) os.exit() #end.", "#script is refused"),
         ("a.\nb(@f(1)) :-\n a.", "rules.lp:2: @f is refused"),
         ("#include <incmode>.", "an include is written"),
-        ('#include "nowhere.lp".', 'rules.lp:1: there is no "nowhere.lp"'),
+        ('#include "nowhere.lp".', "rules.lp:1: cannot include .*nowhere.lp: no such file"),
         ('#include ".".', "not a file"),
         ("a :-\u00a0b.", r"rules.lp:1: '\\xa0' can only stand in a comment"),
-        ('a("é).', "string that is closed"),
+        ('a("é).', "rules.lp:1: this string is not closed"),
         (b'a("caf\xe9").', "not UTF-8"),
         ("a.\0b.", "NUL"),
         ("%* a % *%\nb.", "never closed"),
@@ -129,6 +130,14 @@ def test_a_broken_reload_keeps_the_last_good_program(rig, ground):
     assert one.writes() == {"out": 2}
 
 
+def test_a_file_that_failed_to_load_is_watched_for_the_save_that_mends_it(rig):
+    one = rig("")
+    one.path.write_text('#include "new.lp".')
+    with pytest.raises(InputError):
+        one.brain.reload()
+    assert one.path.with_name("new.lp") in one.brain.files()
+
+
 def test_only_shipped_programs_are_trusted_to_end(tmp_path):
     assert Asp.bounded(Asp.Settings(program=SHIPPED / "strong.lp"))
     assert not Asp.bounded(Asp.Settings(program=[SHIPPED / "strong.lp", tmp_path / "mine.lp"]))
@@ -146,8 +155,8 @@ def test_a_text_is_accepted_exactly_when_clingo_accepts_it(tmp_path):
             clingo.Control(logger=lambda *_: None).add(f"{text}\n")
         except RuntimeError:
             with pytest.raises(InputError, match=r"p.lp:\d"):
-                Program([tmp_path / "p.lp"], {}, [], print)
+                Program(Source([tmp_path / "p.lp"]), {}, [], print)
         else:
-            Program([tmp_path / "p.lp"], {}, [], print)
+            Program(Source([tmp_path / "p.lp"]), {}, [], print)
 
     agrees()
