@@ -40,12 +40,12 @@ def draw(state: State) -> Picture:
         *_cards(state, board.width + unit, top - HEADROOM * min(unit, 1), unit),
         *_banner(state),
     )
-    return Picture(board.width + 9 * unit, top + unit, shapes, -unit, -unit / 2)
+    margin = max(unit, 0.6)
+    return Picture(board.width + 8 * unit + margin, top + margin, shapes, -margin, -margin / 2)
 
 
 @functools.lru_cache(maxsize=4)
 def _well(width: int, height: int) -> tuple[Shape, ...]:
-    # Three thin walls, since a frame under the whole board would be painted twice.
     return (
         Rect(-0.1, height / 2, 0.2, height, FRAME),
         Rect(width + 0.1, height / 2, 0.2, height, FRAME),

@@ -117,7 +117,7 @@ class Piece(Preview):
         return Piece(self.kind, self.number, self.x, self.y, self.rotation, self.age, self.rested)
 
     def reach(self, board: Board, gravity: int) -> Reach:
-        """By rotation and column, whether a target set now would end as a straight drop there."""
+        """By rotation and column, whether a target set now is reached unhindered, and from above."""
         # Turns lower the corner by three rows at most, and no journey has more moves than this.
         if not gravity or self.y - 3 - (board.width + 2) // gravity >= len(board.rows):
             return _anywhere(self.kind, board.width)

@@ -39,10 +39,10 @@ def varied_stack():
         density, full = rng.choice([0.5, 0.8, 0.95, 1]), (1 << width) - 1
         shaft = rng.choice([0, 1, 1, 3]) << rng.randrange(width - 1)
         heights = [top - rng.choice([0, 0, 0, 1, 2, 4]) * (density < 1) for _ in range(width)]
-        rows = []
+        rows, depth = [], rng.choice([3, 4])
         for y in range(top):
             row = sum(1 << x for x in range(width) if y < heights[x] and rng.random() < density)
-            row &= ~shaft if y >= top - 4 else full
+            row &= ~shaft if y >= top - depth else full
             rows.append(row ^ 1 << rng.randrange(width) if row == full else row)
         return [row for row in rows if row]
 
