@@ -5,13 +5,20 @@
 %
 % T numbers the pieces of the decision. The falling piece is 1, and lookahead.lp adds a second.
 
+% The ground program grows with the board, so a huge one is refused before it is grounded.
+#const max_cells = 2500.
+playable :- board_width(W), board_height(H), W*H <= max_cells.
+error("the board is too large for this player: use the heuristic, or raise the constant max_cells") :-
+    not playable.
+#show error/1.
+
 % ---- Define ----
 
-col(0..W-1) :- board_width(W).
-row(0..H-1) :- board_height(H).
+col(0..W-1) :- board_width(W), playable.
+row(0..H-1) :- board_height(H), playable.
 
-board(1,X,Y) :- filled(X,Y).
-shape(1,R,DX,DY) :- piece_kind(K), shapes(K,R,DX,DY).
+board(1,X,Y) :- filled(X,Y), playable.
+shape(1,R,DX,DY) :- piece_kind(K), shapes(K,R,DX,DY), playable.
 allowed(1,R,X) :- reach(R,X).
 piece(T) :- shape(T,_,_,_).
 

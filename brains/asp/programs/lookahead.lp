@@ -12,7 +12,7 @@
 
 % ---- Define the second piece ----
 
-shape(2,R,DX,DY) :- next_kind(K), shapes(K,R,DX,DY).
+shape(2,R,DX,DY) :- next_kind(K), shapes(K,R,DX,DY), playable.
 allowed(2,R,X) :- option(2,R,X).
 
 % It meets the board without the rows that the first piece filled. N of those lie below row Y.
