@@ -1,6 +1,6 @@
 % A first Tetris player, by the criteria of ThinkEngine's: stay low and leave no gap under the piece.
 %
-% Given: board_width(W), board_cells(X,Y) for each filled cell, piece_cells(Rotation,DX,DY) for each
+% Given: board_width(W), filled(X,Y) for each filled cell, piece_cells(Rotation,DX,DY) for each
 % cell of the piece, and reach(Rotation,X) for each column that its left edge can get to.
 % X counts from the left and Y from the bottom.
 
@@ -10,7 +10,7 @@
 % ---- Define ----
 
 % The height of each column.
-height(X,H) :- board_width(W), X = 0..W-1, H = #max { 0; Y+1 : board_cells(X,Y) }.
+height(X,H) :- board_width(W), X = 0..W-1, H = #max { 0; Y+1 : filled(X,Y) }.
 
 % The feet of the piece: its lowest cell in each of its columns.
 foot(R,DX,DY) :- piece_cells(R,DX,DY), not piece_cells(R,DX,DY-1).

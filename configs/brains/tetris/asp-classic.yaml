@@ -1,8 +1,9 @@
 # ThinkEngine's criteria: land low and leave no gap. The program to read first.
 type: asp
 program: ../../../brains/asp/programs/classic.lp
-sensors: [board.cells, piece.cells, reach, {path: board.width, static: true}]
+sensors: [board.tiles, piece.cells, reach, {path: board.width, static: true}]
 facts:
+  board.tiles: filled(X,Y)
   reach: reach(R,X)
 actuators: [target.column, target.rotation]
 trigger: {changed: piece.number}

@@ -226,3 +226,36 @@ def test_a_fallback_plays_for_a_brain_that_is_always_late():
 def test_heuristic_names_the_sensors_that_it_lacks():
     with pytest.raises(loopengine.LoopError, match=r"needs the sensors .*reach"):
         play("heuristic", player={"sensors": ["board.rows"]})
+
+
+def test_plans_end_where_they_aim(player, arrange, varied_stack):
+    settings = {"width": 8, "height": 10, "level": 19}
+    brain, sense = player("asp-plan", **settings)
+    rng, slides = random.Random(3), 0
+    for _ in range(120):
+        game = arrange(varied_stack(rng, 8, 7), rng.choice(KINDS), **settings)
+        piece, decision = game.state.piece, brain.think(sense(game))
+        aim = {key: value for _, arguments in decision.plan for key, value in arguments.items()}
+        finish_piece(game, decision)
+        if "row" in aim:
+            assert (piece.x, piece.y, piece.way_to(aim["rotation"])) == (aim["column"], aim["row"], 0)
+        slides += len(decision.plan) == 5
+    assert slides >= 3
+
+
+def test_each_key_makes_its_move():
+    scene = loopengine.load_scene("tetris", brain={"player": "keyboard"})
+    with loopengine.build_engine(scene, virtual=True) as engine:
+        piece = engine.world.game.state.piece
+        x, y = piece.x, piece.y
+
+        def tap(*keys):
+            for key in keys:
+                engine.keys.press(key)
+                engine.keys.release(key)
+                engine.tick()
+            return piece.x - x, piece.y - y
+
+        assert tap("left", "left", "right", "down") == (-1, -1)
+        tap("up", "x", "z", "space")
+        assert (piece.rotation, piece.y, engine.world.game.state.pieces) == (1, 0, 1)
