@@ -75,8 +75,8 @@ class Tetris(Game):
             if piece.age >= self.settings.patience:
                 self._make(Move.DROP)
 
-    @property
-    def over(self) -> bool:  # type: ignore[override]
+    @property  # type: ignore[misc]
+    def over(self) -> bool:
         return self.state.over or self.state.pieces == self.settings.max_pieces
 
     def result(self) -> dict[str, Any]:
