@@ -30,7 +30,11 @@ class SensedInput:
     ) -> None:
         self.name: str = tensor.name
         self.window = spec.window or settings.window
-        self._dtype, self._time_last, self._zeros = dtype_of(tensor), spec.time_last, settings.pad == "zeros"
+        self._dtype, self._time_last, self._zeros = (
+            dtype_of(tensor),
+            spec.time == "last",
+            settings.pad == "zeros",
+        )
         self._parts: list[tuple[str, Layout, slice]] = []
         self._size = 0
         for source in spec.sensors:
@@ -46,7 +50,12 @@ class SensedInput:
                 )
         self._scaled = (spec.mean, spec.scale) != ((0,), (1,))
         self._mean, self._scale = numpy.array(spec.mean), numpy.array(spec.scale)
-        self.fit = self._fit(tensor.shape)
+        self.fit = self._fit(tensor.shape, spec.time == "first")
+        unnamed = len(tensor.shape) > 2 and not any(isinstance(dim, int) for dim in tensor.shape[:2])
+        self.fits = [self.fit]
+        """Every way to read its shape. Exporters leave it open which free axis is the batch."""
+        if unnamed and self.window > 1 and not spec.time and self.fit.shape[:2] == (1, self.window):
+            self.fits.append(self._fit(tensor.shape, time_first=True))
 
     def row(self, percept: Percept) -> Any:
         """The numbers of one tick."""
@@ -77,7 +86,7 @@ class SensedInput:
             numbers = numbers.reshape(self.window, self._size).T
         return self.fit.fill(numbers.astype(self._dtype, order="C"))
 
-    def _fit(self, declared: Sequence[Any]) -> Fit:
+    def _fit(self, declared: Sequence[Any], time_first: bool) -> Fit:
         size, window = self._size, self.window
         own = self._parts[0][1].shape if len(self._parts) == 1 else ()
         steps = [own, (size,)] if len(own) > 1 else [(size,)]
@@ -90,15 +99,21 @@ class SensedInput:
             cores = [(*step, window) for step in steps]
         else:
             cores = [(window, *step) for step in steps] + [(window * size,)]
-        if found := fit(declared, cores, window):
+        if time_first and len(declared) > 2:
+            swapped = [
+                dim if isinstance(dim, int) else None for dim in (declared[1], declared[0], *declared[2:])
+            ]
+            if (found := fit(swapped, cores)) and found.shape[0] == 1:
+                return Fit((found.shape[1], 1, *found.shape[2:]), found.batch, axis=1)
+        elif found := fit(declared, cores, window):
             return found
         names = ", ".join(name for name, _, _ in self._parts)
         over = f" over a window of {window}" if window > 1 else ""
         advice = ""
         if len(declared) > 2 and declared[-1] == size and isinstance(declared[-2], int):
-            advice = f"; it seems to need window: {declared[-2]}"
+            advice = f"; it seems to need window: {declared[-2]}, or if that is its batch, time: first"
         elif list(declared[-2:]) == [size, window]:
-            advice = "; if it takes the ticks on its last axis, set time_last: true on this input"
+            advice = "; if it takes the ticks on its last axis, set time: last on this input"
         raise InputError(
             f'the model\'s input "{self.name}" has the shape {shown(declared)}, '
             f"but its sensors ({names}){over} give {shown((1, *cores[0]))}{advice}"

@@ -1,5 +1,7 @@
 """A model wired to a slot: every tensor accounted for, and tried once."""
 
+import functools
+import math
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,7 +15,7 @@ from .inputs import SensedInput, constant
 from .outputs import Decoder
 from .session import open_session, reason
 from .settings import Input, Memory, OnnxSettings, Output
-from .shapes import check_size, concrete, dtype_of, shown
+from .shapes import Fit, check_size, concrete, dtype_of, shown
 
 Tensors = dict[str, Any]
 # Both are found in the file's bytes, as reading the graph would make the `onnx` package a dependency.
@@ -56,7 +58,12 @@ class Network:
         self._feeds = {name: self._wanted.index(memory.output) for name, memory in settings.state.items()}
         for name in self._wanted:
             dtype_of(gives[name])
-        samples = self._try(Percept(0, {name: field.example for name, field in context.sensors.items()}))
+        first = Percept(0, {name: field.example for name, field in context.sensors.items()})
+        rows = [numpy.nan_to_num(one.row(first)) for one in self.inputs]
+        for one in self.inputs:
+            if len(one.fits) > 1:
+                one.fit = max(one.fits, key=functools.partial(self._merit, one, rows))
+        samples = self._try([[row] for row in rows])
         self._decoders = [
             Decoder(name, spec, context.actuators, sample, batch, self.window)
             for (name, spec), sample in zip(outputs.items(), samples, strict=False)
@@ -93,8 +100,20 @@ class Network:
             feed[one.name] = one.tensor(past)
         return feed
 
-    def _try(self, first: Percept) -> list[Any]:
-        feed = self._feed([[numpy.nan_to_num(one.row(first))] for one in self.inputs], self.start)
+    def _merit(self, one: SensedInput, rows: Sequence[Any], fit: Fit) -> tuple[float, bool]:
+        """Ticks that are taken for a batch each get an answer of their own, which the others do not change."""
+        one.fit = fit
+        try:
+            answers = [
+                self._try([[*[row + shift] * (self.window - 1), row] for row in rows])[0] for shift in (0, 1)
+            ]
+        except InputError:
+            return -math.inf, False
+        newest = [answer.ravel()[-max(1, answer.size // one.window) :] for answer in answers]
+        return -answers[0].size, not numpy.array_equal(*newest)
+
+    def _try(self, rows: Sequence[Sequence[Any]]) -> list[Any]:
+        feed = self._feed(rows, self.start)
         try:
             samples: list[Any] = self._session.run(self._wanted, feed)
         except Exception as error:

@@ -4,7 +4,7 @@ import itertools
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from loopengine import Settings
 
@@ -15,7 +15,9 @@ Window = Annotated[int, Field(ge=1, le=MAX_WINDOW)]
 
 
 def _short_for(key: str) -> BeforeValidator:
-    return BeforeValidator(lambda given: {key: given} if isinstance(given, str | list | tuple) else given)
+    return BeforeValidator(
+        lambda given: {key: given} if isinstance(given, str | int | list | tuple) else given
+    )
 
 
 def _listed(given: Any) -> Any:
@@ -48,8 +50,8 @@ class Input(Settings):
     """The model gets (reading - mean) / scale. Each is one number, or one for each number of a tick."""
     window: Window | None = None
     """In place of the brain's."""
-    time_last: bool = False
-    """The window's ticks run along the last axis, as a 1-D convolution of PyTorch's takes them."""
+    time: Literal["first", "last"] | None = None
+    """The axis of the window's ticks, where it is not the one after the batch."""
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
@@ -81,13 +83,16 @@ class Output(Settings):
 
 
 class Memory(Settings):
-    output: str
+    output: Annotated[str, Field(coerce_numbers_to_str=True)]
     shape: tuple[Annotated[int, Field(ge=1)], ...] | None = None
     """For a model that declares none."""
     start: float = 0.0
 
 
 class OnnxSettings(Settings):
+    # PyTorch numbers the tensors that were given no name.
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
     model: Path
     inputs: dict[str, Annotated[Input, BeforeValidator(_short_input)]] = {}  # noqa: RUF012
     """By tensor. A model with one input gets all the slot's sensors by default."""

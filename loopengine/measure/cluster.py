@@ -31,15 +31,19 @@ class Cluster(Runner):
         super().__init__(1)
         self._address = address
         self._parcels: dict[Bundle, Any] = {}
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
-        if not address.strip():
-            # Given no address, Dask would start a cluster of its own, with an open HTTP port.
-            raise InputError("--scheduler needs an address, such as tcp://127.0.0.1:8786")
+        for name in ("distributed", "distributed.client"):
+            # Dask logs a traceback for each fault that is raised below.
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         dask: Any = distributed
         try:
+            host, port = dask.comm.get_address_host_port(address, strict=False)
+        except (ValueError, TypeError, NotImplementedError):
+            host = port = None
+        # Given a bad address, Dask hangs at exit. Given none, it starts a cluster with an open HTTP port.
+        if not (host and port and 0 < port < 2**16):
+            raise InputError(f'--scheduler needs an address such as tcp://127.0.0.1:8786, not "{address}"')
+        try:
             self._client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (ValueError, TypeError) as error:
-            raise InputError(f"--scheduler {address}: {error}") from None
         except Exception as error:
             raise RunError(f"no Dask scheduler answers at {address}: {error}") from None
         self._staffed = perf_counter()

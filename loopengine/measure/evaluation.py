@@ -128,7 +128,13 @@ class _Games:
     def survey(self, scene: Any, runner: Runner) -> None:
         """Load and start each entrant. One that is a file fails alone; any other fault is the command's."""
         jobs = (
-            Job(playing.survey, None, (scene, entrant.set, entrant.brain), number, watched=True)
+            Job(
+                playing.survey,
+                None,
+                (scene, entrant.set, entrant.brain, bool(self._contested)),
+                number,
+                watched=True,
+            )
             for number, entrant in enumerate(self._entrants)
         )
         self._surveys = {job.key: outcome for job, outcome in runner.run(jobs, ordered=True)}

@@ -187,7 +187,7 @@ def _by_entrant(rows: Sequence[Mapping[str, Any]], field: str, runs: Sequence[Ma
     figure = new_figure(height=1 + 0.32 * len(rows))
     axes = figure.subplots()
     xs, ys = zip(*(game for game in games if game[0] is not None), strict=True)
-    axes.scatter(xs, ys, s=14, color=_BLUE, alpha=0.25)
+    axes.scatter(xs, [y + 0.25 for y in ys], s=14, color=_BLUE, alpha=0.25)
     means = [row["means"][field] for row in rows]
     halves = [_half(mean) for mean in means]
     axes.errorbar(

@@ -46,46 +46,50 @@ class Task(NamedTuple):
 class Pulse(Stop):
     """Hand it to a playback, which asks it once a tick whether to stop: so it can count the ticks."""
 
-    beats = 0
-    _requested = False
-
-    def __init__(self, wait_until_noticed: Callable[[], object]) -> None:
-        self.wait_until_noticed = wait_until_noticed
+    def __init__(self, tick_seconds: float) -> None:
+        self.beats = 0
+        self.allowed = max(tick_seconds, STARTUP_SECONDS)
+        """The seconds that may pass with no beat."""
+        self.news, self.noticed = threading.Event(), threading.Event()
+        self._tick_seconds, self._requested = tick_seconds, False
 
     @property
     def requested(self) -> bool:
         self.beats += 1
         if self.beats == 1:
-            self.wait_until_noticed()
+            self.allow(self._tick_seconds)
         return self._requested
 
     @requested.setter
     def requested(self, requested: bool) -> None:
         self._requested = requested
 
+    def allow(self, seconds: float) -> None:
+        """It waits until the parent knows, since what runs next may never let go of the GIL."""
+        if seconds != self.allowed:
+            self.noticed.clear()
+            self.allowed = seconds
+            self.news.set()
+            self.noticed.wait()
+
 
 class _Doer(Brain):
     """The inside of the process. As a brain it gets the engine's worker, which never outlives its parent."""
 
-    def begin(self, task: Task) -> tuple[int, Outcome | None]:
-        self._news, self._noticed = threading.Event(), threading.Event()
-        self._pulse = Pulse(self._announce_start)
+    def begin(self, task: Task) -> tuple[int, float, Outcome | None]:
+        self._pulse = Pulse(task.bundle.seconds if task.bundle else 0)
         self._outcome: Outcome | None = None
         threading.Thread(target=self._do, args=(task,), daemon=True).start()
-        return self.poll(0)
+        return self.poll(None)
 
-    def poll(self, beats: int) -> tuple[int, Outcome | None]:
-        """`beats` is the count that the parent has seen."""
-        if beats:
-            self._noticed.set()
-        self._news.wait(_POLL_SECONDS)
-        self._news.clear()
-        return self._pulse.beats, self._outcome
-
-    def _announce_start(self) -> None:
-        # A brain that keeps the GIL from its first tick on would otherwise pass for one that is still starting.
-        self._news.set()
-        self._noticed.wait()
+    def poll(self, allowed: float | None) -> tuple[int, float, Outcome | None]:
+        """`allowed` is what the parent has last heard."""
+        pulse = self._pulse
+        if allowed == pulse.allowed:
+            pulse.noticed.set()
+        pulse.news.wait(_POLL_SECONDS)
+        pulse.news.clear()
+        return pulse.beats, pulse.allowed, self._outcome
 
     def _do(self, task: Task) -> None:
         path, files, loaded = list(sys.path), dict(modules.FILES), set(sys.modules)
@@ -106,7 +110,7 @@ class _Doer(Brain):
             sys.path_importer_cache.pop(str(folder), None)
         sys.path[:] = path
         self._outcome = outcome
-        self._news.set()
+        self._pulse.news.set()
 
 
 class Processes:
@@ -150,21 +154,20 @@ class Processes:
 
 def _watch(executor: Executor, task: Task, wanted: Callable[[int], bool]) -> tuple[Outcome, bool]:
     """The outcome, and whether the process is fit for another task."""
-    call, beats, moved = executor.submit("job", "begin", task), 0, perf_counter()
+    call, beats, allowed, moved = executor.submit("job", "begin", task), 0, STARTUP_SECONDS, perf_counter()
     while wanted(beats):
         if reply := call.wait(_POLL_SECONDS):
             if reply.fault:
                 return Outcome(error=reply.cause), False
-            counted, outcome = reply.value
+            *signs, outcome = reply.value
             if outcome:
                 # A thread of a failed job may still be spinning.
                 return outcome, outcome.error is None or outcome.bad_input
-            if counted != beats:
-                beats, moved = counted, perf_counter()
-            call = executor.submit("job", "poll", beats)
-        seconds = task.bundle.seconds if task.bundle else 0
-        allowed = seconds if beats else max(seconds, STARTUP_SECONDS)
+            if signs != [beats, allowed]:
+                (beats, allowed), moved = signs, perf_counter()
+            call = executor.submit("job", "poll", allowed)
         if task.watched and perf_counter() - moved > allowed + _GRACE_SECONDS:
-            where = f"no tick in {allowed:g} s (limits.seconds)" if beats else f"no start in {allowed:g} s"
-            return Outcome(error=f"it hung: {where}"), False
+            return Outcome(
+                error=f"it hung: no {'tick' if beats else 'start'} in {allowed:g} s (limits.seconds)"
+            ), False
     return Outcome(error="it was stopped"), False

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..core.errors import RunError
-from ..loop.playback import Stop
 from .bundles import Bundle, bundle
+from .job_process import Pulse
 
 if TYPE_CHECKING:
     from ..scene.model import Scene
 
+PROCESS_START_SECONDS = 8
 _COUNTS = ("decisions", "stale", "missed", "errors", "restarts")
 
 
@@ -30,12 +31,15 @@ class Survey(NamedTuple):
     """The game's, before the first tick."""
 
 
-def survey(source: Any, set: Sequence[str], brain: Sequence[str], pulse: Stop) -> Survey:
+def survey(source: Any, set: Sequence[str], brain: Sequence[str], hurried: bool, pulse: Pulse) -> Survey:
+    """If `hurried`, it gets little more time to start than to decide, lest it keep a whole class waiting."""
     from ..scene.building import build_world
     from ..scene.loading import load_scene
 
     _quieten()
     scene = load_scene(source, set=set, brain=brain, seed=0)
+    if hurried:
+        pulse.allow(bundle(scene, with_files=False).seconds + PROCESS_START_SECONDS)
     made = bundle(scene)
     before = stamps(made.files)
     classes: list[type] = [scene.game]
@@ -55,7 +59,7 @@ def stamps(files: Sequence[Path]) -> list[object]:
 
 
 def play(
-    scene: "Scene", seed: int, ticks: int | None, contested: Sequence[str], pulse: Stop
+    scene: "Scene", seed: int, ticks: int | None, contested: Sequence[str], pulse: Pulse
 ) -> dict[str, Any]:
     """One game's record, which holds no timing, so that it is the same anywhere.
 
@@ -64,7 +68,7 @@ def play(
     from ..running import run
 
     _quieten()
-    report = run(scene, view="none", fast=True, ticks=ticks, seed=seed, stop=pulse, strict_limits=True)
+    report = run(scene, view="none", fast=True, ticks=ticks, seed=seed, stop=pulse)
     if report["ended"] == "interrupted":
         raise RunError("its own code interrupted the game")
     brains = {name: slot for name, slot in report.get("brains", {}).items() if "decisions" in slot}

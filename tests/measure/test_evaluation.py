@@ -325,6 +325,13 @@ def test_jobs_come_in_order_if_asked_and_are_read_lazily():
         assert [next(outcomes)[1].result() for _ in range(30)] == list(range(30))
 
 
+@pytest.mark.parametrize("address", ["", "foo://127.0.0.1:1", "127.0.0.1:x", "127.0.0.1"])
+def test_a_scheduler_needs_a_whole_address(address):
+    pytest.importorskip("distributed")
+    with pytest.raises(InputError, match="needs an address"):
+        evaluate("pong", "1", scheduler=address)
+
+
 @pytest.fixture
 def cluster(tmp_path_factory):
     """A scheduler and two workers in a folder of their own, with every port on loopback."""

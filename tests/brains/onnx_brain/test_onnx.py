@@ -170,9 +170,23 @@ def test_a_window_holds_the_last_ticks_oldest_first(play, shape):
 
 
 def test_a_window_can_be_spaced_padded_with_zeros_and_put_last(play):
-    inputs = {"x": {"sensors": ["tick", "b"], "time_last": True}}
+    inputs = {"x": {"sensors": ["tick", "b"], "time": "last"}}
     seen = play(echo("N,2,3"), ["tick", "b"], ["six"], ticks=6, window=3, every=2, pad="zeros", inputs=inputs)
     assert [seen[1], seen[5]] == [[0, 0, 1, 0, 0, 2], [1, 3, 5, 2, 2, 2]]
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("fold", ["ReduceSum", "CumSum"])
+def test_it_finds_out_which_unnamed_axis_is_time(play, axis, fold):
+    where = f"int64[1] axis = {{{axis}}}"
+    model = f"g (float[s0,s1,1] x) => (float[a,b,1] y) <{where}> {{ y = {fold}(x, axis) }}"
+    assert play(model, ["b"], ["out"], window=3) == [6]
+
+
+def test_a_fixed_batch_may_follow_the_time_axis_and_tensors_may_be_numbered(play):
+    model = 'g (float[1,4,3] x) => (float[1,4,3] "12") { "12" = Identity(x) }'
+    inputs = {"x": {"sensors": ["a", "c", "b"], "time": "first"}}
+    assert play(model, ["a", "b", "c"], ["move"], inputs=inputs, outputs={12: ["move"]}) == [0]
 
 
 def test_a_window_counts_the_ticks_between_decisions(play):
@@ -245,7 +259,7 @@ def test_an_index_out_of_range_says_how_to_mean_the_value(play):
         (echo("N,20,2"), ["a", "b"], {}, r"\[N, 20, 2\].*\[1, 2\].*window: 20"),
         (echo("N,20,2"), ["a", "b"], {"window": 3}, r"\[N, 20, 2\].*\[1, 3, 2\]"),
         (echo("unk,2"), ["a", "b"], {"window": 3}, r"\[unk, 2\].*\[1, 3, 2\]"),
-        (echo("N,2,3"), ["a", "b"], {"window": 3}, "time_last"),
+        (echo("N,2,3"), ["a", "b"], {"window": 3}, "time: last"),
         (echo("N,2"), ["a", "b"], {}, r'output "y" has the shape \[1, 2\].*\[1, 1\] or \[1, 3\]'),
         (echo("N,3"), ["a"], {"inputs": {"x": [1, 1]}}, r"\[N, 3\].*constant has \[2\]"),
         (echo("N,1"), ["a"], {"inputs": {"X": ["a"]}}, 'no input "X"; did you mean "x"'),
