@@ -47,12 +47,12 @@ class Batch(Brain):
     def think(self, percept: Percept) -> Decision:
         began = perf_counter()
         try:
-            outcome = self._search.run(*self._ground(percept["file"]), self.due or math.inf)
+            outcome = self._search.run(*self._ground(percept["file"]), self.request.due or math.inf)
         except RuntimeError as error:
             raise ThinkError(self._program.failure(error)) from None
         except InputError as error:
             raise ThinkError(str(error)) from None
-        self.spent = self._growth.too_large()
+        self.request.spent = self._growth.too_large()
         atoms = sorted({self._texts[symbol] for symbol in outcome.symbols})
         ms = (perf_counter() - began) * 1000
         return Decision({"atoms": atoms, "cost": list(outcome.cost), "status": outcome.status, "ms": ms})

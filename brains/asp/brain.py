@@ -35,7 +35,7 @@ class Asp(Brain):
 
         self._facts = Facts(self.settings, self.context)
         self._answers = Answers(self.settings, self.context, self.say)
-        self._search = Search(lambda: self.cancelled)
+        self._search = Search(lambda: self.request.cancelled)
         self._growth = Growth()
         self._tracing: Trace | None = None
         self._files: dict[Path, None] = {}
@@ -82,15 +82,15 @@ class Asp(Brain):
         try:
             control, assumptions = self._reasoner.ground()
             grounded = perf_counter()
-            outcome = self._search.run(control, assumptions, _with_margin(self.due, began))
+            outcome = self._search.run(control, assumptions, _with_margin(self.request.due, began))
         except RuntimeError as error:
             raise ThinkError(self._program.failure(error)) from None
         if self._tracing:
             self._tracing.end(outcome)
         # A new process would break ties unlike this reused solver, which the virtual clock must not see.
         if not (self.context.virtual and self.settings.ground == "once") and self._growth.too_large():
-            self.spent = True
-        if self.cancelled:
+            self.request.spent = True
+        if self.request.cancelled:
             return None
         if outcome.status == "unsat":
             raise ThinkError("no answer set: the program is unsatisfiable with this tick's facts")

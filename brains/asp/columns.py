@@ -41,7 +41,7 @@ def tables(place: Place, indexes: list[Column], values: Column) -> Iterator[Tabl
             yield from tables(place, indexes, [Record(value._asdict()) for value in values])
         case "object":
             for name in dict.fromkeys(_joined(values)):
-                yield from tables(place.child(name), indexes, [value.get(name) for value in values])
+                yield from tables(place.child(name), indexes, [dict.get(value, name) for value in values])
         case "sequence":
             positions = _joined(map(range, map(len, values)))
             yield from tables(place.child("*"), [*_repeated(indexes, values), positions], _joined(values))
@@ -57,7 +57,7 @@ def tables(place: Place, indexes: list[Column], values: Column) -> Iterator[Tabl
 def parts_of(value: Any) -> tuple[Any, ...]:
     """The parts of a key or of a set's element, each of which becomes an argument."""
     if isinstance(value, tuple | Record):
-        return tuple(_joined(map(parts_of, value.values() if isinstance(value, Record) else value)))
+        return tuple(_joined(map(parts_of, dict.values(value) if isinstance(value, Record) else value)))
     return (value.item() if _sort_of(type(value)) == "array" else value,)
 
 

@@ -77,14 +77,13 @@ class Once:
             del self._controls[next(iter(self._controls))]
         control = self._program.control()
         control.enable_cleanup = False
-        native.add_facts(control, self._symbols.parse(fixed))
-        switches = {}
-        with control.backend() as backend:
-            for fact, symbol in zip(domain, self._symbols.parse(domain), strict=True):
-                switches[fact] = switch = backend.add_atom()
-                backend.add_external(switch, clingo.TruthValue.Free)
-                backend.add_rule([backend.add_atom(native.wrap(symbol))], [switch])
+        # Only facts may go through the backend: of other atoms from there, `p(_)` would see just the first.
+        control.add(_opening_rules(map(native.wrap, self._symbols.parse(domain))))
+        listed = [f"__domain({number},{fact})" for number, fact in enumerate(domain)]
+        native.add_facts(control, self._symbols.parse([*fixed, *listed]))
         self._program.ground(control)
+        free = control.symbolic_atoms.by_signature("__holds", 1)
+        switches = {domain[atom.symbol.arguments[0].number]: atom.literal for atom in free}
         # The first solve preprocesses, which takes several times as long as a decision. This one only does that.
         native.solve(control, [1, -1])
         self._controls[tuple(fixed)] = _Open(control, switches)
@@ -94,3 +93,13 @@ class Once:
         if self._last:
             native.add_facts(self._last, ())
             self._last = None
+
+
+def _opening_rules(domain: Iterable[clingo.Symbol]) -> str:
+    rules = ["#defined __domain/2. #external __holds(N) : __domain(N,F). [free]"]
+    for sign, name, arity in sorted(
+        {("-" * fact.negative, fact.name, len(fact.arguments)) for fact in domain}
+    ):
+        atom = f"{sign}{name}({','.join(f'A{n}' for n in range(arity))})"
+        rules.append(f"{atom} :- __domain(N,{atom}), __holds(N).")
+    return "\n".join(rules)

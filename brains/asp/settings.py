@@ -15,7 +15,7 @@ Scale = Annotated[float, Field(gt=0, strict=True)]
 class AnswerForm(Settings):
     """How one actuator is written by atoms. A bare text is its `atom`."""
 
-    atom: str | None = None
+    atom: Annotated[str, Field(min_length=1)] | None = None
     """A template such as `place(V)`."""
     scale: Scale | None = None
     """Its numbers are this many times larger in the program than in the game."""

@@ -115,13 +115,13 @@ def test_templates_read_any_vocabulary_and_leave_other_atoms_alone(rig):
     one = rig(rules, State(), ["push"], list(answers), answers=answers)
     assert one.writes() == {"push": 2, "fire": False, "speed": 1.5, "row.0": 9}
     assert one.writes(push=1)["fire"] is True
-    assert not one.brain.unsaid
+    assert not one.brain.request.notes
 
 
 def test_an_atom_that_just_misses_its_template_is_pointed_out(rig):
     one = rig("do(psuh(2)).", State(), [], ["push"], answers={"push": "do(push(V))"})
     assert one.writes() == {}
-    assert "none is do(push(V))" in one.brain.unsaid[0]
+    assert "none is do(push(V))" in one.brain.request.notes[0]
 
 
 def test_a_plan_is_in_numeric_order_with_typed_arguments(rig):

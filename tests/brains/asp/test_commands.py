@@ -23,6 +23,7 @@ RULES = [
     "all :- q(X) : p(_,X).",
     "{ v(X) } :- p(X,_). :~ v(X). [-1@1,X]",
     "#external s.",
+    "{ p(9,9) }. #external p(8,8). any :- p(_,_). :~ not p(9,9). [1@2]",
     "#show q/1.",
     "#show p/2.",
     "#show w(X) : p(X,k).",

@@ -208,7 +208,7 @@ def test_any_template_works_or_is_refused_in_words(rig):
     ]
 
     @given(
-        st.lists(st.sampled_from(pieces), max_size=6),
+        st.lists(st.sampled_from(pieces), min_size=1, max_size=6),
         st.sampled_from(["{}", "p(X,V{})", "p({})", "p(X,{},V)"]),
     )
     def survives(parts, frame):
@@ -218,6 +218,6 @@ def test_any_template_works_or_is_refused_in_words(rig):
         except InputError as error:
             assert '"row"' in str(error)
         else:
-            assert one.writes() == {"row.0": -3} if "V" in template and '"' not in template else one.think()
+            assert one.think().set in ({"row.0": -3}, {"row.0": True})
 
     survives()

@@ -100,7 +100,7 @@ def test_each_info_is_said_once_and_empty_sensors_raise_none(rig):
     one = rig(rules, {"row": [], "x": 0}, ["row", "x"])
     for x in range(3):
         one.think(x=x)
-    assert [note.split("rules.lp:")[1][0] for note in one.brain.unsaid] == ["1", "3"]
+    assert [note.split("rules.lp:")[1][0] for note in one.brain.request.notes] == ["1", "3"]
 
 
 def test_check_names_what_the_rules_use_and_nothing_supplies(rig):

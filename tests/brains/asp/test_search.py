@@ -26,18 +26,18 @@ def pigeons(rig, rules, **more):
 def test_at_its_deadline_a_search_gives_its_best_so_far_and_the_next_is_not_cut(rig, ground):
     one = pigeons(rig, NEVER_PROVEN, context=REAL_TIME, ground=ground)
     for _ in range(2):
-        one.brain.due = time.perf_counter() + 0.15
+        one.brain.request.due = time.perf_counter() + 0.15
         decision = one.think()
         assert not decision.proven
         assert set(decision.phases) == {"facts", "ground", "solve"}
-    one.brain.due = time.perf_counter() + 60
+    one.brain.request.due = time.perf_counter() + 60
     decision = one.think(holes=3)
     assert (decision.set, decision.proven) == ({"out": 3}, True)
 
 
 def test_a_search_that_is_already_late_still_gives_its_first_answer(rig):
     one = pigeons(rig, NEVER_PROVEN, context=REAL_TIME)
-    one.brain.due = time.perf_counter() - 1
+    one.brain.request.due = time.perf_counter() - 1
     assert "out" in one.think().set
 
 
@@ -60,12 +60,12 @@ def test_a_cancelled_search_ends_and_the_next_works(rig, ground):
     one = pigeons(rig, NEVER_FOUND, context=REAL_TIME, ground=ground)
 
     def cancel():
-        one.brain.cancelled = True
+        one.brain.request.cancelled = True
         one.brain.cancel()
 
     threading.Timer(0.05, cancel).start()
     assert one.think() is None
-    one.brain.cancelled = False
+    one.brain.request.cancelled = False
     assert one.writes(holes=0) == {"out": 7}
 
 
@@ -141,6 +141,14 @@ def test_grounding_once_gives_the_cost_and_decision_of_grounding_afresh(rig):
     agree()
 
 
+def test_an_anonymous_variable_sees_every_fact_of_the_domain(rig):
+    facts = {"cells": "-on(I)", "flag": "raised"}
+    one = rig("set(out(1)) :- -on(_), raised.", Field3(), list(facts), ["out"], ground="once", facts=facts)
+    for place in range(3):
+        assert one.writes(cells=[n == place for n in range(3)], flag=True) == {"out": 1}
+    assert one.writes(flag=False) == one.writes(cells=[False] * 3, flag=True) == {}
+
+
 def controls_used(one, percepts):
     """How many ground programs it takes to serve the percepts, each of which must be echoed."""
     controls = []
@@ -168,7 +176,7 @@ def test_only_a_value_outside_the_domain_grounds_again(rig):
 def test_a_sensor_that_keeps_leaving_the_domain_is_named(rig):
     one = rig("set(out(F)) :- free(F).", Field3(), ["free"], ["out"], ground="once")
     assert controls_used(one, [{"free": n} for n in range(25)]) == 25
-    assert 'sensor "free" keeps leaving' in one.brain.unsaid[0]
+    assert 'sensor "free" keeps leaving' in one.brain.request.notes[0]
 
 
 def test_a_reused_solver_is_renewed_in_the_end(rig, monkeypatch):
