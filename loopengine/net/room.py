@@ -154,6 +154,10 @@ class Room:
         """Call it once the room has ended and is closed."""
         assert self.ending
         counts = (*ORIGINS, "illegal", "far_future")
+        brains = {name: slot.report() for name, slot in self.engine.slots.items()}
+        for name in observers_of(self._scene):
+            # That is only a request. `kicked` says what came of it.
+            brains[name]["findings"].pop("kick", None)
         return {
             "room": self.number,
             "seed": self.final.seed,
@@ -164,7 +168,7 @@ class Room:
             },
             "rewinds": self.rewinds,
             "kicked": self.kicked,
-            "brains": {name: slot.report() for name, slot in self.engine.slots.items()},
+            "brains": brains,
             **({"recording": str(self.recorder.path)} if self.recorder else {}),
             **({"error": self.error} if self.error else {}),
         }

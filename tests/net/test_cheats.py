@@ -62,7 +62,8 @@ def test_an_honest_clock_never_gains_on_any_link_and_a_fast_one_does(play):
 )
 def test_an_illegal_input_changes_nothing_and_is_counted(play, writes):
     idlers = {"left": "idle", "right": "idle"}
-    report, _ = play({"writes": writes, "every": 4}, idlers)
+    report, findings = play({"writes": writes, "every": 4}, idlers)
+    assert "kick" not in findings
     assert report["inputs"]["left"]["illegal"] == report["inputs"]["left"]["substituted"] == 50
     assert report["checksum"] == play(None, idlers)[0]["checksum"]
     assert report["rooms"][0]["kicked"] == {}

@@ -268,6 +268,14 @@ def test_a_client_whose_world_drifts_fetches_the_state(pong, match):
     assert (report["resyncs"], report["checksum"]) == (1, game.room.ending.checksum)
 
 
+def test_a_brain_that_writes_on_every_tick_stays_within_the_bandwidth(pong):
+    talker = scripted({tick: tick % 3 - 1 for tick in range(400)})
+    report = run(
+        pong({"net.link": {"delay_ms": 40, "loss": 0.02}}, {"left": talker, "right": talker}), ticks=300
+    )
+    assert max(report["clients"]["left"]["bytes_a_second"].values()) < 8000
+
+
 def test_a_link_that_passes_nothing_fails_clearly(pong):
     with pytest.raises(RunError, match="did not get through"):
         run(pong({"net.link.loss": 1}))

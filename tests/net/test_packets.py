@@ -172,6 +172,20 @@ def test_whatever_a_server_seals_costs_a_client_bounded_work(pong, match, entrie
     assert type(client.engine.world.game.state).__name__ == "State"
 
 
+@pytest.mark.parametrize(
+    "path", ["ball.__class__.planted", "rng.bits.__func__.__globals__.planted", "rng.bits"]
+)
+def test_a_servers_decisions_reach_nothing_but_the_state(pong, match, path):
+    game = match(pong())
+    client, session = game.clients["left"], game.server._sessions["memory", 0]
+    session.send(Update(10**6, 1, 1, 0, [{1: [{path: 1, "right.hits": 7}]}], 0, 0, 0, 0, 0, None, None))
+    client.tick(game.network.now)
+    state = client.prediction.final.game.state
+    assert state.right.hits == 7
+    assert not hasattr(state.ball, "planted")
+    assert "planted" not in state.rng.bits.__func__.__globals__
+
+
 def test_a_parcel_cannot_inflate_past_its_limit():
     bomb, fetch = zlib.compress(msgspec.msgpack.encode([0, bytes(3 * MAX_PARCEL), {}])), Fetch(1)
     pieces = [bomb[at : at + 1000] for at in range(0, len(bomb), 1000)]
