@@ -4,7 +4,8 @@ One `loopengine serve pong-net --rooms 100` process, with the scene's own fallba
 room at 50 Hz over UDP on loopback. One other process holds the 200 clients, each with its own socket, keys
 and clock, behind a simulated link of 40 ms and 2% loss each way. They speak the whole protocol, but press
 random keys four times a second and simulate no game. Late ticks are counted over the server's whole life,
-handshakes included. Bytes include the 28 of the IP and UDP headers.
+handshakes included. Bytes include the 28 of the IP and UDP headers. That link hardly ever needs the
+fallback, so in a second run of 500 ticks each client also has an outage of 1 s in every 10, at its own time.
 """
 
 import json
@@ -12,6 +13,7 @@ import math
 import re
 import subprocess
 import sys
+import threading
 import time
 
 from figures import Figure, main
@@ -20,19 +22,21 @@ from loopengine import Rng
 from loopengine.net.connection import Connection
 from loopengine.net.link import links_for
 from loopengine.net.pace import Pace
-from loopengine.net.settings import LinkSettings, NetSettings
+from loopengine.net.settings import NetSettings
 from loopengine.net.sockets import LOOPBACK, Port
 from loopengine.net.wire import Join
 
 ROOMS, TICKS, RATE, KEY = 100, 1000, 50, "benchmark"
-NET = NetSettings(link=LinkSettings(delay_ms=40, loss=0.02))
+LINK = {"delay_ms": 40, "loss": 0.02}
 
 
 class LightClient:
-    def __init__(self, connection: Connection, slot: str, seed: int) -> None:
+    def __init__(self, connection: Connection, slot: str, seed: int, outages: bool = False) -> None:
         self.connection, self.slot, self.over = connection, slot, False
-        connection.up, connection.down = links_for(NET, slot, seed)
-        self._pace, self._rng = Pace(RATE, NET.lead_ms), Rng(2 * seed + len(slot))
+        outage = {"at_ms": seed * 100, "for_ms": 1000, "every_ms": 10_000}
+        net = NetSettings(link=LINK | {"outages": [outage] * outages})
+        connection.up, connection.down = links_for(net, slot, seed)
+        self._pace, self._rng = Pace(RATE, net.lead_ms), Rng(2 * seed + len(slot))
         self._seen = self._final = self._end = self._tick = self._move = 0
         self._start: int | None = None
         self.began = self.ended = math.inf
@@ -68,6 +72,7 @@ class LightClient:
         for _ in range(self._pace.steps(connection.time(now), self._start + self._tick, self._tick > 0)):
             if not self._tick:
                 self.began, connection.bytes_up, connection.bytes_down = now, 0, 0
+                connection.up.epoch = connection.down.epoch = now
             held, decision = {path: self._move}, None
             if self._rng.random() < 4 / RATE:
                 self._move = self._rng.choice([move for move in (-1, 0, 1) if move != self._move])
@@ -76,12 +81,13 @@ class LightClient:
             self._tick += 1
 
 
-def play(port: int) -> list[LightClient]:
+def play(port: int, outages: bool) -> list[LightClient]:
     ends = []
     for room in range(ROOMS):
         for slot in ("left", "right"):
             socket = Port.dial(LOOPBACK, port)
-            ends.append((socket, LightClient(Connection(KEY, socket.send, Join(room, slot), 10), slot, room)))
+            connection = Connection(KEY, socket.send, Join(room, slot), 10)
+            ends.append((socket, LightClient(connection, slot, room, outages)))
     due = time.perf_counter()
     while playing := [end for end in ends if not end[1].over]:
         for socket, client in playing:
@@ -95,36 +101,38 @@ def play(port: int) -> list[LightClient]:
     return [client for _, client in ends]
 
 
-def measure() -> list[Figure]:
-    options = f"serve pong-net --port 0 --key {KEY} --rooms {ROOMS} --ticks {TICKS} --idle 10 --json"
+def serve(ticks: int, outages: bool) -> tuple[dict, list[LightClient]]:
+    options = f"serve pong-net --port 0 --key {KEY} --rooms {ROOMS} --ticks {ticks} --idle 10 --json"
     command = [sys.executable, "-m", "loopengine", *options.split(), "--set", "game.points=1000"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
         port = next(int(found[1]) for line in server.stderr if (found := re.search(r"join \S+:(\d+)", line)))
-        clients = play(port)
-        report = json.loads(server.communicate()[0])
-    assert [room["ticks"] for room in report["rooms"]] == [TICKS] * ROOMS
+        # It logs a line for each client that comes or goes, and would wait on a full pipe.
+        threading.Thread(target=server.stderr.read, daemon=True).start()
+        clients = play(port, outages)
+        report = json.loads(server.stdout.read())
+    assert [room["ticks"] for room in report["rooms"]] == [ticks] * ROOMS
+    return report, clients
+
+
+def load_of(report: dict, what: str, target: str = "") -> Figure:
     late = report["late_ticks"] / report["server_ticks"]
-    inputs = [counts for room in report["rooms"] for counts in room["inputs"].values()]
-    shares = {
-        key: sum(one[key] for one in inputs) / (2 * ROOMS * TICKS) for key in ("rewound", "substituted")
-    }
+    cpu = report["cpu_seconds"] / report["server_ticks"] * 1000
+    substituted = sum(one["substituted"] for room in report["rooms"] for one in room["inputs"].values())
+    share = substituted / sum(2 * room["ticks"] for room in report["rooms"])
+    measured = f"{late:.2%} late; {cpu:.1f} ms of CPU a tick; {share:.2%} of inputs substituted"
+    return Figure(what, measured, "", target, late < 0.01 if target else None)
+
+
+def measure() -> list[Figure]:
+    (report, clients), (troubled, _) = serve(TICKS, outages=False), serve(TICKS // 2, outages=True)
     up = max(one.connection.bytes_up / (one.ended - one.began) for one in clients) / 1000
     down = max(one.connection.bytes_down / (one.ended - one.began) for one in clients) / 1000
     fallback = report["rooms"][0]["brains"]["left"]["fallback"]["brain"]
-    cpu = report["cpu_seconds"] / report["server_ticks"] * 1000
+    traffic = f"{up:.1f} kB/s up, {down:.1f} down"
     return [
-        Figure(
-            f"Late ticks, {ROOMS} rooms, fallback `{fallback}`", f"{late:.2%}", "", "under 1%", late < 0.01
-        ),
-        Figure("The server's CPU time for a tick", f"{cpu:.1f} ms", "a tick lasts 20 ms"),
-        Figure("Inputs rewound, and substituted", f"{shares['rewound']:.2%}, {shares['substituted']:.3%}"),
-        Figure(
-            "The busiest client's traffic",
-            f"{up:.1f} kB/s up, {down:.1f} down",
-            "",
-            "under 8",
-            max(up, down) < 8,
-        ),
+        load_of(report, f"Ticks of {ROOMS} rooms with the fallback `{fallback}`", "under 1% late"),
+        load_of(troubled, "The same with outages"),
+        Figure("The busiest client's traffic", traffic, "", "under 8", max(up, down) < 8),
     ]
 
 
