@@ -2,15 +2,13 @@
 
 The engine plays a game under the virtual clock, with the brain in a worker process and default settings. In the
 first run every decision has 20 facts that no earlier one had. In the second the program is grounded once and its
-facts stay inside the domain. Memory is the largest resident size of any worker, read every 100 decisions; latency is
-the median time of a tick. The first and the last fifth of each run are compared. The baseline is one process that
+facts stay inside the domain. Memory is the largest resident size of any worker, read every 100 decisions; time is
+the CPU time of the game and all its workers, for one decision. The first and the last fifth of each run are compared. The baseline is one process that
 makes a fresh `Control` for the same facts, for a fifth as many decisions.
 """
 
 import contextlib
-import statistics
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,6 +53,11 @@ def largest_worker() -> float:
     return max(sizes) / 2**20
 
 
+def cpu_seconds() -> float:
+    game = psutil.Process()
+    return float(sum(sum(process.cpu_times()[:4]) for process in (game, *game.children())))
+
+
 def play(what: str, baseline: str, **slot: object) -> list[Figure]:
     scene = {
         "game": {"type": f"{__file__}:Counter"},
@@ -63,15 +66,16 @@ def play(what: str, baseline: str, **slot: object) -> list[Figure]:
     times, sizes = [], []
     with loopengine.build_engine(loopengine.load_scene(scene), virtual=True) as engine:
         for tick in range(DECISIONS):
-            began = time.perf_counter()
+            if tick % FIFTH == 0:
+                times.append(cpu_seconds())
             engine.tick()
-            times.append((time.perf_counter() - began) * 1000)
             if tick % 100 == 0:
                 sizes.append(largest_worker())
+        times.append(cpu_seconds())
         if (made := engine.report()["brains"]["b"]["decisions"]) != DECISIONS:
             raise SystemExit(f"only {made} decisions")
     early, late = max(sizes[: FIFTH // 100]), max(sizes[-FIFTH // 100 :])
-    first, last = statistics.median(times[:FIFTH]), statistics.median(times[-FIFTH:])
+    first, last = (1000 * (end - start) / FIFTH for start, end in (times[:2], times[-2:]))
     return [
         Figure(
             f"Memory, {what}",
@@ -81,7 +85,7 @@ def play(what: str, baseline: str, **slot: object) -> list[Figure]:
             late <= 1.1 * early,
         ),
         Figure(
-            f"Latency, {what}", f"{first:.2f} ms, then {last:.2f} ms", "", "flat (25%)", last <= 1.25 * first
+            f"Time, {what}", f"{first:.2f} ms, then {last:.2f} ms", "", "flat (25%)", last <= 1.25 * first
         ),
     ]
 

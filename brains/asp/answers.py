@@ -21,6 +21,7 @@ PLAN_ATOMS: set[Signature] = {
     ("cancelPlan", 0),
     ("restartPlan", 0),
 }
+ERROR_ATOM: Signature = ("brainError", 1)
 _HOLE = "__hole"
 
 
@@ -111,6 +112,8 @@ class Answers:
         if atom.type is not SymbolType.Function:
             return None
         signature = "-" * atom.negative + atom.name, len(atom.arguments)
+        if signature == ERROR_ATOM:
+            raise ThinkError(text_of(atom.arguments[0]))
         if signature in PLAN_ATOMS:
             return atom
         if signature not in self.signatures:
@@ -153,26 +156,28 @@ class Answers:
         steps: dict[Symbol, tuple[str, dict[str, Any]]] = {}
         for atom in sorted(atom for atom in atoms if atom.name == "applyAction"):
             order, name = atom.arguments
-            if steps.setdefault(order, (_text(name), {}))[0] != _text(name):
-                raise ThinkError(f'step {order} of the plan is both "{steps[order][0]}" and "{_text(name)}"')
+            if steps.setdefault(order, (text_of(name), {}))[0] != text_of(name):
+                raise ThinkError(
+                    f'step {order} of the plan is both "{steps[order][0]}" and "{text_of(name)}"'
+                )
         for atom in (atom for atom in atoms if atom.name == "actionArgument"):
             order, key, given = atom.arguments
             if order not in steps:
                 raise ThinkError(f"{atom} belongs to no applyAction({order},...)")
             action, arguments = steps[order]
-            field = self.actions.get(action, {}).get(_text(key))
+            field = self.actions.get(action, {}).get(text_of(key))
             try:
                 value = value_of(given, field, self._scale)
             except ValueError as error:
                 raise ThinkError(f"{atom}: {error}") from None
-            if (other := arguments.setdefault(_text(key), value)) != value:
+            if (other := arguments.setdefault(text_of(key), value)) != value:
                 raise ThinkError(
-                    f'step {order} of the plan has two values for "{_text(key)}": {other!r} and {value!r}'
+                    f'step {order} of the plan has two values for "{text_of(key)}": {other!r} and {value!r}'
                 )
         return list(steps.values()) if steps or any(atom.name == "cancelPlan" for atom in atoms) else None
 
 
-def _text(symbol: Symbol) -> str:
+def text_of(symbol: Symbol) -> str:
     return symbol.string if symbol.type is SymbolType.String else str(symbol)
 
 

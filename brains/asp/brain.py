@@ -6,7 +6,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING
 
-from loopengine import Brain, Decision, Percept, ThinkError
+from loopengine import Brain, Decision, InputError, Percept, ThinkError
 
 from .settings import AspSettings
 
@@ -42,7 +42,7 @@ class Asp(Brain):
         self.reload()
 
     def reload(self) -> None:
-        from .answers import PLAN_ATOMS
+        from .answers import ERROR_ATOM, PLAN_ATOMS
         from .program import Program
         from .reasoner import Reasoner, ReusingReasoner
         from .source import Source, read_text
@@ -53,7 +53,7 @@ class Asp(Brain):
             return read_text(path)
 
         settings, facts = self.settings, self._facts
-        outputs = self._answers.signatures | PLAN_ATOMS
+        outputs = self._answers.signatures | PLAN_ATOMS | {ERROR_ATOM}
         program = Program(
             Source(settings.programs, read),
             settings.constants,
@@ -65,9 +65,14 @@ class Asp(Brain):
         if self.context.virtual:
             program.require_one_thread()
         once = settings.ground == "once"
-        self._reasoner = (
-            ReusingReasoner(program, facts, settings, self.say) if once else Reasoner(program, facts)
-        )
+        try:
+            self._reasoner = (
+                ReusingReasoner(program, facts, settings, self.say) if once else Reasoner(program, facts)
+            )
+        except RuntimeError as error:
+            raise InputError(program.failure(error)) from None
+        except ThinkError as error:
+            raise InputError(str(error)) from None
         self._program = program
 
     def reset(self, seed: int) -> None:

@@ -64,6 +64,8 @@ def parts_of(value: Any) -> tuple[Any, ...]:
 def _spread(others: list[Column], keys: Column) -> Iterator[tuple[list[Column], list[Column]]]:
     """For each width that keys have: the rows of `others` with such a key, and a column for each part."""
     kinds = set(map(type, keys))
+    if not kinds:
+        return
     if kinds != {tuple} or any(_sort_of(kind) != "value" for kind in set(map(type, _joined(keys)))):
         if all(_sort_of(kind) == "value" for kind in kinds):
             yield others, [keys]

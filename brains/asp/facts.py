@@ -9,7 +9,7 @@ from loopengine import Context, InputError, RefusedError, ThinkError, suggest
 from .columns import Column, Table, parts_of, tables
 from .places import Place, Vocabulary
 from .program import Signature
-from .settings import MAX_DOMAIN, AspSettings, FactForm
+from .settings import MAX_DOMAIN, MAX_OPEN_FACTS, AspSettings, FactForm
 from .terms import is_name, terms
 
 
@@ -60,7 +60,13 @@ class Facts:
             if root.is_set and isinstance(root.form, FactForm):
                 facts += self.of({name: frozenset(_tuples(root.form.domain or ()))}, [name])
         for place, indexes, values in self._tables(readings, names):
-            for value in self.values(place) if place.has_value else [True]:
+            declared = self.values(place) if place.has_value else [True]
+            if len(facts) + len(values) * len(declared) > MAX_OPEN_FACTS:
+                raise ThinkError(
+                    f'sensor "{place.label}" takes the domain past {MAX_OPEN_FACTS:,} facts, the limit for grounding'
+                    ' once; set "ground: afresh"'
+                )
+            for value in declared:
                 facts += self._written(place, indexes, [value] * len(values))
         return sorted(set(facts))
 

@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 import clingo
 
+from loopengine import ThinkError
+
 from . import native
+from .answers import ERROR_ATOM, text_of
 from .program import Program
 from .source import Source
 
@@ -82,6 +85,9 @@ class Once:
         listed = [f"__domain({number},{fact})" for number, fact in enumerate(domain)]
         native.add_facts(control, self._symbols.parse([*fixed, *listed]))
         self._program.ground(control)
+        for error in control.symbolic_atoms.by_signature(*ERROR_ATOM):
+            if error.is_fact:
+                raise ThinkError(text_of(error.symbol.arguments[0]))
         free = control.symbolic_atoms.by_signature("__holds", 1)
         switches = {domain[atom.symbol.arguments[0].number]: atom.literal for atom in free}
         # The first solve preprocesses, which takes several times as long as a decision. This one only does that.

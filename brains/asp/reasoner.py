@@ -11,8 +11,6 @@ from .grounding import MAX_CONTROLS, Afresh, Ground, Once
 from .program import Program
 from .settings import MAX_DOMAIN, AspSettings
 
-RENEW_AFTER = 10_000
-"""Solves on one ground program. clingo keeps a little of each, so in the end it is grounded anew."""
 _OFTEN = 20
 
 
@@ -48,7 +46,7 @@ class ReusingReasoner(Reasoner):
         self._program, self._facts, self._say = program, facts, say
         self._split = [name for name in facts.changing if name in settings.split]
         self._open = [name for name in facts.changing if name not in settings.split]
-        self._solves = self._widened = 0
+        self._used, self._widened = False, 0
         self._domain: dict[str, None] = {}
         self._start()
 
@@ -59,9 +57,7 @@ class ReusingReasoner(Reasoner):
         return self._fixed + self._sensed
 
     def ground(self) -> Ground:
-        self._solves += 1
-        if self._solves % RENEW_AFTER == 0:
-            self._once = Once(self._program)
+        self._used = True
         if ground := self._once.assume(self._fixed, self._sensed):
             return ground
         self._widen()
@@ -74,12 +70,12 @@ class ReusingReasoner(Reasoner):
         self._once.rest()
 
     def reset(self) -> None:
-        if self._solves:
+        if self._used:
             self._start()
 
     def _start(self) -> None:
         facts = self._facts
-        self._once, self._solves, self._widened = Once(self._program), 0, 0
+        self._once, self._used, self._widened = Once(self._program), False, 0
         self._domain = dict.fromkeys(facts.domain(facts.examples, self._open))
         self._largest = len(self._domain) + MAX_DOMAIN // 10
         values = [facts.values(facts.roots[name]) or [facts.examples[name]] for name in self._split]

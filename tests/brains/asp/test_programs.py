@@ -1,3 +1,5 @@
+from dataclasses import dataclass
+
 import clingo
 import pytest
 from hypothesis import given, settings
@@ -112,6 +114,14 @@ def test_check_names_what_the_rules_use_and_nothing_supplies(rig):
         "2: x/2",
     ]
     assert any('did you mean "sped/1"' in warning for warning in warnings)
+
+
+def test_a_set_that_starts_empty_has_the_arity_of_its_annotation(rig):
+    @dataclass
+    class Board:
+        cells: frozenset[tuple[int, int]] = frozenset()
+
+    assert rig("a :- cells(_,_).", Board(), ["cells"]).brain.check() == []
 
 
 def test_check_notices_a_program_that_never_answers(rig):

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from pydantic import Field
 
 from loopengine import InputError, ThinkError
-from loopengine.brains.asp import reasoner
 
 PIGEONS = """{ in(P,H) : H = 1..N } 1 :- holes(N), P = 1..N+1.
              :- in(P,H), in(Q,H), P < Q."""
@@ -98,6 +97,7 @@ RULES = [
     "p(C) :- C = #count { I : cells(I,true) }.",
     "p(0) :- not free(_).",
     "p(F) :- free(F).",
+    "q :- not p(_). :~ q. [4@3,q]",
     "p(1) :- cells(I,true) : marks(I).",
     "p(2) | p(3) :- marks(_).",
     ":- pick(I), marks(I).",
@@ -179,10 +179,27 @@ def test_a_sensor_that_keeps_leaving_the_domain_is_named(rig):
     assert 'sensor "free" keeps leaving' in one.brain.request.notes[0]
 
 
-def test_a_reused_solver_is_renewed_in_the_end(rig, monkeypatch):
-    monkeypatch.setattr(reasoner, "RENEW_AFTER", 6)
+def test_a_new_game_does_not_inherit_what_a_reused_solver_has_learned(rig):
     one = rig("set(out(F)) :- free(F).", Field3(free=1), ["free"], ["out"], ground="once")
-    assert controls_used(one, [{"free": 1}] * 5) == 2
+    used = one.think() and one.brain._reasoner.ground().control
+    one.brain.reset(0)
+    assert one.think() and one.brain._reasoner.ground().control is not used
+
+
+def test_a_domain_past_the_limit_is_refused_before_grounding(rig):
+    with pytest.raises(InputError, match='sensor "cells" takes the domain past 100,000'):
+        rig("", Field3(cells=[False] * 50_001), ["cells"], ground="once")
+
+
+def test_a_program_can_refuse_its_facts_in_words(rig):
+    rules = 'brainError("too many") :- n(N), N > 2.'
+    for ground in ("afresh", "once"):
+        one = rig(rules, Field3(), ["n"], ground=ground)
+        with pytest.raises(ThinkError, match="too many"):
+            one.think(n=3)
+        assert one.think(n=0).proven
+    with pytest.raises(InputError, match="too many"):
+        rig(rules, Field3(n=3), [{"path": "n", "static": True}], ground="once")
 
 
 def test_a_domain_must_fit_its_sensor(rig):
