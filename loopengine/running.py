@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .core.errors import InputError, LoopError, RunError, explain
-from .loop.engine import CLOSING_SECONDS, Engine
+from .loop.engine import Engine
 from .loop.playback import Playback, Stop
 from .scene.building import build_engine
 from .scene.loading import Source, load_scene
@@ -31,13 +31,11 @@ def run(
     watch: bool = False,
     trace: File | None = None,
     stop: Stop | None = None,
-    strict_limits: bool = False,
 ) -> dict[str, Any]:
     """Do what the `run` command does, and return the report that its `--json` prints.
 
     Bad input raises `InputError`. A failed run raises `RunError`, whose `report` is the report so far.
-    Ctrl-C ends the run and still returns the report. With `strict_limits`, a brain that passes its limits fails
-    the run instead of being restarted.
+    Ctrl-C ends the run and still returns the report.
     """
     if (ticks is not None and ticks < 0) or (seconds is not None and not 0 <= seconds < 1e12):
         raise InputError("ticks and seconds must be 0 or more")
@@ -59,29 +57,32 @@ def run(
             watch=watch,
             trace=folder,
         )
-    engine = build_engine(loaded, virtual=fast, watch=watch, trace=folder, strict_limits=strict_limits)
+    engine = build_engine(loaded, virtual=fast, watch=watch, trace=folder)
     playback = Playback(engine, fast=fast, ticks=ticks, seconds=seconds, stop=stop)
     failure: Exception | None = None
-    with contextlib.ExitStack() as stack:
-        try:
+    try:
+        with contextlib.ExitStack() as stack:
             engine.start()
-            stack.callback(lambda: engine.close(0.3 if stop.requested else CLOSING_SECONDS))
+            stack.callback(engine.close, stop=stop)
             if record is not None:
                 from .recording.recorder import Recorder
 
                 recorder = stack.enter_context(Recorder(Path(record), loaded, engine.world, overwrite=force))
                 engine.listeners.append(recorder.record)
             failure = _play(playback, view)
-        except KeyboardInterrupt:
-            stop.requested = True
-        finally:
-            stop.heard = True
+    except KeyboardInterrupt:
+        stop.requested = True
+        engine.close(0)
+    finally:
+        stop.heard = True
     return _report(engine, playback, failure)
 
 
 def _play(playback: Playback, view: str) -> Exception | None:
     try:
         show(playback, view)
+    except KeyboardInterrupt:
+        playback.stop.requested = True
     except InputError:
         raise
     except Exception as error:
@@ -90,16 +91,25 @@ def _play(playback: Playback, view: str) -> Exception | None:
 
 
 def _report(engine: Engine, playback: Playback, failure: Exception | None) -> dict[str, Any]:
-    cause = engine.failure()
+    own = engine.report()
+    cause = own.pop("error", None) or engine.failure()
     if failure:
         where = "" if isinstance(failure, LoopError) else f"the run failed on tick {engine.world.tick}: "
         cause = where + explain(failure)
-    ended = "over" if engine.over else "interrupted" if playback.stop.requested else "stopped"
+    ended = (
+        "failed"
+        if cause
+        else "over"
+        if engine.over
+        else "interrupted"
+        if playback.stop.requested
+        else "stopped"
+    )
     report = {
         "scene": engine.title,
-        **engine.report(),
+        **own,
         **playback.report(),
-        "ended": "failed" if cause else ended,
+        "ended": ended,
     }
     if cause:
         error = RunError(cause)

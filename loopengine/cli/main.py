@@ -1,5 +1,6 @@
 """The `loopengine` command."""
 
+import io
 import os
 import sys
 from importlib.metadata import entry_points, version
@@ -56,6 +57,8 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app()(prog_name="loopengine")
     except Exception as error:

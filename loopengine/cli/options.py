@@ -100,7 +100,7 @@ def stop_on_signals() -> "Stop":
     def handle(*_: object) -> None:
         if not stop.requested:
             stop.requested = True
-            timer = threading.Timer(0.3, again)
+            timer = threading.Timer(0.4, again)
             timer.daemon = True
             timer.start()
         elif not stop.heard:

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
+from pydantic import ValidationError
 
 from .errors import InputError, RefusedError, suggest
 from .fields import StateField
@@ -55,7 +56,7 @@ class Actuators:
             self.fields[spec.name], self._parts[spec.name] = field, path.parts
             if "*" not in path.parts:
                 self._targets[spec.name] = path, field
-                if field.choices:
+                if field.choices and not path.validated:
                     same = frozenset(choice for choice in field.choices if type(choice) is field.kind)
                     self._sure[spec.name] = spec.path, field.kind, same, None if path.fixed else path.exists
 
@@ -78,6 +79,8 @@ class Actuators:
                 if not path.fixed and not path.exists(state):
                     raise RefusedError(f'there is no "{path.text}" now')
                 writes[path.text] = field.check(one)
+                if path.validated:
+                    _try_assignment(path, state, writes[path.text])
         if decision.plan is None and not decision.restart:
             return Checked(writes)
         if not self.fields:
@@ -120,6 +123,15 @@ class Actuators:
         except PathError as error:
             raise RefusedError(str(error)) from None
         raise RefusedError(f'"{key}" is not an actuator of this slot{suggest(key, self.fields)}')
+
+
+def _try_assignment(path: StatePath, state: Any, value: Any) -> None:
+    """Let a pydantic model's validators refuse a value now, on a copy, and not halfway through the writes."""
+    assert path.validated
+    try:
+        setattr(path.validated(state).model_copy(), path.parts[-1], value)
+    except ValidationError as error:
+        raise RefusedError(f'"{path.text}": {error.errors()[0]["msg"]}') from None
 
 
 def _fill(pattern: list[str], name: list[str], given: list[str]) -> list[str] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from .fields import StateField
 from .keys import Keys
@@ -34,6 +34,23 @@ class Context:
     """Live only under the `inline` and `thread` executors."""
 
 
+@dataclass(slots=True)
+class Request:
+    """What a brain and the engine tell each other beside percepts and decisions."""
+
+    due: float | None = None
+    """In real time, the `time.perf_counter()` by which to answer: the deadline, or without one, shortly before
+    the brain would count as hung."""
+    cancelled: bool = False
+    """Turns true during `think` when the answer is no longer wanted. Never under the virtual clock."""
+    ahead: bool = False
+    """True for a fallback that works ahead, while its slot is still covered."""
+    spent: bool = False
+    """Set it to have the worker process replaced between two decisions, as a cure for a library's leak."""
+    notes: tuple[str, ...] = ()
+    """What was given to `say` and is not yet passed on."""
+
+
 class Brain(Configurable):
     """A brain needs only `think`. It may be in another process, so it reaches the game by percepts alone.
 
@@ -46,17 +63,12 @@ class Brain(Configurable):
     plays: ClassVar[bool] = True
     """False for a brain made only to stand in or to observe, which the window's swap key then passes over."""
     context: Context = Context()
-    due: float | None = None
-    """During `think` in real time: the `time.perf_counter()` by which to answer: the deadline, or
-    without one, shortly before the brain would count as hung."""
-    cancelled: bool = False
-    """Turns true during `think` when the answer is no longer wanted. Never under the virtual clock."""
-    ahead: bool = False
-    """True during the `think` of a fallback that works ahead, while its slot is still covered."""
-    spent: bool = False
-    """Set it to have the worker process replaced between two decisions, as a cure for a library's leak."""
-    unsaid: tuple[str, ...] = ()
-    """What was given to `say` and is not yet passed on."""
+    request: Request
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        brain = super().__new__(cls)
+        brain.request = Request()
+        return brain
 
     @classmethod
     def bounded(cls, settings: Any) -> bool:
@@ -86,7 +98,7 @@ class Brain(Configurable):
         """Use the time after an answer has been sent, say to prepare the next. Never called inline."""
 
     def cancel(self) -> None:
-        """Called from another thread, after `cancelled` is set, to wake a `think` that cannot look at it."""
+        """Called from another thread, after `request.cancelled` is set, to wake a `think` that cannot look at it."""
 
     def overlay(self) -> Sequence[Shape]:
         """Shapes to draw over the game, in its units. Only an inline brain is asked, and only by a view."""
@@ -122,4 +134,4 @@ class Brain(Configurable):
 
     def say(self, note: str) -> None:
         """Tell the user something, once a run however often it is said."""
-        self.unsaid += (note,)
+        self.request.notes += (note,)

@@ -1,9 +1,7 @@
 """The type and range of a field of the state, and the check of a value against them."""
 
 import enum
-import functools
 import math
-import numbers
 import reprlib
 import types
 import typing
@@ -11,11 +9,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
-from pydantic_core import to_json
+from pydantic import PydanticUserError, ValidationError
 
+from .conversion import convert
 from .errors import RefusedError
-from .frozen import FrozenDict, fields_of, freeze, is_array
+from .frozen import FrozenDict, freeze, is_array
 from .hints import UNKNOWN, bare, class_of, element_hint, first_element, is_collection, members
 
 
@@ -43,9 +41,12 @@ class StateField:
     window: int | None = None
     """The most readings that it holds, for a sensor with a window and no aggregate."""
     hint: Any = Any
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: held for name, held in vars(self).items() if name != "_adapter"}
+    key: "StateField | None" = None
+    """The keys of an annotated mapping."""
+    places: "tuple[StateField, ...]" = ()
+    """The places of a tuple of fixed length."""
+    constrained: bool = False
+    """Its annotation has pydantic constraints beyond bounds."""
 
     @property
     def summary(self) -> str:
@@ -66,45 +67,20 @@ class StateField:
 
         An integer does for a float, a numpy scalar for a plain one, and an enum's name or value for its member.
         """
-        if value is None and (self.optional or self.kind is None):
-            return None
         try:
-            return self._convert(value)
-        except (ValueError, TypeError, OverflowError, RecursionError, PydanticUserError) as error:
+            return convert(self, value)
+        except (
+            ValueError,
+            TypeError,
+            AttributeError,
+            OverflowError,
+            RecursionError,
+            PydanticUserError,
+        ) as error:
             why = f" ({error.errors()[0]['msg']})" if isinstance(error, ValidationError) else ""
             raise RefusedError(
                 f'"{self.path}" takes {self.summary}, not {reprlib.repr(value)}{why}'
             ) from None
-
-    def _convert(self, value: Any) -> Any:
-        kind: Any = self.kind
-        if type(value).__module__ == "numpy":
-            value = value.tolist()
-        if self.choices is not None:
-            return _choose(self.choices, value)
-        if kind is int or kind is float:
-            number = numbers.Integral if kind is int else numbers.Real
-            if type(value) is not kind and (isinstance(value, bool) or not isinstance(value, number)):
-                raise TypeError
-            value = self.kind(value)  # type: ignore[misc]
-            low, high = self.low, self.high
-            if (
-                not math.isfinite(value)
-                or (low is not None and value < low)
-                or (high is not None and value > high)
-            ):
-                raise ValueError
-            return value
-        if kind is str and type(value) is str and self.hint is str:
-            return value
-        if is_array(self.default):
-            return _to_array(self.default, value)
-        # Strict JSON takes a tuple for a list and a mapping for a dataclass, but never text for a number.
-        return self._adapter.validate_json(to_json([value], fallback=fields_of), strict=True)[0]
-
-    @functools.cached_property
-    def _adapter(self) -> TypeAdapter[Any]:
-        return TypeAdapter(list[self.hint], config=ConfigDict(allow_inf_nan=False))  # type: ignore[name-defined]
 
 
 def describe(path: str, value: Any, hint: Any = Any, default: Any = UNKNOWN, depth: int = 0) -> StateField:
@@ -125,24 +101,52 @@ def describe(path: str, value: Any, hint: Any = Any, default: Any = UNKNOWN, dep
     elif kind is bool:
         choices = (False, True)
     elif kind and issubclass(kind, enum.Enum):
-        choices = tuple(kind)
+        choices = None if issubclass(kind, enum.Flag) else tuple(kind)
     elif kind and is_collection(kind) and depth < 8:
         element = describe(f"{path}.*", first_element(value), element_hint(value, hint), depth=depth + 1)
-    if kind and not choices and depth < 4 and (element is None or hasattr(kind, "_fields")):
+        if inner is Any and isinstance(value, list | tuple | dict):
+            held = value.values() if isinstance(value, dict) else value
+            if len(kinds := set(map(type, held))) > 1:
+                element = StateField(f"{path}.*", float if kinds == {int, float} else None)
+    if (
+        kind
+        and not issubclass(kind, enum.Enum)
+        and depth < 4
+        and (element is None or hasattr(kind, "_fields"))
+    ):
         for name, member in members(value, kind).items():
             if not member.computed:
                 held = getattr(value, name, UNKNOWN)
                 parts[name] = describe(f"{path}.{name}", held, member.hint, member.default, depth + 1)
-    if hint is Any and kind:
-        hint = kind
-        if element and kind in (list, set, dict):
-            hint = dict[Any, element.hint] if kind is dict else kind[element.hint]  # type: ignore[name-defined]
+    arguments = typing.get_args(inner) if element else ()
+    fixed = typing.get_origin(inner) is tuple and Ellipsis not in arguments
+    places = tuple(
+        describe(f"{path}.{n}", UNKNOWN, one, depth=depth + 1) for n, one in enumerate(arguments) if fixed
+    )
+    key = describe(path, UNKNOWN, arguments[0]) if arguments and kind and issubclass(kind, Mapping) else None
     default = value if default is UNKNOWN else default
     low, high = _bounds(metadata, kind)
     start = None if default is UNKNOWN else default
     return StateField(
-        path, kind, choices, low, high, optional, _copy(start), None, element, FrozenDict(parts), hint=hint
+        path,
+        kind,
+        choices,
+        low,
+        high,
+        optional,
+        _copy(start),
+        element=element,
+        members=FrozenDict(parts),
+        hint=hint,
+        key=key,
+        places=places,
+        constrained=any(_constrains(part) for note in metadata for part in getattr(note, "metadata", [note])),
     )
+
+
+def _constrains(note: Any) -> bool:
+    theirs = type(note).__module__.startswith(("pydantic", "annotated_types"))
+    return theirs and not any(hasattr(note, bound) for bound in ("ge", "gt", "le", "lt"))
 
 
 def _integer_range(dtype: Any) -> types.SimpleNamespace:
@@ -168,32 +172,3 @@ def _bounds(metadata: tuple[Any, ...], kind: type | None) -> tuple[float | None,
                 le = math.ceil(lt) - 1 if kind is int else math.nextafter(lt, -math.inf)
             low, high = low if ge is None else ge, high if le is None else le
     return low, high
-
-
-def _choose(choices: tuple[Any, ...], value: Any) -> Any:
-    for choice in choices:
-        plain = choice.value if isinstance(choice, enum.Enum) else choice
-        if value is choice or (type(value) is type(plain) and value == plain):
-            return choice
-        if type(plain) is float and type(value) is int and value == plain:
-            return choice
-    for choice in choices:
-        if isinstance(choice, enum.Enum) and isinstance(value, str) and value.lower() == choice.name.lower():
-            return choice
-    raise ValueError
-
-
-def _to_array(like: Any, value: Any) -> Any:
-    import numpy
-
-    if isinstance(value, Mapping):
-        raise TypeError
-    array = numpy.asarray(value)
-    fits = {"b": "b", "i": "iu", "u": "iu", "f": "iuf"}.get(like.dtype.kind, "")
-    if array.shape != like.shape or array.dtype.kind not in fits:
-        raise TypeError
-    with numpy.errstate(over="ignore"):
-        cast = array.astype(like.dtype)
-    if not numpy.isfinite(cast).all() or (like.dtype.kind != "f" and (cast != array).any()):
-        raise ValueError
-    return cast

@@ -2,8 +2,12 @@
 
 import enum
 import functools
+import math
 import sys
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from datetime import date, time, timedelta
+from numbers import Number
+from pathlib import PurePath
 from typing import Any, NoReturn
 
 import msgspec
@@ -24,7 +28,7 @@ class FrozenDict(dict[Any, Any]):
     clear = pop = popitem = setdefault = update = _refuse
 
     def __hash__(self) -> int:  # type: ignore[override]
-        return hash(frozenset(self.items()))
+        return hash(frozenset(dict.items(self)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (dict(self),)
@@ -35,11 +39,21 @@ class Record(FrozenDict):
 
     __slots__ = ()
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattribute__(self, name: str) -> Any:
+        # Fields come first, so that one called `items` or `values` is not hidden by the method.
+        return self[name] if name in self else super().__getattribute__(name)
+
+
+class FrozenSet(frozenset[Any]):
+    """A sensed set. It iterates in order, so that no hash seed can change what a brain does with it."""
+
+    __slots__ = ()
+
+    def __iter__(self) -> Iterator[Any]:
         try:
-            return self[name]
-        except KeyError:
-            raise AttributeError(name) from None
+            return iter(sorted(super().__iter__()))
+        except TypeError:
+            return iter(sorted(super().__iter__(), key=repr))
 
 
 def freeze(value: Any) -> Any:
@@ -55,10 +69,21 @@ def freeze(value: Any) -> Any:
 def jsonable(value: Any) -> Any:
     """`value` as JSON holds it, for reports. NaN and the infinities become None."""
 
-    def plain(held: Any) -> Any:
-        return held.tolist() if hasattr(held, "tolist") else str(held)
+    if isinstance(value, Mapping):
+        return {_json_key(key): jsonable(value[key]) for key in value}
+    if isinstance(value, list | tuple):
+        return [jsonable(held) for held in value]
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if hasattr(value, "tolist"):
+        return jsonable(value.tolist())
+    if value is None or type(value) in (bool, int, str):
+        return value
+    return jsonable(msgspec.to_builtins(value, enc_hook=str))
 
-    return msgspec.json.decode(msgspec.json.encode(msgspec.to_builtins(value, enc_hook=plain, str_keys=True)))
+
+def _json_key(key: Any) -> str:
+    return str(key.value if isinstance(key, enum.Enum) else key)
 
 
 def is_array(value: object) -> bool:
@@ -87,7 +112,7 @@ def _freezer(cls: type) -> Callable[[Any], Any]:
         return _freeze_array
     if numpy and issubclass(cls, numpy.generic):
         return lambda value: value.item()
-    if issubclass(cls, enum.Enum | int | float | str | bytes):
+    if issubclass(cls, enum.Enum | Number | str | bytes | date | time | timedelta | PurePath):
         ATOMS.add(cls)
         return lambda value: value
     if issubclass(cls, FrozenDict):
@@ -95,7 +120,7 @@ def _freezer(cls: type) -> Callable[[Any], Any]:
     if issubclass(cls, Mapping):
         return lambda value: FrozenDict(zip(value, _freeze_items(value.values()), strict=True))
     if issubclass(cls, Set):
-        return lambda value: frozenset(_freeze_items(value))
+        return lambda value: FrozenSet(_freeze_items(value))
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
         return lambda value: tuple.__new__(cls, _freeze_items(value))
     if hasattr(cls, "__len__") and hasattr(cls, "__iter__"):

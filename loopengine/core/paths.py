@@ -67,8 +67,18 @@ class StatePath:
                     hint = f'; did you mean "{".".join([*before, close[1], *after])}"?'
                 raise PathError(f'no "{text}" in {owner} state{hint}')
             in_tuple = self.member.writable and found[0].key in getattr(type(self.leaf), "_fields", ())
+            holder = self.leaf
             step, self.member, self.leaf = found
+            # Compiled access would make a defaultdict bring back a key that has gone.
+            if (self._steps and self._steps[-1].kind == "unknown") or (
+                step.kind == "item" and hasattr(holder, "__missing__")
+            ):
+                step = _Step("unknown", part)
             self._steps.append(step)
+        self.validated: Callable[[Any], Any] | None = None
+        """Gives the pydantic model that holds the field, if that validates assignments."""
+        if getattr(type(holder), "model_config", {}).get("validate_assignment"):
+            self.validated = lambda state: _walk(state, self.parts[:-1], False)
         self._tuple = None
         if in_tuple:
             # A field of a named tuple, such as pymunk's velocity.x, is written by replacing the tuple.

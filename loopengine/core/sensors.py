@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from .errors import InputError
 from .fields import StateField, describe
 from .frozen import FrozenDict, Record, is_array
+from .hints import first_element
 from .paths import StatePath, compile_source
 from .percept import Percept, set_tick
 from .settings import Settings
@@ -69,6 +70,19 @@ def field_at(path: StatePath, ranges: Mapping[str, tuple[float, float]]) -> Stat
     return field
 
 
+def first_reading(path: StatePath, state: Any) -> Any:
+    """Read a path at the start, and refuse one whose readings would be endless or say nothing."""
+    try:
+        inner = example = path.read(state)
+    except RecursionError:
+        raise InputError(f'"{path.text}" holds itself; name the fields that you need of it') from None
+    while type(inner) in (tuple, FrozenDict):
+        inner = first_element(inner)
+    if type(inner) is Record and not inner:
+        raise InputError(f'"{path.text}" has no plain fields; name its properties, as in "{path.text}.x"')
+    return example
+
+
 class Sensors:
     """The sensors of one brain. While `sampled` is true, call `sample` on every tick before `read`."""
 
@@ -86,16 +100,7 @@ class Sensors:
         for spec in specs:
             path = StatePath(state, spec.path)
             field = field_at(path, ranges)
-            try:
-                example = path.read(state)
-            except RecursionError:
-                raise InputError(
-                    f'"{spec.path}" holds itself; sense the fields that you need of it'
-                ) from None
-            if type(example) is Record and not example:
-                raise InputError(
-                    f'"{spec.path}" has no plain fields; name the properties to sense, as in "{spec.path}.x"'
-                )
+            example = first_reading(path, state)
             if spec.static:
                 keys.append(example)
                 source = f"k[{len(keys) - 1}]"
@@ -172,7 +177,7 @@ def _fold(fold: Callable[[Sequence[Any]], Any], readings: Sequence[Any]) -> Any:
         return None
     newest = present[-1]
     if isinstance(newest, FrozenDict):
-        return type(newest)({key: _fold(fold, [past.get(key) for past in present]) for key in newest})
+        return type(newest)({key: _fold(fold, [dict.get(past, key) for past in present]) for key in newest})
     if isinstance(newest, tuple) or is_array(newest):
         return tuple(_fold(fold, [past[i] for past in present if i < len(past)]) for i in range(len(newest)))
     return fold([value.item() for value in present] if hasattr(newest, "item") else present)

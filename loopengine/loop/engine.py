@@ -7,16 +7,18 @@ from typing import Any, Self
 import msgspec
 
 from ..core.actuators import Checked
+from ..core.errors import explain
 from ..core.picture import Picture
 from ..core.plans import Plan
-from .playback import Control, PanelEntry
+from .lifeline import Until
+from .playback import Control, PanelEntry, Stop
 from .slots import Slot
 from .spec import Mode
 from .thinker import Thinker
 from .world import Decisions, World
 
-CLOSING_SECONDS = 3.0
-"""How long brains get to report and close."""
+CLOSING_SECONDS, HASTY_SECONDS = 3.0, 0.3
+"""How long brains get to report and close: usually, and after Ctrl-C or a failure."""
 
 
 class Engine:
@@ -35,7 +37,7 @@ class Engine:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        self.close(CLOSING_SECONDS if kind is None else 0.3)
+        self.close(CLOSING_SECONDS if kind is None else HASTY_SECONDS)
 
     def thinkers(self) -> list[Thinker]:
         """All its brains, fallbacks included."""
@@ -50,12 +52,15 @@ class Engine:
             for lifeline in lifelines:
                 lifeline.wait_until_open()
         except BaseException:
-            self.close(0.3)
+            self.close(HASTY_SECONDS)
             raise
 
-    def close(self, seconds: float = CLOSING_SECONDS) -> None:
-        """Collect the brains' findings, for at most `seconds`, and end their workers."""
-        _close(list(self.slots.values()), perf_counter() + seconds)
+    def close(self, seconds: float = CLOSING_SECONDS, stop: Stop | None = None) -> None:
+        """Collect the brains' findings and end their workers, within `seconds`, or in haste once told to `stop`."""
+        began = perf_counter()
+        _close(
+            list(self.slots.values()), lambda: began + (HASTY_SECONDS if stop and stop.requested else seconds)
+        )
 
     def gather(self) -> dict[str, Checked]:
         """Sense, ask, and collect what lands on this tick."""
@@ -94,7 +99,7 @@ class Engine:
             earlier = self._parting.get(thinker.wiring.name, Checked({})).set
             released = thinker.wiring.actuators.released(kept)
             self._parting[thinker.wiring.name] = Checked(earlier | released, Plan(()))
-        _close([old], 0.0)
+        _close([old], lambda: 0.0)
 
     @property
     def over(self) -> bool:
@@ -116,18 +121,18 @@ class Engine:
         return next(filter(None, (slot.failure() for slot in self.slots.values())), None)
 
     def report(self) -> dict[str, Any]:
-        """Findings are in it once the engine is closed."""
+        """Findings are in it once the engine is closed. A game that cannot give its part adds an `error`."""
         world = self.world
-        return {
-            "ticks": world.tick,
-            "seed": world.seed,
-            "checksum": world.checksum(),
-            "result": world.result(),
-            "brains": {name: slot.report() for name, slot in self.slots.items()},
-        }
+        report: dict[str, Any] = {"ticks": world.tick, "seed": world.seed}
+        for name, read in (("checksum", world.checksum), ("result", world.result)):
+            try:
+                report[name] = read()
+            except Exception as error:
+                report[name], report["error"] = None, f"the game gives no {name}: {explain(error)}"
+        return report | {"brains": {name: slot.report() for name, slot in self.slots.items()}}
 
 
-def _close(slots: Sequence[Slot], until: float) -> None:
+def _close(slots: Sequence[Slot], until: Until) -> None:
     for slot in slots:
         for thinker in slot.thinkers():
             thinker.abandon()

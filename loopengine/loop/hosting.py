@@ -9,13 +9,11 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from pydantic import BaseModel
 
-from ..core.brain import Brain, Context
+from ..core.brain import Brain, Context, Request
 from ..core.errors import InputError, ThinkError, explain
 from ..core.percept import Percept
 
 WATCH_PERIOD = 0.1
-_FRESH = {name: getattr(Brain, name) for name in ("due", "ahead", "cancelled", "unsaid")}
-"""Touched on every call, which is faster on the instance than on its class."""
 
 
 class Blueprint(NamedTuple):
@@ -47,20 +45,26 @@ class Hosted:
         self.brain: Brain | None = None
         self._stamps: dict[Path, tuple[int, int] | None] | None = None
         self._watched = 0.0
+        self._request = Request()
 
     def call(self, method: str, *arguments: Any) -> Reply:
         """Run `open`, `think`, or any method of the brain."""
         if method == "think":
             return self.think(*arguments)
         try:
-            value = getattr(self if method == "open" else self._live(), method)(*arguments)
+            # On the class, since a brain may well have an attribute called `files` or `trace`.
+            target = self if method == "open" else self._live()
+            value = getattr(type(target), method)(target, *arguments)
         except (Exception, SystemExit) as error:
             return self._failed(error)
         return self._reply(value)
 
     def open(self, blueprint: Blueprint) -> None:
         self._drop()
-        self.brain = brain = blueprint.brain.create(blueprint.settings, context=blueprint.context, **_FRESH)
+        self._request = Request()
+        self.brain = brain = blueprint.brain.create(
+            blueprint.settings, context=blueprint.context, request=self._request
+        )
         brain.setup()
         if blueprint.trace:
             blueprint.trace.mkdir(parents=True, exist_ok=True)
@@ -80,17 +84,18 @@ class Hosted:
                 return self._reply(None)
             if self._stamps is not None:
                 self._reload_if_saved(brain)
-            brain.due, brain.ahead = due, ahead
+            request = self._request
+            request.due, request.ahead = due, ahead
             decision = brain.think(percept)
         except (Exception, SystemExit) as error:
             return self._failed(error)
-        if brain.unsaid or brain.spent:
+        if request.notes or request.spent:
             return self._reply(decision)
         return Reply(decision, perf_counter())
 
     def cancel(self, cancelled: bool) -> None:
-        if (brain := self.brain) and cancelled != brain.cancelled:
-            brain.cancelled = cancelled
+        if (brain := self.brain) and cancelled != self._request.cancelled:
+            self._request.cancelled = cancelled
             if cancelled:
                 brain.cancel()
 
@@ -100,10 +105,9 @@ class Hosted:
         return self.brain
 
     def _reply(self, value: Any) -> Reply:
-        reply = Reply(value, perf_counter())
-        if brain := self.brain:
-            reply.notes, reply.spent, brain.unsaid = brain.unsaid, brain.spent, ()
-        return reply
+        request = self._request
+        notes, request.notes = request.notes, ()
+        return Reply(value, perf_counter(), notes=notes, spent=request.spent)
 
     def _failed(self, error: BaseException) -> Reply:
         reply = self._reply(None)
@@ -172,7 +176,7 @@ class Host:
         """Give a brain the idle time after its answer."""
         if (hosted := self._hosted.get(name)) and (brain := hosted.brain):
             try:
-                brain.rest()
+                type(brain).rest(brain)
             except Exception as error:
                 brain.say(f"in rest: {explain(error)}")
 

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from time import perf_counter
 from typing import Any
 
@@ -26,6 +26,8 @@ FIRST_BACK_OFF, LONGEST_BACK_OFF = 0.05, 5.0
 BATCH = 64
 MAX_UNOBSERVED = 4096
 """Percepts that wait for a brain that observes more slowly than the game runs. Older ones are dropped."""
+Until = Callable[[], float]
+"""Gives the `perf_counter` time at which to stop waiting, which Ctrl-C may bring forward."""
 
 
 class Lifeline:
@@ -42,7 +44,6 @@ class Lifeline:
     ) -> None:
         self._name, self._world, self._tally, self._executor = wiring.name, world, tally, executor
         self._virtual = mode.virtual
-        self._fatal = ("hang", "memory") if mode.strict_limits else ("hang",) if mode.virtual else ()
         context = wiring.context(mode)
         if executor and executor.kind == "process":
             context = dataclasses.replace(context, keys=Keys())
@@ -145,7 +146,7 @@ class Lifeline:
         if not reply.fault:
             self.failures = 0
             return True
-        if reply.fault in self._fatal:
+        if self._virtual and reply.fault in ("hang", "memory"):
             raise RunError(f"{self._name}, tick {tick}: {reply.cause}")
         # A brain that was killed for overrunning is already counted as a miss.
         self._tally.errors += reply.fault != "overrun"
@@ -167,17 +168,19 @@ class Lifeline:
             self.call("close")
         self.up = False
 
-    def wait_until_closed(self, until: float) -> dict[str, Any]:
-        """The brain's findings, if it gives them before the `perf_counter` time `until`."""
+    def wait_until_closed(self, until: Until) -> dict[str, Any]:
+        """The brain's findings, if it gives them in time."""
         findings: dict[str, Any] = {}
         for call in self._closing:
-            reply = call.wait(until - perf_counter())
+            while not call.reply and perf_counter() < until():
+                call.wait(0.02)
+            reply = call.reply
             if reply is None or reply.fault:
                 if reply and reply.fault != "overrun":
                     self._tally.fault(self._world.tick, f"in {call.method}: {reply.cause}")
                 break
             if call.method == "report":
-                findings = jsonable(dict(reply.value))
+                findings = jsonable(reply.value or {})
         self._closing = []
         return findings
 

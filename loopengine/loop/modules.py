@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 import importlib.util
+import os
 import re
 import sys
 from importlib.machinery import ModuleSpec, SourceFileLoader
@@ -12,9 +13,14 @@ from types import CodeType, ModuleType
 FILES: dict[str, str] = {}
 """Module name to file. It mirrors `sys.modules`, so like that it is one for the whole process."""
 _loaded: dict[str, bytes] = {}
+_folders: set[str] = set()
 
 
 class _FromSource(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        prefer(Path(self.path).parent)
+        super().exec_module(module)
+
     def get_code(self, fullname: str) -> CodeType:
         # Cached bytecode would hide an edit of the same length made within the same second.
         _loaded[fullname] = source = self.get_data(self.path)
@@ -32,16 +38,43 @@ class _Finder:
 
 
 def register(files: dict[str, str]) -> None:
-    """Make these modules importable, and their siblings too."""
+    """Make these modules importable."""
     if _Finder not in sys.meta_path:
         sys.meta_path.insert(0, _Finder)
     FILES.update(files)
-    sys.path.extend({str(Path(file).parent) for file in files.values()}.difference(sys.path))
+    _folders.update(str(Path(file).parent) for file in files.values())
+
+
+def prefer(folder: Path) -> None:
+    """Let a folder's modules be imported, ahead of those of other scenes' and brains' folders.
+
+    Two entrants may each have a helpers.py. One that was imported from elsewhere is forgotten, so the next import
+    finds this folder's; whoever holds the other keeps it.
+    """
+    _folders.add(own := str(folder))
+    if own not in sys.path:
+        sys.path.append(own)
+    first = min(sys.path.index(other) for other in _folders if other in sys.path)
+    sys.path.remove(own)
+    sys.path.insert(first, own)
+    others = tuple(other + os.sep for other in _folders - {own})
+    for name, module in list(sys.modules.items()) if others else ():
+        file = getattr(module, "__dict__", {}).get("__file__") or ""
+        if file.startswith(others) and name not in (*FILES, "__main__"):
+            top, home = (
+                name.partition(".")[0],
+                Path(file).parents[name.count(".") + file.endswith("__init__.py")],
+            )
+            if f"{home}{os.sep}" in others and (
+                (folder / f"{top}.py").exists() or (folder / top / "__init__.py").exists()
+            ):
+                del sys.modules[name]
 
 
 def import_file(file: Path) -> ModuleType:
     """Import a file afresh if it has changed. It goes by its own name unless another module has that."""
     file = file.resolve()
+    prefer(file.parent)
     name = re.sub(r"\W", "_", file.stem)
     spec = (
         getattr(sys.modules[name], "__spec__", None)

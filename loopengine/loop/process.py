@@ -160,11 +160,14 @@ class ProcessHost:
             if opening.fault:
                 return opening
         reply = worker.call(number, name, method, arguments)
-        if reply.spent and not self._spare:
+        if reply.spent and method == "think" and not self._spare:
             spare = Worker()
             warming = threading.Thread(target=_warm, args=(spare, dict(self._blueprints)), daemon=True)
             self._spare = spare, warming
             warming.start()
+            if self._blueprints[name].context.virtual:
+                # The swap must not fall on a call that the wall clock chooses.
+                warming.join()
         return reply
 
     def close(self) -> None:

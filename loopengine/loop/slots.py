@@ -1,12 +1,15 @@
 """Slots: where the decisions of a tick come from."""
 
-from collections.abc import Iterator, Sequence
+import operator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..core.actuators import Checked
+from ..core.frozen import ATOMS
 from ..core.paths import StatePath, keys_of
 from .executors import Executor
 from .fallback import Fallback
+from .lifeline import Until
 from .playback import PanelEntry
 from .spec import Mode, SlotSpec, executor_for
 from .tally import Tally
@@ -28,8 +31,8 @@ class Slot:
     def reset(self) -> None:
         """The world has been reset."""
 
-    def close(self, until: float) -> None:
-        """Its thinkers have begun to close. Finish by the `perf_counter` time `until`."""
+    def close(self, until: Until) -> None:
+        """Its thinkers have begun to close. Finish in time."""
 
     def report(self) -> dict[str, Any]:
         return {}
@@ -74,13 +77,13 @@ class Crew:
         if executor := self._places.pop(thinker, None):
             self._loads[executor] -= 1
 
-    def close(self, thinkers: dict[Any, Thinker], until: float) -> None:
+    def close(self, thinkers: dict[Any, Thinker], until: Until) -> None:
         """Collect the findings of `thinkers`, by key, and stop the executors. It never waits past `until`."""
         for key, thinker in thinkers.items():
             if findings := thinker.lifeline.wait_until_closed(until):
                 self.tally.findings.update(findings if key is None else {str(key): findings})
         for executor in self._loads:
-            executor.close(wait=until > 0)
+            executor.close(wait=until() > 0)
 
     def report(self) -> dict[str, Any]:
         return {"brain": self.spec.label, "executor": self.kind, **self.tally.report()}
@@ -96,6 +99,7 @@ class BrainSlot(Slot):
         self._each = StatePath(world.game.state, spec.slot.each).peek if spec.slot.each else None
         self._members: dict[Any, tuple[str, Thinker, Fallback | None]] = {}
         self._keys: list[Any] = []
+        self._elements: list[Any] = []
         self._world = world
         if self._each:
             self._follow(world.game.state)
@@ -126,7 +130,7 @@ class BrainSlot(Slot):
             if fallback:
                 fallback.reset()
 
-    def close(self, until: float) -> None:
+    def close(self, until: Until) -> None:
         members = self._members.items()
         self._crew.close({key: thinker for key, (_, thinker, _) in members}, until)
         if self._reserve:
@@ -164,11 +168,22 @@ class BrainSlot(Slot):
         thinker = self._crew.thinker(key)
         return thinker.wiring.name, thinker, self._reserve.fallback(key) if self._reserve else None
 
+    def _notice_shifts(self, elements: list[Any]) -> None:
+        """When a list loses an element, those after it move under their neighbours' indexes."""
+        before, self._elements = self._elements, elements
+        if not all(map(operator.is_, before, elements)):
+            known = {id(element) for element in before if type(element) not in ATOMS}
+            for index, (old, new) in enumerate(zip(before, elements, strict=False)):
+                if old is not new and id(new) in known:
+                    self._members[index][1].spoil()
+
     def _follow(self, state: Any) -> None:
         """Give each new element a brain, and retire those of the elements that have gone."""
         assert self._each
         collection = self._each(state)
         keys = [] if collection is None else list(keys_of(collection))
+        if not isinstance(collection, Mapping):
+            self._notice_shifts([] if collection is None else list(collection))
         if keys == self._keys:
             return
         self._keys, old = keys, self._members

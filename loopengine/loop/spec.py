@@ -99,8 +99,6 @@ class Mode:
     watch: bool = False
     trace: Path | None = None
     keys: Keys = field(default_factory=Keys)
-    strict_limits: bool = False
-    """A brain that passes its limits fails the run, instead of being restarted."""
 
 
 def executor_for(spec: SlotSpec, virtual: bool, fallback: bool = False) -> str:

@@ -45,7 +45,7 @@ class Tally:
 
     @property
     def only_failed(self) -> bool:
-        return self.errors > 0 and not self.answers
+        return bool(self.faults) and not self.answers
 
     def report(self) -> dict[str, Any]:
         counts = ("requests", "decisions", "unproven", "empty", "stale", "missed", "errors", "restarts")

@@ -40,6 +40,7 @@ class Thinker:
     ) -> None:
         self._spec, self._world, self._key, self.tally = spec, world, key, tally
         self._virtual = mode.virtual
+        self._wasted = 0.0
         self._rewire()
         self.lifeline = Lifeline(spec, self.wiring, world, mode, tally, executor)
         slot = spec.slot
@@ -84,7 +85,7 @@ class Thinker:
             self.uncovered |= lifeline.failures > 0
             return landed
         percept = None
-        if lifeline.observes:
+        if lifeline.observes and not self._has_crashed():
             percept = sensors.read(state, tick)
             if not lifeline.observe(percept):
                 self.uncovered = self.wanted = True
@@ -104,6 +105,13 @@ class Thinker:
         before = self.wiring.unchanged(state) if self.wiring.unchanged else None
         request = self._request = _Request(lifeline.think(percept, due, self.ahead), tick, asked, before)
         return self._collect(request, state, tick) if self._at_once and not self._latency else landed
+
+    def spoil(self) -> None:
+        """Its key now stands for another element, so what it is thinking about is stale."""
+        self.wanted = True
+        if self._request and not self._request.dropped:
+            self.tally.stale += 1
+            self._drop(self._request)
 
     def abandon(self) -> None:
         """No more ticks will come, so the request in flight is not wanted."""
@@ -126,6 +134,11 @@ class Thinker:
         if not self.lifeline.up:
             return "restarting" if self.lifeline.failures else "starting"
         return "thinking" if self._request else "ready"
+
+    def _has_crashed(self) -> bool:
+        """Whether the answer that the virtual clock still holds back is the brain's end."""
+        request = self._request
+        return bool(request and self._virtual and request.call.result().fault not in (None, "no answer"))
 
     def _collect(self, request: _Request, state: Any, tick: int) -> Checked | None:
         reply = request.call.reply
@@ -186,6 +199,11 @@ class Thinker:
         tally, decision = self.tally, reply.value
         tally.latency.add(reply.finished - asked)
         if (reply.fault or reply.notes or self.lifeline.failures) and not self._survived(reply, tick):
+            self._wasted += reply.finished - asked
+            if self._virtual and tally.only_failed and self._wasted > self._spec.slot.limits.seconds:
+                raise RunError(
+                    f"{tally.name} never answered in {self._wasted:.0f} s of thinking: {reply.cause}"
+                )
             return None
         checked = None
         if decision is not None:

@@ -7,7 +7,7 @@ from ..core.actuators import Actuators
 from ..core.brain import Context
 from ..core.paths import StatePath, part_for
 from ..core.plans import Plan
-from ..core.sensors import Sensors
+from ..core.sensors import Sensors, first_reading
 from .spec import Mode, SlotSpec
 from .world import World
 
@@ -81,6 +81,7 @@ class Wiring:
         read = path.read
         if truth:
             return lambda state: _true(read(state))
+        first_reading(path, self._world.game.state)
         return read if isinstance(path.leaf, int | str) else lambda state: _comparable(read(state))
 
 
@@ -93,7 +94,7 @@ def _comparable(value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(map(_comparable, value))
     if isinstance(value, dict):
-        return {key: _comparable(held) for key, held in value.items()}
+        return {key: _comparable(held) for key, held in dict.items(value)}
     if hasattr(value, "tobytes"):
         return value.shape, value.tobytes()
     return "nan" if value != value else value

@@ -89,7 +89,7 @@ class World:
 
     def result(self) -> dict[str, Any]:
         """The game's result as JSON holds it."""
-        return dict(jsonable(self.game.result()))
+        return dict(jsonable(self.game.result() or {}))
 
     def draw(self) -> Picture:
         """The game's picture. For a game that draws none, its result, or else its state, as text."""

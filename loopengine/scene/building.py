@@ -28,11 +28,24 @@ SlotMaker = Callable[[SlotSpec, World, Mode], Slot]
 def build_world(scene: Scene, seed: int | None = None) -> World:
     """The scene's game at its start, with no brains."""
     try:
-        return World(scene.game.create(scene.settings), scene.seed if seed is None else seed, scene.tick_rate)
+        world = World(
+            scene.game.create(scene.settings), scene.seed if seed is None else seed, scene.tick_rate
+        )
     except LoopError:
         raise
     except Exception as error:
         raise RunError(f"{scene.game.__name__} cannot start: {explain(error)}") from error
+    game = world.game
+    taken = {
+        "settings": game.settings is not scene.settings,
+        "tick_rate": game.tick_rate not in (type(game).tick_rate, scene.tick_rate),
+        "actions": not isinstance(game.actions, Mapping),
+    }
+    if name := next((name for name, clashes in taken.items() if clashes), None):
+        raise InputError(
+            f'{scene.game.__name__} uses "{name}" for its own ends, but it is part of Game; rename it'
+        )
+    return world
 
 
 def build_engine(
@@ -43,12 +56,11 @@ def build_engine(
     trace: Path | None = None,
     makers: Mapping[str, SlotMaker] | None = None,
     world: World | None = None,
-    strict_limits: bool = False,
 ) -> Engine:
     """An engine whose brains are not started yet. `makers` fill some slots with other things than their brains."""
     world = world or build_world(scene)
     check_paths(scene, world)
-    mode = Mode(virtual, watch, trace, strict_limits=strict_limits)
+    mode = Mode(virtual, watch, trace)
     engine = Engine(world, {}, mode, scene.name)
     for name, spec in scene.brains.items():
         try:

@@ -2,8 +2,7 @@
 
 import functools
 import importlib
-import importlib.util
-import sys
+import logging
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +10,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from ..core.errors import InputError, explain, suggest
+from ..loop.modules import import_file, prefer
 
 T = TypeVar("T")
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -29,8 +29,15 @@ def installed(kind: str) -> dict[str, EntryPoint]:
 @functools.cache
 def config_folders() -> tuple[Path, ...]:
     """The installed folders of scenes. Each keeps its presets under brains/."""
-    specs = (importlib.util.find_spec(point.module) for point in installed("configs").values())
-    return tuple(Path(folder) for spec in specs if spec for folder in spec.submodule_search_locations or ())
+    folders: list[Path] = []
+    for point in installed("configs").values():
+        try:
+            folders += map(Path, point.load().__path__)
+        except Exception as error:
+            logging.getLogger("loopengine").warning(
+                'the scenes of the plugin "%s" cannot load: %s', point.name, error
+            )
+    return tuple(folders)
 
 
 def yaml_files(folders: list[Path]) -> dict[str, Path]:
@@ -95,16 +102,13 @@ def _load(reference: str, kind: str, folder: Path) -> Any:
             raise InputError(f'no {kind} "{reference}" is installed{suggest(reference, known)}')
         return known[reference].load()
     if file := file_of(reference, folder):
-        from ..loop.modules import import_file
-
         if not file.is_file():
             raise InputError(
                 f"there is no file {file}{suggest(file.name, (f.name for f in file.parent.glob('*.py')))}"
             )
         module = import_file(file)
     else:
-        if str(folder) not in sys.path:
-            sys.path.append(str(folder))
+        prefer(folder)
         module = importlib.import_module(source)
     if not hasattr(module, name):
         classes = (key for key, held in vars(module).items() if isinstance(held, type))

@@ -49,6 +49,12 @@ class Resolver:
             if key in KEPT_ON_SWAP or (key in KEPT_IF_UNSAID and key not in new):
                 both = key == "vars" and isinstance(new.get(key), Table) and isinstance(old[key], Table)
                 new.put(key, _merge(new[key], old[key]) if both else old[key], old.where(key))
+        if isinstance(fallback := new.get("fallback"), Table) and "fallback" in old:
+            # It was given the old brain's sensors and actuators, and must go on finding them.
+            new["fallback"] = fallback = locate(fallback, fallback.origin)
+            for key in ("sensors", "actuators"):
+                if key in old and key not in fallback and not _fits_any(fallback):
+                    fallback.take(old, key)
         return new
 
     def _named(self, name: str | type, origin: Origin, chain: tuple[Path, ...]) -> Table:
@@ -76,6 +82,13 @@ class Resolver:
         resolved = self.resolve(brain, brain.origin, (*chain, file.resolve()))
         resolved.put("label", file.stem, origin)
         return resolved
+
+
+def _fits_any(brain: Table) -> bool:
+    """An installed brain with no settings, such as `idle`, works on whatever its slot has."""
+    return (
+        isinstance(brain.get("type"), str) and ":" not in brain["type"] and brain.keys() <= {"type", "label"}
+    )
 
 
 def _merge(base: Table, over: Table) -> Table:

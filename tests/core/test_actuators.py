@@ -1,14 +1,15 @@
 import enum
 import math
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pytest
-from pydantic import Field
+from pydantic import BaseModel, Field, field_validator
 
 from loopengine import Decision, InputError, RefusedError
 from loopengine.core.actuators import Actuators
+from loopengine.core.fields import describe
 from loopengine.core.sensors import PathSpec
 
 
@@ -109,3 +110,49 @@ def test_a_games_ranges_bound_a_field():
 def test_a_read_only_property_is_no_actuator():
     with pytest.raises(InputError, match="read-only"):
         Actuators([PathSpec(path="total")], State())
+
+
+class Wall(enum.Flag):
+    NORTH = 1
+    SOUTH = 2
+
+
+@pytest.mark.parametrize(
+    ("start", "hint", "written", "held"),
+    [
+        (None, Any, (np.int64(1), Gear.LOW), (1, Gear.LOW)),
+        (None, Any, Unit(3), Unit(3)),
+        ({(0, 0): 0}, Any, {(0, 1): 5}, {(0, 1): 5}),
+        ([1, "a"], Any, ("b", 2), ["b", 2]),
+        ([], list[int], np.array([1, 2]), [1, 2]),
+        ({}, dict[Gear, int], {"low": 1}, {Gear.LOW: 1}),
+        (Unit(), Unit, {"aim": 2}, Unit(2)),
+        (Wall.NORTH, Wall, Wall.NORTH | Wall.SOUTH, Wall(3)),
+        (None, np.ndarray | None, [1, 2], np.array([1, 2])),
+        (0, int | str, "a", "a"),
+    ],
+)
+def test_a_value_arrives_as_it_was_written(start, hint, written, held):
+    assert repr(describe("v", start, hint).check(written)) == repr(held)
+
+
+class Guarded(BaseModel, validate_assignment=True):
+    step: Annotated[int, Field(multiple_of=5)] = 0
+    even: int = 0
+
+    @field_validator("even")
+    @classmethod
+    def _even(cls, value):
+        if value % 2:
+            raise ValueError("odd")
+        return value
+
+
+@pytest.mark.parametrize("writes", [{"step": 3}, {"even": 3}])
+def test_pydantics_own_rules_refuse_before_anything_is_written(writes):
+    state = Guarded()
+    actuators = Actuators([PathSpec(path="step"), PathSpec(path="even")], state)
+    assert actuators.check(state, Decision(set={"step": 5, "even": 2})).set == {"step": 5, "even": 2}
+    with pytest.raises(RefusedError):
+        actuators.check(state, Decision(set=writes))
+    assert state == Guarded()

@@ -1,6 +1,8 @@
 import contextlib
 import enum
 import pickle
+import types
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -160,3 +162,19 @@ def test_any_text_is_a_readable_path_or_a_path_error(parts):
     with contextlib.suppress(PathError):
         path = StatePath(state, ".".join(parts))
         assert repr(path.read(state)) == repr(path.read(State()))
+
+
+def test_a_field_is_not_hidden_by_a_mappings_method():
+    assert freeze(types.SimpleNamespace(items=["key"], values=2)).items == ("key",)
+
+
+def test_a_sensed_set_iterates_in_order_in_any_process():
+    assert list(pickle.loads(pickle.dumps(freeze(set("loopengine"))))) == sorted(set("loopengine"))
+
+
+def test_reading_and_writing_never_bring_back_a_key_of_a_defaultdict():
+    state = {"bag": defaultdict(int, coin=1)}
+    path = StatePath(state, "bag.coin")
+    del state["bag"]["coin"]
+    path.write(state, 2)
+    assert (path.read(state), path.exists(state), state) == (None, False, {"bag": {}})

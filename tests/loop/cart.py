@@ -123,7 +123,7 @@ class Faulty(Brain):
             self.settings.pid_file.write_text(f"{os.getpid()}\n")
         print("noise")
         hoard = []
-        while how in ("hang", "hoard") or (how == "polite" and not self.cancelled):
+        while how in ("hang", "hoard") or (how == "polite" and not self.request.cancelled):
             hoard.append(b"x" * (how == "hoard") * 5_000_000)
             time.sleep(0.01)
         if how == "gil":
@@ -146,8 +146,7 @@ class Faulty(Brain):
 
 
 class Leaky(Brain):
-    spent = True
-
     def think(self, percept):
+        self.request.spent = True
         self.first = getattr(self, "first", percept.tick)
         return Decision(set={"push": 7 if self.first else 1})

@@ -155,3 +155,29 @@ def test_no_worker_outlives_a_killed_parent(stuck, how):
     command, worker = stuck(how=how)
     command.kill()
     assert ended(worker)
+
+
+def test_a_brain_that_always_had_to_be_killed_only_ever_failed(scene):
+    loaded = loopengine.load_scene(scene("Faulty", how="hang", deadline={"ms": 20}))
+    with loopengine.build_engine(loaded) as engine:
+        give_up = time.monotonic() + 60
+        while not engine.failure() and time.monotonic() < give_up:
+            engine.tick()
+            time.sleep(0.01)
+        assert "was killed" in engine.failure()
+
+
+def test_a_game_that_cannot_give_its_result_is_still_reported():
+    class Mute(loopengine.Game):
+        def reset(self, seed):
+            self.state = {}
+
+        def step(self, dt):
+            pass
+
+        def result(self):
+            raise KeyError("score")
+
+    with pytest.raises(loopengine.RunError, match="no result: KeyError") as caught:
+        loopengine.run({"game": Mute}, view="none", fast=True, ticks=3)
+    assert caught.value.report["ticks"] == 3

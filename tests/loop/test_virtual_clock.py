@@ -99,3 +99,50 @@ def test_a_reset_engine_plays_like_a_new_one(scene, executor):
                 engine.tick()
             checksums.append(engine.world.checksum())
     assert checksums[0] == checksums[2] != checksums[1]
+
+
+@pytest.mark.parametrize("executor", ["inline", "process"])
+def test_brains_in_two_folders_each_get_their_own_siblings(scene, tmp_path, executor):
+    both = scene("Echo")
+    for name, push in (("alice", 1), ("bob", 2)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "tactics.py").write_text(f"PUSH = {push}")
+        (tmp_path / name / "entry.py").write_text(
+            "import loopengine, tactics\nclass Entry(loopengine.Brain):\n"
+            "    def think(self, percept): return loopengine.Decision(set={'push': tactics.PUSH})\n"
+        )
+        slot = {"actuators": ["push"], "trigger": {"every": push}, "executor": executor}
+        both["brains"][name] = {"type": f"{tmp_path / name}/entry.py:Entry", **slot}
+    del both["brains"]["driver"]
+    assert loopengine.run(both, view="none", fast=True, ticks=4)["result"]["trail"] == [2, 1, 2, 1]
+
+
+class Queue(loopengine.Game):
+    def reset(self, seed):
+        self.state = {"tick": 0, "units": [{"name": name, "told": ""} for name in "abc"]}
+
+    def step(self, dt):
+        self.state["tick"] += 1
+        if self.state["tick"] == 1:
+            self.state["units"].pop(0)
+
+    def result(self):
+        return {unit["name"]: unit["told"] for unit in self.state["units"]}
+
+
+class Parrot(loopengine.Brain):
+    cheap = True
+
+    def think(self, percept):
+        return loopengine.Decision(set={"units.told": percept["units.name"]})
+
+
+def test_an_answer_never_goes_to_the_element_that_moved_into_its_place():
+    slot = {
+        "type": Parrot,
+        "each": "units",
+        "sensors": ["units.{key}.name"],
+        "actuators": ["units.{key}.told"],
+    }
+    queue = {"game": Queue, "brains": {"unit": {**slot, "latency_ticks": 2, "trigger": {"every": 100}}}}
+    assert loopengine.run(queue, view="none", fast=True, ticks=6)["result"] == {"b": "b", "c": "c"}
