@@ -21,7 +21,7 @@ from .scene.model import Scene
 _REWIND_TICKS = 2
 _LOAD_EVERY = 7
 _WORKER_SECONDS = 600
-_OUTSIDE = "something that changes the game is kept outside `state`"
+_OUTSIDE = "something that changes the game is kept outside `state`, or depends on the order of a set"
 
 
 class CheckError(RunError, AssertionError):

@@ -1,7 +1,7 @@
 """A player across the network, as a slot."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..core.actuators import Checked
@@ -100,7 +100,7 @@ class RemoteSlot(Slot):
     def thinkers(self) -> Iterator[Thinker]:
         return iter([self.fallback.thinker] if self.fallback else [])
 
-    def close(self, until: float) -> None:
+    def close(self, until: Callable[[], float]) -> None:
         if self._reserve and self.fallback:
             self._reserve.close({None: self.fallback.thinker}, until)
 

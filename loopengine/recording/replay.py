@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..core.actuators import MAX_REMEMBERED, Checked
 from ..core.errors import InputError, LoopError, RunError, explain
+from ..core.game import Game
 from ..core.paths import PathError, StatePath
 from ..core.sensors import field_at
 from ..core.state import from_data
@@ -44,7 +45,7 @@ def open_replay(path: str | os.PathLike[str], scene: Source | None = None, set: 
         raise recording.damaged("its scene has no game")
     if scene is not None:
         # Code and files are where the given scene says: the recording may come from another machine.
-        given = load_scene(scene).document["game"]
+        given = load_scene(scene, set={"brains": None}).document["game"]
         game = game | {key: held for key, held in given.items() if key == "type" or isinstance(held, Path)}
     try:
         source = {"game": game, "seed": header.seed, "tick_rate": header.tick_rate}
@@ -153,7 +154,7 @@ class Replay:
         data = self.recording.decode(raw, dict[str, Any])
         decisions = {slot: decision_from_data(one, game) for slot, one in data.items()}
         for decision in decisions.values():
-            _check_types(decision, game.state)
+            _check_types(decision, game)
         if len(raw) <= _SHORT_DECISIONS and len(self._decoded) < MAX_REMEMBERED:
             self._decoded[raw] = decisions
         return decisions
@@ -185,7 +186,11 @@ class Replay:
             plans = plans_from_data(self.recording.decode(keyframe.plans, object), world.game)
             world.game.state = state
             # A game may rebuild its caches in `restore`.
-            world.restore(world.snapshot()._replace(tick=chapter.first_tick, plans=plans))
+            world.restore(
+                world.snapshot()._replace(
+                    tick=chapter.first_tick, plans=plans, over=None if before.over is None else False
+                )
+            )
             if world.checksum() == keyframe.checksum:
                 return True
         except (LoopError, AttributeError, LookupError, TypeError, ValueError):
@@ -194,12 +199,17 @@ class Replay:
         return False
 
 
-def _check_types(decision: Checked, state: Any) -> None:
+def _check_types(decision: Checked, game: Game) -> None:
     """Refuse a value that the annotation at its path rules out, so a file can do no more than a brain could."""
     for text, value in decision.set.items():
         try:
-            path = StatePath(state, text)
+            path = StatePath(game.state, text)
         except PathError:
             continue
-        if path.member.hint is not Any and (field := field_at(path, {})).kind in (bool, int, float, str):
+        if path.member.hint is not Any and (field := field_at(path, game.ranges())).kind in (
+            bool,
+            int,
+            float,
+            str,
+        ):
             field.check(value)

@@ -117,9 +117,9 @@ def test_a_keyboard_that_takes_over_lets_go_and_ignores_earlier_presses():
 
 
 def test_a_misspelt_key_is_pointed_out():
-    assert not keyboard("tap").brain.unsaid
+    assert not keyboard("tap").brain.request.notes
     car = Driven(Keyboard(keys={"spacebar": {"set": {"horn": True}}}), ["horn"])
-    assert 'did you mean "space"' in car.brain.unsaid[0]
+    assert 'did you mean "space"' in car.brain.request.notes[0]
 
 
 @pytest.mark.parametrize(
