@@ -1,8 +1,9 @@
 """Frames with each bundled brain.
 
-`loopengine bench` in a window of 1280x720 on Xvfb and Mesa's software driver, capped at 60 fps, for every preset
-that a game's folder of presets holds; in Pong it plays on the left, against `bot`. Each plays 8 s in four rounds,
-interleaved with a baseline that replays its decisions with no brain. p99 is over the frames of all rounds.
+`loopengine bench` in a window of 1280x720 on Xvfb and Mesa's software driver, capped at 60 fps, for every preset of
+each game that is a player; in Pong it plays on the left, against `bot`. The twin and the cheat monitor watch two bots.
+Each line plays 8 s in four rounds, interleaved with a baseline that replays its decisions with no brain. p99 is over
+the frames of all rounds, so it rests on about five frames, and other work on the machine moves it either way.
 """
 
 from importlib import resources
@@ -10,9 +11,20 @@ from importlib import resources
 from figures import Figure, main
 from view_display import software_display
 
+from loopengine import load_scene
 from loopengine.measure.bench import bench
 
 SLOTS = {"tetris": "player", "pong": "left"}
+WATCHERS = {
+    "two `lstm` fallbacks": ["brains.left.fallback=lstm", "brains.right.fallback=lstm"],
+    "`monitor`": ["brains.monitor=monitor"],
+}
+
+
+def players(game, slot):
+    files = (resources.files("loopengine.configs") / "brains" / game).iterdir()
+    presets = sorted(file.name.removesuffix(".yaml") for file in files if file.name.endswith(".yaml"))
+    return [name for name in presets if load_scene(game, brain={slot: name}).brains[slot].brain.plays]
 
 
 def figure_of(what, variant):
@@ -26,14 +38,12 @@ def measure() -> list[Figure]:
     figures = []
     with software_display():
         for game, slot in SLOTS.items():
-            files = (resources.files("loopengine.configs") / "brains" / game).iterdir()
-            presets = sorted(file.name.removesuffix(".yaml") for file in files if file.name.endswith(".yaml"))
-            report = bench(game, seconds=8, view="window", brain=[f"{slot}={name}" for name in presets])
-            for name, variant in zip(presets, report["variants"], strict=True):
+            names = players(game, slot)
+            report = bench(game, seconds=8, view="window", brain=[f"{slot}={name}" for name in names])
+            for name, variant in zip(names, report["variants"], strict=True):
                 figures.append(figure_of(f"{game}, `{name}`", variant))
-        report = bench("pong-net", seconds=8, view="window")
-        fallback = report["variants"][0]["slots"]["left's fallback"]["brain"]
-        figures.append(figure_of(f"pong, with two `{fallback}` fallbacks watching", report))
+        for what, overrides in WATCHERS.items():
+            figures.append(figure_of(f"pong, {what}", bench("pong", seconds=8, view="window", set=overrides)))
     return figures
 
 
