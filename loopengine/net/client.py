@@ -95,8 +95,9 @@ class Client:
         world = self.engine.world
         self.prediction = Prediction(world, build_world(self.scene), self.slot, welcome.order, self._names)
         for field in self._thinker.wiring.actuators.fields.values():
-            if "*" not in field.path:
-                self.prediction.follow(field.path, rests=field.choices is not None)
+            # A number that the brain has not written may be one that the game moves, such as a score.
+            if "*" not in field.path and field.choices is not None:
+                self.prediction.follow(field.path, rests=True)
             if not any(
                 f"{field.path}.".startswith(f"{path.partition('*')[0]}") for path in welcome.actuators
             ):

@@ -31,7 +31,7 @@ _NOTHING = msgspec.Raw(encode({}))
 
 
 class Room:
-    """On each tick of the server: `rewind`, then `prepare` and `step` while it has `lag`, then `settle`."""
+    """On each tick of the server: `rewind`, then `step` while it has `lag`, then `settle`."""
 
     def __init__(self, scene: Scene, number: int, mode: Mode, ticks: int | None = None) -> None:
         self.number, self._scene = number, scene
@@ -100,18 +100,12 @@ class Room:
         lag = min(self.head or 0, self._limit) - self.live.tick
         return lag if lag > 0 and not self.live.over else 0
 
-    def prepare(self) -> None:
-        """If the next tick lacks an input, a rewind may come back to it, and a fallback is about to think."""
-        tick = self.live.tick
-        if missing := [slot for slot in self._remote if tick not in slot.inputs]:
-            self._snapshots[tick] = self.live.snapshot(), [one.snapshot() for one in self._fallbacks]
-            for slot in missing:
-                if slot.fallback:
-                    slot.fallback.expect(self.live.game.state, tick)
-
     def step(self) -> None:
         state, tick = self.live.game.state, self.live.tick
         decisions: dict[str, Checked] = {}
+        # Only to a tick that lacks an input can a rewind come back.
+        if any(slot.next <= tick for slot in self._remote):
+            self._snapshots[tick] = self.live.snapshot(), [one.snapshot() for one in self._fallbacks]
         for slot in self._remote:
             slot.gather(state, tick, decisions)
         if self._own:

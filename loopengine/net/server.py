@@ -136,7 +136,7 @@ class Server:
         return next((f"room {room.number}: " * several + cause for room, cause in causes if cause), None)
 
     def _play(self) -> None:
-        """Run the rooms' ticks in rounds, so that the fallbacks of a round can share their work."""
+        """Run the rooms' ticks in rounds, so that fallbacks can batch what they queued in the round before."""
         running = self._running = [room for room in self._running if not room.ending]
         rounds: dict[int, list[Room]] = {}
         for room in running:
@@ -146,8 +146,6 @@ class Server:
         playing: list[Room] = []
         for lag in range(max(rounds, default=0), 0, -1):
             playing = [room for room in playing if not room.ending and room.lag] + rounds.get(lag, [])
-            for room in playing:
-                self._guard(room, room.prepare)
             for room in playing:
                 self._guard(room, room.step)
         for room in running:

@@ -146,6 +146,19 @@ def test_the_servers_fallback_also_covers_a_clients_failing_brain(pong, match):
     assert game.room.final.game.state.left.position.y == pytest.approx((5 + 10) * 0.06)
 
 
+def test_a_hand_back_leaves_alone_a_number_that_the_player_never_wrote(pong, match):
+    player = scripted({}) | {"actuators": [*MOVE, "score.left", "score.right"]}
+    game = match(pong({"game.points": 99}, {"left": player, "right": "idle"}))
+    for world in (game.room.live, game.room.final):
+        world.game.state.score.left = 50
+    game.cut("left")
+    game.play(30)
+    game.cut("left", False, ["up"])
+    game.play(10)
+    assert game.room.players["left"].evidence.origin == "on_time"
+    assert game.room.final.result()["left"] == 50
+
+
 def test_one_players_recovery_does_not_clear_the_others_lag(pong, match):
     game = match(pong())
     game.cut("left")
@@ -182,11 +195,8 @@ def test_a_rewind_restores_the_fallback_and_asks_it_only_where_an_input_is_missi
         def observe(self, percept):
             self.seen += (percept.tick,)
 
-        def expect(self, percept):
-            calls.append(("expect", percept.tick))
-
         def think(self, percept):
-            calls.append(("think", percept.tick))
+            calls.append(percept.tick)
 
         def snapshot(self):
             return self.seen
@@ -201,7 +211,7 @@ def test_a_rewind_restores_the_fallback_and_asks_it_only_where_an_input_is_missi
     game.play(missing + 4 - game.room.head)
     game.cut("left", False)
     game.play(10)
-    assert calls == [(call, tick) for tick in range(missing, missing + 4) for call in ("expect", "think")]
+    assert calls == list(range(missing, missing + 4))
     assert game.room.players["left"].fallback.thinker.lifeline.hosted.brain.seen == tuple(
         range(game.room.head)
     )

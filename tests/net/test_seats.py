@@ -124,25 +124,24 @@ def test_a_game_that_breaks_ends_its_own_room_alone(orchard, hall):
     assert [client.ending.ended for client in house.clients] == ["stopped"] * 2 + ["failed"] * 2
 
 
-def test_all_rooms_fallbacks_hear_of_a_tick_before_any_is_asked(pong, hall):
-    calls = []
+def test_rooms_replay_their_rewinds_in_rounds(pong, hall):
+    ticks = []
 
-    class Batched(Brain):
-        def expect(self, percept):
-            calls.append("expect")
+    class Watcher(Brain):
+        def observe(self, percept):
+            ticks.append(percept.tick)
 
-        def think(self, percept):
-            calls.append("think")
-
-    house = hall(pong({"brains.left.fallback": {"type": Batched}}), rooms=3)
-    for _ in range(6):
-        house.join()
+    house = hall(pong({"brains.left.fallback": {"type": Watcher}}), rooms=3)
+    lefts = [house.join() for _ in range(6)][::2]
     house.play(40)
-    del house.clients[::2]
-    house.play(10)
-    calls.clear()
-    house.play(1)
-    assert calls == ["expect"] * 3 + ["think"] * 3
+    for cut, length in ((True, 6), (False, 1)):
+        ticks.clear()
+        for client in lefts:
+            client.connection.up.cut = cut
+        house.play(length)
+    heads = [room.head for room in house.server.rooms]
+    assert len(ticks) > 9
+    assert ticks[-9:] == [head - back for back in (3, 2, 1) for head in heads]
 
 
 def test_a_wrong_key_is_named(pong, hall):
