@@ -1,0 +1,145 @@
+"""The twin as a fallback brain."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import loopengine
+from loopengine import Brain, Decision, InputError, Percept, Shape, StateField
+
+from ..onnx.session import Device
+from .card import WARM_UP
+from .forecast import Ghost
+from .imitator import Imitator
+from .layout import numbers_of, value_of
+from .models import load_models
+from .paths import Paths
+from .questions import Queue, shared_queue
+
+
+class Twin(Brain):
+    """Stands in for a player by giving the commands that the player would have given."""
+
+    class Settings(loopengine.Settings):
+        models: Path | None = None
+        """A folder from `predictor train`. By default, the models for Pong that come with loopengine."""
+        takeover: bool = False
+        """During an outage, also write the predicted state to every actuator that it has a prediction for."""
+        draw: bool = True
+        """Draw the ball's predicted path against its true one."""
+        device: Device = "cpu"
+
+    settings: Settings
+    cheap = True
+    plays = False
+
+    def setup(self) -> None:
+        context = self.context
+        self._models = models = load_models(self.settings.models, context, self.settings.device)
+        layout = models.layout
+        self._numbers = numbers_of(context.sensors, _names(context.sensors, layout.columns, "sensor"))
+        seats = [seat.name for seat in layout.seats]
+        if context.actuators and context.slot not in seats:
+            raise InputError(
+                f'the twin\'s models know the slots {", ".join(seats)}, and not "{context.slot}"'
+            )
+        self._seat = seats.index(context.slot) if context.actuators else 0
+        self._decisions = (
+            self._for_each_choice(layout.seats[self._seat].commands) if context.actuators else []
+        )
+        # The game's own rules end a rally, so a wrong guess can never cost a point outright.
+        self._taken_over = [
+            (name, layout.state.index(field.path), value_of(field))
+            for name, field in context.actuators.items()
+            if self.settings.takeover and field.path in layout.state and field.path not in layout.rally
+        ]
+
+    def reset(self, seed: int) -> None:
+        # A batch's size can change the last bit of a result, and under the virtual clock nothing may.
+        queue = Queue(self._models) if self.context.virtual else shared_queue(self._models)
+        self._imitator = Imitator(self._models, self._seat, queue, seed)
+        self._paths = Paths(self._models)
+        self._ghost: Ghost | None = None
+        self._row: tuple[float, ...] = ()
+        self._tick = self._thought = -2
+        self._works_ahead = False
+
+    def observe(self, percept: Percept) -> None:
+        imitator, self._tick = self._imitator, percept.tick
+        self._row = row = self._numbers(percept)
+        # Inline, it is asked on every uncovered tick, so a tick without a question had the player's input.
+        if imitator.elapsed and self._thought < self._tick - 1 and not self._works_ahead:
+            self._hand_back()
+        rally = imitator.rally
+        imitator.see(row, self._tick)
+        if self._ghost and rally == imitator.rally:
+            self._ghost = copy.copy(self._ghost)
+            self._ghost.step(np.array([row[len(self._models.layout.state) :]], np.float32))
+        elif self._ghost:
+            self._ghost = None
+
+    def think(self, percept: Percept) -> Decision | None:
+        if not self._decisions:
+            return None
+        imitator, passed, self._thought = self._imitator, percept.tick - self._thought, percept.tick
+        if self.request.ahead:
+            self._works_ahead = True
+            self._hand_back()
+            return self._decisions[imitator.held(self._row)]
+        decision = self._decisions[imitator.choose(self._row, passed if imitator.elapsed else 1)]
+        if not self._taken_over:
+            return decision
+        self._ghost = self._ghost or Ghost(self._models, imitator.recent(WARM_UP)[None])
+        state = self._ghost.state[0].tolist()
+        return Decision(
+            set={name: value(state[place]) for name, place, value in self._taken_over} | dict(decision.set)
+        )
+
+    def overlay(self) -> Sequence[Shape]:
+        wanted = self.settings.draw and self._row and (self._imitator.elapsed or not self._decisions)
+        return self._paths.shapes(self._imitator, self._tick) if wanted else ()
+
+    def snapshot(self) -> tuple[Any, ...]:
+        return self._imitator.snapshot(), self._ghost, self._row, self._tick, self._thought
+
+    def restore(self, snapshot: Any) -> None:
+        imitator, self._ghost, self._row, self._tick, self._thought = snapshot
+        self._imitator.restore(imitator)
+
+    def files(self) -> Sequence[Path]:
+        return self._models.files() if self.settings.models else ()
+
+    def close(self) -> None:
+        self._hand_back()
+
+    def _hand_back(self) -> None:
+        self._imitator.hand_back()
+        self._ghost = None
+
+    def _for_each_choice(self, commands: Sequence[str]) -> list[Decision]:
+        actuators = self.context.actuators
+        names = _names(actuators, commands, "actuator")
+        # Such as a position that the client reports: left as it is, it would pin the paddle.
+        released = {
+            name: None for name, field in actuators.items() if field.optional and field.default is None
+        }
+        return [
+            Decision(
+                set=released
+                | {name: value_of(actuators[name])(x) for name, x in zip(names, choice, strict=True)}
+            )
+            for choice in self._models.card.choices
+        ]
+
+
+def _names(fields: Mapping[str, StateField], paths: Sequence[str], kind: str) -> list[str]:
+    name_of = {field.path: name for name, field in fields.items()}
+    if missing := [path for path in paths if path not in name_of]:
+        raise InputError(
+            f'the twin lacks the {kind} "{missing[0]}"; start from `preset: lstm`, or from the lstm.yaml '
+            "beside your own models, in a slot that has the player's actuators"
+        )
+    return [name_of[path] for path in paths]

@@ -1,0 +1,104 @@
+"""All rows of some logs in memory, with the limits that no training window may cross."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loopengine import InputError, derive_seed
+
+from .card import Scaling
+from .layout import Layout
+from .logs import Stretch, rally_breaks, read_logs, read_manifest
+
+Split = Literal["match", "player"]
+TRAINING, VALIDATION, TEST = range(3)
+MAX_ROWS = 50_000_000
+MAX_CHOICES = 32
+Indexes = NDArray[np.int32]
+
+
+class Spans(NamedTuple):
+    """For each row, the first and last row that a window through it may hold."""
+
+    first: Indexes
+    last: Indexes
+
+
+def spans(breaks: NDArray[np.bool_]) -> Spans:
+    """`breaks` says whether there is one after each row but the last."""
+    starts = np.concatenate([[0], np.flatnonzero(breaks) + 1]).astype(np.int32)
+    lengths = np.diff(starts, append=len(breaks) + 1)
+    return Spans(np.repeat(starts, lengths), np.repeat(starts + lengths - 1, lengths).astype(np.int32))
+
+
+class Dataset:
+    """Matches, or players, are split 60/20/20 into training, validation and test."""
+
+    def __init__(self, layout: Layout, stretches: Sequence[Stretch], split: Split, seed: int) -> None:
+        self.layout = layout
+        lengths = [len(stretch.rows) for stretch in stretches]
+        self.rows = np.concatenate([stretch.rows for stretch in stretches])
+        self.genuine = np.concatenate([stretch.genuine for stretch in stretches])
+        self.parts = np.repeat(_parts(stretches, split, seed), lengths, 0)
+        """By row and seat."""
+        self.match_parts = np.repeat(_parts(stretches, "match", seed)[:, 0], lengths)
+        """By row. What belongs to no one player is always split by match."""
+        ends = np.diff(np.repeat(np.arange(len(lengths)), lengths)) != 0
+        self.matches = spans(ends)
+        self._breaks = ends | rally_breaks(layout, self.rows)
+        seen = self.rows[self.match_parts == TRAINING]
+        seen = seen[:: len(seen) // 1_000_000 + 1].astype(np.float64)
+        deviation = np.where(np.ptp(seen, axis=0) > 0, seen.std(0), 0)
+        self.scaling = Scaling(seen.mean(0).tolist(), deviation.tolist())
+
+    def windows(self, genuine: NDArray[np.bool_]) -> Spans:
+        """Rallies, cut on both sides of each row that is not `genuine`."""
+        return spans(self._breaks | ~genuine[1:] | ~genuine[:-1])
+
+    def anchors(self, limits: Spans, parts: NDArray[np.int8], part: int) -> Indexes:
+        """The rows of a part that have a next row in their window."""
+        return np.flatnonzero((parts == part) & (limits.last > np.arange(len(parts)))).astype(np.int32)
+
+    def choices(self) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
+        """The commonest combinations of one player's commands, and by seat and row, the nearest of them."""
+        given = np.stack([self.rows[:, self.layout.places(seat.commands)] for seat in self.layout.seats])
+        own = given[self.genuine.T]
+        sample = own[:: len(own) // 200_000 + 1].copy()
+        levels = max(3, int(MAX_CHOICES ** (1 / sample.shape[1])) // 2 * 2 - 1)
+        for column in sample.T:
+            if len(np.unique(column)) > MAX_CHOICES:
+                marks = np.quantile(column, np.linspace(0.01, 0.99, levels), method="nearest")
+                column[:] = marks[np.abs(column[:, None] - marks).argmin(1)]
+        found, counts = np.unique(sample, axis=0, return_counts=True)
+        choices = found[np.sort(np.argsort(-counts, kind="stable")[:MAX_CHOICES])]
+        nearest, least = np.zeros(given.shape[:2], np.int8), np.full(given.shape[:2], np.inf, np.float32)
+        for index, choice in enumerate(choices):
+            distance = (((given - choice) / (sample.std(0) + 1e-9)) ** 2).sum(2)
+            nearest[distance < least], least = index, np.minimum(least, distance)
+        return choices, nearest
+
+
+def load_dataset(folders: Sequence[Path], split: Split, seed: int) -> Dataset:
+    layout, stretches, rows = read_manifest(folders[0]).layout, [], 0
+    for folder in folders:
+        if why := read_manifest(folder).layout.differs(layout):
+            raise InputError(f"the logs in {folder} were made for {why}")
+        for stretch in read_logs(folder, layout):
+            stretches.append(stretch)
+            if (rows := rows + len(stretch.rows)) > MAX_ROWS:
+                raise InputError(f"the logs have over {MAX_ROWS:,} rows, which is more than training takes")
+    return Dataset(layout, stretches, split, seed)
+
+
+def _parts(stretches: Sequence[Stretch], split: Split, seed: int) -> NDArray[np.int8]:
+    keys = [s.players if split == "player" else (str(s.match),) * len(s.players) for s in stretches]
+    order = sorted({key for seats in keys for key in seats}, key=lambda key: (derive_seed(seed, key), key))
+    if len(order) < 2:
+        raise InputError(f"the logs have only one {split}, and training needs another to check itself on")
+    fifth = len(order) // 5
+    parts = [VALIDATION] * max(fifth, 1) + [TEST] * fifth + [TRAINING] * len(order)
+    part_of = dict(zip(order, parts, strict=False))
+    return np.array([[part_of[key] for key in seats] for seats in keys], np.int8)

@@ -1,0 +1,117 @@
+"""From PyTorch to ONNX, checked against PyTorch."""
+
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from loopengine import RunError
+
+from ..onnx.session import open_session
+from .card import REFERENCE_STEPS, STACK
+from .networks import Behaviour, Dynamics, Reference
+
+SHAPES = ((1, 1), (3, 7), (64, 2))
+"""The batch sizes and lengths at which an export is checked."""
+Inputs = Callable[[int, int], dict[str, Tensor]]
+
+
+class _Method(nn.Module):
+    def __init__(self, network: nn.Module, name: str) -> None:
+        super().__init__()
+        self.network, self._name = network, name
+
+    def forward(self, *inputs: Tensor) -> Any:
+        return getattr(self.network, self._name)(*inputs)
+
+
+class Exporter:
+    """Turns networks into the bytes of ONNX files, by file name. The checks use rows of the logs."""
+
+    def __init__(self, rows: Tensor) -> None:
+        self._rows, self._random = rows, torch.Generator().manual_seed(0)
+        self.files: dict[str, bytes] = {}
+
+    def behaviour(self, network: Behaviour) -> None:
+        def seat(batch: int) -> Tensor:
+            return torch.arange(batch) % len(network.paddles)
+
+        def moments(batch: int, steps: int) -> dict[str, Tensor]:
+            return {"stacks": self._some(batch, steps, STACK), "seat": seat(batch)}
+
+        def memory(batch: int) -> dict[str, Tensor]:
+            return {"memory": self._noise(batch, 2 * network.MEMORY)}
+
+        def intent(batch: int, _: int) -> dict[str, Tensor]:
+            rest = {
+                "habits": self._noise(batch, network.HABIT),
+                "choice": torch.arange(batch) % network.given.num_embeddings,
+            }
+            return {"stack": self._some(batch, STACK), "seat": seat(batch)} | memory(batch) | rest
+
+        self._export(
+            "habits",
+            network,
+            "habits",
+            lambda b, t: moments(b, t) | {"present": torch.ones(b, t)},
+            ["habits"],
+        )
+        self._export("behaviour", network, "remember", lambda b, t: moments(b, t) | memory(b), ["after"])
+        self._export("intent", network, "intent", intent, ["path", "odds"])
+
+    def dynamics(self, name: str, network: Dynamics) -> None:
+        def inputs(batch: int, steps: int) -> dict[str, Tensor]:
+            return {"rows": self._some(batch, steps), "memory": self._noise(batch, 2 * network.MEMORY)}
+
+        self._export(name, network, "forward", inputs, ["next", "after"])
+
+    def reference(self, name: str, network: Reference) -> None:
+        def inputs(batch: int, _: int) -> dict[str, Tensor]:
+            return {"window": self._some(batch, REFERENCE_STEPS)[..., : len(network.mean)]}
+
+        self._export(name, network, "forward", inputs, ["next"])
+
+    def _some(self, *shape: int) -> Tensor:
+        return self._rows[torch.randint(len(self._rows), shape, generator=self._random)]
+
+    def _noise(self, *shape: int) -> Tensor:
+        return torch.rand(shape, generator=self._random) - 0.5
+
+    def _export(
+        self, name: str, network: nn.Module, method: str, inputs: Inputs, outputs: Sequence[str]
+    ) -> None:
+        module, example, file = _Method(network.cpu(), method).eval(), inputs(2, 3), io.BytesIO()
+        timed = ("stacks", "present", "rows")
+        axes = {
+            key: {0: "batch", 1: "steps"} if key in timed else {0: "batch"} for key in (*example, *outputs)
+        }
+        with warnings.catch_warnings():
+            # The newer exporter needs another package, and this one warns of what the checks below rule out.
+            warnings.simplefilter("ignore")
+            torch.onnx.export(
+                module,
+                tuple(example.values()),
+                file,  # type: ignore[arg-type]
+                input_names=list(example),
+                output_names=outputs,
+                dynamic_axes=axes,
+                opset_version=17,
+                dynamo=False,
+            )
+        session = open_session(file.getvalue())
+        for batch, steps in SHAPES:
+            given = inputs(batch, steps)
+            with torch.no_grad():
+                wanted = module(*given.values())
+            got = session.run(None, {key: held.numpy() for key, held in given.items()})
+            for ours, theirs in zip(wanted if isinstance(wanted, tuple) else [wanted], got, strict=True):
+                tolerance = 1e-4 * max(1.0, ours.abs().max().item())
+                if ours.shape != theirs.shape or not np.allclose(ours.numpy(), theirs, 1e-3, tolerance):
+                    raise RunError(
+                        f"the exported {name} network differs from PyTorch's at batch size {batch}"
+                    )
+        self.files[f"{name}.onnx"] = file.getvalue()

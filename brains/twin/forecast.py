@@ -1,0 +1,61 @@
+"""The twin in closed loop: each predicted row is the input of the next."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .imitator import Imitator
+from .models import Floats, Memory, Models
+from .questions import Queue
+
+
+class Ghost:
+    """A batch of worlds that the networks move on, from where true rows left off."""
+
+    def __init__(self, models: Models, past: Floats) -> None:
+        """`past` is [world, row, column]."""
+        self._models, self.state = models, past[:, -1, : len(models.layout.state)]
+        self._memory: Memory = models.step(models.paired(past), {})[1] if past.shape[1] > 1 else {}
+
+    def step(self, commands: Floats) -> Floats:
+        """The states after one more tick. Its attributes are replaced, so a shallow copy is a snapshot."""
+        rows = np.concatenate([self.state, commands], 1)[:, None]
+        states, self._memory = self._models.step(rows, self._memory)
+        self.state = states[:, 0]
+        return self.state
+
+
+def forecast(models: Models, past: Floats, histories: Sequence[Any], ticks: int) -> Floats:
+    """The states of the next ticks, with no one's commands known: [world, tick, column].
+
+    `histories` holds an `Imitator`'s snapshot for each world, taken at the last row of `past`. Its rows are
+    whole, so it serves every seat.
+    """
+    queue, ghost, choices = Queue(models), Ghost(models, past), np.array(models.card.choices, np.float32)
+    places = range(len(models.layout.seats))
+    doubles = [[Imitator(models, seat, queue, careful=True) for seat in places] for _ in histories]
+    for seats, snapshot in zip(doubles, histories, strict=True):
+        for double in seats:
+            double.restore(snapshot)
+            double.hand_back()
+    rows, states = past[:, -1].tolist(), []
+    for tick in range(ticks):
+        chosen = [[double.choose(row) for double in seats] for seats, row in zip(doubles, rows, strict=True)]
+        commands = choices[chosen].reshape(len(past), -1)
+        states.append(ghost.step(commands))
+        rows = np.concatenate([states[-1], commands], 1).tolist()
+        for seats, row in zip(doubles, rows, strict=True):
+            for double in seats:
+                double.see(row, tick)
+    return np.stack(states, 1)
+
+
+def forecast_with_paddles(models: Models, past: Floats, future: Floats) -> Floats:
+    """Like `forecast`, given the players' true commands and bodies from the rows of `future`."""
+    layout, ghost, states = models.layout, Ghost(models, past), []
+    bodies = layout.places(layout.behaviour)
+    for row in future.swapaxes(0, 1):
+        states.append(ghost.step(row[:, len(layout.state) :]))
+        ghost.state[:, bodies] = row[:, bodies]
+    return np.stack(states, 1)

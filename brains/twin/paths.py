@@ -1,0 +1,61 @@
+"""The overlay: what the twin foretold, drawn against what then happened."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from loopengine import Circle, Color, Line, Shape
+
+from .card import WARM_UP, path_ticks
+from .forecast import forecast
+from .imitator import Imitator
+from .layout import Layout
+from .models import Floats, Models
+
+FORETOLD: Color = (255, 184, 64)
+TRUE: Color = (120, 220, 160)
+_EVERY = 2
+
+
+class Paths:
+    """Dots for a second's closed-loop forecast, a line for the truth so far. It works only when it is asked."""
+
+    def __init__(self, models: Models) -> None:
+        self._models, self._ticks = models, path_ticks(models.layout)
+        self._began = -1
+        self._rally: object = None
+        self._dots: list[Shape] = []
+        self._foretold = np.zeros(0, np.float32)
+
+    def shapes(self, imitator: Imitator, tick: int) -> list[Shape]:
+        bodies = list(_bodies(self._models.layout))
+        if not bodies:
+            return []
+        size = max(self._models.card.scaling.deviation[place] for place in bodies[0]) / 90
+        if not (self._dots and 0 <= tick - self._began < self._ticks and self._rally == imitator.rally):
+            self._foretell(imitator, tick)
+            self._dots = [
+                Circle(x, y, size, FORETOLD) for x, y in self._foretold[::_EVERY, bodies[0]].tolist()
+            ]
+        true = imitator.recent(tick - self._began + 1)[:, bodies[0]].tolist()
+        lines = [Line(a[0], a[1], b[0], b[1], size * 0.8, TRUE) for a, b in itertools.pairwise(true)]
+        now = self._foretold[tick - self._began]
+        ghosts = [Circle(float(now[x]), float(now[y]), 2.5 * size, FORETOLD) for x, y in bodies]
+        return [*lines, *self._dots, *ghosts]
+
+    def _foretell(self, imitator: Imitator, tick: int) -> None:
+        models, past = self._models, imitator.recent(WARM_UP)[None]
+        future: Floats = forecast(models, past, [imitator.snapshot()], self._ticks)[0]
+        self._foretold = np.vstack([past[0, -1, : future.shape[1]], future])
+        self._began, self._rally = tick, imitator.rally
+
+
+def _bodies(layout: Layout) -> Iterator[list[int]]:
+    """The x and y columns of the ball, if `ball` is such a pair, and then of the players' bodies."""
+    if len(layout.ball) == 2:
+        yield layout.places(layout.ball)
+        for path in (path for seat in layout.seats for path in seat.paddle):
+            pair = f"{path[:-1]}x", f"{path[:-1]}y"
+            if path in pair and set(pair) <= set(layout.physics):
+                yield layout.places(pair)

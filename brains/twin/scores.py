@@ -1,0 +1,200 @@
+"""A trial's figures, tables and plots."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loopengine.measure.intervals import mean_interval
+from loopengine.measure.report import Plot, Table, new_figure, plain, write_csv, write_html
+
+from .models import Floats
+from .scoring import HORIZONS, Trial
+
+FILES = ("score.html", "score.csv", "score.json")
+
+
+def summarise(trial: Trial, chosen: Sequence[bool] | None = None) -> dict[str, Any]:
+    """The report, on all outages or on those `chosen`. A horizon counts where the logged rally reaches it."""
+    layout, outages = trial.layout, trial.outages
+    wanted = np.ones(len(outages), bool) if chosen is None else np.array(chosen)
+    in_rally, logged = np.array([(o.in_rally, o.logged) for o in outages]).T
+    matches = np.array([trial.stretches[o.stretch].match for o in outages])
+    paddle = np.array([layout.places(layout.seats[o.seat].paddle) for o in outages])
+    ball = np.tile(layout.places(layout.ball), (len(outages), 1))
+    report: dict[str, Any] = {}
+    for ms in HORIZONS:
+        tick = layout.ticks(ms) - 1
+        counted = wanted & (in_rally > tick)
+        paddles, balls, with_paddles = (
+            _misses(trial, predictions, tick, columns, counted)
+            for predictions, columns in (
+                (trial.fallbacks, paddle),
+                (trial.forecasts, ball),
+                (trial.with_paddles, ball),
+            )
+        )
+        figures = {
+            "outages": int(counted.sum()),
+            "paddle_mae": _means(paddles),
+            "ball_mae": _means(balls),
+            "ball_mae_true_paddles": _means(with_paddles),
+            "paddle_mae_minus_lstm": _paired(paddles, "lstm", matches[counted]),
+            "ball_mae_minus_twin": _paired(balls, "twin", matches[counted]),
+            "same_outcome": _same_outcome(trial, tick, wanted & (logged > tick)),
+            "errors": _per_quantity(trial, tick, counted),
+        }
+        for key, figure in figures.items():
+            report.setdefault(key, {})[str(ms)] = figure
+    return report | {"matches": len(set(matches[wanted])), "notes": trial.notes}
+
+
+def _misses(
+    trial: Trial,
+    predictions: Mapping[str, Floats | None],
+    tick: int,
+    columns: NDArray[Any],
+    counted: NDArray[Any],
+) -> dict[str, Floats | None]:
+    """Each counted outage's absolute error, averaged over its columns."""
+    truth = np.take_along_axis(trial.truth[:, tick], columns, 1)
+    return {
+        name: None
+        if rows is None or not counted.any()
+        else np.abs(np.take_along_axis(rows[:, tick], columns, 1) - truth).mean(1)[counted]
+        for name, rows in predictions.items()
+    }
+
+
+def _means(misses: Mapping[str, Floats | None]) -> dict[str, float | None]:
+    return {name: None if values is None else _plain(values.mean()) for name, values in misses.items()}
+
+
+def _plain(number: Any) -> float | None:
+    """A closed loop can run away, and JSON has no infinity."""
+    return float(f"{number:.6g}") if number is not None and np.isfinite(number) else None
+
+
+def _paired(misses: Mapping[str, Floats | None], ours: str, matches: NDArray[Any]) -> dict[str, Any]:
+    """Outages of one match are alike, so it is matches that count as independent."""
+    _, match, counts = np.unique(matches, return_inverse=True, return_counts=True)
+    found = {}
+    for name, values in misses.items():
+        if name != ours and values is not None and (own := misses[ours]) is not None:
+            gaps = (values - own).astype(np.float64)
+            shares = gaps.mean() + (np.bincount(match, gaps) - gaps.mean() * counts) / counts.mean()
+            found[name] = {
+                key: _plain(held) for key, held in mean_interval(shares.tolist())._asdict().items()
+            }
+    return found
+
+
+def _same_outcome(trial: Trial, tick: int, counted: NDArray[Any]) -> dict[str, float | None]:
+    """The share of outages within which the rally ends as in the logs, or goes on as in the logs."""
+    marks = trial.layout.places(trial.layout.rally)
+    if not (marks and counted.any()):
+        return dict.fromkeys(trial.fallbacks)
+    truth = trial.truth[counted, tick][:, marks]
+    return {
+        name: _plain((rows[counted, tick][:, marks] == truth).all(1).mean())
+        for name, rows in trial.fallbacks.items()
+    }
+
+
+def _per_quantity(trial: Trial, tick: int, counted: NDArray[Any]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name, rows in {**trial.fallbacks, **trial.forecasts}.items():
+        if rows is not None and counted.any():
+            paths = trial.layout.state[: rows.shape[2]]
+            gaps = (rows[counted, tick, : len(paths)] - trial.truth[counted, tick, : len(paths)]).astype(
+                np.float64
+            )
+            found[name] = {
+                path: {"mae": _plain(mae), "rmse": _plain(mse**0.5), "mse": _plain(mse)}
+                for path, mae, mse in zip(paths, np.abs(gaps).mean(0), (gaps**2).mean(0), strict=True)
+            }
+    return found
+
+
+def tables(report: Mapping[str, Any]) -> Iterator[Table]:
+    header = ["", *(f"{ms} ms" for ms in report["outages"])]
+    counts = f"Outages by horizon: {', '.join(map(str, report['outages'].values()))}, in {report['matches']} matches."
+
+    def table(title: str, key: str, note: str = "") -> Table:
+        names = dict.fromkeys(name for by_name in report[key].values() for name in by_name)
+        rows = [[name, *(_text(by_name.get(name)) for by_name in report[key].values())] for name in names]
+        return Table(title, header, rows, note)
+
+    paired = "Paired on the same outages, with 95% intervals over matches."
+    yield table("Paddle MAE after an outage", "paddle_mae", counts)
+    yield table("Paddle MAE minus that of lstm", "paddle_mae_minus_lstm", paired)
+    yield table("Share of rallies that end, or go on, as they did", "same_outcome")
+    yield table("Ball MAE in closed loop, paddles predicted too", "ball_mae", " ".join(report["notes"]))
+    yield table("Ball MAE minus that of the twin", "ball_mae_minus_twin", paired)
+    yield table("Ball MAE in closed loop, with true paddles", "ball_mae_true_paddles")
+
+
+def _text(figure: Any) -> str:
+    if not isinstance(figure, dict):
+        return "-" if figure is None else f"{figure:.3f}"
+    return _text(figure["mean"]) + (
+        "" if figure["high"] is None else f" ± {figure['high'] - figure['mean']:.3f}"
+    )
+
+
+def write_files(folder: Path, trial: Trial, report: Mapping[str, Any]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    page, sheet, data = (folder / name for name in FILES)
+    errors = _error_table(report)
+    write_html(page, "Prediction errors", [*_plots(trial, report), *tables(report), errors])
+    write_csv(sheet, errors.header, errors.rows)
+    data.write_text(json.dumps(report, indent=1) + "\n", encoding="utf-8")
+
+
+def _error_table(report: Mapping[str, Any]) -> Table:
+    rows = [
+        [name, path, int(ms), *errors.values()]
+        for ms, by_name in report["errors"].items()
+        for name, by_path in by_name.items()
+        for path, errors in by_path.items()
+    ]
+    return Table(
+        "Errors by quantity",
+        ["predictor", "quantity", "ms", "mae", "rmse", "mse"],
+        sorted(rows, key=lambda row: row[:3]),
+    )
+
+
+def _plots(trial: Trial, report: Mapping[str, Any]) -> Iterator[Plot]:
+    figure = new_figure()
+    for axes, key, title in zip(
+        figure.subplots(1, 2), ("paddle_mae", "ball_mae"), ("paddle", "ball"), strict=True
+    ):
+        for name in report[key][str(HORIZONS[0])]:
+            axes.plot(HORIZONS, [by_name[name] for by_name in report[key].values()], "o-", label=plain(name))
+        axes.set(xlabel="ms", ylabel="MAE", title=title)
+        axes.legend()
+    yield Plot("Error by horizon", figure)
+    layout = trial.layout
+    index = max(
+        range(len(trial.outages)), key=lambda at: min(trial.outages[at].in_rally, trial.truth.shape[1])
+    )
+    paths = list(dict.fromkeys([*layout.ball, *(layout.velocity.get(path, path) for path in layout.ball)]))[
+        :4
+    ]
+    figure, times = new_figure(), np.arange(1, trial.truth.shape[1] + 1) * 1000 / layout.tick_rate
+    for axes, path in zip(figure.subplots(1, len(paths), squeeze=False)[0], paths, strict=True):
+        axes.plot(
+            times, trial.truth[index, :, layout.columns.index(path)], color="0.75", linewidth=5, label="true"
+        )
+        for name, rows in trial.forecasts.items():
+            if rows is not None:
+                axes.plot(times, rows[index, :, layout.columns.index(path)], label=name)
+        axes.set(xlabel="ms", title=plain(path))
+    figure.axes[0].legend(fontsize="small")
+    yield Plot(
+        "Predicted against true paths", figure, "The first outage whose rally lasts to the last horizon."
+    )

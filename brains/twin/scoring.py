@@ -1,0 +1,182 @@
+"""Closed-loop errors of the twin, its baselines and any other fallback, on the same outages."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from loopengine import InputError, Scene, load_scene
+
+from .card import REFERENCE, SHIPPED, WARM_UP
+from .forecast import forecast, forecast_with_paddles
+from .imitator import Imitator
+from .layout import SLOT_KEYS, Layout
+from .logs import Manifest, Stretch, read_logs, read_manifest
+from .models import Floats, Models, open_models
+from .outages import Outage, Stage, draw_outages, rows_around
+from .questions import Queue
+from .reference import ReferenceModel, dead_reckoning, open_reference
+
+HORIZONS = (100, 200, 500, 1000, 2000)
+MAX_ROWS = 500_000
+BASELINES = ("repeat", "decay", "idle", "follow")
+
+
+@dataclass
+class Trial:
+    """All predictions as [outage, tick, column], with the logs' own in `truth`."""
+
+    layout: Layout
+    stretches: Sequence[Stretch]
+    outages: Sequence[Outage]
+    truth: Floats
+    fallbacks: dict[str, Floats] = field(default_factory=dict)
+    forecasts: dict[str, Floats | None] = field(default_factory=dict)
+    """Of the ball, with the paddles predicted too. None where there is no such model."""
+    with_paddles: dict[str, Floats | None] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def run_trial(
+    folder: Path,
+    models_folder: Path | None = None,
+    predictors: Mapping[str, str] | None = None,
+    *,
+    scene: str | None = None,
+    count: int = 600,
+    seed: int = 0,
+    progress: Callable[[str, int, int], object] = lambda *_: None,
+) -> Trial:
+    manifest, models = read_manifest(folder), open_models(models_folder)
+    layout = manifest.layout
+    if why := models.layout.differs(layout):
+        raise InputError(
+            f"the twin's models were made for {why}. Retrain: `loopengine predictor train {folder} --out models`, "
+            "and then give --models models"
+        )
+    game = _game(manifest, folder, scene)
+    lstm = {"type": "twin", "models": models.folder, "sensors": list(layout.columns)}
+    casts = _casts(game, layout, {"lstm": lstm, **{name: name for name in BASELINES}}, predictors or {})
+    stretches = list(_first_rows(read_logs(folder, layout)))
+    if not (outages := draw_outages(layout, stretches, count, seed)):
+        raise InputError(f"the logs in {folder} have no two rows in a row of players' own play")
+    ticks = layout.ticks(HORIZONS[-1])
+    trial = Trial(layout, stretches, outages, rows_around(stretches, outages, 0, ticks))
+    for done, (name, scenes) in enumerate(casts.items()):
+        progress("scoring", done, len(casts) + 1)
+        trial.fallbacks[name] = _stand_in(trial, scenes, ticks)
+    progress("scoring", len(casts), len(casts) + 1)
+    _forecast(trial, models, _reference(trial, models_folder), ticks)
+    return trial
+
+
+def _game(manifest: Manifest, folder: Path, scene: str | None) -> Scene:
+    """Logs are data, so by themselves they can name only an installed game."""
+    source = {"game": manifest.game, "tick_rate": manifest.layout.tick_rate}
+    if scene is None:
+        try:
+            return load_scene(source, trusted=False)
+        except InputError as error:
+            raise InputError(f"{folder}: {error}") from None
+    given = load_scene(scene)
+    given = load_scene(given, set={"tick_rate": manifest.layout.tick_rate})
+    if why := manifest.layout.misfit(
+        given.game.__name__, given.settings.model_dump(mode="json"), given.tick_rate
+    ):
+        raise InputError(f"the logs in {folder} were made for {why}")
+    return load_scene(given, set={f"brains.{slot}": None for slot in given.brains})
+
+
+def _casts(
+    game: Scene, layout: Layout, ours: Mapping[str, Any], theirs: Mapping[str, str]
+) -> dict[str, list[Scene]]:
+    """For each fallback, a scene for each seat."""
+    if taken := theirs.keys() & {*ours, "twin", "reference", "dead_reckoning"}:
+        raise InputError(f'--predictor: the name "{taken.pop()}" is taken by one of ours')
+    casts = {}
+    for name, brain in {**ours, **theirs}.items():
+        preset = str(Path(brain).resolve()) if name in theirs and Path(brain).is_file() else brain
+        try:
+            casts[name] = [_cast(game, seat.name, seat.slot, preset) for seat in layout.seats]
+        except InputError:
+            # Only some games have a ball to follow.
+            if name != "follow":
+                raise
+    return casts
+
+
+def _cast(game: Scene, name: str, slot: Mapping[str, Any], fallback: Any) -> Scene:
+    inherited = {key: held for key, held in slot.items() if key in SLOT_KEYS}
+    changes = {f"brains.{name}": {**inherited, "type": "idle", "fallback": fallback}}
+    # Only a brain in this thread can be rewound.
+    return load_scene(game, set=changes | {f"brains.{name}.fallback.executor": "inline"})
+
+
+def _first_rows(stretches: Iterable[Stretch]) -> Iterator[Stretch]:
+    left = MAX_ROWS
+    for stretch in stretches:
+        yield stretch._replace(rows=stretch.rows[:left], genuine=stretch.genuine[:left])
+        if (left := left - len(stretch.rows)) <= 0:
+            return
+
+
+def _by_stretch(outages: Iterable[Outage]) -> Iterator[tuple[int, list[Outage]]]:
+    return (
+        (index, list(group)) for index, group in itertools.groupby(outages, lambda outage: outage.stretch)
+    )
+
+
+def _stand_in(trial: Trial, scenes: Sequence[Scene], ticks: int) -> Floats:
+    played = {}
+    for seat, scene in enumerate(scenes):
+        stage = Stage(scene, trial.layout, seat)
+        with stage.engine:
+            for index, outages in _by_stretch(outage for outage in trial.outages if outage.seat == seat):
+                for outage, rows in zip(
+                    outages, stage.play(trial.stretches[index], outages, ticks), strict=True
+                ):
+                    played[outage] = np.array(rows, np.float32)
+    return np.stack([played[outage] for outage in trial.outages])
+
+
+def _reference(trial: Trial, folder: Path | None) -> ReferenceModel | None:
+    if folder and (folder / REFERENCE).is_file():
+        reference = open_reference(folder)
+        if why := reference.layout.differs(trial.layout):
+            raise InputError(f"the reference network in {folder} was made for {why}")
+        return reference
+    if not (reference := open_reference(SHIPPED)).layout.differs(trial.layout):
+        trial.notes += [f"{folder} has no reference network, so the shipped one is used"] if folder else []
+        return reference
+    trial.notes.append("there is no reference network for this game; train one with --architecture reference")
+    return None
+
+
+def _forecast(trial: Trial, models: Models, reference: ReferenceModel | None, ticks: int) -> None:
+    histories = []
+    for index, outages in _by_stretch(trial.outages):
+        watcher, stretch, seen = Imitator(models, 0, Queue(models)), trial.stretches[index], 0
+        for outage in outages:
+            for tick, row in enumerate(
+                stretch.rows[seen : outage.row + 1].tolist(), stretch.first_tick + seen + 1
+            ):
+                watcher.see(row, tick)
+            histories.append(watcher.snapshot())
+            seen = outage.row + 1
+    past = rows_around(
+        trial.stretches, trial.outages, max(WARM_UP, reference.rows_needed if reference else 0), 0
+    )
+    reckoned = dead_reckoning(trial.layout, past, ticks)
+    trial.forecasts = {
+        "twin": forecast(models, past[:, -WARM_UP:], histories, ticks),
+        "reference": reference.forecast(past, ticks) if reference else None,
+        "dead_reckoning": reckoned,
+    }
+    trial.with_paddles = {
+        "twin": forecast_with_paddles(models, past[:, -WARM_UP:], trial.truth),
+        "reference": reference.forecast(past, ticks, trial.truth) if reference else None,
+        "dead_reckoning": reckoned,
+    }

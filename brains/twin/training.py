@@ -1,0 +1,179 @@
+"""From logs to a folder of models."""
+
+import json
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import torch
+
+from loopengine import InputError
+from loopengine.measure.report import Plot, new_figure, write_html
+
+from .card import REFERENCE, TWIN, VERSION, ReferenceCard, TwinCard
+from .dataset import VALIDATION, Dataset, Split, load_dataset
+from .documents import write_document
+from .exporting import Exporter
+from .fitting import Fitting
+from .layout import Layout
+from .lessons import BehaviourLesson, DynamicsLesson, Lesson, ReferenceLesson
+from .models import Network
+from .reference import ReferenceModel
+
+L = TypeVar("L", bound=Lesson)
+EPOCHS = {"twin": 30, "reference": 200}
+THESIS_RATE = 20
+
+
+@dataclass(frozen=True)
+class Options:
+    architecture: Literal["twin", "reference"] = "twin"
+    split: Split = "match"
+    epochs: int | None = None
+    seed: int = 0
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    resume: bool = False
+    force: bool = False
+    rates: Sequence[float] = ()
+    """The reference's sample rates. By default, the thesis' and the game's."""
+
+
+def train(
+    folders: Sequence[Path],
+    out: Path,
+    options: Options,
+    progress: Callable[[str, int, int, float], object] = lambda *_: None,
+) -> dict[str, Any]:
+    """`progress` is given a network's name, its epoch, the most epochs, and the validation loss."""
+    is_twin = options.architecture == "twin"
+    card_file = out / (TWIN if is_twin else REFERENCE)
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file; --out takes a folder")
+    left_over = list(out.glob(f"{options.architecture}.*.npz"))
+    if left_over and not (options.resume or options.force):
+        raise InputError(
+            f"{out} holds an unfinished training; go on with --resume, or start anew with --force"
+        )
+    if card_file.exists() and not (options.force or left_over):
+        raise InputError(f"{card_file} exists; name another folder, or overwrite it with --force")
+    device = _device(options.device)
+    course = _Course(load_dataset(folders, options.split, options.seed), out, options, device, progress)
+    for checkpoint in () if options.resume else left_over:
+        checkpoint.unlink()
+    card = course.twin() if is_twin else course.reference()
+    # Without its card, a folder that is half old and half new is never loaded.
+    card_file.unlink(missing_ok=True)
+    for name, content in course.exporter.files.items():
+        (out / name).write_bytes(content)
+    write_document(card_file, card)
+    curves = out / f"{options.architecture}-curves.html"
+    write_html(curves, "Training curves", course.plots)
+    for checkpoint in out.glob(f"{options.architecture}.*.npz"):
+        checkpoint.unlink()
+    if is_twin:
+        _write_presets(out, card.layout)
+    return {"out": str(out), "architecture": options.architecture, "curves": str(curves), **card.training}
+
+
+def _device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError("--device cuda was asked for, but PyTorch finds no GPU")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+class _Course:
+    """The lessons of one architecture, one after another."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        out: Path,
+        options: Options,
+        device: torch.device,
+        progress: Callable[[str, int, int, float], object],
+    ) -> None:
+        self._data, self._out, self._options, self._device, self._progress = (
+            data,
+            out,
+            options,
+            device,
+            progress,
+        )
+        self._epochs = options.epochs or EPOCHS[options.architecture]
+        self._purpose = (
+            f"{len(data.rows)} rows ({zlib.crc32(data.rows.data):08x}) with --epochs {self._epochs} "
+            f"--split {options.split} --seed {options.seed}"
+        )
+        self._networks: dict[str, dict[str, Any]] = {}
+        self._summary = {
+            "rows": len(data.rows),
+            "split": options.split,
+            "seed": options.seed,
+            "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
+            "networks": self._networks,
+        }
+        self.exporter = Exporter(torch.from_numpy(data.rows))
+        self.plots: list[Plot] = []
+
+    def twin(self) -> TwinCard:
+        data = self._data
+        behaviour = self._teach(BehaviourLesson)
+        self.exporter.behaviour(behaviour.network)
+        for name in ("physics", "rules") if data.layout.rules else ("physics",):
+            self.exporter.dynamics(name, self._teach(DynamicsLesson, name).network)
+        choices = [tuple(choice) for choice in behaviour.choices.tolist()]
+        return TwinCard(VERSION, data.layout, data.scaling, choices, behaviour.effects, self._summary)
+
+    def reference(self) -> ReferenceCard:
+        """At each sample rate. The one whose ball is nearer after a second is kept."""
+        data, fastest, found = self._data, self._data.layout.tick_rate, []
+        for rate in sorted({min(rate, fastest) for rate in self._options.rates or (THESIS_RATE, fastest)}):
+            lesson = self._teach(ReferenceLesson, rate)
+            self.exporter.reference("reference", lesson.network)
+            model = self.exporter.files["reference.onnx"]
+            self._networks[lesson.name]["ball_mae_1000"] = error = _ball_error(data, model, rate)
+            found.append((error, rate, model))
+        _, rate, self.exporter.files["reference.onnx"] = min(found)
+        return ReferenceCard(VERSION, data.layout, data.scaling, rate, self._summary | {"rate": rate})
+
+    def _teach(self, kind: Callable[..., L], *arguments: Any) -> L:
+        torch.manual_seed(self._options.seed)
+        lesson = kind(self._data, self._device, *arguments)
+        checkpoint = self._out / f"{self._options.architecture}.{lesson.name}.npz"
+        fitting = Fitting(lesson, self._epochs, self._options.seed, checkpoint, self._purpose)
+        self._networks[lesson.name] = fitting.run(self._progress)
+        figure = new_figure()
+        axes = figure.subplots()
+        for key in ("training", "validation"):
+            axes.plot(
+                range(1, len(fitting.curve) + 1), [epoch[key] + 1e-9 for epoch in fitting.curve], label=key
+            )
+        axes.set(xlabel="epoch", ylabel="loss", yscale="log")
+        axes.legend()
+        self.plots.append(Plot(lesson.name, figure))
+        return lesson
+
+
+def _ball_error(data: Dataset, model: bytes, rate: float) -> float:
+    """In closed loop on the validation matches, after a second or at the end of a shorter rally."""
+    layout, limits = data.layout, data.windows(np.all(data.genuine, 1))
+    reference = ReferenceModel(Network(model, {"window": None}), layout, rate)
+    starts = np.random.default_rng(0).choice(data.anchors(limits, data.match_parts, VALIDATION), 1000)
+    past = np.maximum(starts[:, None] + np.arange(1 - reference.rows_needed, 1), limits.first[starts, None])
+    ticks = np.minimum(layout.ticks(1000), limits.last[starts] - starts)
+    guessed = reference.forecast(data.rows[past], layout.ticks(1000))[np.arange(len(starts)), ticks - 1]
+    ball = layout.places(layout.ball)
+    return float(np.abs(guessed[:, ball] - data.rows[starts + ticks][:, ball]).mean())
+
+
+def _write_presets(out: Path, layout: Layout) -> None:
+    """JSON is YAML, and keeps any path as text."""
+    base = f"type: twin\nmodels: .\nsensors: {json.dumps(layout.columns)}\n"
+    written = layout.commands + layout.physics
+    (out / "lstm.yaml").write_text(base, encoding="utf-8")
+    (out / "takeover.yaml").write_text(
+        f"{base}takeover: true\nactuators: {json.dumps(written)}\n", encoding="utf-8"
+    )
