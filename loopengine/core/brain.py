@@ -88,12 +88,6 @@ class Brain(Configurable):
         """Answer a percept. None means no change."""
         return None
 
-    def expect(self, percept: Percept) -> None:
-        """A server is about to ask `think` about this percept.
-
-        It tells the inline fallbacks of all its rooms before it asks any, so that they can share one batch.
-        """
-
     def rest(self) -> None:
         """Use the time after an answer has been sent, say to prepare the next. Never called inline."""
 

@@ -33,14 +33,6 @@ class Fallback:
             decision = self._newest
         return msgspec.structs.replace(decision, stand_in=True) if decision and uncovered else None
 
-    def expect(self, state: Any, tick: int) -> None:
-        """Tell an inline brain that this tick will be uncovered. See `Brain.expect`."""
-        lifeline = self.thinker.lifeline
-        if lifeline.expects and lifeline.up:
-            reply = lifeline.hosted.call("expect", self.thinker.wiring.sensors.read(state, tick))
-            if reply.fault or reply.notes:
-                lifeline.settle(reply, tick)
-
     def snapshot(self) -> tuple[Any, ...]:
         return self._playing, self.thinker.snapshot()
 

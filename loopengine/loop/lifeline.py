@@ -51,7 +51,6 @@ class Lifeline:
         self._blueprint = Blueprint(spec.brain, spec.settings, context, 0, mode.watch, trace)
         self.hosted = Hosted()
         self.observes = _overrides(spec.brain, "observe")
-        self.expects = executor is None and _overrides(spec.brain, "expect")
         self.up = False
         self.failures = 0
         self._revive_at = 0
