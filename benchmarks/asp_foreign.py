@@ -1,18 +1,15 @@
 """ASP programs that were not written for this engine
 
-Six programs in plain clingo style, each on 40 seeded instances. The baseline is what one writes by hand: format
-the facts, make a `Control`, add program and facts as text, ground, solve, and read the last model's shown atoms.
-Both run in a worker process through the same executor and are timed from percept to decision, in turns, with the
-pause between decisions that a game gives. "With no pause" asks again at once, so the brain's preparation of its
-next `Control` counts too. The `asp solve` rows compare its `ms` with the baseline reading the same files. Figures
-are medians, and the costs or atoms of both sides must agree.
+Six programs in plain clingo style, each on 40 seeded instances. The baseline is what one writes by hand: format the
+facts, make a `Control`, add program and facts as text, ground, solve, and read the last model's shown atoms. Both run
+in a worker process through the same executor and are timed from percept to decision, in turns, with the pause between
+decisions that a game gives. "With no pause" asks again at once, so the brain's preparation of its next `Control`
+counts too. The `asp solve` rows compare its `ms` with the baseline reading the same files in a worker. Times are
+medians, ratios are medians over the instances, and the answers of both sides must agree.
 """
 
-import json
 import random
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -25,6 +22,7 @@ import clingo
 from figures import Figure, main
 
 from loopengine import Alone, Brain, Context, Decision, Percept, Settings
+from loopengine.brains.asp.batch import Batch
 from loopengine.brains.asp.brain import Asp
 from loopengine.core.actuators import Actuators
 from loopengine.core.sensors import PathSpec, Sensors, SensorSpec
@@ -156,19 +154,32 @@ class ByHand(Brain):
         return Decision(set={"out": int(atom.removeprefix(self.settings.start).rstrip(")"))})
 
 
+class FromFile(Brain):
+    class Settings(Settings):
+        rules: str
+
+    def think(self, percept: Percept) -> Decision:
+        began = time.perf_counter()
+        atoms = sorted(map(str, fresh_control(self.settings.rules, Path(percept["file"]).read_text())))
+        return Decision(set={"atoms": atoms, "ms": (time.perf_counter() - began) * 1000})
+
+
 def race(brains: Sequence[Alone], percepts: Sequence[Percept], pause: float) -> list[list[float]]:
-    """Each brain's milliseconds for each percept. They take turns of ten, and must all decide alike."""
+    """Each brain's milliseconds for each percept. They take turns, and must all decide alike."""
     times: list[list[float]] = [[] for _ in brains]
     answers: list[list[Any]] = [[] for _ in brains]
-    for start in range(0, len(percepts), 10):
+    # Another brain's turn would be a pause.
+    turn = 1 if pause else 10
+    for start in range(0, len(percepts), turn):
         for brain, taken, answered in zip(brains, times, answers, strict=True):
-            for percept in percepts[start : start + 10]:
+            for percept in percepts[start : start + turn]:
                 if pause:
                     time.sleep(pause)
                 began = time.perf_counter()
                 decision = brain.ask(percept, 10)
-                taken.append((time.perf_counter() - began) * 1000)
-                answered.append(decision and decision.set)
+                assert decision
+                taken.append(decision.set.get("ms", (time.perf_counter() - began) * 1000))
+                answered.append(decision.set.get("atoms", decision.set))
     if any(answered != answers[0] for answered in answers):
         raise SystemExit("the brains disagree")
     return times
@@ -184,30 +195,30 @@ def in_a_game(
     ours = Asp.Settings(program=program, facts=case.facts or {}, answers={"out": case.answer})
     theirs = ByHand.Settings(rules=case.rules, facts=case.by_hand, start=case.answer.partition("V")[0])
     with Alone(Asp, ours, context) as brain, Alone(ByHand, theirs, context) as baseline:
-        paused, hurried = (race([brain, baseline], percepts, pause) for pause in (PAUSE, 0))
-    return percepts, [figure(case.name, *paused), figure("the same with no pause", *hurried)]
+        paused = race([brain, baseline], percepts[:INSTANCES], PAUSE)
+        hurried = race([brain, baseline], percepts[INSTANCES:], 0)
+    return percepts[:INSTANCES], [figure(case.name, *paused), figure("the same with no pause", *hurried)]
 
 
 def from_files(case: Case, program: Path, percepts: Sequence[Percept]) -> Figure:
     files = [program.with_name(f"{percept.tick}.lp") for percept in percepts]
     for file, percept in zip(files, percepts, strict=True):
         file.write_text(case.by_hand(percept))
-    command = [sys.executable, "-m", "loopengine", "asp", "solve", "--json", str(program)]
-    done = subprocess.run(command + [f"--facts={file}" for file in files], capture_output=True, check=True)
-    lines, times = [json.loads(line) for line in done.stdout.splitlines()], []
-    for file, line in zip(files, lines, strict=True):
-        began = time.perf_counter()
-        atoms = sorted(map(str, fresh_control(case.rules, file.read_text())))
-        times.append((time.perf_counter() - began) * 1000)
-        if atoms != line["atoms"]:
-            raise SystemExit("asp solve disagrees")
-    return figure("the same by `asp solve`", [line["ms"] for line in lines], times)
+    with (
+        Alone(Batch, Asp.Settings(program=program), Context()) as solver,
+        Alone(FromFile, FromFile.Settings(rules=case.rules), Context()) as baseline,
+    ):
+        times = race([solver, baseline], [Percept(0, {"file": str(file)}) for file in files], PAUSE)
+    return figure("the same by `asp solve`", *times)
 
 
 def figure(what: str, ours: list[float], theirs: list[float]) -> Figure:
-    ms, baseline = statistics.median(ours), statistics.median(theirs)
-    measured = f"{ms:.2f} ms, {baseline / ms:.2f}x"
-    return Figure(what, measured, f"{baseline:.2f} ms", "never slower; aim 1.5x", ms <= baseline)
+    ratio = statistics.median(baseline / ms for ms, baseline in zip(ours, theirs, strict=True))
+    measured, baseline = (
+        f"{statistics.median(ours):.2f} ms, {ratio:.2f}x",
+        f"{statistics.median(theirs):.2f} ms",
+    )
+    return Figure(what, measured, baseline, "never slower; aim 1.5x", ratio >= 1)
 
 
 def measure() -> list[Figure]:
@@ -216,7 +227,7 @@ def measure() -> list[Figure]:
         for case in CASES:
             (program := Path(folder, "rules.lp")).write_text(case.rules)
             rng = random.Random(1)
-            percepts, rows = in_a_game(case, program, [case.instance(rng) for _ in range(INSTANCES)])
+            percepts, rows = in_a_game(case, program, [case.instance(rng) for _ in range(2 * INSTANCES)])
             figures += [*rows, from_files(case, program, percepts)]
     return figures
 

@@ -1,10 +1,10 @@
 """100,000 ASP decisions
 
-The engine plays a game under the virtual clock, with the brain in a worker process and default settings. In the
-first run every decision has 20 facts that no earlier one had. In the second the program is grounded once and its
-facts stay inside the domain. Memory is the largest resident size of any worker, read every 100 decisions; time is
-the CPU time of the game and all its workers, for one decision. The first and the last fifth of each run are compared. The baseline is one process that
-makes a fresh `Control` for the same facts, for a fifth as many decisions.
+The engine plays a game under the virtual clock, with the brain in a worker process and default settings. In the first
+run every decision has 20 facts that no earlier one had. In the second the program is grounded once and its facts stay
+inside the domain. Memory is the largest resident size of any worker, read every 100 decisions; time is the CPU time
+of the game and all its workers, for one decision. The first and the last fifth of each run are compared. The baseline
+is one process that makes a fresh `Control` for the same facts, for a fifth as many decisions.
 """
 
 import contextlib

@@ -1,9 +1,9 @@
 """`asp-strong` from percept to decision
 
-300 positions of one seeded game on 10x20. Each contestant runs the preset's rules with the preset's solver options
-in a worker process, through the same executor, in turns of ten positions, and all must choose the same moves. The
-baselines are fed all 200 tiles as text: a hand-written fresh `Control`, and a native `clingo` process for each
-decision (the one on the PATH).
+300 positions of one seeded game on 10x20. Each contestant runs the preset's rules with the preset's solver options in
+a worker process, through the same executor, in turns, and all must choose the same moves. The baselines are fed all
+200 tiles as text: a hand-written fresh `Control`, and a native `clingo` process for each decision (the one on the
+PATH).
 """
 
 import shutil

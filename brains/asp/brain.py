@@ -147,4 +147,4 @@ def _with_margin(due: float | None, now: float) -> float:
     if due is None:
         return math.inf
     left = due - now
-    return due - min(max(0.2 * left, 0.004), 0.5 * left, 0.1)
+    return due - min(max(0.2 * left, 0.006), 0.5 * left, 0.1)
