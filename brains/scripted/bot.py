@@ -81,7 +81,7 @@ class Bot(Brain):
         self._reports = "reported" in context.actuators
 
     def reset(self, seed: int) -> None:
-        chosen = self.settings.model_dump(exclude_none=True)
+        chosen = self.settings.model_dump(include={"style", *Style._fields}, exclude_none=True)
         self.style = draw_style(chosen.pop("style", seed))._replace(**chosen)
         self._dead_zone = max(self.style.dead_zone, self._stride * 0.75)
         self._rng = Rng(seed)
