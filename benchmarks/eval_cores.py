@@ -12,7 +12,7 @@ import time
 
 from figures import Figure, main
 
-SEEDS = "1-500"
+SEEDS = "1-400"
 
 
 def evaluate(workers):

@@ -1,0 +1,4 @@
+# A client whose clock runs fast.
+preset: bot
+type: cheat
+misbehave: {clock: 1.25}

@@ -1,0 +1,103 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import loopengine
+from loopengine import InputError, Percept
+from loopengine.brains.twin.monitor_aim import Aim, AimSettings
+
+BAD_LINK = {
+    "delay_ms": 75,
+    "jitter_ms": 30,
+    "loss": 0.2,
+    "outages": [{"at_ms": 900, "for_ms": 800, "every_ms": 2500}],
+}
+
+
+def play(scene, ticks=500, left=None, seed=1, **changes):
+    changes = {key.replace("__", "."): value for key, value in changes.items()}
+    watched = {"brains.monitor": "monitor"} if scene != "pong-reported" else {}
+    swaps = {"left": left} if left else {}
+    return loopengine.run(
+        scene, view="none", fast=True, ticks=ticks, seed=seed, brain=swaps, set=watched | changes
+    )
+
+
+def flags(report):
+    return [(flag["slot"], flag["cheat"]) for flag in report["brains"]["monitor"]["findings"]["flags"]]
+
+
+@pytest.mark.parametrize("link", [{}, BAD_LINK], ids=["clean", "bad"])
+@pytest.mark.parametrize(
+    ("scene", "preset", "cheat", "evidence"),
+    [
+        ("pong-net", "cheat-clock", "fast clock", "ms ahead"),
+        ("pong-net", "cheat-input", "illegal input", "not 3"),
+        ("pong-reported", "cheat-speed", "impossible state", "left.position.y moved"),
+        ("pong-reported", "cheat-teleport", "impossible state", "left.position.y moved"),
+        ("pong-reported", "cheat-score", "impossible state", "score.left went from"),
+    ],
+)
+def test_a_cheat_is_flagged_with_evidence_and_keeps_its_seat(scene, preset, cheat, evidence, link):
+    report = play(scene, left=preset, net__link=link)
+    assert flags(report) == [("left", cheat)]
+    assert evidence in report["brains"]["monitor"]["findings"]["flags"][0]["evidence"]
+    assert report["rooms"][0]["kicked"] == {}
+
+
+def test_a_cheat_is_kicked_if_the_scene_says_so():
+    assert play("pong-net", 300, "cheat-input", net__kick=True)["rooms"][0]["kicked"] == {
+        "left": "illegal input"
+    }
+
+
+@pytest.mark.parametrize("fallback", ["repeat", "lstm"])
+def test_honest_jumps_after_outages_and_real_goals_are_not_flagged(fallback):
+    report = play("pong-reported", 2000, net__link=BAD_LINK, brains__left__fallback=fallback)
+    assert report["inputs"]["left"]["substituted"] > 100
+    assert report["result"]["left"] + report["result"]["right"] > 1
+    assert flags(report) == []
+
+
+@pytest.mark.parametrize(("preset", "flagged"), [("bot-perfect", True), ("bot", False), ("ppo", False)])
+def test_perfect_play_is_told_from_good_play(preset, flagged):
+    assert flags(play("pong", 6000, preset)) == [("left", "perfect play")] * flagged
+
+
+def test_watching_changes_nothing():
+    watched = play("pong-reported", 300, "cheat-speed")
+    assert watched["checksum"] == play("pong-reported", 300, "cheat-speed", brains__monitor=None)["checksum"]
+
+
+def judged(offsets, travel=1.0, substituted=0):
+    """The number of the attempt that is flagged, if any."""
+    aim = Aim("p", AimSettings(position="y", target="ball", hits="hits"))
+    for number, offset in enumerate([0, *offsets]):
+        ball, link = travel * (number % 2), {"p": {"substituted": number * substituted}}
+        if aim.judge(Percept(100 * number, {"y": ball + offset, "ball": ball, "hits": number, "link": link})):
+            return number
+    return None
+
+
+@given(st.lists(st.floats(0.07, 0.5), max_size=50))
+def test_an_aimbot_is_found_as_fast_after_any_ordinary_start(start):
+    assert judged(start + [0.0] * 20) == len(start) + 9
+
+
+def test_standing_still_and_a_stand_ins_play_prove_nothing():
+    assert judged([0] * 50, travel=0) is None
+    assert judged([0] * 50, substituted=60) is None
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"brains__monitor__aim__left__hits": "left.hit"}, 'did you mean "left.hits"'),
+        ({"brains__monitor__claims__left": ["left.position.z"]}, "does not predict"),
+        ({"brains__monitor__claims__lefty": []}, 'no player "lefty"'),
+        ({"game__paddle_speed": 9}, "retrain"),
+    ],
+)
+def test_a_monitor_that_does_not_fit_is_refused(changes, message):
+    with pytest.raises(InputError, match=message):
+        play("pong-reported", 0, **changes)
