@@ -8,9 +8,8 @@
 % The ground program grows with the board, so a huge one is refused before it is grounded.
 #const max_cells = 2500.
 playable :- board_width(W), board_height(H), W*H <= max_cells.
-error("the board is too large for this player: use the heuristic, or raise the constant max_cells") :-
+brainError("the board is too large for this player: use the heuristic, or raise the constant max_cells") :-
     not playable.
-#show error/1.
 
 % ---- Define ----
 

@@ -259,3 +259,11 @@ def test_each_key_makes_its_move():
         assert tap("left", "left", "right", "down") == (-1, -1)
         tap("up", "x", "z", "space")
         assert (piece.rotation, piece.y, engine.world.game.state.pieces) == (1, 0, 1)
+
+
+@pytest.mark.parametrize("preset", ["asp-strong", "asp-lookahead", "asp-plan"])
+def test_a_huge_board_is_refused_in_words(preset):
+    with pytest.raises(loopengine.LoopError, match="the board is too large for this player"):
+        loopengine.run(
+            "tetris", fast=True, view="none", ticks=2, brain={"player": preset}, set=["game.width=200"]
+        )
