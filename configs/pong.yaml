@@ -33,4 +33,5 @@ predictor:
   ball: [ball.position.x, ball.position.y]
   velocity: {ball.position.x: ball.velocity.x, ball.position.y: ball.velocity.y}
   rally: [score.left, score.right]
+  conceded: "score.{opponent}"
   any_settings: [points, show_ray]

@@ -68,38 +68,40 @@ class Twin(Brain):
         self._works_ahead = False
 
     def observe(self, percept: Percept) -> None:
-        imitator, self._tick = self._imitator, percept.tick
+        imitator = self._imitator
+        self._tick = tick = percept.tick
         self._row = row = self._numbers(percept)
         # Inline, it is asked on every uncovered tick, so a tick without a question had the player's input.
-        if imitator.elapsed and self._thought < self._tick - 1 and not self._works_ahead:
+        if imitator.began is not None and self._thought < tick - 1 and not self._works_ahead:
             self._hand_back()
         rally = imitator.rally
-        imitator.see(row, self._tick)
-        if self._ghost and rally == imitator.rally:
-            self._ghost = copy.copy(self._ghost)
-            self._ghost.step(np.array([row[len(self._models.layout.state) :]], np.float32))
-        elif self._ghost:
-            self._ghost = None
+        imitator.see(row, tick)
+        if self._ghost:
+            commands = np.array([row[len(self._models.layout.state) :]], np.float32)
+            self._ghost = copy.copy(self._ghost) if rally == imitator.rally else None
+            if self._ghost:
+                self._ghost.step(commands)
 
     def think(self, percept: Percept) -> Decision | None:
         if not self._decisions:
             return None
-        imitator, passed, self._thought = self._imitator, percept.tick - self._thought, percept.tick
+        self._thought = tick = percept.tick
         if self.request.ahead:
             self._works_ahead = True
             self._hand_back()
-            return self._decisions[imitator.held(self._row)]
-        decision = self._decisions[imitator.choose(self._row, passed if imitator.elapsed else 1)]
+            return self._decisions[self._imitator.held(self._row)]
+        decision = self._decisions[self._imitator.choose(self._row, tick)]
         if not self._taken_over:
             return decision
-        self._ghost = self._ghost or Ghost(self._models, imitator.recent(WARM_UP)[None])
+        self._ghost = self._ghost or Ghost(self._models, self._imitator.recent(WARM_UP)[None])
         state = self._ghost.state[0].tolist()
-        return Decision(
-            set={name: value(state[place]) for name, place, value in self._taken_over} | dict(decision.set)
-        )
+        predicted = {name: value(state[place]) for name, place, value in self._taken_over}
+        return Decision(set={**predicted, **decision.set})
 
     def overlay(self) -> Sequence[Shape]:
-        wanted = self.settings.draw and self._row and (self._imitator.elapsed or not self._decisions)
+        wanted = (
+            self.settings.draw and self._row and (self._imitator.began is not None or not self._decisions)
+        )
         return self._paths.shapes(self._imitator, self._tick) if wanted else ()
 
     def snapshot(self) -> tuple[Any, ...]:
@@ -116,7 +118,7 @@ class Twin(Brain):
         self._hand_back()
 
     def _hand_back(self) -> None:
-        self._imitator.hand_back()
+        self._imitator.hand_back(self._tick)
         self._ghost = None
 
     def _for_each_choice(self, commands: Sequence[str]) -> list[Decision]:

@@ -38,16 +38,18 @@ def forecast(models: Models, past: Floats, histories: Sequence[Any], ticks: int)
     for seats, snapshot in zip(doubles, histories, strict=True):
         for double in seats:
             double.restore(snapshot)
-            double.hand_back()
+            double.hand_back(0)
     rows, states = past[:, -1].tolist(), []
     for tick in range(ticks):
-        chosen = [[double.choose(row) for double in seats] for seats, row in zip(doubles, rows, strict=True)]
+        chosen = [
+            [double.choose(row, tick) for double in seats] for seats, row in zip(doubles, rows, strict=True)
+        ]
         commands = choices[chosen].reshape(len(past), -1)
         states.append(ghost.step(commands))
         rows = np.concatenate([states[-1], commands], 1).tolist()
         for seats, row in zip(doubles, rows, strict=True):
             for double in seats:
-                double.see(row, tick)
+                double.see(row, tick + 1)
     return np.stack(states, 1)
 
 

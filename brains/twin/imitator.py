@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Sequence
+from operator import sub
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,8 @@ class Imitator:
 
     An outage's first tick keeps the last command, which leaves a tick to gather a batch. For the rest of its
     first second the paddle follows its median path, which has the least absolute error. That path lacks the
-    player's slips, so from then on commands are drawn by their odds, unless it is `careful`.
+    player's slips, so from then on it plays freely, unless it is `careful`: commands are drawn by their odds,
+    and it lets a rally go whenever it has lost one fewer than the player would have by now.
     """
 
     def __init__(self, models: Models, seat: int, queue: Queue, seed: int = 0, careful: bool = False) -> None:
@@ -35,62 +37,58 @@ class Imitator:
         self._rally_of = pick(layout.places(layout.rally))
         self._commands_of = pick(layout.places(layout.seats[seat].commands))
         self._paddle_of = pick(layout.places(layout.seats[seat].paddle))
+        self._conceded = [layout.rally.index(path) for path in layout.seats[seat].conceded]
         self._choices, self._effects = card.choices, card.effects or []
-        self._slack = SLACK * max((math.hypot(*effect) for effect in self._effects), default=0)
+        self._rest = _nearest(self._choices, [0] * len(self._choices[0]))
+        self._slack = 0.0 if careful else SLACK * max((math.hypot(*e) for e in self._effects), default=0)
         self._careful_ticks = math.inf if careful else path_ticks(layout)
         self._rows = bytearray()
         self._stacks: tuple[bytes, ...] = ()
         self._question: Question | None = None
-        self._step = self._choice = 0
+        self._due = self._choice = 0
+        self._free_ticks = self._free_losses = 0
         self.rally: tuple[Any, ...] | None = None
-        self.elapsed = 0
-        """Ticks of the outage so far."""
+        self.began: int | None = None
+        """The first tick of the outage, during one."""
 
     def see(self, row: Sequence[float], tick: int) -> None:
-        packed, rows = self._pack(*row), self._rows
-        if (rally := self._rally_of(row)) != self.rally:
-            self.rally, self._question, self._rows = rally, None, bytearray(packed * STACK)
+        if self._rally_of(row) != self.rally:
+            self._begin_rally(row, tick)
             return
         # Snapshots share the buffer, so it only ever grows or is replaced.
-        rows += packed
+        rows = self._rows
+        rows += self._pack(*row)
         if len(rows) >= self._full:
             self._rows = rows[WINDOW // 2 * self._row_bytes :]
-        if not tick % HABIT_EVERY and not self.elapsed:
+        if not tick % HABIT_EVERY and self.began is None:
             self._stacks = (*self._stacks[1 - HABITS :], bytes(rows[-STACK * self._row_bytes :]))
 
-    def choose(self, row: Sequence[float], ticks: int = 1) -> int:
-        """The index of the commands for the tick after `row`, which it has seen. `ticks` have passed."""
-        self.elapsed += ticks
-        if (question := self._question) is None:
-            choice = self.held(row)
-        else:
-            answer = question.answer or self._queue.answer(question)
-            self._step = step = self._step + ticks
-            choice = answer[step - 1] if step < len(answer) else answer[-1]
-            if question.luck is None:
-                choice = self._towards(choice, self._paddle_of(row))
-            if step < len(answer):
-                self._choice = choice
-                return choice
-        if self.elapsed >= self._careful_ticks:
-            luck: float | None = self._rng.random()
-        else:
-            luck = None if self._effects else 0.5
-        self._question = Question(self._recall, bytes(self._rows), self._stacks, choice, luck)
-        self._queue.waiting[self._recall] = self._question
-        self._step, self._choice = 0, choice
-        return choice
+    def choose(self, row: Sequence[float], tick: int) -> int:
+        """The index of the commands for `tick`, whose `row` it has seen. Ticks may be skipped."""
+        question = self._question
+        if question is None:
+            self.began = tick if self.began is None else self.began
+            return self._ask(self.held(row), tick, self.began)
+        answer = question.answer or self._queue.answer(question)
+        step = tick - self._due
+        last = step >= len(answer) - 1
+        choice: int = answer[-1 if last else step]
+        if question.luck is None:
+            gap = list(map(sub, answer[-1 if last else step], self._paddle_of(row)))
+            if math.dist(gap, self._effects[self._choice]) > self._slack:
+                self._choice = _nearest(self._effects, gap)
+            choice = self._choice
+        return self._ask(choice, tick, self.began or 0) if last else choice
 
     def held(self, row: Sequence[float]) -> int:
         """The choice that is nearest to the player's commands in a row."""
-        commands = self._commands_of(row)
-        misses = [math.dist(choice, commands) for choice in self._choices]
-        return misses.index(min(misses))
+        return _nearest(self._choices, self._commands_of(row))
 
-    def hand_back(self) -> None:
+    def hand_back(self, tick: int) -> None:
         """The player is there."""
         self._queue.waiting.pop(self._recall, None)
-        self.elapsed, self._question = 0, None
+        self._free_ticks += self._played_freely(tick)
+        self.began = self._question = None
 
     def recent(self, count: int) -> Floats:
         """Up to that many of this rally's newest rows."""
@@ -98,18 +96,45 @@ class Imitator:
         return np.frombuffer(rows, np.float32).reshape(-1, self._row_bytes // 4)
 
     def snapshot(self) -> tuple[Any, ...]:
-        progress = self.rally, self.elapsed, self._question, self._step, self._choice, self._stacks
-        return self._rows, len(self._rows), self._rng.state, progress
+        outage = self.began, self._question, self._due, self._choice, self._rng.state
+        record = self.rally, self._stacks, self._free_ticks, self._free_losses
+        return self._rows, len(self._rows), outage, record
 
     def restore(self, snapshot: tuple[Any, ...]) -> None:
         self._queue.waiting.pop(self._recall, None)
-        rows, length, self._rng.state, progress = snapshot
+        rows, length, outage, record = snapshot
         self._rows = rows[:length]
-        self.rally, self.elapsed, self._question, self._step, self._choice, self._stacks = progress
+        self.began, self._question, self._due, self._choice, self._rng.state = outage
+        self.rally, self._stacks, self._free_ticks, self._free_losses = record
 
-    def _towards(self, target: Sequence[float], paddle: Sequence[float]) -> int:
-        gap = list(map(float.__sub__, target, paddle))
-        if math.dist(gap, self._effects[self._choice]) <= self._slack:
-            return self._choice
-        misses = [math.dist(gap, effect) for effect in self._effects]
-        return misses.index(min(misses))
+    def _begin_rally(self, row: Sequence[float], tick: int) -> None:
+        rally = self._rally_of(row)
+        if self.rally and self._played_freely(tick):
+            self._free_losses += sum(rally[place] - self.rally[place] for place in self._conceded)
+        self.rally, self._question, self._rows = rally, None, bytearray(self._pack(*row) * STACK)
+
+    def _played_freely(self, tick: int) -> int:
+        """For how many ticks of this outage."""
+        return 0 if self.began is None else int(max(0, tick + 1 - self.began - self._careful_ticks))
+
+    def _owes_a_rally(self, tick: int) -> bool:
+        if not (self._conceded and self.rally):
+            return False
+        free = self._free_ticks + self._played_freely(tick)
+        own_losses = self.rally[self._conceded[0]] - self._free_losses
+        return bool(own_losses * free / max(tick - free, self._careful_ticks) >= self._free_losses + 1)
+
+    def _ask(self, choice: int, tick: int, began: int) -> int:
+        luck, answer = None if self._effects else 0.5, None
+        if tick + 1 - began >= self._careful_ticks:
+            luck, answer = self._rng.random(), [self._rest] if self._owes_a_rally(tick) else None
+        self._question = Question(self._recall, bytes(self._rows), self._stacks, choice, luck, answer)
+        if not answer:
+            self._queue.waiting[self._recall] = self._question
+        self._due, self._choice = tick + 1, choice
+        return choice
+
+
+def _nearest(points: Sequence[Sequence[float]], to: Sequence[float]) -> int:
+    distances = [math.dist(point, to) for point in points]
+    return distances.index(min(distances))

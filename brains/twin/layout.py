@@ -33,6 +33,8 @@ class Seat(msgspec.Struct, frozen=True):
     paddle: tuple[str, ...]
     sees: tuple[str, ...]
     mirrored: tuple[str, ...]
+    conceded: tuple[str, ...]
+    """One path, or none."""
     slot: dict[str, Any]
     """What a fallback inherits from the slot: `SLOT_KEYS`."""
 
@@ -59,6 +61,7 @@ class Layout(msgspec.Struct, frozen=True, dict=True):
             _within("behaviour", seat.behaviour, "physics", self.physics)
             _within("paddle", seat.paddle, "physics", self.physics)
             _within("sees", seat.sees, "physics, rules or commands", self.columns)
+            _within("conceded", seat.conceded, "rally", self.rally)
             _within("mirror", seat.mirrored, "sees", seat.sees)
             if not seat.commands or len(seat.commands) != len(first.commands):
                 raise ValueError(f'"{seat.name}" needs commands, and as many as "{first.name}" has')
@@ -166,7 +169,10 @@ def _seat(
         for paths in (section.paddle, section.behaviour, section.sees, section.mirror.get(name, ()))
     )
     slot = scene.brains[name].slot.model_dump(mode="json", include=SLOT_KEYS, exclude_defaults=True)
-    return Seat(name, commands, behaviour or paddle, paddle or physics, sees or physics, mirrored, slot)
+    conceded = _expanded(scene, name, [section.conceded] if section.conceded else [])
+    return Seat(
+        name, commands, behaviour or paddle, paddle or physics, sees or physics, mirrored, conceded, slot
+    )
 
 
 def _floats(state: Any) -> Iterable[str]:
@@ -191,7 +197,10 @@ def sensors_for(layout: Layout, state: Any) -> Sensors:
 
 def pick(keys: Sequence[Any]) -> Callable[[Any], tuple[Any, ...]]:
     """`operator.itemgetter` that gives a tuple for one key, or none, too."""
-    return operator.itemgetter(*keys) if len(keys) > 1 else lambda row: tuple([row[key] for key in keys])
+    if len(keys) == 1:
+        key = keys[0]
+        return lambda row: (row[key],)
+    return operator.itemgetter(*keys) if keys else lambda row: ()
 
 
 def numbers_of(

@@ -186,7 +186,7 @@ class DynamicsLesson(Lesson):
         self._tolerance = self._tensor(regimes.tolerance.astype(np.float32))[:, None]
         self._mistakes = self._draw(self._events, 2048)
         self._carried = self.rows.new_zeros(self.BATCH, 2 * Dynamics.MEMORY)
-        self.steps = min(max(len(ticks) // 1000, 25), 300 if name == "physics" else 100)
+        self.steps = min(max(len(ticks) // 1000, 25), 600 if name == "physics" else 100)
 
     def loss(self, part: int) -> Tensor:
         ends, half = self._draw(self.anchors[part], self.BATCH), self.BATCH // 2

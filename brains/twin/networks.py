@@ -129,7 +129,7 @@ class Dynamics(nn.Module):
         self.register_buffer("spread", torch.tensor(regimes.spread).float())
         self.register_buffer("limit", 2 * torch.tensor(regimes.limit).float())
         self.register_buffer("own", torch.tensor(own))
-        self.encoder = _layers(len(inputs), 96, 64)
+        self.encoder = _layers(len(inputs), 128, 96, 64)
         self.lstm = nn.LSTM(64, self.MEMORY, batch_first=True)
         self.head = nn.Sequential(
             _layers(64 + self.MEMORY, 64), nn.Linear(64, self.quantities * (self.count + 1))

@@ -35,5 +35,7 @@ class PredictorSettings(loopengine.Settings):
     """The velocity of each position, for dead reckoning. Other paths go on changing as they last did."""
     rally: _Paths = ()
     """History is cleared whenever one of these changes."""
+    conceded: str | None = None
+    """The count, among `rally`, of rallies that a player has lost. A stand-in never beats that record."""
     any_settings: _Paths = ()
     """Settings of the game that change nothing that a model has learned."""
