@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 from clingo import Symbol, SymbolType
 
-from loopengine import Context, InputError, ThinkError, arguments_of, part_for, suggest
+from loopengine import Context, InputError, StateField, ThinkError, arguments_of, part_for, suggest
 
 from . import native
 from .columns import tables
 from .places import Place, Vocabulary
 from .program import Signature, parse_term
 from .settings import AspSettings
-from .terms import term, value_of
+from .terms import element_at, term, value_of
 
 PLAN_ATOMS: set[Signature] = {
     ("applyAction", 2),
@@ -102,6 +102,7 @@ class Answers:
         if strays and not writes:
             for place in (place for place in self.places if place.signature in strays):
                 self._say(f"the answer holds {place.signature[0]} atoms, but none is {place.written()}")
+        _refuse_overlaps(writes, gathered)
         values = self._off | {key: write.value for key, write in writes.items()}
         values |= {key: _whole(parts) for key, parts in gathered.items()}
         if not plan_atoms:
@@ -131,12 +132,14 @@ class Answers:
         return _Stray(signature)
 
     def _write(self, place: Place, holes: dict[int, Symbol], atom: str) -> _Write:
-        field = place.field.element if place.field and place.is_set else place.field
-        given = holes.get(place.indexes)
-        value = True if given is None else value_of(given, field, self._scale, place.scale)
-        indexes = (self._key(holes[n]) for n in range(place.indexes))
-        parts: list[Any] = [next(indexes) if step == "*" else step for step in place.route]
-        above, position = place.above, 0 if place.is_set else None
+        parts: list[Any] = []
+        indexes = (holes[n] for n in range(place.indexes))
+        for holder, step in zip(place.holders(), place.route, strict=True):
+            keys = holder.field.key if holder.field and holder.stars <= 0 else None
+            parts.append(self._key(next(indexes), keys) if step == "*" else step)
+        field, given = place.value_field, holes.get(place.indexes)
+        # An empty tuple is no element, and gives a way to empty a set.
+        above, position = place.above, 0 if place.is_set and str(given) != "()" else None
         if (
             above
             and above.stars <= 0
@@ -145,12 +148,14 @@ class Answers:
             and type(parts[-1]) is int
         ):
             position = parts.pop()
+            field = field or element_at(above.field, position)
+        value = True if given is None else value_of(given, field, self._scale, place.scale)
         return _Write(place, ".".join([place.name, *map(part_for, parts)]), value, atom, position)
 
-    def _key(self, index: Symbol) -> Any:
+    def _key(self, index: Symbol, field: StateField | None) -> Any:
         if index.type is SymbolType.Function and not index.name:
-            return tuple(map(self._key, index.arguments))
-        return self._enum_keys.get(str(index), value_of(index, None, self._scale))
+            return tuple(self._key(part, element_at(field, n)) for n, part in enumerate(index.arguments))
+        return self._enum_keys.get(str(index), value_of(index, field, self._scale))
 
     def _plan(self, atoms: Sequence[Symbol]) -> list[Any] | None:
         steps: dict[Symbol, tuple[str, dict[str, Any]]] = {}
@@ -184,6 +189,15 @@ def text_of(symbol: Symbol) -> str:
 def _two_values(one: _Write, other: _Write) -> ThinkError:
     first, second = sorted((one.atom, other.atom))
     return ThinkError(f'two values for actuator "{one.key}": {first} and {second}')
+
+
+def _refuse_overlaps(writes: dict[str, _Write], gathered: dict[str, list[_Write]]) -> None:
+    """A collection or an object that is written whole cannot also be written in parts."""
+    for whole in writes.values():
+        if type(whole.value) in (list, dict) and not whole.place.is_set:
+            for other in (*writes.values(), *(parts[0] for parts in gathered.values())):
+                if other is not whole and f"{other.key}.".startswith(f"{whole.key}."):
+                    raise _two_values(whole, other)
 
 
 def _whole(parts: list[_Write]) -> list[Any]:

@@ -1,5 +1,6 @@
 """The brain behind `asp solve`: each percept names a file of facts, and the decision reports its answer."""
 
+import contextlib
 import math
 import re
 from pathlib import Path
@@ -24,6 +25,9 @@ _STATEMENT = re.compile(
     re.VERBOSE | re.ASCII,
 )
 """The space before a statement, and then either what looks like a ground fact, or anything else."""
+_ONLY_FACTS = re.compile(r"(?:\s*+[a-z][\w(), -]*+\.)*+\s*", re.ASCII)
+_NO_PLAIN_TERM = re.compile(r"[0-9]{10}|0[xob]|[(,\s-]not[),\s-]")
+"""The term parser would wrap a long number, and take `not` for a name."""
 _CHANGES_FACTS = re.compile(r"#(?:const|program|include|script|theory|!)|%\*|&")
 
 
@@ -37,9 +41,7 @@ class Batch(Brain):
             Source(settings.programs), settings.constants, [*settings.options, *budget], self.say
         )
         self._afresh = Afresh(self._program)
-        # The term parser would wrap a long number, and would not put a constant's value in its place.
-        words = "|".join(["not", *self._program.constants])
-        self._symbols = native.Symbols(refused=re.compile(rf"[0-9]{{10}}|[(,\ -](?:{words})[),\ -]"))
+        self._symbols = native.Symbols(self._program.constants, _NO_PLAIN_TERM)
         self._search = Search(patient=False)
         self._growth = Growth()
         self._texts = native.Cache(str)
@@ -67,6 +69,9 @@ class Batch(Brain):
             return self._afresh.ground([])
         path = Path(file)
         text = read_text(path)
+        if _ONLY_FACTS.fullmatch(text):
+            with contextlib.suppress(RuntimeError, ValueError):
+                return self._afresh.ground(self._symbols.parse(text.split(".")[:-1]))
         statements = _STATEMENT.findall(text)
         others = [other for _, _, other in statements if other]
         try:

@@ -37,6 +37,7 @@ class Asp(Brain):
         self._answers = Answers(self.settings, self.context, self.say)
         self._search = Search(lambda: self.request.cancelled)
         self._growth = Growth()
+        self._new_game = True
         self._tracing: Trace | None = None
         self._files: dict[Path, None] = {}
         self.reload()
@@ -62,8 +63,8 @@ class Asp(Brain):
             facts.signatures,
             outputs,
         )
-        if self.context.virtual:
-            program.require_one_thread()
+        if self.context.virtual and program.threads > 1:
+            raise InputError("options: several solver threads race, so a --fast run could not be repeated")
         once = settings.ground == "once"
         try:
             self._reasoner = (
@@ -77,9 +78,13 @@ class Asp(Brain):
 
     def reset(self, seed: int) -> None:
         self._reasoner.reset()
+        self._new_game = True
 
     def think(self, percept: Percept) -> Decision | None:
         began = perf_counter()
+        if self._new_game:
+            self._facts.read_static(percept)
+            self._new_game = False
         facts = self._reasoner.sense(percept)
         if self._tracing:
             self._tracing.begin(percept.tick, self._program, facts)

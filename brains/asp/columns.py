@@ -8,9 +8,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import chain, repeat
 from typing import Any, Literal, NamedTuple
 
-from loopengine import Record
+from loopengine import Record, StateField
 
 from .places import Place
+from .terms import holds_floats, parts_declared
 
 Column = Sequence[Any]
 _Sort = Literal["value", "array", "object", "named", "sequence", "mapping", "set"]
@@ -30,6 +31,7 @@ def tables(place: Place, indexes: list[Column], values: Column) -> Iterator[Tabl
         for some_indexes, some in _grouped(indexes, values, lambda value: _sort_of(type(value))):
             yield from tables(place, some_indexes, some)
         return
+    field = place.field if place.stars <= 0 else None
     match sorts.pop() if sorts else None:
         case "value":
             # None in the place of a collection or an object says nothing of their parts.
@@ -44,13 +46,17 @@ def tables(place: Place, indexes: list[Column], values: Column) -> Iterator[Tabl
                 yield from tables(place.child(name), indexes, [dict.get(value, name) for value in values])
         case "sequence":
             positions = _joined(map(range, map(len, values)))
+            if field and field.places and place.child("*").unknown:
+                values = [[*map(_as_declared, value, chain(field.places, repeat(None)))] for value in values]
             yield from tables(place.child("*"), [*_repeated(indexes, values), positions], _joined(values))
         case "mapping":
             held = _joined(value.values() for value in values)
             for (*outer, some), keys in _spread([*_repeated(indexes, values), held], _joined(values)):
+                keys = _columns_as_declared(keys, field and field.key)
                 yield from tables(place.child("*").widened(len(keys) - 1), [*outer, *keys], some)
         case "set":
-            for outer, (*first, last) in _spread(_repeated(indexes, values), _joined(map(_ordered, values))):
+            for outer, parts in _spread(_repeated(indexes, values), _joined(map(_ordered, values))):
+                *first, last = _columns_as_declared(parts, field and field.element)
                 yield Table(place.widened(len(first)), [*outer, *first], last)
 
 
@@ -59,6 +65,18 @@ def parts_of(value: Any) -> tuple[Any, ...]:
     if isinstance(value, tuple | Record):
         return tuple(_joined(map(parts_of, dict.values(value) if isinstance(value, Record) else value)))
     return (value.item() if _sort_of(type(value)) == "array" else value,)
+
+
+def _as_declared(value: Any, field: StateField | None) -> Any:
+    """Where one predicate mixes types, each value's own type decides its scale, so 2 must become 2.0."""
+    return float(value) if type(value) is int and abs(value) < 2**53 and holds_floats(field) else value
+
+
+def _columns_as_declared(parts: list[Column], field: StateField | None) -> list[Column]:
+    return [
+        [_as_declared(value, declared) for value in column] if holds_floats(declared) else column
+        for column, declared in zip(parts, chain(parts_declared(field), repeat(None)), strict=False)
+    ]
 
 
 def _spread(others: list[Column], keys: Column) -> Iterator[tuple[list[Column], list[Column]]]:

@@ -10,7 +10,7 @@ from .columns import Column, Table, parts_of, tables
 from .places import Place, Vocabulary
 from .program import Signature
 from .settings import MAX_DOMAIN, MAX_OPEN_FACTS, AspSettings, FactForm
-from .terms import is_name, terms
+from .terms import holds_floats, is_name, parts_declared, terms
 
 
 class Facts:
@@ -30,14 +30,21 @@ class Facts:
         }
         self.places = self._all_places([table.place for table in first])
         self.signatures: set[Signature] = {place.signature for place in self.places}
+        self.own: list[str] = []
+        """`self(Key)`, in a slot with `each`."""
+        self.static: list[str] = []
         try:
-            self.static = self.of(self.examples, [name for name in self.roots if name not in self.changing])
             if context.key is not None:
                 key = terms(parts_of(context.key), None, self._scale)
-                self.static.append(f"self({','.join(map(str, key))})")
+                self.own.append(f"self({','.join(map(str, key))})")
                 self.signatures.add(("self", len(key)))
+            self.read_static(self.examples)
         except (ThinkError, ValueError) as error:
             raise InputError(str(error)) from None
+
+    def read_static(self, readings: Mapping[str, Any]) -> None:
+        """Static sensors hold for one game, and the next may start otherwise."""
+        self.static = self.of(readings, [name for name in self.roots if name not in self.changing]) + self.own
 
     def of(self, readings: Mapping[str, Any], names: Sequence[str]) -> list[str]:
         """The facts of some sensors, or ThinkError for a value that clingo would alter."""
@@ -87,8 +94,8 @@ class Facts:
 
     def scale_of(self, place: Place) -> float | None:
         """One predicate has one scale, so where floats belong an integer is scaled too."""
-        holds_floats = place in self._floats or (place.field and place.field.kind is float)
-        return place.scale or (self._scale if holds_floats else None)
+        field = [None, *parts_declared(place.value_field)][-1] if place.is_set else place.field
+        return place.scale or (self._scale if place in self._floats or holds_floats(field) else None)
 
     def _tables(self, readings: Mapping[str, Any], names: Sequence[str]) -> Iterator[Table]:
         for name in names:

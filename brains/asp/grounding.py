@@ -60,7 +60,7 @@ class Once:
 
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._symbols = native.Symbols()
+        self._symbols = native.Symbols(program.constants)
         self._controls: dict[tuple[str, ...], _Open] = {}
         self._last: clingo.Control | None = None
 

@@ -9,7 +9,7 @@ from .answers import Answers
 from .facts import Facts
 from .places import Place
 from .settings import AspSettings
-from .terms import term
+from .terms import holds_floats, term
 
 MAX_EXAMPLES = 3
 
@@ -20,10 +20,8 @@ def atoms_of(settings: AspSettings, context: Context) -> dict[str, list[dict[str
         _entry(place, facts.scale_of(place)) | {"examples": _examples(facts, place)} for place in facts.places
     ]
     if context.key is not None:
-        gets.append(
-            {"atom": "self(K)", "name": "", "values": "this element's key", "examples": facts.static[-1:]}
-        )
-    gives = [_entry(place, place.scale or _scale(place.field, settings)) for place in answers.places]
+        gets.append({"atom": "self(K)", "name": "", "values": "this element's key", "examples": facts.own})
+    gives = [_entry(place, place.scale or _scale(place.value_field, settings)) for place in answers.places]
     plans = []
     for name, arguments in answers.actions.items() if context.actuators else ():
         plans.append({"atom": f"applyAction(N,{term(name)})", "name": name, "values": "N orders the steps"})
@@ -57,8 +55,9 @@ def as_comments(slot: str, atoms: dict[str, list[dict[str, Any]]]) -> str:
 
 
 def _entry(place: Place, scale: float | None) -> dict[str, Any]:
-    field = place.field.element if place.field and place.is_set else place.field
-    values = "holds for each element" if place.is_set else _values(field, scale)
+    values = _values(place.value_field, scale)
+    if place.is_set:
+        values = "holds for each element" + (f", times {scale:g}" if scale else "")
     return {
         "atom": place.written(),
         "name": place.label,
@@ -67,7 +66,7 @@ def _entry(place: Place, scale: float | None) -> dict[str, Any]:
 
 
 def _scale(field: StateField | None, settings: AspSettings) -> float | None:
-    return settings.scale if field and field.kind is float else None
+    return settings.scale if holds_floats(field) else None
 
 
 def _values(field: StateField | None, scale: float | None) -> str:

@@ -5,12 +5,14 @@ costs more than grounding them. This is the only module that touches clingo's pr
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 
 import clingo
 from clingo import _internal
+
+from .source import STRING
 
 T = TypeVar("T")
 MAX_CACHED = 20_000
@@ -37,10 +39,15 @@ class Cache(dict[int, T]):
 
 
 class Symbols:
-    """Turns ground atoms from text into symbols. It uses the term parser, which knows no rules."""
+    """Turns ground atoms from text into symbols. It uses the term parser, which knows no rules.
 
-    def __init__(self, refused: re.Pattern[str] | None = None) -> None:
-        self._refused = refused
+    A name among the arguments that is one of `constants` becomes its value, as it would in a file of facts.
+    """
+
+    def __init__(self, constants: Mapping[str, str], refused: re.Pattern[str] | None = None) -> None:
+        self._constants, self._refused = constants, refused
+        name = rf"(?<=[(,\s-])({'|'.join(constants)})(?:\(\))?(?=\s*[),-])"
+        self._any_constant, self._constant = re.compile(name), re.compile(f"{STRING}|{name}")
         self._known: dict[str, int] = {}
 
     def parse(self, atoms: Sequence[str]) -> list[int]:
@@ -52,6 +59,8 @@ class Symbols:
             text = f"({','.join(new)},)"
             if self._refused and self._refused.search(text):
                 raise ValueError("not plain atoms")
+            if self._constants and self._any_constant.search(text):
+                text = f"({','.join(map(self._substituted, new))},)"
             together: Any = clingo.parse_term(text)
             parts, size = _ffi.new("clingo_symbol_t**"), _ffi.new("size_t*")
             _check(_lib.clingo_symbol_arguments(together._rep, parts, size))
@@ -59,6 +68,9 @@ class Symbols:
                 raise ValueError("not a list of atoms")
             known.update(zip(new, _ffi.unpack(parts[0], size[0]), strict=True))
         return [known[atom] for atom in atoms]
+
+    def _substituted(self, atom: str) -> str:
+        return self._constant.sub(lambda at: f"({self._constants[at[1]]})" if at[1] else at[0], atom)
 
 
 class Solved(NamedTuple):

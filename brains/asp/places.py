@@ -12,7 +12,7 @@ from loopengine import Context, InputError, StateField, split_path, suggest
 from .program import Signature, parse_term
 from .settings import AnswerForm, AspSettings
 from .source import STRING
-from .terms import is_name, name_for, term
+from .terms import is_name, name_for, parts_declared, term
 
 _VARIABLE = re.compile(rf"{STRING}|(?<![\w'])(_*[A-Z][\w']*)")
 _NUMBERED = re.compile(r"I(?:ndex)?([1-9])")
@@ -94,8 +94,7 @@ class Place:
 
     def as_declared(self) -> "Place":
         """For a set, widened to the parts that its annotation gives an element."""
-        element = self.field.element if self.field and self.is_set else None
-        return self.widened((len(element.members) or _width(element.hint)) - 1) if element else self
+        return self.widened(max(len(parts_declared(self.value_field)) - 1, 0)) if self.is_set else self
 
     def children(self) -> list["Place"]:
         """Its parts, as far as annotations and the first state tell."""
@@ -104,6 +103,10 @@ class Place:
         ):
             return [self.child("*")]
         return [self.child(name) for name in (self.field.members if self.field else ())]
+
+    def holders(self) -> list["Place"]:
+        """The places that each step of `route` starts from."""
+        return [*self.above.holders(), self.above] if self.above else []
 
     def below(self) -> Iterator["Place"]:
         yield self
@@ -121,6 +124,11 @@ class Place:
     @property
     def is_set(self) -> bool:
         return bool(self.stars <= 0 and self.field and self.field.kind in (set, frozenset))
+
+    @property
+    def value_field(self) -> StateField | None:
+        """What one atom holds: for a set, an element."""
+        return self.field.element if self.field and self.is_set else self.field
 
     @property
     def unknown(self) -> bool:
@@ -234,9 +242,4 @@ class Place:
 
 def _mixed(field: StateField) -> bool:
     """Whether it is a tuple whose annotation gives its elements different types."""
-    return typing.get_origin(field.hint) is tuple and len({*typing.get_args(field.hint)} - {...}) > 1
-
-
-def _width(hint: object) -> int:
-    parts = typing.get_args(hint)
-    return sum(map(_width, parts)) if typing.get_origin(hint) is tuple and parts and ... not in parts else 1
+    return any(place.hint != field.places[0].hint for place in field.places)

@@ -12,11 +12,13 @@ from clingo import ast
 from loopengine import InputError, suggest
 
 from . import native
-from .source import Source
+from .source import STRING, Source, past_32_bits
 
 Signature = tuple[str, int]
 MAX_ERRORS = 5
 _SHOW = re.compile(r"#show\s+(_*[a-z][\w']*)\s*/\s*(\d+)\s*\.")
+_CALL = re.compile(r"@\s*(?:[_a-z]|$)")
+_CONST = re.compile(r"#const\s+([\w']+)")
 _WORD = re.compile(r"\b_*[a-z][\w']*")
 
 
@@ -47,16 +49,27 @@ class Program:
         try:
             ast.parse_string(self.source.text, self.statements.append, logger=self._log)
         except RuntimeError as error:
-            raise InputError("\n".join([self.failure(error), *self.source.dialect_hints()])) from None
-        self._refuse_calls()
-        self.constants = {*constants, *re.findall(r"#const\s+([\w']+)", self.source.code)}
+            raise InputError(self.failure(error)) from None
+        _refuse_calls(source)
         self.definitions = [self._definition(name, value) for name, value in constants.items()]
         self._arguments = [*options, *(f"--const={definition}" for definition in self.definitions)]
         self._loaded = self._to_load(inputs, outputs)
         try:
-            self.control(checked=True)
+            control = self.control(checked=True)
         except RuntimeError as error:
             raise InputError(self.failure(error)) from None
+        names = {*constants, *_CONST.findall(source.code), *re.findall(r"[\w']+(?==)", " ".join(options))}
+        names |= {name.removeprefix("c") for name in names}  # The option `-cn=3`.
+        self.constants = {
+            name: str(value) for name in names if (value := control.get_const(name)) is not None
+        }
+        """The value of each `#const`, however it was set."""
+        solve: Any = control.configuration.solve
+        self.threads = int(solve.parallel_mode.partition(",")[0])
+        if solve.opt_mode.startswith("enum") or solve.enum_mode in ("brave", "cautious", "query"):
+            raise InputError(
+                "options: a decision is one best answer set, so listing them or their consequences is refused"
+            )
 
     def control(self, more: Source | None = None, checked: bool = False) -> clingo.Control:
         """A Control with the rules and those of `more`. If `checked`, it has also rewritten them, ready to ground."""
@@ -66,6 +79,7 @@ class Program:
         native.add_statements(control, self._loaded)
         if more:
             control.add(more.text)
+            _refuse_calls(more)
         if checked:
             control.ground([])
         return control
@@ -77,16 +91,21 @@ class Program:
         finally:
             self._grounding = False
 
-    def require_one_thread(self) -> None:
-        control = clingo.Control(self.options)  # Its configuration does not keep it alive.
-        solve: Any = control.configuration.solve
-        if not solve.parallel_mode.startswith("1,"):
-            raise InputError("options: several solver threads race, so a --fast run could not be repeated")
+    def refuse_conditional_externals(self) -> None:
+        """The grounder alone reads an `#external`'s body, so a fact that is merely possible would satisfy it."""
+        for one in self.statements if "#external" in self.source.code else ():
+            if one.ast_type is ast.ASTType.External and one.body and str(one.external_type) != "false":
+                raise InputError(
+                    f'{self.source.place(one.location.begin.line)}: under "ground: once" this #external would'
+                    " ignore its condition; write it as a rule or a choice"
+                )
 
     def failure(self, error: RuntimeError) -> str:
         """Why clingo raised `error`. The reasons go to its logger, and the exception only says "failed"."""
         lines = list(dict.fromkeys(self._errors))[:MAX_ERRORS]
-        return "\n".join(lines) or f"clingo: {str(error).replace('In context <libclingo>: ', '').strip()}"
+        if any("syntax error" in line or "lexer error" in line for line in lines):
+            lines += (self._added or self.source).dialect_hints()
+        return "\n".join(lines) or f"clingo: {re.sub('In context .*?: ', '', str(error)).strip()}"
 
     def _log(self, code: clingo.MessageCode, message: str) -> None:
         # An ignored tuple is quoted with its values, so an info is known by its first line alone.
@@ -103,24 +122,9 @@ class Program:
             self._heard.add(place)
             self._say(" ".join(explained.split()))
 
-    def _refuse_calls(self) -> None:
-        # Walking a syntax tree from Python is slow, so only lines that may hold a call are looked at.
-        lines = [
-            n for n, line in enumerate(self.source.code.split("\n"), 1) if re.search(r"@\s*[_a-z]", line)
-        ]
-        for statement in self.statements if lines else ():
-            where = statement.location
-            if bisect.bisect_left(lines, where.begin.line) < bisect.bisect(lines, where.end.line):
-                for node in nodes(statement):
-                    if node.ast_type is ast.ASTType.Function and node.external:
-                        raise InputError(
-                            f"{self.source.place(node.location.begin.line)}: @{node.name} is refused:"
-                            " programs never run code, and clingo would silently drop the rule"
-                        )
-
     def _definition(self, name: str, value: int | str) -> str:
         if name not in (words := set(_WORD.findall(self.source.code))):
-            declared = re.findall(r"#const\s+([\w']+)", self.source.code)
+            declared = _CONST.findall(self.source.code)
             raise InputError(f'the program has no constant "{name}"{suggest(name, declared or words)}')
         return f"{name}={parse_term(str(value), f'constant {name}')}"
 
@@ -144,12 +148,29 @@ class Program:
         return loaded
 
 
+def _refuse_calls(source: Source) -> None:
+    # Walking a syntax tree from Python is slow, so only lines that may hold a call are looked at.
+    lines = [n for n, line in enumerate(source.code.split("\n"), 1) if "@" in line and _CALL.search(line)]
+
+    def look_at(statement: ast.AST) -> None:
+        where = statement.location
+        if bisect.bisect_left(lines, where.begin.line) < bisect.bisect(lines, where.end.line):
+            for node in nodes(statement):
+                if node.ast_type is ast.ASTType.Function and node.external:
+                    raise InputError(
+                        f"{source.place(node.location.begin.line)}: @{node.name} is refused:"
+                        " programs never run code, and clingo would silently drop the rule"
+                    )
+
+    if lines:
+        ast.parse_string(source.text, look_at)
+
+
 def parse_term(text: str, what: str) -> clingo.Symbol:
     """A ground term that the user wrote outside a program, or InputError."""
-    bare = re.sub(r'"(?:[^"\\]|\\.)*"', "", text)
-    too_large = any(len(n) > 10 or int(n) >= 2**31 for n in re.findall(r"(?<![\w'])[0-9]+", bare))
+    bare = re.sub(STRING, "", text)
     try:
-        if too_large or "\0" in text:
+        if past_32_bits(bare) or "\0" in text:
             raise ValueError
         return clingo.parse_term(text)
     except (RuntimeError, ValueError):

@@ -19,7 +19,7 @@ class Reasoner:
 
     def __init__(self, program: Program, facts: Facts) -> None:
         self._facts, self._afresh = facts, Afresh(program)
-        self._symbols = native.Symbols()
+        self._symbols = native.Symbols(program.constants)
         self.rest()
 
     def sense(self, readings: Mapping[str, Any]) -> list[str]:
@@ -43,6 +43,7 @@ class ReusingReasoner(Reasoner):
     def __init__(
         self, program: Program, facts: Facts, settings: AspSettings, say: Callable[[str], None]
     ) -> None:
+        program.refuse_conditional_externals()
         self._program, self._facts, self._say = program, facts, say
         self._split = [name for name in facts.changing if name in settings.split]
         self._open = [name for name in facts.changing if name not in settings.split]

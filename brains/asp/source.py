@@ -19,6 +19,9 @@ _OPENING = re.compile(rf'{STRING}|"|%\*|%.*|#!.*|#script\b')
 _IN_COMMENT = re.compile(r"\*%|%\*|%.*")
 _INCLUDE = re.compile(r'#include\s*(" *")\s*\.')
 _PLACE = re.compile(r"(<string>|<block>):(\d+):(\d+)(?:-\d+(?::\d+)?)?")
+_LONG_NUMBER = re.compile(
+    r"[0-9](?<![\w'].)(?:(?<!0)[0-9]{9,}|(?<=0)(?:x[0-9a-fA-F]{8,}|o[0-7]{11,}|b[01]{32,}))"
+)
 _DLV = {
     r"[\w)]\s+v\s+-?[a-z_]": 'DLV\'s "a v b" is "a | b" in clingo',
     r"#int\b": 'DLV\'s "#int(X)" is a range in clingo, such as "X = 0..maxint"',
@@ -116,6 +119,15 @@ class Source:
         self._starts.append(self._starts[-1] + text.count("\n") + 1)
 
 
+def past_32_bits(code: str) -> re.Match[str] | None:
+    """The first integer that clingo would wrap, in a text without strings or comments."""
+    for number in _LONG_NUMBER.finditer(code):
+        sign = code[number.start() - 1 : number.start()] == "-"
+        if len(number[0]) > 40 or int(number[0], 0) > LARGEST + sign:
+            return number
+    return None
+
+
 def _exists(path: Path) -> bool:
     try:
         return path.exists()
@@ -147,13 +159,12 @@ def _screen(path: Path, text: str) -> str:
         done = end
     code = "".join([*parts, text[done:]])
     # clingo quotes half of such a character in its message, and its Python binding then ends the process.
-    if odd := re.search(r"[^\x01-\x7f]", code):
+    if odd := re.search(r"[^\t\n\r -~]", code):
         refuse(odd.start(), f"{odd[0]!r} can only stand in a comment or a string")
     if library := re.search(r"#include(?!\s*\" *\"\s*\.)", code):
         refuse(library.start(), 'an include is written #include "FILE". and names a file of rules')
-    for number in re.finditer(r"(?<![\w'])(-?)([0-9]{10,})", code):
-        if len(number[2]) > 10 or int(number[2]) > LARGEST + len(number[1]):
-            refuse(number.start(), f"{number[0][:30]} does not fit clingo's 32-bit integers")
+    if number := past_32_bits(code):
+        refuse(number.start(), f"{number[0][:30]} does not fit clingo's 32-bit integers")
     return code
 
 

@@ -5,6 +5,8 @@ import functools
 import math
 import numbers
 import re
+import types
+import typing
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,6 +28,26 @@ def name_for(text: str) -> str:
     """A predicate's name for a dotted name. It is no valid name if `text` has none in it."""
     joined = re.sub(r"[^\w]+", "_", ".".join(part for part in text.split(".") if part != "*"))
     return joined.lower() if joined.isupper() else joined[:1].lower() + joined[1:]
+
+
+def holds_floats(field: StateField | None) -> bool:
+    """Whether its annotation allows a float, so that an integer in it is scaled too."""
+    if not field:
+        return False
+    return field.kind is float or float in map(type, field.choices or ()) or _allows_float(field.hint)
+
+
+def _allows_float(hint: object) -> bool:
+    wraps = typing.get_origin(hint) in (typing.Annotated, typing.Union, types.UnionType)
+    return hint is float or (wraps and any(map(_allows_float, typing.get_args(hint))))
+
+
+def parts_declared(field: StateField | None) -> list[StateField]:
+    """What the annotation of a key or of a set's element says of each argument that it spreads to."""
+    if not field:
+        return []
+    inner = field.members.values() or field.places
+    return [part for one in inner for part in parts_declared(one)] or [field]
 
 
 def terms(values: Sequence[Any], scale: float | None, for_floats: float | None) -> Sequence[Any]:
@@ -81,13 +103,20 @@ def _quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
+def element_at(field: StateField | None, index: int) -> StateField | None:
+    """One element of a collection. In a tuple each may have a type of its own."""
+    if field and index in range(len(field.places)):
+        return field.places[index]
+    return field and field.element
+
+
 def value_of(
     symbol: Symbol, field: StateField | None, default_scale: float, scale: float | None = None
 ) -> Any:
     """What a term means for a field. Whether the field takes it is for the engine to check."""
     kind = field.kind if field else None
     if symbol.type is SymbolType.Number:
-        if scale is None and kind is not float:
+        if scale is None and not holds_floats(field):
             return symbol.number
         real = symbol.number / (scale or default_scale)
         return int(real) if kind is int and real.is_integer() else real
@@ -100,7 +129,7 @@ def value_of(
         if field and field.members and len(field.members) == len(parts):
             named = zip(field.members.items(), parts, strict=True)
             return {name: value_of(part, member, default_scale, scale) for (name, member), part in named}
-        return [value_of(part, field and field.element, default_scale, scale) for part in parts]
+        return [value_of(part, element_at(field, n), default_scale, scale) for n, part in enumerate(parts)]
     if symbol.arguments or symbol.negative:
         raise ValueError(f"{symbol} is no number, name, string or tuple")
     name = symbol.name

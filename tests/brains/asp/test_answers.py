@@ -57,6 +57,8 @@ PLANNING = {"actions": {"go": Go, "stop": Action}}
         ('set(aims_column("a.b",4)).', {r"aims.a\.b.column": 4}),
         ("set(at(1,6)). set(at(0,5)).", {"at": (5, 6)}),
         ("set(marks(2..3)).", {"marks": {2, 3}}),
+        ("set(marks(())).", {"marks": set()}),
+        ("set(marks(())). set(marks(2)).", {"marks": {2}}),
         ("a. set(push(1)). #show a/0.", {"push": 1}),
         ("a. #show. #show set(push(2)) : a. #show 5.", {"push": 2}),
         ("{ set(push(1..9)) } = 1. #maximize { V : set(push(V)) }.", {"push": 9}),
@@ -64,6 +66,41 @@ PLANNING = {"actions": {"go": Go, "stop": Action}}
 )
 def test_atoms_write_actuators_as_their_types_ask(rig, rules, writes):
     assert rig(rules, State(), [], ALL).writes() == writes
+
+
+@dataclass
+class Mixed:
+    pair: tuple[int, float] = (0, 0.0)
+    notch: Literal[0, 0.5, 1] = 0
+    either: int | float = 0
+    spots: set[tuple[float, int]] = field(default_factory=set)
+    levels: set[float] = field(default_factory=set)
+    by_time: dict[float, int] = field(default_factory=lambda: {0.5: 1})
+    by_move: dict[Move, int] = field(default_factory=lambda: {Move.LEFT: 1})
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "facts", "rule"),
+    [
+        ("pair", (1, 2), {"pair(0,1)", "pair(1,2000)"}, "set(pair(I,V)) :- pair(I,V)."),
+        ("pair", (1, 2.5), {"pair(0,1)", "pair(1,2500)"}, "set(pair((A,B))) :- pair(0,A), pair(1,B)."),
+        ("notch", 1, {"notch(1000)"}, "set(notch(V)) :- notch(V)."),
+        ("notch", 0.5, {"notch(500)"}, "set(notch(V)) :- notch(V)."),
+        ("either", 2, {"either(2000)"}, "set(either(V)) :- either(V)."),
+        ("spots", {(1, 2), (0.5, 3)}, {"spots(1000,2)", "spots(500,3)"}, "set(spots((A,B))) :- spots(A,B)."),
+        ("levels", {1, 2.5}, {"levels(1000)", "levels(2500)"}, "set(levels(V)) :- levels(V)."),
+    ],
+)
+def test_wherever_an_annotation_allows_floats_numbers_are_scaled_both_ways(rig, name, value, facts, rule):
+    one = rig(rule, Mixed(), [name], [name])
+    assert one.facts(**{name: value}) == facts
+    assert one.writes() == {name: value}
+
+
+def test_a_float_key_is_scaled_both_ways(rig):
+    one = rig("set(by_time(K,V+1)) :- by_time(K,V).", Mixed(), ["by_time"], ["by_time"])
+    assert one.facts(by_time={2: 1}) == {"by_time(2000,1)"}
+    assert list(one.writes(by_time={0.5: 1}).values()) == [2]
 
 
 def test_keys_and_scales_come_back_as_the_sensors_gave_them(rig):
@@ -84,6 +121,9 @@ def test_a_path_with_a_star_takes_an_index(rig):
     [
         ("set(push(1;2)).", r'two values for actuator "push": set\(push\(1\)\) and set\(push\(2\)\)'),
         ("set(at(0,1;0,2;1,1)).", 'two values for actuator "at"'),
+        ("set(row((1,2))). set(row(0,5)).", 'two values for actuator "row"'),
+        ("set(at((1,2))). set(at(0..1,5)).", 'two values for actuator "at"'),
+        ("set(aim_power(1)). set(aim((3,500))).", 'two values for actuator "aim"'),
         ("set(at(1,1)).", "element 0 is missing"),
         ("set(psuh(1)).", r'not an actuator of this slot; did you mean "set\(push\(V\)\)"'),
         ("set(push(M)) :- M = #max { X : p(X) }. #defined p/1.", "empty #max"),

@@ -62,7 +62,20 @@ FACTS = [
         "s, r.",
         "not.",
     ),
-    *("p(1,).", '"', "p(1 2).", "p(a-1,1).", "p(not,1).", "s().", "_s."),
+    *(
+        "p(1,).",
+        '"',
+        "p(1 2).",
+        "p(a-1,1).",
+        "p(not,1).",
+        "s().",
+        "_s.",
+        "k.",
+        "p(-k,k()).",
+        'p(k,"(k)").',
+        "p(k (1),f( k )).",
+        "p(0x10,1).",
+    ),
 ]
 
 
@@ -135,10 +148,26 @@ def test_solve_gives_a_line_for_each_file_whatever_became_of_the_one_before(tmp_
 
 
 def test_solve_reports_a_bad_file_and_goes_on(tmp_path):
-    files = ["a.\nb(.", "#script (python)\n#end.", "a(4294967296).", "a."]
+    files = [
+        "a.\nb(.",
+        "#script (python)\n#end.",
+        "a(4294967296).",
+        "a(0x100000000).",
+        "a(@f).",
+        "a v b.",
+        "a.",
+    ]
     lines, errors = solve(tmp_path, "b :- a.", files, status=2)
     assert [line["atoms"] for line in lines] == [["a", "b"]]
-    assert all(part in errors for part in ("0.lp:2:3", "1.lp:1: #script", "2.lp:1: 4294967296"))
+    for part in (
+        "0.lp:2:3",
+        "1.lp:1: #script",
+        "2.lp:1: 4294967296",
+        "3.lp:1: 0x1",
+        "4.lp:1: @f",
+        "5.lp:1: hint",
+    ):
+        assert part in errors
 
 
 def test_template_lists_facts_answers_and_plans_before_the_program_exists(cli, tmp_path):

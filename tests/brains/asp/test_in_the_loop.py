@@ -23,6 +23,7 @@ class State:
     phase: int = 0
     ticks: int = 0
     out: int = 0
+    level: int = 0
     note: str = 'say "hi"\\r\\n'
 
     @property
@@ -31,7 +32,7 @@ class State:
 
 class Counter(Game):
     def reset(self, seed):
-        self.state = State()
+        self.state = State(level=seed)
     def step(self, dt):
         self.state.ticks += 1
 """
@@ -102,6 +103,21 @@ def test_an_anytime_answer_lands_before_a_firm_deadline(scene):
         tick_until(engine, lambda: tally(engine)["decisions"])
         assert tally(engine)["unproven"] == 1
         assert engine.world.game.state.out > 0
+
+
+@pytest.mark.parametrize("ground", ["afresh", "once"])
+def test_each_new_game_has_its_own_static_facts(scene, ground):
+    loaded = scene(
+        "set(out(L)) :- level(L).",
+        sensors=[{"path": "level", "static": True}],
+        ground=ground,
+        executor="inline",
+    )
+    with loopengine.build_engine(loaded, virtual=True) as engine:
+        for seed in (4, 9, 4):
+            engine.reset(seed)
+            engine.tick()
+            assert engine.world.game.state.out == seed
 
 
 def test_a_budgeted_search_plays_the_same_game_under_every_executor(scene):

@@ -35,6 +35,9 @@ OUT = {"state": {"out": 0}, "actuators": ["out"]}
         ("a.\0b.", "NUL"),
         ("%* a % *%\nb.", "never closed"),
         ("\nbig(2147483648).", "rules.lp:2: 2147483648 does not fit"),
+        ("big(0x1FFFFFFFF).", "does not fit"),
+        ("a.\x1a", r"'\\x1a' can only stand"),
+        ("b(@\n f(1)).", "@f is refused"),
         ("#const a=1. #const a=2.", "redefinition of constant"),
     ],
 )
@@ -89,12 +92,44 @@ def test_constants_override_the_programs_own(rig):
         ({"constants": {"weight": "1. a"}}, "not a clingo term"),
         ({"constants": {"weight": 2**31}}, "not a clingo term"),
         ({"options": ["--fastest"]}, "unknown option: 'fastest'"),
+        ({"constants": {"weight": "0xFFFFFFFF"}}, "not a clingo term"),
+        ({"options": ["--opt-mode=enum"]}, "one best answer set"),
+        ({"options": ["--enum-mode=brave"]}, "one best answer set"),
         ({"options": ["-t", "2"]}, "could not be repeated"),
     ],
 )
 def test_bad_constants_and_options_are_refused(rig, given, message):
     with pytest.raises(InputError, match=message):
         rig("#const weight=1.", **given)
+
+
+@pytest.mark.parametrize("ground", ["afresh", "once"])
+@pytest.mark.parametrize(
+    ("rules", "given"),
+    [("#const up=w+1. #const w=2.", {}), ("", {"constants": {"up": 3}}), ("", {"options": ["-cup=3"]})],
+)
+def test_a_constant_stands_for_its_value_in_facts_as_it_does_in_their_trace(rig, ground, rules, given):
+    rules += 'set(out(V)) :- way(V), V = up, word("(up)"), up(0).'
+    state = {"way": "up", "word": "(up)", "up": 0, "out": 0}
+    one = rig(
+        rules,
+        state,
+        ["way", "word", "up"],
+        ["out"],
+        ground=ground,
+        facts={"way": {"unquoted": True}},
+        **given,
+    )
+    assert one.writes() == {"out": 3}
+
+
+def test_grounding_once_refuses_an_external_whose_condition_it_would_ignore(rig):
+    wiring = {"on": False, "out": 0}, ["on"], ["out"]
+    assert rig("#external e : on(true). set(out(1)) :- e.", *wiring, ground="once").writes() == {}
+    rules = "set(out(1)) :- e.\n#external e : on(true). [true]"
+    assert rig(rules, *wiring).writes() == {}
+    with pytest.raises(InputError, match=r"lp:2: .*#external"):
+        rig(rules, *wiring, ground="once")
 
 
 def test_each_info_is_said_once_and_empty_sensors_raise_none(rig):
