@@ -19,7 +19,7 @@ lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/pip wheel --quiet --no-deps --wheel-dir build/wheel .
 	$(BIN)/python -m zipfile --extract build/wheel/*.whl build/unpacked
 	cd build/unpacked && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p loopengine
-	cd build/unpacked && $(abspath $(BIN))/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/unpacked && $(abspath $(BIN))/lint-imports --no-cache ../../pyproject.toml
 
 # The peers are no dependencies of ours, and tetris-gymnasium's own would bring in JAX, which it does not need here.
 benchmarks: $(VENV)/has-test

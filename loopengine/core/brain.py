@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 from .fields import StateField
 from .keys import Keys
@@ -30,6 +30,7 @@ class Context:
     virtual: bool = False
     """Under the virtual clock a search must stop on a count of work, never on time."""
     deadline_ms: float | None = None
+    deadline_kind: Literal["soft", "firm", "hard"] | None = None
     keys: Keys = field(default_factory=Keys)
     """Live only under the `inline` and `thread` executors."""
 

@@ -32,7 +32,7 @@ class StateField:
     default: Any = None
     """The declared default, or else the value at the start of the game."""
     example: Any = None
-    """The whole reading at the start of the game, as a percept would hold it."""
+    """The whole reading at the start of the first game, as a percept would hold it. Use it for its shape."""
     element: "StateField | None" = None
     """The elements, where the field is itself a collection."""
     members: "Mapping[str, StateField]" = FrozenDict()  # noqa: RUF009

@@ -49,6 +49,7 @@ class Wiring:
             tick_rate=self._world.tick_rate,
             virtual=mode.virtual,
             deadline_ms=deadline.ms if deadline else None,
+            deadline_kind=deadline.kind if deadline else None,
             keys=mode.keys,
         )
 
