@@ -1,6 +1,5 @@
 """The brain behind `asp solve`: each percept names a file of facts, and the decision reports its answer."""
 
-import contextlib
 import math
 import re
 from pathlib import Path
@@ -42,14 +41,15 @@ class Batch(Brain):
         )
         self._afresh = Afresh(self._program)
         self._symbols = native.Symbols(self._program.constants, _NO_PLAIN_TERM)
-        self._search = Search(patient=False)
+        self._search = Search()
         self._growth = Growth()
         self._texts = native.Cache(str)
 
     def think(self, percept: Percept) -> Decision:
         began = perf_counter()
+        due = self.request.due or math.inf
         try:
-            outcome = self._search.run(*self._ground(percept["file"]), self.request.due or math.inf)
+            outcome = self._search.run(*self._ground(percept["file"]), due, due)
         except RuntimeError as error:
             raise ThinkError(self._program.failure(error)) from None
         except InputError as error:
@@ -70,14 +70,15 @@ class Batch(Brain):
         path = Path(file)
         text = read_text(path)
         if _ONLY_FACTS.fullmatch(text):
-            with contextlib.suppress(RuntimeError, ValueError):
-                return self._afresh.ground(self._symbols.parse(text.split(".")[:-1]))
-        statements = _STATEMENT.findall(text)
+            statements, facts = [], text.split(".")[:-1]
+        else:
+            statements = _STATEMENT.findall(text)
+            facts = [fact for _, fact, _ in statements if fact]
         others = [other for _, _, other in statements if other]
         try:
             if _CHANGES_FACTS.search(" ".join(others)):
                 raise ValueError
-            symbols = self._symbols.parse([fact for _, fact, _ in statements if fact])
+            symbols = self._symbols.parse(facts)
         except (RuntimeError, ValueError):
             return self._afresh.ground([], Source([path]))
         if all(other[0] == "%" for other in others):

@@ -89,10 +89,13 @@ class Asp(Brain):
         if self._tracing:
             self._tracing.begin(percept.tick, self._program, facts)
         sensed = perf_counter()
+        due, kind = self.request.due or math.inf, self.context.deadline_kind
         try:
             control, assumptions = self._reasoner.ground()
             grounded = perf_counter()
-            outcome = self._search.run(control, assumptions, _with_margin(self.request.due, began))
+            outcome = self._search.run(
+                control, assumptions, _with_margin(due, began), math.inf if kind == "soft" else due
+            )
         except RuntimeError as error:
             raise ThinkError(self._program.failure(error)) from None
         if self._tracing:
@@ -100,12 +103,14 @@ class Asp(Brain):
         # A new process would break ties unlike this reused solver, which the virtual clock must not see.
         if not (self.context.virtual and self.settings.ground == "once") and self._growth.too_large():
             self.request.spent = True
-        if self.request.cancelled:
+        # Past a deadline the engine counts a miss, which is no fault of the program's.
+        if self.request.cancelled or (outcome.status == "timeout" and kind and perf_counter() >= due):
             return None
         if outcome.status == "unsat":
             raise ThinkError("no answer set: the program is unsatisfiable with this tick's facts")
         if outcome.status == "timeout":
-            raise ThinkError("no answer set found within the search budget; `conflicts` raises it")
+            setting = "conflicts" if self.context.virtual else "limits.seconds"
+            raise ThinkError(f"no answer set found within the search budget; `{setting}` raises it")
         values, plan, restart = self._answers.read(outcome.symbols)
         phases = {
             "facts": (sensed - began) * 1000,
@@ -147,9 +152,7 @@ class Asp(Brain):
         return [f"--solve-limit={self.settings.conflicts or min(default, 2**31)}"]
 
 
-def _with_margin(due: float | None, now: float) -> float:
+def _with_margin(due: float, now: float) -> float:
     """When to stop searching, so that the answer has time to be read and reach the game."""
-    if due is None:
-        return math.inf
     left = due - now
     return due - min(max(0.2 * left, 0.006), 0.5 * left, 0.1)

@@ -10,7 +10,7 @@ from .columns import Column, Table, parts_of, tables
 from .places import Place, Vocabulary
 from .program import Signature
 from .settings import MAX_DOMAIN, MAX_OPEN_FACTS, AspSettings, FactForm
-from .terms import holds_floats, is_name, parts_declared, terms
+from .terms import holds_floats, is_name, parts_declared, term, terms
 
 
 class Facts:
@@ -30,6 +30,10 @@ class Facts:
         }
         self.places = self._all_places([table.place for table in first])
         self.signatures: set[Signature] = {place.signature for place in self.places}
+        self._scales = {
+            name: self.scale_of(root) for name, root in self.roots.items() if root.is_leaf and not root.form
+        }
+        """For each sensor of one plain value. Walking it as a table would take longer than grounding it."""
         self.own: list[str] = []
         """`self(Key)`, in a slot with `each`."""
         self.static: list[str] = []
@@ -50,7 +54,14 @@ class Facts:
         """The facts of some sensors, or ThinkError for a value that clingo would alter."""
         facts: list[str] = []
         for name in names:
-            for table in tables(self.roots[name], [], [readings[name]]):
+            root, reading = self.roots[name], readings[name]
+            if type(reading) in (int, float) and name in self._scales:
+                try:
+                    facts.append(root.pattern.format(term(reading, self._scales[name])))
+                    continue
+                except ValueError:
+                    pass  # The long way round names the sensor.
+            for table in tables(root, [], [reading]):
                 facts += self._written(*table)
         return facts
 

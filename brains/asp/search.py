@@ -26,25 +26,27 @@ class Outcome(NamedTuple):
 class Search:
     """Solves on the caller's thread, and interrupts from another.
 
-    clingo's asynchronous mode is no use for deadlines: it preprocesses before it returns the handle. A
-    `patient` search that has no answer set when it is due goes on until its first one.
+    clingo's asynchronous mode is no use for deadlines: it preprocesses before it returns the handle.
     """
 
-    def __init__(self, cancelled: Callable[[], bool] = bool, patient: bool = True) -> None:
-        self._cancelled, self._patient = cancelled, patient
+    def __init__(self, cancelled: Callable[[], bool] = bool) -> None:
+        self._cancelled = cancelled
         self._changed = threading.Condition(threading.Lock())
         self._control: clingo.Control | None = None
         self._due = self._wakes_at = math.inf
         self._closed = False
         self._alarm: threading.Thread | None = None
 
-    def run(self, control: clingo.Control, assumptions: Sequence[int], due: float) -> Outcome:
-        """The best answer set by `due`, a `time.perf_counter()`."""
+    def run(
+        self, control: clingo.Control, assumptions: Sequence[int], due: float, give_up: float = math.inf
+    ) -> Outcome:
+        """The best answer set by `due`, or else the first by `give_up`. Both are `time.perf_counter()` times."""
         try:
             while True:
-                late = time.perf_counter() >= due
-                self._watch(control, math.inf if late else due)
-                if self._cancelled() or (late and not self._patient):
+                now = time.perf_counter()
+                late = now >= due
+                self._watch(control, give_up if late else due)
+                if self._cancelled() or now >= give_up:
                     return Outcome("timeout")
                 exhausted, interrupted, symbols, cost = native.solve(control, assumptions, first_only=late)
                 if symbols is not None:

@@ -97,6 +97,16 @@ def test_a_stale_search_is_cancelled_and_started_on_the_new_world(scene, executo
         assert [tally(engine)[key] for key in ("stale", "errors", "restarts")] == [1, 0, 0]
 
 
+@pytest.mark.parametrize("executor", ["inline", "thread", "process"])
+def test_a_search_that_finds_nothing_misses_a_firm_deadline_and_ends(scene, executor):
+    rules = PIGEONS + ":- phase(0), P = 1..15, not in(P,_). set(out(P)) :- phase(P)."
+    with loopengine.build_engine(scene(rules, executor=executor, deadline={"ms": 100})) as engine:
+        tick_until(engine, lambda: tally(engine)["missed"] == 2)
+        assert (tally(engine)["decisions"], tally(engine)["errors"]) == (0, 0)
+        engine.world.game.state.phase = 3
+        tick_until(engine, lambda: engine.world.game.state.out == 3)
+
+
 def test_an_anytime_answer_lands_before_a_firm_deadline(scene):
     rules = PIGEONS + "#maximize { 1,P : in(P,_) }. set(out(C)) :- C = #count { P : in(P,_) }."
     with loopengine.build_engine(scene(rules, deadline={"ms": 400})) as engine:

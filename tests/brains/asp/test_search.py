@@ -34,10 +34,17 @@ def test_at_its_deadline_a_search_gives_its_best_so_far_and_the_next_is_not_cut(
     assert (decision.set, decision.proven) == ({"out": 3}, True)
 
 
-def test_a_search_that_is_already_late_still_gives_its_first_answer(rig):
-    one = pigeons(rig, NEVER_PROVEN, context=REAL_TIME)
+def test_a_search_that_is_past_a_soft_deadline_still_gives_its_first_answer(rig):
+    one = pigeons(rig, NEVER_PROVEN, context=REAL_TIME | {"deadline_kind": "soft"})
     one.brain.request.due = time.perf_counter() - 1
     assert "out" in one.think().set
+
+
+def test_with_no_deadline_a_search_gives_up_before_it_would_count_as_hung(rig):
+    one = pigeons(rig, NEVER_FOUND, context=REAL_TIME)
+    one.brain.request.due = time.perf_counter() + 0.05
+    with pytest.raises(ThinkError, match=r"limits\.seconds"):
+        one.think()
 
 
 def test_under_the_virtual_clock_a_conflict_budget_stops_it_the_same_every_time(rig):
