@@ -68,8 +68,12 @@ class Twin(Brain):
         self._works_ahead = False
 
     def observe(self, percept: Percept) -> None:
-        imitator = self._imitator
-        self._tick = tick = percept.tick
+        imitator, tick = self._imitator, percept.tick
+        if tick <= self._tick:
+            # In a thread or a process, a rewind comes with no `restore`.
+            imitator.forget(self._tick + 1 - tick, tick)
+            self._thought, self._ghost = min(self._thought, tick - 1), None
+        self._tick = tick
         self._row = row = self._numbers(percept)
         # Inline, it is asked on every uncovered tick, so a tick without a question had the player's input.
         if imitator.began is not None and self._thought < tick - 1 and not self._works_ahead:

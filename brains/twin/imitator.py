@@ -90,6 +90,12 @@ class Imitator:
         self._free_ticks += self._played_freely(tick)
         self.began = self._question = None
 
+    def forget(self, ticks: int, tick: int) -> None:
+        """Drop the newest rows, because `tick` comes again."""
+        self._rows = self._rows[: max(STACK * self._row_bytes, len(self._rows) - ticks * self._row_bytes)]
+        self._question = None
+        self.began = self.began if self.began is not None and self.began < tick else None
+
     def recent(self, count: int) -> Floats:
         """Up to that many of this rally's newest rows."""
         rows = self._rows[(STACK - 1) * self._row_bytes :][-count * self._row_bytes :]

@@ -201,7 +201,7 @@ def _resampled(
     )
     players = tuple(options.players.get(seat.name, f"{file.stem}-{seat.name}") for seat in layout.seats)
     first_match, step = _match_of(file), (options.rate or layout.tick_rate) / layout.tick_rate
-    for number, (start, end) in enumerate(runs(breaks)):
+    for number, (start, end) in enumerate(runs(np.asarray(breaks))):
         times = start + np.arange(int((end - 1 - start) / step + 1e-9) + 1) * step
         early, late = np.floor(times + 1e-9).astype(int), np.ceil(times - 1e-9).astype(int)
         same_rally = (marks[early] == marks[late]).all(1)

@@ -57,7 +57,7 @@ class Lesson:
         return among[self._below(len(among), count)].long()
 
     def _count(self, *bounds: int) -> Tensor:
-        return torch.arange(*bounds, device=self._device)  # type: ignore[call-overload,no-any-return]
+        return torch.arange(*bounds, device=self._device)
 
 
 def _mean(losses: Tensor, counted: Tensor) -> Tensor:

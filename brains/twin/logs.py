@@ -198,7 +198,7 @@ def single_precision(rows: Any, source: object) -> NDArray[np.float32]:
 def runs(breaks: NDArray[np.bool_]) -> Iterable[tuple[int, int]]:
     """The start and end of each run of rows, given whether there is a break after each row but the last."""
     edges = [0, *(np.flatnonzero(breaks) + 1).tolist(), len(breaks) + 1]
-    return zip(edges[:-1], edges[1:], strict=True)
+    return itertools.pairwise(edges)
 
 
 def rally_breaks(layout: Layout, rows: NDArray[np.float32]) -> NDArray[np.bool_]:

@@ -1,7 +1,7 @@
 """Outages cut from logs, and a fallback brain played through them by the real game."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,7 +33,8 @@ class Outage(NamedTuple):
 
 def draw_outages(layout: Layout, stretches: Sequence[Stretch], count: int, seed: int) -> list[Outage]:
     """Evenly spread over the rows, with seats taking turns."""
-    found, rng = [], Rng(seed)
+    found: list[Outage] = []
+    rng = Rng(seed)
     gap = max(1.0, sum(len(stretch.rows) for stretch in stretches) / count)
     position = 0.0
     for index, stretch in enumerate(stretches):
@@ -70,7 +71,7 @@ class _Absent(Slot):
     def thinkers(self) -> Iterator[Any]:
         yield self.fallback.thinker
 
-    def close(self, until: float) -> None:
+    def close(self, until: Callable[[], float]) -> None:
         self._crew.close({None: self.fallback.thinker}, until)
 
 
