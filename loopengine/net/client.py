@@ -48,6 +48,11 @@ class Client:
         self._first = self._last = 0.0
         self._lost_since = math.inf
 
+    @property
+    def playing(self) -> bool:
+        """All the room's players have come."""
+        return self.newest is not None and self.newest.head is not None
+
     def tick(self, now: float) -> None:
         connection = self.connection
         if self.over:
@@ -61,8 +66,6 @@ class Client:
             if not self.ending:
                 raise
             self.over = True
-        except InputError as error:
-            raise RunError(f"the server's game is not the same as this one: {error}") from None
         self._last = now
         connection.pump(now)
 
@@ -109,13 +112,16 @@ class Client:
 
     def _play(self, prediction: Prediction, now: float) -> None:
         connection = self.connection
-        if state := connection.state:
-            connection.state, self.resyncs = None, self.resyncs + self._loaded
-            prediction.load(state)
-            self._loaded, self._lost_since = True, math.inf
-        if not self._loaded:
-            return
-        self._learn(prediction, now)
+        try:
+            if state := connection.state:
+                connection.state, self.resyncs = None, self.resyncs + self._loaded
+                prediction.load(state)
+                self._loaded, self._lost_since = True, math.inf
+            if not self._loaded:
+                return
+            self._learn(prediction, now)
+        except InputError as error:
+            raise RunError(f"the server's game is not the same as this one: {error}") from None
         if self.over:
             connection.leave()
             return

@@ -14,10 +14,10 @@ from .link import Link
 from .offer import MAX_WELCOME
 from .parcels import Fetch
 from .wire import (
-    DROPPED_AFTER,
     MALFORMED,
     MAX_INPUTS,
     MAX_PAYLOAD,
+    UDP_HEADERS,
     Farewell,
     Inputs,
     Join,
@@ -33,9 +33,8 @@ from .wire import (
 )
 
 RETRY_SECONDS = 0.05
-FULL_SECONDS = DROPPED_AFTER + 1
-"""How long a full server is asked again: a client that has just crashed still has its seat."""
-UDP_HEADERS = 28
+BELIEVED_AFTER = 3
+"""Refusals of the handshake. They are not sealed, so a single one may come of a damaged packet."""
 
 
 class Connection:
@@ -55,7 +54,7 @@ class Connection:
         self.speeding = 1.0, math.inf
         """A cheat's clock: its rate, and the time from which it has it."""
         self._fetch: Fetch | None = None
-        self._parcels = self._clock = self._echo = 0
+        self._parcels = self._clock = self._echo = self._refusals = 0
         self._opened = 0.0
         self._asked = self._polled = self.heard = -math.inf
         self._farewell: str | None = None
@@ -139,7 +138,7 @@ class Connection:
     def _hear(self, packet: bytes, now: float) -> None:
         self.bytes_down += len(packet) + UDP_HEADERS
         if self.channel is None:
-            self.channel, self._opened = self._caller.hear(packet), now
+            self._shake_hands(packet, now)
             return
         try:
             opened = self.channel.open(packet)
@@ -156,6 +155,16 @@ class Connection:
             self._collect(message)
         else:
             self._heed(message, now)
+
+    def _shake_hands(self, packet: bytes, now: float) -> None:
+        try:
+            self.channel = self._caller.hear(packet)
+        except RunError:
+            self._refusals += 1
+            if self._refusals >= BELIEVED_AFTER:
+                raise
+        if self.channel:
+            self._opened = self.heard = now
 
     def _note(self, update: Update, now: float) -> None:
         if update.echo > self._echo:
@@ -180,9 +189,9 @@ class Connection:
                 self.state = fetch.unwrap(State)
 
     def _heed(self, farewell: Farewell, now: float) -> None:
-        if farewell.passing:
+        if farewell.patience:
             self._refused = now if self._refused is None else self._refused
-            if self.welcome or self._fetch or now - self._refused < FULL_SECONDS:
+            if self.welcome or self._fetch or now - self._refused < farewell.patience:
                 return
         self._farewell = "".join(filter(str.isprintable, farewell.reason))
 

@@ -67,7 +67,7 @@ def link_entry(client: Client, stand_in: str | None, more: Iterable[str] = ()) -
         *more,
         *([f"link: {up}"] if up == down else [f"up: {up}", f"down: {down}"]),
     ]
-    state = "waiting" if not newest or newest.head is None else "playing"
+    state = "playing" if client.playing else "waiting"
     return PanelEntry(client.slot, f"{stand_in} stands in" if stand_in else state, lines, bool(stand_in))
 
 

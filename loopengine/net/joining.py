@@ -3,9 +3,10 @@
 import contextlib
 import time
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from ..core.errors import RunError
+from ..core.errors import InputError, RunError
 from ..core.picture import Picture
 from ..loop.playback import Control, PanelEntry, Playback, Stop
 from ..scene.loading import Source, load_scene
@@ -20,7 +21,8 @@ from .presenting import Presenter
 from .sockets import Port, split_address
 from .wire import Join, Welcome
 
-FIRST_ANSWER_SECONDS = 5
+FIRST_ANSWER_SECONDS = 8
+"""Enough for a server that was started at the same time, on a busy machine."""
 
 
 class _Line:
@@ -64,8 +66,9 @@ class _Visit:
     def panel(self) -> Sequence[PanelEntry]:
         client, welcome = self._client, self._client.connection.welcome
         absent = client.prediction.standing_in if client.prediction else set()
+        state = "remote" if client.playing else "awaited"
         others = [
-            PanelEntry(slot, "stood in for" if slot in absent else "remote", alarm=slot in absent)
+            PanelEntry(slot, "stood in for" if slot in absent else state, alarm=slot in absent)
             for slot in (welcome.players if welcome else ())
             if slot != client.slot
         ]
@@ -95,8 +98,11 @@ def join(
     """Play one match on a server, and give the report."""
     host, number = split_address(address)
     own, view, stop = None if scene is None else load_scene(scene), choose_view(view), stop or Stop()
-    if brain and "=" in brain and not brain.lower().endswith((".yaml", ".yml")):
-        slot, _, brain = brain.partition("=")
+    if brain and "=" in brain and not Path(brain).exists():
+        named, _, brain = brain.partition("=")
+        if slot not in (None, named):
+            raise InputError(f'--brain is for the slot "{named}", but --slot asks for "{slot}"')
+        slot = named
     with contextlib.ExitStack() as stack:
         port = stack.enter_context(Port.dial(host, number))
         connection = Connection(key, port.send, Join(room, slot and slot[:500]), FIRST_ANSWER_SECONDS)

@@ -12,7 +12,6 @@ import msgspec
 from ..core.actuators import Checked
 from ..core.state import to_data
 from ..core.state_decisions import plans_to_data
-from ..loop.engine import CLOSING_SECONDS
 from ..loop.slots import BrainSlot
 from ..loop.spec import Mode
 from ..loop.world import Snapshot
@@ -137,9 +136,6 @@ class Room:
             # The first cause is the one worth reporting.
             with contextlib.suppress(Exception):
                 self.recorder.close()
-
-    def close(self, seconds: float = CLOSING_SECONDS) -> None:
-        self.engine.close(seconds)
 
     def state(self) -> State:
         return State(self.final.tick, to_data(self.final.game.state), plans_to_data(self.final.plans.running))

@@ -1,5 +1,6 @@
 """Which seat a client gets."""
 
+import math
 from collections.abc import Sequence
 
 from ..core.errors import suggest
@@ -8,12 +9,17 @@ from .wire import DROPPED_AFTER, Farewell, Join
 
 PREPARING_SECONDS = 15
 """How long a seat is kept for a client that is still loading its game and its brain."""
+RESTART_SECONDS = 0.2
+"""The least time in which a client that has crashed can be back."""
 
 
 def choose_seat(
     seats: Sequence[Seat], join: Join, comer: Session, now: float, timeout: float
 ) -> Seat | Farewell:
-    """A seat that was dropped in a running match comes first, and then one beside a waiting player."""
+    """A seat that was dropped in a running match comes first, and then one beside a waiting player.
+
+    A player that is silent may only be lagging or loading, so an empty seat goes before its own.
+    """
     slots = list(dict.fromkeys(seat.slot.name for seat in seats))
     if join.slot is not None and join.slot not in slots:
         return Farewell(f'the server has no slot "{join.slot:.60}"{suggest(join.slot[:60], slots)}'[:500])
@@ -23,23 +29,41 @@ def choose_seat(
     if len(named) == 1 and (why := named[0].room.kicked.get(named[0].slot.name)):
         return kick_notice(why)
 
-    def is_free(seat: Seat) -> bool:
-        holder = seat.session
-        if seat.room.ending or seat.slot.name in seat.room.kicked:
-            return False
-        if holder is None:
-            return True
-        if holder.newest is None:
-            return now - holder.heard > PREPARING_SECONDS
-        # From another machine it is more likely a newcomer, who must not take the seat of a lagging player.
-        return now - holder.heard > (DROPPED_AFTER if holder.address[0] == comer.address[0] else timeout)
-
-    free = [seat for seat in named if is_free(seat)]
+    usable = [seat for seat in named if not seat.room.ending and seat.slot.name not in seat.room.kicked]
+    free = [seat for seat in usable if _is_free(seat, comer, now, timeout)]
     if not free:
         what = "that seat is taken" if len(named) < len(seats) else "every seat is taken"
-        return Farewell(f"the server is full: {what}, or its match is over", passing=True)
+        # A client that has just crashed still has its seat.
+        loading = any(seat.session and not seat.session.newest for seat in usable)
+        patience = 1 + (PREPARING_SECONDS if loading else DROPPED_AFTER)
+        return Farewell(f"the server is full: {what}, or its match is over", patience)
     waiting = {seat.room for seat in seats if seat.session}
-    return min(free, key=lambda seat: (seat.room.head is None, seat.room not in waiting))
+
+    def rank(seat: Seat) -> tuple[bool, bool, float]:
+        heard = seat.session.heard if seat.session else -math.inf
+        return seat.room.head is None, seat.room not in waiting, heard
+
+    best = min(free, key=rank)
+    if best.room.head is None and any(_may_be_returning(comer, seat, now) for seat in usable):
+        return Farewell("the server has not yet chosen a seat", PREPARING_SECONDS)
+    return best
+
+
+def _is_free(seat: Seat, comer: Session, now: float, timeout: float) -> bool:
+    if (holder := seat.session) is None:
+        return True
+    if holder.newest is None:
+        return now - holder.heard > PREPARING_SECONDS
+    # From another machine it is more likely a newcomer, who must not take the seat of a lagging player.
+    return now - holder.heard > (DROPPED_AFTER if holder.address[0] == comer.address[0] else timeout)
+
+
+def _may_be_returning(comer: Session, seat: Seat, now: float) -> bool:
+    """Whether a running match's player, on the comer's machine, fell silent before the comer came."""
+    holder = seat.session
+    if holder is None or seat.room.head is None or holder.address[0] != comer.address[0]:
+        return False
+    return holder.heard < comer.opened - RESTART_SECONDS and now - holder.heard <= DROPPED_AFTER
 
 
 def kick_notice(why: str) -> Farewell:

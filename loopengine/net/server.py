@@ -35,7 +35,8 @@ from .wire import (
 
 log = logging.getLogger("loopengine")
 MAX_UNSEATED = 1024
-"""Sessions that have shown the key and have no seat."""
+UNSEATED_SECONDS = 30
+"""How many sessions are kept that have shown the key and have no seat, and for how long a silence."""
 COUNTDOWN = 0.2
 """Seconds from a full room to its first tick, beyond two round trips."""
 
@@ -87,9 +88,9 @@ class Server:
         self.close(CLOSING_SECONDS if kind is None else 0.3)
 
     def close(self, seconds: float) -> None:
+        self._interrupt()
         for room in self.rooms:
-            self._guard(room, room.end, "unplayed" if room.head is None else "interrupted")
-            room.close(seconds)
+            room.engine.close(seconds)
 
     @property
     def has_clients(self) -> bool:
@@ -117,8 +118,7 @@ class Server:
 
     def stop(self, now: float) -> None:
         """End every match now, and tell its players. Nothing will be sent again, so it is said thrice."""
-        for room in self.rooms:
-            self._guard(room, room.end, "unplayed" if room.head is None else "interrupted")
+        self._interrupt()
         for _ in range(3):
             self.clock += 1
             self._update(now)
@@ -134,6 +134,10 @@ class Server:
         causes = ((room, room.error or room.engine.failure()) for room in self.rooms)
         several = len(self.rooms) > 1
         return next((f"room {room.number}: " * several + cause for room, cause in causes if cause), None)
+
+    def _interrupt(self) -> None:
+        for room in self.rooms:
+            self._guard(room, room.end, "unplayed" if room.head is None else "interrupted")
 
     def _play(self) -> None:
         """Run the rooms' ticks in rounds, so that fallbacks can batch what they queued in the round before."""
@@ -169,7 +173,9 @@ class Server:
     def _review(self, now: float) -> None:
         self._reviewed, timeout, over = now, self.net.timeout_s, True
         self._sessions = {
-            address: one for address, one in self._sessions.items() if one.seat or now - one.heard <= timeout
+            address: one
+            for address, one in self._sessions.items()
+            if one.seat or now - one.heard <= UNSEATED_SECONDS
         }
         judging = self.net.kick and now - self._judged >= 1
         if judging:
@@ -207,7 +213,7 @@ class Server:
     def _start(self, room: Room, round_trip: int) -> None:
         if self.recording:
             room.record(*self.recording(room))
-        room.head = -math.ceil(min(COUNTDOWN * self._rate + 2 * max(0, round_trip), MAX_AHEAD * self._rate))
+        room.head = -math.ceil(min(COUNTDOWN * self._rate + 2 * round_trip, MAX_AHEAD * self._rate))
         self._running.append(room)
         self._say(f"room {room.number}: the match starts")
 

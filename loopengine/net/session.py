@@ -1,7 +1,11 @@
 """What a server keeps for one client."""
 
+import bisect
+import itertools
 import math
 from collections.abc import Callable
+
+import msgspec
 
 from .channel import Channel
 from .parcels import pieces_of, wrap
@@ -11,6 +15,7 @@ from .wire import (
     MAX_AHEAD,
     MAX_DATAGRAM,
     MAX_PAYLOAD,
+    UDP_HEADERS,
     Address,
     Farewell,
     Inputs,
@@ -26,6 +31,9 @@ BURST = 200
 """A client may send `PACKETS_A_TICK` in the long run, and this many at once."""
 STATE_SECONDS = 0.25
 """The least time between two copies of the state for one client."""
+BYTES_A_SECOND = 7500
+LONGEST_GAP = 0.1
+"""Updates repeat each other, so ticks are skipped to keep to `BYTES_A_SECOND`, for at most these seconds."""
 
 
 class Seat:
@@ -60,9 +68,13 @@ class Session:
         """In ticks."""
         self.parcel = 0, b""
         self._packed = -math.inf
+        self._owed = 0.0
+        """Bytes of updates that `BYTES_A_SECOND` has not yet made up for."""
 
-    def send(self, message: Message) -> None:
-        self._send(self.channel.seal(encode(message)), self.address)
+    def send(self, message: Message) -> int:
+        """Give the bytes that it takes on the wire."""
+        self._send(packet := self.channel.seal(encode(message)), self.address)
+        return len(packet) + UDP_HEADERS
 
     def pay(self, now: float, packets: float = 1) -> bool:
         """Say whether it is within its rate."""
@@ -86,7 +98,9 @@ class Session:
             evidence.far_future += 1
             return False
         if self.newest is None or packet.stamp >= self.newest.stamp:
-            self.newest, self._arrived, self.round_trip = packet, (now, clock), clock - packet.seen
+            if packet.seen > (self.newest.seen if self.newest else 0):
+                self.round_trip = max(0, clock - packet.seen)
+            self.newest, self._arrived = packet, (now, clock)
             # The client's clock began after `opened` and was read before `now`, whatever the link did.
             elapsed = (now - self.opened) * 1000
             evidence.clock_gain_ms = gain = packet.stamp - elapsed
@@ -98,20 +112,19 @@ class Session:
     def update(self, seat: Seat, newest: Inputs, clock: int, now: float) -> None:
         """Send the decisions that the client lacks, or has in a form that a rewind may have changed."""
         room = seat.room
+        allowed = BYTES_A_SECOND / self._rate
+        self._owed = max(0.0, self._owed - allowed)
+        if self._owed >= allowed / 2 and not room.ending:
+            return
         since = newest.final if room.rewound_at > newest.seen else newest.end
-        entries = room.entries[since - room.oldest :]
         lost = since < room.oldest or since > room.live.tick
-        if lost:
-            entries = []
-        elif sum(map(len, entries)) > MAX_PAYLOAD:
-            size, count = len(entries[0]), 1
-            while count < len(entries) and (size := size + len(entries[count])) <= MAX_PAYLOAD:
-                count += 1
-            lost = len(entries[0]) > MAX_DATAGRAM
-            entries = [] if lost else entries[:count]
+        entries = [] if lost else room.entries[since - room.oldest :]
+        if sum(map(len, entries)) > MAX_PAYLOAD:
+            entries = self._fitting(entries)
+            lost = not entries
         at, tick = self._arrived
         final, check = room.final.tick, room.check
-        self.send(
+        size = self.send(
             Update(
                 clock,
                 room.head,
@@ -127,3 +140,12 @@ class Session:
                 room.ending,
             )
         )
+        self._owed = min(self._owed + size, BYTES_A_SECOND * LONGEST_GAP)
+
+    def _fitting(self, entries: list[msgspec.Raw]) -> list[msgspec.Raw]:
+        """The first entries that fit a packet, and more if the client would otherwise never catch up."""
+        sizes = list(itertools.accumulate(map(len, entries)))
+        # The next entries are sent only once these are acknowledged, so they must outlast a round trip.
+        needed = 2 * self.round_trip + math.ceil(LONGEST_GAP * self._rate)
+        count = max(bisect.bisect(sizes, MAX_PAYLOAD), needed)
+        return entries[: min(count, bisect.bisect(sizes, MAX_DATAGRAM))]

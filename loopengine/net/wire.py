@@ -14,7 +14,8 @@ from ..loop.world import Decisions
 Address = tuple[Any, ...]
 
 MAX_PACKET = 1200
-"""Bytes in a client's datagram. A server's is larger only for a single tick whose decisions are."""
+"""Bytes in a client's datagram. A server's is larger only if the decisions of two round trips are."""
+UDP_HEADERS = 28
 MAX_DATAGRAM = 60_000
 MAX_PAYLOAD = 1100
 """What is left of a packet for its inputs, its entries or a piece of a parcel."""
@@ -109,8 +110,8 @@ class Update(Message, tag=5):
 
 class Farewell(Message, tag=6):
     reason: _Text
-    passing: bool = False
-    """Asking again soon may succeed."""
+    patience: Annotated[float, msgspec.Meta(ge=0, le=60)] = 0.0
+    """For how many seconds from its first refusal it is worth the client's while to ask again."""
 
 
 class Welcome(Message):

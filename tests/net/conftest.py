@@ -25,8 +25,11 @@ def orchard():
 
 @pytest.fixture(scope="session")
 def pong():
+    """Variants of `pong-net`. They share one reading of its files, which takes as long as a short match."""
+    scene = load_scene("pong-net", set=REPEAT, seed=1)
+
     def load(set=None, brain=(), seed=1):
-        return load_scene("pong-net", set=REPEAT | (set or {}), brain=brain, seed=seed)
+        return load_scene(scene, set=set or {}, brain=brain, seed=seed)
 
     return load
 

@@ -5,6 +5,7 @@ import pytest
 import loopengine
 from loopengine import Brain, Settings
 
+IDLERS = {"left": "idle", "right": "idle"}
 BAD = {"delay_ms": 75, "jitter_ms": 30, "loss": 0.2, "outages": [{"at_ms": 1000, "for_ms": 800}]}
 
 
@@ -25,7 +26,7 @@ class Referee(Brain):
         return {"ticks": self.ticks, "origins": self.origins, "gain": self.gain, "kick": kick}
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def play(pong):
     def run(misbehave=None, brain=(), **net):
         changes = {"brains.referee": {"type": Referee}, "net": net, "net.clients.left.misbehave": misbehave}
@@ -33,6 +34,11 @@ def play(pong):
         return report, report["rooms"][0]["brains"]["referee"]["findings"]
 
     return run
+
+
+@pytest.fixture(scope="module")
+def idle_checksum(play):
+    return play(None, IDLERS)[0]["checksum"]
 
 
 def test_an_observer_sees_each_final_tick_once_with_its_inputs_origin(play):
@@ -60,12 +66,11 @@ def test_an_honest_clock_never_gains_on_any_link_and_a_fast_one_does(play):
         {"left.move.__class__": 1},
     ],
 )
-def test_an_illegal_input_changes_nothing_and_is_counted(play, writes):
-    idlers = {"left": "idle", "right": "idle"}
-    report, findings = play({"writes": writes, "every": 4}, idlers)
+def test_an_illegal_input_changes_nothing_and_is_counted(play, idle_checksum, writes):
+    report, findings = play({"writes": writes, "every": 4}, IDLERS)
     assert "kick" not in findings
     assert report["inputs"]["left"]["illegal"] == report["inputs"]["left"]["substituted"] == 50
-    assert report["checksum"] == play(None, idlers)[0]["checksum"]
+    assert report["checksum"] == idle_checksum
     assert report["rooms"][0]["kicked"] == {}
 
 

@@ -9,6 +9,11 @@ import sys
 
 import pytest
 
+from loopengine import InputError, load_scene
+from loopengine.net.joining import join
+from loopengine.net.serving import serve
+from loopengine.recording.replay import open_replay
+
 
 @pytest.fixture
 def start(tmp_path):
@@ -37,23 +42,26 @@ def finish(process, status=0):
     return json.loads(out) if out else None, errors
 
 
-def test_the_printed_command_joins_a_users_game_and_the_recording_replays(start, cli, orchard):
+def test_the_printed_command_joins_a_users_game_and_the_recording_replays(start, orchard, tmp_path):
     server = start("serve", orchard, "--port", 0, "--ticks", 40, "--record", "my games", "--idle", 60)
     command = shlex.split(line_of(server, r"join 127\.0\.0\.1:.*"))
+    (tmp_path / "mine.yaml").write_text("preset: idle")
+    clients = [start(*command, "--view", "none", "--brain", "bob=mine.yaml")]
     assert "wrong key" in finish(start(*command[:3], "guess", "--view", "none"), 1)[1]
-    clients = [start(*command, "--view", "none", *more) for more in ((), ("--brain", "idle"))]
+    clients.append(start(*command, "--view", "none", "--slot", "ann"))
     reports = [finish(client)[0] for client in clients]
     served, _ = finish(server)
     (room,) = served["rooms"]
-    assert sorted(report["slot"] for report in reports) == ["ann", "bob"]
+    assert [report["slot"] for report in reports] == ["bob", "ann"]
     for report in reports:
         assert (report["result"], report["checksum"]) == (room["result"], room["checksum"])
         assert {"rtt_ms", "corrections"} <= report.keys()
     assert room["ticks"] == 40
     assert served["rejected_packets"] >= 1
-    replayed = cli("replay", "my games/room-0.rec", "--scene", orchard, "--view", "none", "--json")
-    assert replayed.json["checksum"] == room["checksum"]
-    assert "exists" in cli("serve", orchard, "--port", 0, "--record", "my games", status=2).stderr
+    replay = open_replay(tmp_path / "my games" / "room-0.rec", orchard)
+    assert (len(list(replay.play())), replay.world.checksum()) == (40, room["checksum"])
+    with pytest.raises(InputError, match="exists"):
+        serve(load_scene(orchard), 0, record=tmp_path / "my games", idle=0)
 
 
 def test_a_client_reports_a_server_that_vanishes(start):
@@ -84,5 +92,13 @@ def test_a_port_in_use_is_named(cli):
         assert f"port {port} is already in use" in cli("serve", "pong", "--port", port, status=1).stderr
 
 
-def test_an_address_needs_its_port(cli):
-    assert "is not HOST:PORT" in cli("join", "localhost", "--key", "k", status=2).stderr
+@pytest.mark.parametrize(
+    ("address", "options", "message"),
+    [
+        ("localhost", {}, "is not HOST:PORT"),
+        ("127.0.0.1:7777", {"brain": "left=bot", "slot": "right"}, '--slot asks for "right"'),
+    ],
+)
+def test_a_bad_join_is_refused_before_it_dials(address, options, message):
+    with pytest.raises(InputError, match=message):
+        join(address, "k", view="none", **options)

@@ -9,6 +9,7 @@ from loopengine import Brain, Decision, InputError, RunError, ThinkError, load_s
 from loopengine.recording.replay import open_replay
 
 BAD = {"delay_ms": 75, "jitter_ms": 30, "loss": 0.2}
+REPORTING = {"left": "bot-reporting", "right": "bot-reporting"}
 MOVE = [{"path": "{slot}.move", "name": "move"}]
 
 
@@ -284,6 +285,31 @@ def test_a_brain_that_writes_on_every_tick_stays_within_the_bandwidth(pong):
         pong({"net.link": {"delay_ms": 40, "loss": 0.02}}, {"left": talker, "right": talker}), ticks=300
     )
     assert max(report["clients"]["left"]["bytes_a_second"].values()) < 8000
+
+
+def test_players_that_report_their_positions_stay_within_the_bandwidth(pong):
+    report = run(pong({"net.link": {"delay_ms": 40, "loss": 0.02}}, REPORTING), ticks=300)
+    assert max(report["clients"]["left"]["bytes_a_second"].values()) < 8000
+    assert report["inputs"]["left"]["on_time"] == 300
+
+
+def test_a_client_keeps_up_when_a_round_trips_decisions_outgrow_a_packet(pong):
+    report = run(pong({"net.link.delay_ms": 600}, REPORTING), ticks=400)
+    assert (report["inputs"]["left"]["on_time"], report["clients"]["left"]["resyncs"]) == (400, 0)
+
+
+def test_the_backlog_of_an_outage_comes_in_packets_that_need_no_fragments(pong, match):
+    game, sizes = match(pong(brain=REPORTING)), []
+    connection = game.clients["left"].connection
+    game.play(20)
+    game.cut("left", directions=["down"])
+    game.play(120)
+    game.cut("left", False)
+    receive = connection.receive
+    connection.receive = lambda packet, now: (sizes.append(len(packet)), receive(packet, now))
+    game.play(40)
+    assert 1000 < max(sizes) <= 1200
+    assert game.room.head - game.clients["left"].prediction.final.tick < 5
 
 
 def test_a_link_that_passes_nothing_fails_clearly(pong):

@@ -1,6 +1,7 @@
 """Packets that no honest peer sends."""
 
 import contextlib
+import itertools
 import zlib
 
 import msgspec
@@ -33,6 +34,11 @@ DATA = st.recursive(
     max_leaves=8,
 )
 DECISIONS = DATA | st.tuples(st.dictionaries(WORDS | st.integers(0, 5), DATA, max_size=2))
+
+
+@pytest.fixture(scope="module")
+def idlers(pong):
+    return pong(brain={"left": "idle", "right": "idle"})
 
 
 def ends():
@@ -88,6 +94,23 @@ def test_another_version_is_named(monkeypatch):
         caller.hear(answer)
 
 
+@pytest.mark.parametrize("at", [4, 69])
+def test_one_damaged_handshake_packet_is_not_taken_for_another_version_or_a_wrong_key(pong, hall, at):
+    house, count = hall(pong()), itertools.count()
+    receive, send = house.server.receive, house.network.send
+
+    def damaged(packet):
+        return packet[:at] + bytes([packet[at] ^ 4]) + packet[at + 1 :]
+
+    if at == 4:
+        house.server._send = lambda packet, to: send(packet if next(count) else damaged(packet), to)
+    else:
+        house.server.receive = lambda packet, *rest: receive(
+            damaged(packet) if next(count) == 1 else packet, *rest
+        )
+    assert house.knock().welcome.slot == "left"
+
+
 def test_strangers_leave_no_state_and_get_no_more_than_they_send(pong, hall):
     server, answers = hall(pong()).server, []
     server._send = lambda packet, _: answers.append(packet)
@@ -134,8 +157,8 @@ def test_a_flood_from_a_player_is_cut_off(pong, match):
 
 @settings(max_examples=40, suppress_health_check=list(HealthCheck))
 @given(messages=st.lists(st.tuples(DATA, st.lists(DECISIONS, max_size=4), DATA), min_size=5, max_size=10))
-def test_whatever_a_player_seals_moves_only_its_own_paddle(pong, match, messages):
-    game = match(pong(brain={"left": "idle", "right": "idle"}))
+def test_whatever_a_player_seals_moves_only_its_own_paddle(idlers, match, messages):
+    game = match(idlers)
     channel, slot = game.clients.pop("left").connection.channel, game.room.players["left"]
     for held, inputs, other in messages:
         packet = Inputs(10**6, 1, 0, 0, slot.next + 1, held if isinstance(held, dict) else {}, inputs)
@@ -159,8 +182,8 @@ def test_whatever_a_player_seals_moves_only_its_own_paddle(pong, match, messages
     entries=st.lists(DATA | st.dictionaries(st.integers(0, 2), DECISIONS, max_size=2), max_size=3),
     numbers=st.lists(st.integers(0, 3) | st.integers(0, 2**47), min_size=3, max_size=3),
 )
-def test_whatever_a_server_seals_costs_a_client_bounded_work(pong, match, entries, numbers):
-    game = match(pong())
+def test_whatever_a_server_seals_costs_a_client_bounded_work(idlers, match, entries, numbers):
+    game = match(idlers)
     client, session = game.clients["left"], game.server._sessions["memory", 0]
     head, final, waited = numbers
     session.send(Update(10**6, head, final, 0, entries, 0, 10**6, 0, waited, 0, None, None))

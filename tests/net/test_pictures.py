@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from loopengine import Brain, Decision
+from loopengine.net.joining import _Visit
 from loopengine.net.presenting import Presenter
 
 STRIDE = 0.06
@@ -106,3 +107,13 @@ def test_keys_change_the_chosen_link_and_the_panel_shows_who_stands_in(pong, mat
     assert "link: 75 ± 0 ms, 2% lost" in left.lines
     assert right.lines[-2:] == ["up: cut", "down: 75 ± 0 ms, 2% lost"]
     assert any("repeat plays right" in getattr(one, "text", "") for one in game.draw().shapes)
+
+
+def test_a_player_that_has_not_come_is_shown_as_awaited(pong, hall):
+    house = hall(pong())
+    visit = _Visit(house.join(), None)
+    house.play(10)
+    assert [entry.state for entry in visit.panel()[:2]] == ["waiting", "awaited"]
+    house.join()
+    house.play(20)
+    assert [entry.state for entry in visit.panel()[:2]] == ["playing", "remote"]

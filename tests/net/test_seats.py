@@ -2,7 +2,7 @@
 
 import pytest
 
-from loopengine import Brain, RunError, load_scene
+from loopengine import Brain, InputError, RunError, load_scene
 from loopengine.net.connection import Dismissal, Silence
 
 
@@ -68,6 +68,45 @@ def test_a_dropped_seat_is_filled_before_an_empty_room_and_its_old_client_is_tol
     house.clients.append(gone)
     with pytest.raises(Dismissal, match="another has taken its seat"):
         house.play(5)
+
+
+def test_a_player_that_is_back_at_once_gets_its_own_seat_and_not_an_empty_room(pong, hall):
+    house = hall(pong(), rooms=2)
+    house.join()
+    gone = house.join()
+    house.play(40)
+    house.clients.remove(gone)
+    house.play(25)
+    welcome = house.knock().welcome
+    assert (welcome.room, welcome.slot) == (0, "right")
+
+
+def test_a_newcomer_gets_an_empty_room_once_a_lagging_player_is_heard_again(pong, hall):
+    house = hall(pong({"net.clients.left.up.outages": [{"at_ms": 0, "for_ms": 1300}]}), rooms=2)
+    house.join(), house.join()
+    house.play(45)
+    assert house.knock().welcome.room == 1
+
+
+def test_an_empty_seat_goes_before_that_of_a_stalled_player(pong, hall):
+    house = hall(pong())
+    stalled = house.join()
+    house.play(10)
+    house.clients.remove(stalled)
+    house.play(100)
+    assert house.join().slot == "right"
+
+
+def test_a_client_that_died_while_loading_can_join_again(pong, hall):
+    house = hall(pong())
+    house.join()
+    house.knock()
+    assert house.join().slot == "right"
+
+
+def test_a_short_timeout_does_not_break_a_slow_handshake(pong, match):
+    game = match(pong({"net.timeout_s": 0.5, "net.link.delay_ms": 400}))
+    assert game.room.head == 0
 
 
 def test_a_rejoining_keyboard_does_not_inherit_a_held_key(pong, hall):
@@ -142,6 +181,17 @@ def test_rooms_replay_their_rewinds_in_rounds(pong, hall):
     heads = [room.head for room in house.server.rooms]
     assert len(ticks) > 9
     assert ticks[-9:] == [head - back for back in (3, 2, 1) for head in heads]
+
+
+def test_a_clients_own_bad_input_is_not_blamed_on_the_servers_game(pong, hall, monkeypatch):
+    def gather():
+        raise InputError("no such sensor")
+
+    house = hall(pong())
+    monkeypatch.setattr(house.join().engine, "gather", gather)
+    house.join()
+    with pytest.raises(InputError, match=r"^no such sensor"):
+        house.play(40)
 
 
 def test_a_wrong_key_is_named(pong, hall):
