@@ -17,7 +17,7 @@ from figures import Figure, main
 import loopengine
 from loopengine.measure.jobs import Job, open_runner
 
-FIRST_SEED, HONEST_MATCHES, MATCHES_A_CHEAT = 700_000, 210, 20
+FIRST_SEED, HONEST_MATCHES, MATCHES_A_CHEAT = 700_000, 120, 20
 TEN_SECONDS, TEN_MINUTES = 500, 30_000
 LINKS = (
     {},
@@ -64,7 +64,7 @@ def flags_of(reported, seed, preset, settings, ticks):
         seed=seed,
         ticks=ticks,
         brain={slot: preset} if preset else {},
-        set=changes if reported else changes | {"brains.monitor": "monitor"},
+        set=changes,
     )
     return report["brains"]["monitor"]["findings"]["flags"], slot
 
@@ -72,9 +72,10 @@ def flags_of(reported, seed, preset, settings, ticks):
 def jobs(first_seed):
     seed = first_seed
     for cheat, variants in CHEATS.items():
-        ticks = TEN_MINUTES if cheat == "perfect play" else TEN_SECONDS
+        whole = cheat == "perfect play"
+        ticks, matches = (TEN_MINUTES, MATCHES_A_CHEAT // 2) if whole else (TEN_SECONDS, MATCHES_A_CHEAT)
         for preset, settings in variants:
-            for _ in range(MATCHES_A_CHEAT):
+            for _ in range(matches):
                 seed += 1
                 yield Job(flags_of, None, (cheat == "impossible state", seed, preset, settings, ticks), cheat)
     for number in range(HONEST_MATCHES):

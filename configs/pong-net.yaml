@@ -4,6 +4,7 @@ tick_rate: 50
 brains:
   left: {preset: bot, vars: {opponent: right}, fallback: lstm}
   right: {preset: bot, vars: {opponent: left}, fallback: lstm}
+  monitor: monitor # flags cheats, and kicks nobody
 net:
   rewind_ms: 200
   link: {delay_ms: 0, jitter_ms: 0, loss: 0}

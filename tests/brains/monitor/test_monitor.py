@@ -16,7 +16,7 @@ BAD_LINK = {
 
 def play(scene, ticks=500, left=None, seed=1, **changes):
     changes = {key.replace("__", "."): value for key, value in changes.items()}
-    watched = {"brains.monitor": "monitor"} if scene != "pong-reported" else {}
+    watched = {"brains.monitor": "monitor"} if scene == "pong" else {}
     swaps = {"left": left} if left else {}
     return loopengine.run(
         scene, view="none", fast=True, ticks=ticks, seed=seed, brain=swaps, set=watched | changes
