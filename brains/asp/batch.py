@@ -25,9 +25,15 @@ _STATEMENT = re.compile(
 )
 """The space before a statement, and then either what looks like a ground fact, or anything else."""
 _ONLY_FACTS = re.compile(r"(?:\s*+[a-z][\w(), -]*+\.)*+\s*", re.ASCII)
-_NO_PLAIN_TERM = re.compile(r"[0-9]{10}|0[xob]|[(,\s-]not[),\s-]")
-"""The term parser would wrap a long number, and take `not` for a name."""
+_TO_ZEROS = str.maketrans("123456789", "000000000")
+_OTHER_BASE = re.compile("0[xob]")
+_NOT = re.compile(r"not(?<![\w']not)(?![\w'])")
 _CHANGES_FACTS = re.compile(r"#(?:const|program|include|script|theory|!)|%\*|&")
+
+
+def _misread(text: str) -> bool:
+    """Whether the term parser might wrap a long number, or take `not` for a name."""
+    return "0" * 10 in text.translate(_TO_ZEROS) or bool(_OTHER_BASE.search(text) or _NOT.search(text))
 
 
 class Batch(Brain):
@@ -40,10 +46,9 @@ class Batch(Brain):
             Source(settings.programs), settings.constants, [*settings.options, *budget], self.say
         )
         self._afresh = Afresh(self._program)
-        self._symbols = native.Symbols(self._program.constants, _NO_PLAIN_TERM)
+        self._symbols = native.Symbols(self._program.constants, _misread)
         self._search = Search()
         self._growth = Growth()
-        self._texts = native.Cache(str)
 
     def think(self, percept: Percept) -> Decision:
         began = perf_counter()
@@ -55,7 +60,7 @@ class Batch(Brain):
         except InputError as error:
             raise ThinkError(str(error)) from None
         self.request.spent = self._growth.too_large()
-        atoms = sorted({self._texts[symbol] for symbol in outcome.symbols})
+        atoms = sorted(set(native.texts(outcome.symbols)))
         ms = (perf_counter() - began) * 1000
         return Decision({"atoms": atoms, "cost": list(outcome.cost), "status": outcome.status, "ms": ms})
 
@@ -67,8 +72,7 @@ class Batch(Brain):
         """Ground facts take the term parser, which is several times faster than the one for rules."""
         if file is None:
             return self._afresh.ground([])
-        path = Path(file)
-        text = read_text(path)
+        text = read_text(file)
         if _ONLY_FACTS.fullmatch(text):
             statements, facts = [], text.split(".")[:-1]
         else:
@@ -80,8 +84,8 @@ class Batch(Brain):
                 raise ValueError
             symbols = self._symbols.parse(facts)
         except (RuntimeError, ValueError):
-            return self._afresh.ground([], Source([path]))
+            return self._afresh.ground([], Source([Path(file)], loaded=self._program.source.files))
         if all(other[0] == "%" for other in others):
             return self._afresh.ground(symbols)
         rest = "".join([space + " " * len(fact and f"{fact}.") + other for space, fact, other in statements])
-        return self._afresh.ground(symbols, Source([path], read=lambda _: rest))
+        return self._afresh.ground(symbols, Source([Path(file)], read=lambda _: rest))

@@ -141,7 +141,7 @@ class Asp(Brain):
     def trace(self, directory: Path) -> None:
         from .trace import Trace
 
-        self._tracing = Trace(directory)
+        self._tracing = Trace(directory, self.settings.ground == "once")
 
     @property
     def _budget(self) -> list[str]:

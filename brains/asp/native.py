@@ -44,20 +44,22 @@ class Symbols:
     A name among the arguments that is one of `constants` becomes its value, as it would in a file of facts.
     """
 
-    def __init__(self, constants: Mapping[str, str], refused: re.Pattern[str] | None = None) -> None:
+    def __init__(self, constants: Mapping[str, str], refused: Callable[[str], bool] | None = None) -> None:
         self._constants, self._refused = constants, refused
-        name = rf"(?<=[(,\s-])({'|'.join(constants)})(?:\(\))?(?=\s*[),-])"
+        # A pattern that starts with the name is many times faster than one that starts by looking behind.
+        names = "|".join(rf"{name}(?<=[(,\s-]{name})" for name in constants)
+        name = rf"({names})(?:\(\))?(?=\s*[),-])"
         self._any_constant, self._constant = re.compile(name), re.compile(f"{STRING}|{name}")
         self._known: dict[str, int] = {}
 
     def parse(self, atoms: Sequence[str]) -> list[int]:
-        """Raises RuntimeError or ValueError unless each text is one term in which `refused` finds nothing."""
+        """Raises RuntimeError or ValueError unless each text is one term, and none is `refused`."""
         known = self._known
         if len(known) >= MAX_CACHED:
             known.clear()
         if new := [atom for atom in atoms if atom not in known]:
             text = f"({','.join(new)},)"
-            if self._refused and self._refused.search(text):
+            if self._refused and self._refused(text):
                 raise ValueError("not plain atoms")
             if self._constants and self._any_constant.search(text):
                 text = f"({','.join(map(self._substituted, new))},)"
@@ -80,6 +82,18 @@ class Solved(NamedTuple):
     interrupted: bool
     symbols: list[int] | None
     cost: list[int]
+    priorities: list[int]
+    """The level of each cost."""
+
+
+def texts(symbols: Sequence[int]) -> list[str]:
+    """`str` of each symbol. They are printed as one tuple, parted by a name that no other symbol can hold."""
+    if len(symbols) < 4:
+        return [str(wrap(symbol)) for symbol in symbols]
+    parts = [_made("clingo_symbol_t", _lib.clingo_symbol_create_id, b"\n", True)] * (2 * len(symbols) + 1)
+    parts[1::2] = symbols
+    together = _made("clingo_symbol_t", _lib.clingo_symbol_create_function, b"", parts, len(parts), True)
+    return str(wrap(together))[3:-3].split(",\n,")
 
 
 def add_statements(control: Any, statements: Iterable[Any]) -> None:
@@ -116,13 +130,18 @@ def solve(control: Any, assumptions: Sequence[int], first_only: bool = False) ->
         exhausted = bool(ending & _lib.clingo_solve_result_exhausted)
         interrupted = bool(ending & _lib.clingo_solve_result_interrupted)
         if not model:
-            return Solved(exhausted, interrupted, None, [])
+            return Solved(exhausted, interrupted, None, [], [])
         shown = model, _lib.clingo_show_type_shown
         symbols = _listed(
             "clingo_symbol_t[]", _lib.clingo_model_symbols_size, _lib.clingo_model_symbols, *shown
         )
         cost = _listed("int64_t[]", _lib.clingo_model_cost_size, _lib.clingo_model_cost, model)
-        return Solved(exhausted, interrupted, symbols, cost)
+        priorities = (
+            _listed("clingo_weight_t[]", _lib.clingo_model_cost_size, _lib.clingo_model_priority, model)
+            if cost
+            else []
+        )
+        return Solved(exhausted, interrupted, symbols, cost, priorities)
     finally:
         _check(_lib.clingo_solve_handle_close(handle))
 

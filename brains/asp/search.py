@@ -17,6 +17,7 @@ class Outcome(NamedTuple):
     status: Literal["optimal", "sat", "unsat", "timeout"]
     symbols: Sequence[int] = ()
     cost: Sequence[int] = ()
+    priorities: Sequence[int] = ()
 
     @property
     def proven(self) -> bool:
@@ -48,9 +49,9 @@ class Search:
                 self._watch(control, give_up if late else due)
                 if self._cancelled() or now >= give_up:
                     return Outcome("timeout")
-                exhausted, interrupted, symbols, cost = native.solve(control, assumptions, first_only=late)
+                exhausted, interrupted, symbols, cost, priorities = native.solve(control, assumptions, late)
                 if symbols is not None:
-                    return Outcome("optimal" if cost and exhausted else "sat", symbols, cost)
+                    return Outcome("optimal" if cost and exhausted else "sat", symbols, cost, priorities)
                 # It may also have been an interrupt that came just after the previous search had ended.
                 if not interrupted:
                     return Outcome("unsat" if exhausted else "timeout")

@@ -3,6 +3,7 @@
 import bisect
 import io
 import json
+import os
 import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
@@ -33,10 +34,10 @@ _DLV = {
 }
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path | str) -> str:
     """A file in UTF-8, -16 or -32. Other bytes stay as surrogates, since they do no harm in a comment."""
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116  Making a Path takes a twentieth of a small solve.
         if not stat.S_ISREG(status.st_mode):
             raise InputError(f"{path}: not a file")
         if status.st_size > MAX_BYTES:
@@ -54,8 +55,11 @@ def read_text(path: Path) -> str:
 class Source:
     """`text` is the files one after another. `code` is the same with comments and strings blanked."""
 
-    def __init__(self, paths: Sequence[Path], read: Callable[[Path], str] = read_text) -> None:
-        self._read = read
+    def __init__(
+        self, paths: Sequence[Path], read: Callable[[Path], str] = read_text, loaded: Sequence[Path] = ()
+    ) -> None:
+        """As in clingo, a file counts once, so those already `loaded` are left out."""
+        self._read, self._loaded = read, loaded
         self.files: list[Path] = []
         self._texts: list[str] = []
         self._codes: list[str] = []
@@ -88,7 +92,9 @@ class Source:
         ]
 
     def _add_file(self, path: Path, depth: int, asked_by: str = "") -> None:
-        if any(_exists(path) and path.samefile(known) for known in self.files):
+        if _exists(path) and any(
+            _exists(known) and path.samefile(known) for known in (*self._loaded, *self.files)
+        ):
             return
         try:
             text = self._read(path)

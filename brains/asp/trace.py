@@ -14,8 +14,8 @@ from .search import Outcome
 class Trace:
     """Writes the facts of each decision and each version of the program, and overwrites nothing."""
 
-    def __init__(self, directory: Path) -> None:
-        self._directory = directory
+    def __init__(self, directory: Path, grounded_once: bool) -> None:
+        self._directory, self._grounded_once = directory, grounded_once
         self._program: Program | None = None
 
     def begin(self, tick: int, program: Program, facts: Sequence[str]) -> None:
@@ -35,6 +35,10 @@ class Trace:
     def end(self, outcome: Outcome) -> None:
         atoms = " ".join(map(str, sorted(map(native.wrap, outcome.symbols))))
         with self._path.open("a", encoding="utf-8", newline="\n") as file:
+            # A level that only other facts would give still has its place in the cost.
+            for cost, level in zip(outcome.cost, outcome.priorities, strict=True):
+                if self._grounded_once and not cost:
+                    file.write(f":~ . [0@{level}]\n")
             file.write(
                 f"% status: {outcome.status}\n% cost: {' '.join(map(str, outcome.cost))}\n% answer: {atoms}\n"
             )

@@ -25,6 +25,7 @@ RULES = [
     "#external s.",
     "{ p(9,9) }. #external p(8,8). any :- p(_,_). :~ not p(9,9). [1@2]",
     "#show q/1.",
+    '#show (). #show (1,). #show ",\\n,". #show -3.',
     "#show p/2.",
     "#show w(X) : p(X,k).",
     "#program later. never. #program base.",
@@ -168,6 +169,12 @@ def test_solve_reports_a_bad_file_and_goes_on(tmp_path):
         "5.lp:1: hint",
     ):
         assert part in errors
+
+
+def test_a_facts_file_may_include_what_the_program_already_has(tmp_path):
+    (tmp_path / "both.lp").write_text("#const k=2.")
+    lines, _ = solve(tmp_path, '#include "both.lp". a(k).', ['#include "both.lp". b(k).'])
+    assert lines[0]["atoms"] == ["a(2)", "b(2)"]
 
 
 def test_template_lists_facts_answers_and_plans_before_the_program_exists(cli, tmp_path):

@@ -188,7 +188,7 @@ def test_watch_follows_an_include_and_outlives_a_broken_save(scene, tmp_path):
 
 @pytest.mark.parametrize("ground", ["afresh", "once"])
 def test_plain_clingo_reproduces_a_trace_after_the_program_has_gone(scene, tmp_path, ground):
-    (tmp_path / "lib.lp").write_text("#const w=1. :~ set(out(V)), ticks(T). [|V-T|*w+1@1]")
+    (tmp_path / "lib.lp").write_text("#const w=1. :~ set(out(V)), ticks(T). [|V-T|*w+1@1] :~ ticks(3). [1@5]")
     rules = '#include "lib.lp". { set(out(0..9)) } = 1. :- not note(_). #show set/1.'
     loaded = scene(rules, sensors=["ticks", "note"], constants={"w": 7}, ground=ground, executor="inline")
     loopengine.run(loaded, view="none", fast=True, ticks=12, trace=tmp_path / "trace")
@@ -203,8 +203,9 @@ def test_plain_clingo_reproduces_a_trace_after_the_program_has_gone(scene, tmp_p
         control.load(str(trace.parent / facts))
         control.ground()
         control.solve(on_last=lambda model, found=found: found.extend([*model.cost, str(model)]))
-        assert text.endswith("% status: optimal\n% cost: {}\n% answer: {}\n".format(*found))
-    assert found == [15, "set(out(9))"]
+        *cost, answer = map(str, found)
+        assert text.endswith(f"% status: optimal\n% cost: {' '.join(cost)}\n% answer: {answer}\n")
+    assert found[-2:] == [15, "set(out(9))"]
 
 
 def thesis_choice(state):
