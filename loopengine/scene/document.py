@@ -1,5 +1,6 @@
 """YAML as plain data that remembers where each entry was written."""
 
+import functools
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -62,7 +63,14 @@ def read_file(file: Path) -> Any:
         raise InputError(f"cannot read {file}: {error.strerror}") from None
     if len(text) > MAX_BYTES:
         raise InputError(f"{file} is over {MAX_BYTES >> 10} kB, the limit for a scene or preset")
-    return read_text(text, Origin(str(file), file.resolve().parent), lines=True)
+    origin = Origin(str(file), file.resolve().parent)
+    return locate(_parsed(text, origin), origin)
+
+
+@functools.lru_cache(maxsize=128)
+def _parsed(text: bytes, origin: Origin) -> Any:
+    """Parsing is most of the cost of loading a scene, and evaluations load the same presets for every game."""
+    return read_text(text, origin, lines=True)
 
 
 def read_text(text: bytes | str, origin: Origin, lines: bool = False) -> Any:

@@ -1,6 +1,5 @@
 """From the short forms of a brain to its full mapping, and the overrides of `--brain` and `--set`."""
 
-import functools
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -25,7 +24,6 @@ class Resolver:
     def __init__(self, game: str, folder: Path, trusted: bool = True) -> None:
         self.presets = plugins.presets(game, folder) if trusted else {}
         self._trusted = trusted
-        self._read = functools.cache(read_file)
 
     def resolve(self, brain: Any, origin: Origin, chain: tuple[Path, ...] = ()) -> Table:
         """A mapping with `type`, and no `preset` here or in its fallback."""
@@ -76,7 +74,7 @@ class Resolver:
             raise InputError(f"{origin}: presets form a cycle, or a chain of over {MAX_CHAIN}: {names}")
         if not file.is_file():
             raise InputError(f"{origin}: there is no file {file}")
-        brain = self._read(file)
+        brain = read_file(file)
         if not isinstance(brain, Table):
             raise InputError(f"{file}: a brain's file holds a mapping with `type` or `preset`")
         resolved = self.resolve(brain, brain.origin, (*chain, file.resolve()))
