@@ -38,7 +38,7 @@ def copy_scene(scene: Scene, folder: Path) -> list[Path]:
         shutil.copyfile(file, folder / place)
     yaml = YAML()
     yaml.default_flow_style, yaml.width = None, 110
-    yaml.dump(_relative(scene.document, places), folder / "scene.yaml")
+    yaml.dump({"version": 1} | _relative(scene.document, places), folder / "scene.yaml")
     return [folder / "scene.yaml", *(folder / place for place in places.values())]
 
 

@@ -33,6 +33,9 @@ def load_scene(
     and brains, and no preset's file.
     """
     name, document = _read(source)
+    if document.get("version", 1) != 1:
+        message = f"this loopengine reads scenes of version 1, not {document['version']!r:.20}"
+        raise fault(document, "", ("version",), message)
     changes = pairs(set, "--set", "KEY=VALUE, as in game.width=8")
     if seed is not None:
         changes.append(("seed", seed, Origin("--seed", Path.cwd())))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
@@ -20,6 +20,7 @@ MAX_SLOTS = 1000
 class SceneSettings(Settings):
     """The keys at the top of a scene, beside `game`, `brains` and the sections that plugins add."""
 
+    version: Literal[1] = 1
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     tick_rate: Annotated[float, Field(ge=0.1, le=10_000)] | None = None
 

@@ -94,6 +94,7 @@ def test_a_scene_loads_however_it_was_saved(write, saved):
         ("  left", "\tleft", "duel.yaml:4: not valid YAML: a tab"),
         ('["{slot}.move"]', "[{slot}.move]", "needs quotes"),
         ("seed: 4", "seed: !!python/name:os.system", "not valid YAML"),
+        ("seed: 4", "version: 2", "duel.yaml:2: version: this loopengine reads scenes of version 1, not 2"),
         (DUEL, "", "duel.yaml is empty"),
     ],
 )
@@ -190,3 +191,16 @@ def test_any_override_gives_a_scene_or_a_message(keys, value, start):
         scene = load_scene("pong", set={".".join([start, *keys]): value})
         assert load_scene(scene.data()).data() == scene.data()
         build_engine(scene).close()
+
+
+def test_a_stored_scene_of_version_1_still_opens():
+    scene = load_scene(Path(__file__).with_name("version-1.yaml"))
+    left = scene.brains["left"]
+    assert (scene.seed, scene.tick_rate, scene.settings.points, list(scene.sections)) == (
+        7,
+        50,
+        3,
+        ["net", "env"],
+    )
+    assert (left.slot.sensors[1].window, left.slot.deadline.kind, left.fallback.label) == (5, "soft", "decay")
+    build_engine(scene).close()
