@@ -6,6 +6,7 @@ with outages of one second, and of ten, after a minute of play. The reference is
 thesis' physics network on a ready window of 20 steps, all rooms in one batch. Rounds alternate; medians of 7.
 """
 
+import functools
 import statistics
 from time import process_time
 
@@ -15,6 +16,7 @@ from figures import Figure, main
 from loopengine import Percept, Sensors, build_engine, context_for, load_scene
 from loopengine.brains.twin.brain import Twin
 from loopengine.brains.twin.card import REFERENCE_STEPS, SHIPPED
+from loopengine.brains.twin.models import open_models
 from loopengine.brains.twin.reference import open_reference
 
 OWN, APART, ROUNDS = 3000, 37, 7
@@ -68,6 +70,27 @@ def reference(window: np.ndarray) -> float:
     return 1e6 * (process_time() - began) / calls / len(window)
 
 
+def networks_alone(rooms: Rooms, theirs: float) -> Figure:
+    models, spent = open_models(None), []
+
+    def timed(run, feeds):
+        began = process_time()
+        outputs = run(feeds)
+        spent.append(process_time() - began)
+        return outputs
+
+    for network in (models.habits, models.behaviour, models.intent):
+        network.run = functools.partial(timed, network.run)
+    for _ in range(ROUNDS):
+        rooms.play(200, False)
+        rooms.play(50, True)
+    ours = 1e6 * sum(spent) / ROUNDS / 50 / len(rooms.twins)
+    return Figure(
+        "Of a 1 s outage in 64 rooms, the onnxruntime calls alone",
+        f"{ours:.1f} µs ({theirs / ours:.1f}x cheaper)",
+    )
+
+
 def measure() -> list[Figure]:
     percepts, figures = match(), []
     window = np.array([list(percept.values())[:12] for percept in percepts[:REFERENCE_STEPS]], np.float32)
@@ -94,7 +117,11 @@ def measure() -> list[Figure]:
                     theirs / ours >= wanted,
                 )
             )
-    return [*figures, Figure("Following a connected player, for each tick", f"{watching:.1f} µs")]
+    return [
+        *figures,
+        networks_alone(rooms, theirs),
+        Figure("Following a connected player, for each tick", f"{watching:.1f} µs"),
+    ]
 
 
 if __name__ == "__main__":

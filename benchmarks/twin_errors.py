@@ -43,7 +43,7 @@ def ball(report: dict, key: str, paddles: str, judged: bool) -> Figure:
     errors = report[key]["1000"]
     ratio = errors["twin"] / min(errors["reference"], errors["dead_reckoning"])
     return Figure(
-        f"Ball MAE at 1000 ms, {paddles} paddles",
+        f"Ball MAE at 1000 ms, {paddles}",
         f"{errors['twin']:.4f} ({ratio:.3f}x)",
         f"reference network: {errors['reference']:.3f}; dead reckoning: {errors['dead_reckoning']:.3f}",
         "at most 0.1x each" if judged else "",
@@ -56,6 +56,7 @@ def measure() -> list[Figure]:
         record(load_scene("pong", seed=SEED), ROWS, Path(folder), PLAYERS)
         trial = run_trial(Path(folder), count=OUTAGES, seed=SEED)
     learned = [trial.stretches[outage.stretch].players[outage.seat] == "ppo" for outage in trial.outages]
+    bots_only = ["ppo" not in trial.stretches[outage.stretch].players for outage in trial.outages]
     report = summarise(trial)
     same = report["same_outcome"]["1000"]
     return [
@@ -67,8 +68,9 @@ def measure() -> list[Figure]:
             f"{same['lstm']:.1%}",
             "; ".join(f"{name}: {same[name]:.1%}" for name in BASELINES),
         ),
-        ball(report, "ball_mae", "predicted", True),
-        ball(report, "ball_mae_true_paddles", "true", False),
+        ball(report, "ball_mae", "predicted paddles, all players", True),
+        ball(summarise(trial, bots_only), "ball_mae", "predicted paddles, matches without `ppo`", False),
+        ball(report, "ball_mae_true_paddles", "true paddles", False),
     ]
 
 

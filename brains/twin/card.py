@@ -43,6 +43,15 @@ class TwinCard(msgspec.Struct):
     """How far each choice moves the paddle in a tick, where the choice alone explains that."""
     training: dict[str, Any]
 
+    def __post_init__(self) -> None:
+        seat, effects = self.layout.seats[0], self.effects
+        if (
+            any(len(choice) != len(seat.commands) for choice in self.choices)
+            or (effects is not None and [len(e) for e in effects] != [len(seat.paddle)] * len(self.choices))
+            or len(self.scaling.deviation) != len(self.layout.columns)
+        ):
+            raise ValueError("its choices, effects or scaling do not fit its layout")
+
 
 class ReferenceCard(msgspec.Struct):
     version: int

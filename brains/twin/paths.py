@@ -40,7 +40,8 @@ class Paths:
             ]
         true = imitator.recent(tick - self._began + 1)[:, bodies[0]].tolist()
         lines = [Line(a[0], a[1], b[0], b[1], size * 0.8, TRUE) for a, b in itertools.pairwise(true)]
-        now = self._foretold[tick - self._began]
+        # The picture is of the state after the tick whose percept it last saw.
+        now = self._foretold[tick - self._began + 1]
         ghosts = [Circle(float(now[x]), float(now[y]), 2.5 * size, FORETOLD) for x, y in bodies]
         return [*lines, *self._dots, *ghosts]
 

@@ -62,13 +62,7 @@ def record(
     """Play until there are that many rows. With `players`, each seat of each match draws one of them."""
     layout = layout_of(scene)
     writer = LogWriter(out, scene.data()["game"], layout, append)
-    seat = layout.seats[0].name
-    # As slots of the scene, the players' files travel with it to a cluster.
-    candidates = {
-        f"brains.{_CANDIDATE}{index}": load_scene(scene, brain={seat: player}).data()["brains"][seat]
-        for index, player in enumerate(players)
-    }
-    pooled = load_scene(scene, set=candidates)
+    pooled = with_pool(scene, layout.seats[0].name, players)
     # Even small logs need enough matches to hold some out.
     longest = min(LONGEST_MATCH, max(rows // 10, 200))
     sizes = [min(SHARD_ROWS, rows - done) for done in range(0, rows, SHARD_ROWS)]
@@ -86,9 +80,21 @@ def record(
     return {"out": str(out), "rows": rows, "matches": matches, "shards": len(sizes), "seed": scene.seed}
 
 
+def with_pool(scene: Scene, seat: str, players: Sequence[Any]) -> Scene:
+    """The scene with a slot for each player, wired like `seat`, so that their files travel to a cluster too."""
+    slots = {}
+    for index, player in enumerate(players):
+        brain = load_scene(scene, brain={seat: player}).data()["brains"][seat]
+        brain.pop("fallback", None)
+        slots[f"brains.{_CANDIDATE}{index}"] = brain | {"vars": {**brain.get("vars", {}), "slot": seat}}
+    return load_scene(scene, set=slots)
+
+
 def play_shard(pooled: Scene, shard: int, rows: int, longest: int) -> tuple[int, dict[str, bytes]]:
     data = pooled.data()
     pool = [data["brains"].pop(name) for name in pooled.brains if name.startswith(_CANDIDATE)]
+    for brain in pool:
+        del brain["vars"]["slot"]
     scene = load_scene(data)
     layout = layout_of(scene)
     stretches = list(_matches(scene, layout, pool, derive_seed(scene.seed, f"shard {shard}"), rows, longest))

@@ -1,6 +1,7 @@
 """Closed-loop errors of the twin, its baselines and any other fallback, on the same outages."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -81,12 +82,16 @@ def _game(manifest: Manifest, folder: Path, scene: str | None) -> Scene:
             return load_scene(source, trusted=False)
         except InputError as error:
             raise InputError(f"{folder}: {error}") from None
-    given = load_scene(scene)
-    given = load_scene(given, set={"tick_rate": manifest.layout.tick_rate})
-    if why := manifest.layout.misfit(
-        given.game.__name__, given.settings.model_dump(mode="json"), given.tick_rate
-    ):
+    given, layout = load_scene(scene), manifest.layout
+    # As in a replay, the settings are those of the logs, and code and files are where the scene says.
+    logged = {
+        f"game.{key}": layout.settings[key]
+        for key, held in given.settings
+        if key in layout.settings and not isinstance(held, Path)
+    }
+    if why := layout.misfit(given.game.__name__, layout.settings, layout.tick_rate):
         raise InputError(f"the logs in {folder} were made for {why}")
+    given = load_scene(given, set=logged | {"tick_rate": layout.tick_rate})
     return load_scene(given, set={f"brains.{slot}": None for slot in given.brains})
 
 
@@ -101,7 +106,10 @@ def _casts(
         preset = str(Path(brain).resolve()) if name in theirs and Path(brain).is_file() else brain
         try:
             casts[name] = [_cast(game, seat.name, seat.slot, preset) for seat in layout.seats]
-        except InputError:
+        except InputError as error:
+            if name in theirs:
+                cause = re.sub(r"^--set \S+ ", "", str(error))
+                raise InputError(f"--predictor {name}: {cause}") from None
             # Only some games have a ball to follow.
             if name != "follow":
                 raise

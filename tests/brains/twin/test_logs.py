@@ -11,8 +11,9 @@ from loopengine.brains.twin.dataset import TEST, TRAINING, VALIDATION, Dataset
 from loopengine.brains.twin.importing import Options, import_files
 from loopengine.brains.twin.layout import layout_of
 from loopengine.brains.twin.logs import LOGS, LogWriter, Stretch, read_logs, read_manifest, shard_text
-from loopengine.brains.twin.record import record
+from loopengine.brains.twin.record import record, with_pool
 from loopengine.brains.twin.sheets import Sheet
+from loopengine.measure.bundles import bundle
 
 
 def read(folder):
@@ -45,6 +46,11 @@ def test_appended_matches_are_new_and_draw_their_players(tmp_path):
         assert list(stretch.rows[:, -2:].any(0)) <= [player != "idle" for player in stretch.players]
     with pytest.raises(InputError, match=r"game\.ball_speed = 1"):
         record(load_scene("pong", set=["game.ball_speed=2"]), 10, tmp_path, append=True)
+
+
+def test_players_files_are_packed_for_a_cluster():
+    packed = bundle(with_pool(load_scene("pong-net"), "left", ["ppo"]), with_files=True)
+    assert any(str(name).endswith("ppo.onnx") for name in packed.files)
 
 
 def test_the_stored_sample_is_still_read(samples):

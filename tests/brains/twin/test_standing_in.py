@@ -156,7 +156,7 @@ def test_paths_are_drawn_only_in_an_outage_and_change_no_decision(percepts):
         [s for s in shapes if isinstance(s, Circle)][-3],
     )
     assert len(lines) == 19
-    assert (ghost.x, ghost.y) == pytest.approx((lines[-1].to_x, lines[-1].to_y), abs=1e-3)
+    assert (ghost.x, ghost.y) == pytest.approx(list(percepts[30].values())[:2], abs=1e-3)
 
 
 @pytest.mark.parametrize("change", ["game.ball_speed=2", "tick_rate=60", "game.bounce=aimed"])
