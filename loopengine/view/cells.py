@@ -14,7 +14,7 @@ from rich.style import Style
 
 from ..core.picture import Picture, Text
 from .painter import Painter
-from .sprites import Lens, one_line, text_start
+from .sprites import Lens, check_color, one_line, text_start
 
 _Cell = tuple[str, int, int]
 """A character, its colour and the colour behind it, each as 0xRRGGBB."""
@@ -68,6 +68,7 @@ def _write(grid: list[list[_Cell]], text: Text, lens: Lens) -> None:
     row = next(
         (r for r in near if all(cell[0] in "▀ .:#" for cell in r[start : start + len(words)])), near[0]
     )
+    check_color(text.color)
     color = text.color[0] << 16 | text.color[1] << 8 | text.color[2]
     for column, character in zip(range(start, columns), words, strict=False):
         row[column] = character if cell_len(character) == 1 else "?", color, row[column][2]

@@ -1,7 +1,9 @@
 """Shapes in world units become sprites in pixels."""
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
+from numbers import Integral
 from typing import NamedTuple
 
 from PIL import Image
@@ -35,6 +37,7 @@ class Lens(NamedTuple):
     def fit(cls, picture: Picture, size: tuple[int, int], whole_from: float) -> "Lens":
         """As large as fits, and centred. From `whole_from` pixels up, a unit is a whole number of them."""
         check_bounds(picture)
+        check_color(picture.background)
         scale = min(size[0] / picture.width, size[1] / picture.height)
         if scale >= whole_from:
             scale = math.floor(scale + 1e-9)
@@ -56,6 +59,15 @@ def check_bounds(picture: Picture) -> None:
         )
 
 
+@functools.lru_cache(maxsize=4096)
+def check_color(color: Color) -> None:
+    # Pillow would take the first three letters of a name, so that "red" passes and "green" does not.
+    if not (
+        isinstance(color, tuple) and len(color) in (3, 4) and all(isinstance(n, Integral) for n in color)
+    ):
+        raise RunError(f"cannot draw in {color!r:.80}: a colour is a tuple of 3 or 4 integers from 0 to 255")
+
+
 class Sprites:
     """Makes the sprites of a shape, cut to the picture's box. Text may reach past it."""
 
@@ -63,6 +75,9 @@ class Sprites:
         self.lens, self._stamp, self._bold = lens, kept, bold
 
     def of(self, shape: Shape) -> Sequence[Sprite]:
+        if not isinstance(shape, Shape):
+            raise RunError(f"cannot draw {shape!r:.80}: a picture holds Rect, Circle, Line and Text")
+        check_color(shape.color)
         try:
             if isinstance(shape, Rect):
                 return self._rect(shape)
@@ -70,12 +85,10 @@ class Sprites:
                 return self._circle(shape)
             if isinstance(shape, Line):
                 return list(self._line(shape))
-            if isinstance(shape, Text):
-                return self._text(shape)
+            return self._text(shape)
         except (OverflowError, ValueError):
             # A body that flew off to NaN or infinity is nowhere on the screen.
             return ()
-        raise RunError(f"cannot draw {shape!r:.80}: a picture holds Rect, Circle, Line and Text")
 
     def _rect(self, rect: Rect) -> Sequence[Sprite]:
         scale, x, y, bounds = self.lens

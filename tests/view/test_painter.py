@@ -104,6 +104,10 @@ def test_text_is_aligned_at_its_place(align, side):
         Picture(10, 10, (Rect(1, 1, 1, 1, [255, 0, 0]),)),
         Picture(10, 10, (Rect(1, 1, 1, 1, (0.5, 0.5, 0.5)),)),
         Picture(10, 10, (Rect(None, 1, 1, 1),)),
+        Picture(10, 10, (Rect(1, 1, 1, 1, "red"),)),
+        Picture(10, 10, (Circle(1, 1, 1, "#ff0000"),)),
+        Picture(10, 10, (Text(5, 5, "a", 1, (255, 0)),)),
+        Picture(10, 10, background="green"),
     ],
 )
 def test_a_faulty_picture_is_a_clear_error(picture):

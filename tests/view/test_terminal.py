@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
 
-from loopengine import InputError, Picture, Rect, Text
+from loopengine import InputError, Picture, Rect, RunError, Text
 from loopengine.loop.playback import PanelEntry, Playback
 from loopengine.view.cells import Cells
 from loopengine.view.showing import choose_view
@@ -37,6 +37,11 @@ def test_a_character_shows_two_pixels():
 def test_without_colour_shapes_are_characters_and_text_is_text():
     picture = Picture(8, 4, (Rect(1, 3, 2, 2), Text(4, 1, "a\x1b界", 1, align="left")))
     assert [row[0].text for row in Cells(None).rows(picture, 8, 2)] == ["##      ", "    a ? "]
+
+
+def test_text_in_a_named_colour_is_a_clear_error():
+    with pytest.raises(RunError, match="cannot draw in 'white'"):
+        Cells(None).rows(Picture(4, 4, (Text(2, 2, "a", 1, "white"),)), 4, 2)
 
 
 def test_text_does_not_overwrite_other_text():
