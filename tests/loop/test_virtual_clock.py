@@ -104,7 +104,7 @@ def test_a_reset_engine_plays_like_a_new_one(scene, executor):
 @pytest.mark.parametrize("executor", ["inline", "process"])
 def test_brains_in_two_folders_each_get_their_own_siblings(scene, tmp_path, executor):
     both = scene("Echo")
-    for name, push in (("alice", 1), ("bob", 2)):
+    for name, push in (("one", 1), ("two", 2)):
         (tmp_path / name).mkdir()
         (tmp_path / name / "tactics.py").write_text(f"PUSH = {push}")
         (tmp_path / name / "entry.py").write_text(

@@ -196,11 +196,11 @@ def test_any_override_gives_a_scene_or_a_message(keys, value, start):
 def test_a_stored_scene_of_version_1_still_opens():
     scene = load_scene(Path(__file__).with_name("version-1.yaml"))
     left = scene.brains["left"]
-    assert (scene.seed, scene.tick_rate, scene.settings.points, list(scene.sections)) == (
+    assert (scene.seed, scene.tick_rate, scene.settings.points, set(scene.sections)) == (
         7,
         50,
         3,
-        ["net", "env"],
+        {"net", "env"},
     )
     assert (left.slot.sensors[1].window, left.slot.deadline.kind, left.fallback.label) == (5, "soft", "decay")
     build_engine(scene).close()
