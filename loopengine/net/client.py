@@ -44,7 +44,7 @@ class Client:
         self.correcting: Callable[[Callable[[], None]], None] = lambda correct: correct()
         """A view puts its own function here, to see the picture before and after each correction."""
         self._names = Names(())
-        self._loaded = self._started = False
+        self._loaded = self._started = self._drifted = False
         self._first = self._last = 0.0
         self._lost_since = math.inf
 
@@ -114,6 +114,14 @@ class Client:
         connection = self.connection
         try:
             if state := connection.state:
+                if prediction.diverged and not self._drifted:
+                    self._drifted = True
+                    log.warning(
+                        "%s's world drifted from the server's by tick %d, and was fetched again; is it the "
+                        "same version of the game, and does it pass `loopengine check`?",
+                        self.slot,
+                        prediction.final.tick,
+                    )
                 connection.state, self.resyncs = None, self.resyncs + self._loaded
                 prediction.load(state)
                 self._loaded, self._lost_since = True, math.inf

@@ -279,6 +279,19 @@ def test_a_client_whose_world_drifts_fetches_the_state(pong, match):
     assert (report["resyncs"], report["checksum"]) == (1, game.room.ending.checksum)
 
 
+def test_a_drift_is_pointed_out_once_and_a_long_outage_is_none(pong, match, caplog):
+    game = match(pong(), ticks=900)
+    game.play(20)
+    game.cut("right")
+    game.play(200)
+    game.cut("right", False)
+    for score in (7, 8):
+        game.clients["left"].prediction.final.game.state.score.left = score
+        game.play(200)
+    assert game.clients["left"].resyncs == 2
+    assert [line.split()[0] for line in caplog.messages if "drifted" in line] == ["left's"]
+
+
 def test_a_brain_that_writes_on_every_tick_stays_within_the_bandwidth(pong):
     talker = scripted({tick: tick % 3 - 1 for tick in range(400)})
     report = run(
