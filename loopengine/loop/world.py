@@ -3,11 +3,13 @@
 import copy
 import itertools
 import reprlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+import msgspec
+
 from ..core.actuators import MAX_REMEMBERED, Checked
-from ..core.errors import InputError
+from ..core.errors import InputError, RunError
 from ..core.frozen import ATOMS, fields_of, jsonable
 from ..core.game import Game
 from ..core.paths import PathError, StatePath
@@ -94,7 +96,11 @@ class World:
     def draw(self) -> Picture:
         """The game's picture. For a game that draws none, its result, or else its state, as text."""
         if (picture := self.game.draw()) is not None:
-            return picture
+            if not isinstance(picture, Picture) or not isinstance(picture.shapes, Iterable):
+                raise RunError(
+                    f"draw must return Picture(width, height, shapes), not {reprlib.repr(picture)}"
+                )
+            return msgspec.structs.replace(picture, shapes=tuple(picture.shapes))
         state = self.game.state
         shown = self.game.result() or (state if isinstance(state, Mapping) else fields_of(state))
         lines = [f"{name}: {reprlib.repr(value)}" for name, value in itertools.islice(shown.items(), 16)]

@@ -110,11 +110,11 @@ def check_paths(scene: Scene, world: World) -> None:
 
 
 def _next_preset(scene: Scene, engine: Engine, name: str) -> None:
-    """Swap a slot to the next preset that fits it. After the last comes the scene's own brain."""
+    """Swap a slot to the next preset that fits it: the user's own first. After the last comes the scene's own brain."""
     slot = engine.slots[name]
     assert isinstance(slot, BrainSlot)
     own = scene.brains[name].label
-    labels = sorted({own, *plugins.presets(scene.game_name, scene.document.origin.folder)})
+    labels = list(dict.fromkeys([own, *plugins.presets(scene.game_name, scene.document.origin.folder)]))
     start = labels.index(slot.spec.label) + 1
     for label in labels[start:] + labels[: start - 1]:
         try:

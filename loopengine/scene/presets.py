@@ -65,6 +65,9 @@ class Resolver:
         if file is None:
             known = plugins.installed("brains")
             if isinstance(name, str) and ":" not in name and name not in known:
+                if self._trusted and Path(name).suffix:
+                    forms = "a YAML file with its `type`, settings, sensors and actuators, or FILE.py:Class"
+                    raise InputError(f'{origin}: "{name}" is not a brain by itself; give {forms}')
                 raise InputError(
                     f'{origin}: no preset or brain "{name}"{suggest(name, {**self.presets, **known})}'
                 )

@@ -181,3 +181,11 @@ def test_a_game_that_cannot_give_its_result_is_still_reported():
     with pytest.raises(loopengine.RunError, match="no result: KeyError") as caught:
         loopengine.run({"game": Mute}, view="none", fast=True, ticks=3)
     assert caught.value.report["ticks"] == 3
+
+
+@pytest.mark.parametrize("drawn", [[], loopengine.Picture(1, 1, loopengine.Circle(0, 0, 1))])
+def test_a_draw_that_gives_no_picture_is_named(scene, drawn):
+    world = loopengine.build_world(loopengine.load_scene(scene("Echo")))
+    world.game.draw = lambda: drawn
+    with pytest.raises(loopengine.RunError, match="draw must return Picture"):
+        world.draw()
