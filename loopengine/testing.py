@@ -17,9 +17,11 @@ from .recording.fingerprints import difference, outline
 from .scene.building import build_engine, build_world
 from .scene.loading import Source, load_scene
 from .scene.model import Scene
+from .view.capture import Camera
 
 _REWIND_TICKS = 2
 _LOAD_EVERY = 7
+_PAINT_EVERY = 20 * _LOAD_EVERY
 _WORKER_SECONDS = 600
 _OUTSIDE = "something that changes the game is kept outside `state`, or depends on the order of a set"
 
@@ -127,9 +129,12 @@ def _check_rewinds(world: World, run: _Run) -> None:
 
 
 def _check_drawing(world: World, run: _Run) -> None:
+    camera = Camera(width=64)
     for tick, decisions in enumerate(run.decisions):
         if tick % _LOAD_EVERY == 0:
-            world.game.draw()
+            picture = world.draw()
+            if tick % _PAINT_EVERY == 0:
+                camera.image(picture)
         world.advance(decisions)
         _expect(world, run, "drawing changes the game", "`draw` may only read the state")
 

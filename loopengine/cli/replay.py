@@ -50,6 +50,8 @@ def replay(
             raise InputError("--gif needs no view; leave --view out")
         if speed != speed or not (seconds is None or seconds < 1e12):
             raise InputError("--speed and --seconds must be finite numbers")
+        if gif and png and gif.resolve() == png.resolve():
+            raise InputError("--gif and --png name the same file")
         opened = open_replay(file, scene, set or ())
         for target in filter(None, (gif, png)):
             _check_target(target, file, force)
