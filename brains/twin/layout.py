@@ -129,6 +129,7 @@ def layout_of(scene: Scene) -> Layout:
         physics = section.physics or tuple(path for path in _floats(state) if path not in taken)
         if not physics:
             raise ValueError("the state has no floats; list the numbers that move under `physics`")
+        bodies = _bodies(commands, physics)
         settings = scene.settings.model_dump(mode="json")
         layout = Layout(
             scene.game.__name__,
@@ -136,7 +137,7 @@ def layout_of(scene: Scene) -> Layout:
             scene.tick_rate,
             physics,
             section.rules,
-            tuple(_seat(scene, name, section, commands[name], physics) for name in players),
+            tuple(_seat(scene, name, section, commands[name], physics, bodies[name]) for name in players),
             section.ball or physics,
             section.velocity,
             section.rally,
@@ -161,8 +162,24 @@ def _commands(scene: Scene, name: str, section: PredictorSettings) -> tuple[str,
     return _expanded(scene, name, section.commands) or own
 
 
+def _bodies(commands: Mapping[str, tuple[str, ...]], physics: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
+    """What moves beside each player's commands. Its opponent, replayed exactly, would flatter any error."""
+    bodies = {}
+    for name, paths in commands.items():
+        owners = tuple(path.rpartition(".")[0] + "." for path in paths)
+        bodies[name] = tuple(path for path in physics if path.startswith(owners))
+    # One network serves all players, so their bodies must be alike.
+    alike = len(set(map(len, bodies.values()))) == 1 and all(bodies.values())
+    return bodies if alike else dict.fromkeys(commands, physics)
+
+
 def _seat(
-    scene: Scene, name: str, section: PredictorSettings, commands: tuple[str, ...], physics: tuple[str, ...]
+    scene: Scene,
+    name: str,
+    section: PredictorSettings,
+    commands: tuple[str, ...],
+    physics: tuple[str, ...],
+    body: tuple[str, ...],
 ) -> Seat:
     paddle, behaviour, sees, mirrored = (
         _expanded(scene, name, paths)
@@ -171,7 +188,7 @@ def _seat(
     slot = scene.brains[name].slot.model_dump(mode="json", include=SLOT_KEYS, exclude_defaults=True)
     conceded = _expanded(scene, name, [section.conceded] if section.conceded else [])
     return Seat(
-        name, commands, behaviour or paddle, paddle or physics, sees or physics, mirrored, conceded, slot
+        name, commands, behaviour or paddle, paddle or body, sees or physics, mirrored, conceded, slot
     )
 
 
@@ -210,7 +227,11 @@ def numbers_of(
     indexes: list[dict[Any, int] | None] = []
     for field in (fields[name] for name in names):
         numeric = field.kind is not None and issubclass(field.kind, int | float)
-        if field.optional or "*" in field.path or not (numeric or field.choices):
+        if "*" in field.path:
+            raise InputError(
+                f'"{field.path}" is many values; name each element, as in "{field.path.replace("*", "0")}"'
+            )
+        if field.optional or not (numeric or field.choices):
             raise InputError(
                 f'"{field.path}" is {field.summary}; only single numbers and choices can be logged'
             )

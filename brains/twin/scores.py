@@ -131,7 +131,8 @@ def tables(report: Mapping[str, Any]) -> Iterator[Table]:
     paired = "Paired on the same outages, with 95% intervals over matches."
     yield table("Paddle MAE after an outage", "paddle_mae", counts)
     yield table("Paddle MAE minus that of lstm", "paddle_mae_minus_lstm", paired)
-    yield table("Share of rallies that end, or go on, as they did", "same_outcome")
+    if any(share is not None for shares in report["same_outcome"].values() for share in shares.values()):
+        yield table("Share of rallies that end, or go on, as they did", "same_outcome")
     yield table("Ball MAE in closed loop, paddles predicted too", "ball_mae", " ".join(report["notes"]))
     yield table("Ball MAE minus that of the twin", "ball_mae_minus_twin", paired)
     yield table("Ball MAE in closed loop, with true paddles", "ball_mae_true_paddles")

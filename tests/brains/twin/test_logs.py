@@ -208,3 +208,8 @@ def test_a_bad_file_leaves_no_half_import(layout, logs, tmp_path, monkeypatch):
 def test_a_wrong_predictor_section_names_the_cause(change, cause):
     with pytest.raises(InputError, match=cause):
         layout_of(load_scene("pong", set=[change]))
+
+
+def test_a_players_error_is_measured_on_its_own_body_by_default():
+    layout = layout_of(load_scene("pong", set={"predictor": None}))
+    assert [{path.split(".")[0] for path in seat.paddle} for seat in layout.seats] == [{"left"}, {"right"}]
