@@ -1,5 +1,6 @@
 """The docs' examples run: on each page, blocks with a title become files, and `sh test` blocks are commands."""
 
+import importlib.util
 import os
 import re
 import subprocess
@@ -25,6 +26,8 @@ def test_the_examples_run(page, tmp_path):
             (tmp_path / title).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / title).write_text(text, "utf-8")
             continue
+        if "predictor train" in text and not importlib.util.find_spec("torch"):
+            pytest.skip("the rest of the page needs the train extra")
         done = subprocess.run(
             ["sh", "-ec", text],
             cwd=tmp_path,

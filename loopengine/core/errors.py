@@ -41,7 +41,9 @@ def suggest(word: object, known: Iterable[object]) -> str:
     """The end of an error message: the closest of `known`, or else the first few of them."""
     names = [str(name) for name in known]
     by_lower = {name.lower(): name for name in names}
-    if close := difflib.get_close_matches(str(word).lower(), by_lower, n=1):
+    typed = str(word).lower()
+    longer = [name for name in by_lower if len(typed) > 2 and name.startswith(typed)]
+    if close := difflib.get_close_matches(typed, by_lower, n=1) or longer:
         return f'; did you mean "{by_lower[close[0]]}"?'
     if not names:
         return ""
