@@ -26,6 +26,13 @@ class Percept(FrozenDict):
         return Percept, (self.tick, dict(self))
 
 
+class Sensed(Percept):
+    """A percept made from its readings alone, with no Python call, and then given its tick by `set_tick`."""
+
+    __slots__ = ()
+    __init__ = dict.__init__  # type: ignore[assignment]
+
+
 set_tick = vars(Percept)["tick"].__set__
 
 

@@ -13,7 +13,7 @@ from .fields import StateField, describe
 from .frozen import FrozenDict, Record, is_array
 from .hints import first_element
 from .paths import StatePath, compile_source
-from .percept import Percept, set_tick
+from .percept import Percept, Sensed, set_tick
 from .settings import Settings
 
 MAX_WINDOW = 100_000
@@ -122,9 +122,8 @@ class Sensors:
             return Percept(tick, {name: read(state) for name, read in readers.items()})
 
         self.sampled = bool(self._histories)
-        # What `Percept.__init__` does, spelt out to save a Python call for every slot on every tick.
-        source = f"fill(p := new(Percept), {{{', '.join(entries)}}}) or set_tick(p, t) or p"
-        names = {"Percept": Percept, "new": dict.__new__, "fill": dict.update, "set_tick": set_tick}
+        source = f"set_tick(p := Sensed({{{', '.join(entries)}}}), t) or p"
+        names = {"Sensed": Sensed, "set_tick": set_tick}
         self.read: Callable[[Any, int], Percept] = compile_source("s, t", source, keys, slowly, **names)
 
     def sample(self, state: Any, tick: int) -> None:

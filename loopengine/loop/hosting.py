@@ -78,8 +78,9 @@ class Hosted:
         """Let the brain observe `seen`, and then think about `percept` if there is one."""
         try:
             brain = self.brain or self._live()
-            for past in seen:
-                brain.observe(past)
+            if seen:
+                for past in seen:
+                    brain.observe(past)
             if percept is None:
                 return self._reply(None)
             if self._stamps is not None:
