@@ -30,7 +30,7 @@ class Sensed(Percept):
     """A percept made from its readings alone, with no Python call, and then given its tick by `set_tick`."""
 
     __slots__ = ()
-    __init__ = dict.__init__  # type: ignore[assignment]
+    __init__ = dict.__init__
 
 
 set_tick = vars(Percept)["tick"].__set__
