@@ -119,6 +119,10 @@ class Asp(Brain):
         }
         return Decision(values, plan, restart, outcome.proven, phases)
 
+    def close(self) -> None:
+        # The brain is in reference cycles, and the collector does not see how much memory its solvers hold.
+        vars(self).pop("_reasoner", None)
+
     def rest(self) -> None:
         self._reasoner.rest()
 
