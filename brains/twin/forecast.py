@@ -1,6 +1,6 @@
 """The twin in closed loop: each predicted row is the input of the next."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,12 @@ class Ghost:
 
 
 def forecast(models: Models, past: Floats, histories: Sequence[Any], ticks: int) -> Floats:
-    """The states of the next ticks, with no one's commands known: [world, tick, column].
+    """All of `unfold`, as [world, tick, column]."""
+    return np.stack(list(unfold(models, past, histories, ticks)), 1)
+
+
+def unfold(models: Models, past: Floats, histories: Sequence[Any], ticks: int) -> Iterator[Floats]:
+    """The states of the next ticks, one tick at a time, with no one's commands known.
 
     `histories` holds an `Imitator`'s snapshot for each world, taken at the last row of `past`. Its rows are
     whole, so it serves every seat.
@@ -39,18 +44,18 @@ def forecast(models: Models, past: Floats, histories: Sequence[Any], ticks: int)
         for double in seats:
             double.restore(snapshot)
             double.hand_back(0)
-    rows, states = past[:, -1].tolist(), []
+    rows = past[:, -1].tolist()
     for tick in range(ticks):
         chosen = [
             [double.choose(row, tick) for double in seats] for seats, row in zip(doubles, rows, strict=True)
         ]
         commands = choices[chosen].reshape(len(past), -1)
-        states.append(ghost.step(commands))
-        rows = np.concatenate([states[-1], commands], 1).tolist()
+        state = ghost.step(commands)
+        yield state
+        rows = np.concatenate([state, commands], 1).tolist()
         for seats, row in zip(doubles, rows, strict=True):
             for double in seats:
                 double.see(row, tick + 1)
-    return np.stack(states, 1)
 
 
 def forecast_with_paddles(models: Models, past: Floats, future: Floats) -> Floats:
