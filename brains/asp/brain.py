@@ -119,10 +119,6 @@ class Asp(Brain):
         }
         return Decision(values, plan, restart, outcome.proven, phases)
 
-    def close(self) -> None:
-        # The brain is in reference cycles, and the collector does not see how much memory its solvers hold.
-        vars(self).pop("_reasoner", None)
-
     def rest(self) -> None:
         self._reasoner.rest()
 
@@ -133,6 +129,8 @@ class Asp(Brain):
     def close(self) -> None:
         if search := vars(self).get("_search"):
             search.close()
+        # The brain is in reference cycles, and the collector does not see how much memory its solvers hold.
+        vars(self).pop("_reasoner", None)
 
     def check(self) -> Sequence[str]:
         from .lint import likely_mistakes

@@ -196,3 +196,13 @@ def test_score_writes_its_report_once(cli, logs, tmp_path):
     assert errors["mae"] <= errors["rmse"] == pytest.approx(errors["mse"] ** 0.5, rel=1e-4)
     assert (tmp_path / "report" / "score.html").read_text().count("<img") == 2
     assert "--force" in cli(*arguments, status=2).stderr
+
+
+def test_stored_models_of_version_1_still_stand_in(samples):
+    changes = {
+        "brains.left.fallback.models": str(samples.with_name("models-v1")),
+        "net.clients.left.link.outages": [{"at_ms": 1000, "for_ms": 1500}],
+    }
+    report = loopengine.run("pong-net", set=changes, fast=True, view="none", ticks=150)
+    fallback = report["brains"]["left"]["fallback"]
+    assert fallback["decisions"] > 50 and not fallback["errors"]
