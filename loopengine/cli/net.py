@@ -107,7 +107,7 @@ def _show_server(report: dict[str, Any]) -> None:
         print(
             f"room {room['room']}: {room['ended']} after {room['ticks']} ticks, checksum {room['checksum']}"
         )
-        _show_result(room["result"], "  ")
+        options.print_result(room["result"], "  ")
         for slot, counts in room["inputs"].items():
             print(f"  {slot}'s inputs: {_counts(counts)}")
         for slot, brain in room["brains"].items():
@@ -123,12 +123,7 @@ def _show_client(report: dict[str, Any]) -> None:
     print(
         f"{report['scene']}: {report['slot']}, {report['ended']} after {report['ticks']} ticks; {_link(report)}"
     )
-    _show_result(report["result"], "")
-
-
-def _show_result(result: dict[str, Any], indent: str) -> None:
-    if result:
-        print(f"{indent}result: " + ", ".join(f"{name} {value}" for name, value in result.items()))
+    options.print_result(report["result"])
 
 
 def _counts(counts: dict[str, int]) -> str:

@@ -50,6 +50,12 @@ def print_json(data: Any) -> None:
     print(json.dumps(data), flush=True)
 
 
+def print_result(result: dict[str, Any] | None, indent: str = "") -> None:
+    """A game's result in one line, if it has one."""
+    if result:
+        print(f"{indent}result: " + ", ".join(f"{name} {value}" for name, value in result.items()))
+
+
 @contextlib.contextmanager
 def stdout_kept_for_json(as_json: bool) -> Iterator[None]:
     """Under --json, send whatever games, brains and libraries print to standard error."""

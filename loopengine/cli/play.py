@@ -54,8 +54,7 @@ def show_report(report: dict[str, Any]) -> None:
         f"{report['scene']}: {report['ticks']} ticks in {report['seconds']:.1f} s, {report['late_ticks']} late;"
         f" seed {report['seed']}, checksum {report['checksum']}"
     )
-    if report["result"]:
-        print("result: " + ", ".join(f"{name} {value}" for name, value in report["result"].items()))
+    options.print_result(report["result"])
     for name, slot in report["brains"].items():
         if "latency_ms" not in slot:
             continue

@@ -111,5 +111,4 @@ def _show_report(report: dict[str, Any]) -> None:
     print(
         f"{report['ticks']} ticks{',' * whole} {verdict}; seed {report['seed']}, checksum {report['checksum']}"
     )
-    if report["result"]:
-        print("result: " + ", ".join(f"{name} {value}" for name, value in report["result"].items()))
+    options.print_result(report["result"])

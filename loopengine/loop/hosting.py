@@ -38,6 +38,12 @@ class Reply(msgspec.Struct, gc=False):
     spent: bool = False
 
 
+def cannot_pass(error: Exception) -> Reply:
+    """The reply when a call or its answer cannot be pickled or unpickled, at either end of the pipe."""
+    cause = f"something cannot pass between the game and its process: {explain(error)}"
+    return Reply(None, perf_counter(), "crash", cause)
+
+
 class Hosted:
     """One brain. No exception of the brain's gets out: each call gives a `Reply`."""
 
@@ -69,7 +75,7 @@ class Hosted:
         if blueprint.trace:
             blueprint.trace.mkdir(parents=True, exist_ok=True)
             brain.trace(blueprint.trace)
-        self._stamps = _stamp(brain.files()) if blueprint.watch else None
+        self._stamps = stamp(brain.files()) if blueprint.watch else None
         brain.reset(blueprint.seed)
 
     def think(
@@ -131,7 +137,7 @@ class Hosted:
         if perf_counter() - self._watched < WATCH_PERIOD or self._stamps is None:
             return
         self._watched = perf_counter()
-        stamps = _stamp(list(self._stamps))
+        stamps = stamp(list(self._stamps))
         if stamps == self._stamps:
             return
         try:
@@ -140,10 +146,11 @@ class Hosted:
             brain.say(f"keeping the last good version: {explain(error)}")
         else:
             brain.say(f"reloaded {', '.join(f.name for f in stamps if stamps[f] != self._stamps[f])}")
-        self._stamps = _stamp(brain.files()) | stamps
+        self._stamps = stamp(brain.files()) | stamps
 
 
-def _stamp(files: Sequence[Path]) -> dict[Path, tuple[int, int] | None]:
+def stamp(files: Sequence[Path]) -> dict[Path, tuple[int, int] | None]:
+    """Differs from an earlier one once any of the files was saved."""
     stamps: dict[Path, tuple[int, int] | None] = dict.fromkeys(files)
     for file in files:
         # Editors save by renaming, so the file may be missing for a moment.

@@ -17,9 +17,8 @@ from typing import Any
 import cloudpickle
 import psutil
 
-from ..core.errors import explain
 from . import modules
-from .hosting import Blueprint, Reply
+from .hosting import Blueprint, Reply, cannot_pass
 
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; from loopengine.loop.worker import serve; serve()"
 
@@ -75,11 +74,11 @@ class Worker:
         except (BrokenPipeError, EOFError, pickle.UnpicklingError):
             return Reply(None, perf_counter(), "crash", self._ending())
         except Exception as error:
-            return _cannot_pass(error)
+            return cannot_pass(error)
         try:
             reply: Reply = pickle.loads(packed)
         except Exception as error:
-            return _cannot_pass(error)
+            return cannot_pass(error)
         if method == "open" and not reply.fault:
             self.opened.add(name)
         return reply
@@ -128,11 +127,6 @@ class Worker:
             return f"its process exited with status {status}"
         names = {member.value: member.name for member in signal.Signals}
         return f"its process was killed by {names.get(-status, f'signal {-status}')}"
-
-
-def _cannot_pass(error: Exception) -> Reply:
-    cause = f"something cannot pass between the game and its process: {explain(error)}"
-    return Reply(None, perf_counter(), "crash", cause)
 
 
 class ProcessHost:

@@ -7,14 +7,12 @@ import queue
 import signal
 import sys
 import threading
-from time import perf_counter
 from typing import IO, Any
 
 import cloudpickle
 
-from ..core.errors import explain
 from . import modules
-from .hosting import Host, Reply
+from .hosting import Host, cannot_pass
 
 _PR_SET_PDEATHSIG = 1
 
@@ -40,8 +38,7 @@ def serve() -> None:
             name, method, arguments = pickle.loads(call)
             packed = cloudpickle.dumps(host.call(number, name, method, arguments))
         except Exception as error:
-            cause = f"something cannot pass between the game and its process: {explain(error)}"
-            packed = pickle.dumps(Reply(None, perf_counter(), "crash", cause))
+            packed = pickle.dumps(cannot_pass(error))
         pickle.dump(packed, replies)
         replies.flush()
         if method == "think" and calls.empty():

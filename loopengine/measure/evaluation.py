@@ -10,6 +10,7 @@ from typing import Any
 
 from ..core.errors import InputError, RunError, suggest
 from ..core.frozen import jsonable
+from ..loop.hosting import stamp
 from . import playing
 from .entrants import MAX_GAMES, Entrant, entrants_of, seeds_of
 from .jobs import Job, Outcome, Runner, open_runner
@@ -178,7 +179,7 @@ class _Games:
 
     def _keep(self, number: int, place: int, outcome: Outcome) -> None:
         survey, name = self._surveys[number].value, self._entrants[number].name
-        if number not in self._edited and playing.stamps(survey.bundle.files) != survey.stamps:
+        if number not in self._edited and stamp(survey.bundle.files) != survey.stamps:
             self._edited.add(number)
             _log.warning("a file of %s was saved during the evaluation; run it again for sound figures", name)
         if number not in self._edited:

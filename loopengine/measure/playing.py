@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..core.errors import RunError
+from ..loop.hosting import stamp
 from .bundles import Bundle, bundle
 from .job_process import Pulse
 
@@ -26,7 +27,7 @@ class Survey(NamedTuple):
     bundle: Bundle
     fingerprint: str
     """It changes with anything that could change the entrant's results."""
-    stamps: Sequence[object]
+    stamps: object
     result: dict[str, Any]
     """The game's, before the first tick."""
 
@@ -41,7 +42,7 @@ def survey(source: Any, set: Sequence[str], brain: Sequence[str], hurried: bool,
     if hurried:
         pulse.allow(bundle(scene, with_files=False).seconds + PROCESS_START_SECONDS)
     made = bundle(scene)
-    before = stamps(made.files)
+    before = stamp(made.files)
     classes: list[type] = [scene.game]
     for spec in scene.brains.values():
         classes += [one.brain for one in (spec, spec.fallback) if one]
@@ -51,11 +52,6 @@ def survey(source: Any, set: Sequence[str], brain: Sequence[str], hurried: bool,
         with file.open("rb") as stream:
             digest.update(hashlib.file_digest(stream, "blake2b").digest())
     return Survey(made, digest.hexdigest(), before, build_world(scene).result())
-
-
-def stamps(files: Sequence[Path]) -> list[object]:
-    """Tells whether files were saved since."""
-    return [file.exists() and (file.stat().st_mtime_ns, file.stat().st_size) for file in files]
 
 
 def play(
