@@ -37,7 +37,7 @@ def bench(
 ) -> None:
     """Measure the frame rate with a scene's brains, beside a brainless baseline."""
     from ..measure import bench as measuring
-    from ..measure.frame_report import FILES, tables
+    from ..measure.bench.presenting import FILES, tables
     from ..measure.report import print_table
 
     def work() -> dict[str, Any]:

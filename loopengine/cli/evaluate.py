@@ -84,7 +84,7 @@ def evaluate(
 
 
 def _show(report: dict[str, Any], out: Path | None) -> None:
-    from ..measure.evaluation_report import failures, tables
+    from ..measure.evaluation.presenting import failures, tables
     from ..measure.report import print_table
 
     for table in tables(report):

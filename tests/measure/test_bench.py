@@ -10,9 +10,9 @@ import pytest
 from loopengine import Brain, Decision, Game, InputError, RunError
 from loopengine.loop.playback import Stop
 from loopengine.measure.bench import bench
-from loopengine.measure.frame_figures import figures_of
-from loopengine.measure.frames import Pair, Variant, rounds_for, variants_of
-from loopengine.measure.trial import Frame, Trial
+from loopengine.measure.bench.figures import figures_of
+from loopengine.measure.bench.rounds import Pair, Variant, rounds_for, variants_of
+from loopengine.measure.bench.trial import Frame, Trial
 
 SAMPLE = Path(__file__).parent / "bench-1.json"
 

@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 
 import loopengine
 from loopengine import InputError, RunError
-from loopengine.measure.entrants import entrants_of, seeds_of
 from loopengine.measure.evaluation import evaluate
+from loopengine.measure.evaluation.entrants import entrants_of, seeds_of
+from loopengine.measure.evaluation.store import Store
+from loopengine.measure.evaluation.summary import summarise
 from loopengine.measure.jobs import Job, open_runner
-from loopengine.measure.store import Store
-from loopengine.measure.summary import summarise
 
 CART = """
 import os, time

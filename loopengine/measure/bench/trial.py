@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any, NamedTuple, cast
 
-from ..core.picture import Picture
-from ..loop.engine import Engine
-from ..loop.playback import Control, PanelEntry, Playback, Stop
-from ..loop.slots import BrainSlot, Slot
-from ..loop.tally import Tally
-from ..loop.thinker import Thinker
-from ..loop.timings import Timings
-from ..loop.world import Decisions
-from ..view.viewer import Screen, Viewer
+from ...core.picture import Picture
+from ...loop.engine import Engine
+from ...loop.playback import Control, PanelEntry, Playback, Stop
+from ...loop.slots import BrainSlot, Slot
+from ...loop.tally import Tally
+from ...loop.thinker import Thinker
+from ...loop.timings import Timings
+from ...loop.world import Decisions
+from ...view.viewer import Screen, Viewer
 
 
 class Frame(NamedTuple):

@@ -7,10 +7,10 @@ from importlib import metadata
 from time import perf_counter
 from typing import Any
 
-from ..core.errors import InputError, RunError, explain
+from ...core.errors import InputError, RunError, explain
+from . import Runner
 from .bundles import Bundle, Parcel
-from .job_process import Outcome, Processes, Task
-from .jobs import Runner
+from .processes import Outcome, Processes, Task
 
 CONNECT_SECONDS = 10
 NO_WORKER_SECONDS = 120

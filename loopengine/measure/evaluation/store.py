@@ -5,7 +5,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from ..core.errors import InputError
+from ...core.errors import InputError
 
 VERSION = 1
 RESULTS = "results.jsonl"

@@ -7,14 +7,14 @@ from typing import Any
 from rich.console import Console
 from rich.progress import track
 
-from ..core.errors import RunError
-from ..loop.playback import Stop
-from ..scene.loading import Source
-from ..view.showing import choose_view
-from .frame_figures import VERSION, figures_of
-from .frame_report import check_folder, write_files
-from .frames import open_screen, play_rounds, rounds_for, variants_of
-from .machine import machine
+from ...core.errors import RunError
+from ...loop.playback import Stop
+from ...scene.loading import Source
+from ...view.showing import choose_view
+from ..machine import machine
+from .figures import VERSION, figures_of
+from .presenting import check_folder, write_files
+from .rounds import open_screen, play_rounds, rounds_for, variants_of
 
 
 def bench(

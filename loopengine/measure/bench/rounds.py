@@ -7,17 +7,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..core.errors import InputError, LoopError, RunError, explain
-from ..loop.engine import Engine
-from ..loop.playback import Stop
-from ..loop.spec import Mode
-from ..loop.world import Decisions
-from ..scene.building import build_engine, build_world
-from ..scene.loading import Source, load_scene
-from ..scene.model import Scene
-from ..scene.presets import pairs
-from ..view.stage import Stage
-from ..view.viewer import Screen
+from ...core.errors import InputError, LoopError, RunError, explain
+from ...loop.engine import Engine
+from ...loop.playback import Stop
+from ...loop.spec import Mode
+from ...loop.world import Decisions
+from ...scene.building import build_engine, build_world
+from ...scene.loading import Source, load_scene
+from ...scene.model import Scene
+from ...scene.presets import pairs
+from ...view.stage import Stage
+from ...view.viewer import Screen
 from .trial import Stopwatch, Trial
 
 MAX_VARIANTS, MAX_SECONDS = 32, 3600
@@ -107,12 +107,12 @@ def rounds_for(seconds: float, rounds: int | None) -> int:
 def open_screen(view: str, title: str) -> Iterator[tuple[Screen, str]]:
     """The screen of a view, and what it is in words."""
     if view == "window":
-        from ..view.window import open_window
+        from ...view.window import open_window
 
         with open_window(title) as window:
             yield window, "window of {}x{} on {}".format(*window.stage.size, window.renderer)
     elif view == "terminal":
-        from ..view.terminal import FRAME_RATE, open_terminal
+        from ...view.terminal import FRAME_RATE, open_terminal
 
         with open_terminal() as terminal:
             terminal.frame_rate = FRAME_RATE

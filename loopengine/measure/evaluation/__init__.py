@@ -8,12 +8,12 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from ..core.errors import InputError, RunError, suggest
-from ..core.frozen import jsonable
-from ..loop.hosting import stamp
+from ...core.errors import InputError, RunError, suggest
+from ...core.frozen import jsonable
+from ...loop.hosting import stamp
+from ..jobs import Job, Outcome, Runner, open_runner
 from . import playing
 from .entrants import MAX_GAMES, Entrant, entrants_of, seeds_of
-from .jobs import Job, Outcome, Runner, open_runner
 from .store import VERSION, Store
 from .summary import figures_of, summarise
 
@@ -89,7 +89,7 @@ def evaluate(
         )
         failure += f" after {len(runs)} of {total} games; {resume}"
     elif folder:
-        from .evaluation_report import write_reports
+        from .presenting import write_reports
 
         write_reports(report, folder)
     if not (failure or any(run["status"] == "ok" for run in runs)):

@@ -9,13 +9,13 @@ from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..core.errors import RunError
-from ..loop.hosting import stamp
-from .bundles import Bundle, bundle
-from .job_process import Pulse
+from ...core.errors import RunError
+from ...loop.hosting import stamp
+from ..jobs.bundles import Bundle, bundle
+from ..jobs.processes import Pulse
 
 if TYPE_CHECKING:
-    from ..scene.model import Scene
+    from ...scene.model import Scene
 
 PROCESS_START_SECONDS = 8
 _COUNTS = ("decisions", "stale", "missed", "errors", "restarts")
@@ -34,8 +34,8 @@ class Survey(NamedTuple):
 
 def survey(source: Any, set: Sequence[str], brain: Sequence[str], hurried: bool, pulse: Pulse) -> Survey:
     """If `hurried`, it gets little more time to start than to decide, lest it keep a whole class waiting."""
-    from ..scene.building import build_world
-    from ..scene.loading import load_scene
+    from ...scene.building import build_world
+    from ...scene.loading import load_scene
 
     _quieten()
     scene = load_scene(source, set=set, brain=brain, seed=0)
@@ -61,7 +61,7 @@ def play(
 
     In the `contested` slots, a brain that never writes anything fails.
     """
-    from ..running import run
+    from ...running import run
 
     _quieten()
     report = run(scene, view="none", fast=True, ticks=ticks, seed=seed, stop=pulse)

@@ -11,8 +11,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..core.errors import InputError
-from ..scene.document import Origin, plain, read_text
+from ...core.errors import InputError
+from ...scene.document import Origin, plain, read_text
 
 MAX_ENTRANTS = 1000
 MAX_GAMES = 200_000

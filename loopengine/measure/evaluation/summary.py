@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ..intervals import mean_interval, paired_interval
 from .entrants import Entrant
-from .intervals import mean_interval, paired_interval
 
 Run = Mapping[str, Any]
 _LARGEST = 1e150

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..core.errors import InputError
+from ...core.errors import InputError
 from .bundles import Bundle, bundle
-from .job_process import Outcome as Outcome
-from .job_process import Processes, Task
+from .processes import Outcome as Outcome
+from .processes import Processes, Task
 
 if TYPE_CHECKING:
-    from ..scene.model import Scene
+    from ...scene.model import Scene
 
 MAX_WORKERS = 1024
 _AHEAD = 2

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .intervals import Interval
-from .machine import machine
-from .report import Plot, Table, new_figure, plain, write_csv, write_html
+from ..intervals import Interval
+from ..machine import machine
+from ..report import Plot, Table, new_figure, plain, write_csv, write_html
 from .store import REPORTS
 from .summary import figures_of, numbers_in
 

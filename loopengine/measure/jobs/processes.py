@@ -7,14 +7,14 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple
 
-from ..core.brain import Brain, Context
-from ..core.errors import InputError, RunError, explain
-from ..core.settings import Settings
-from ..loop import modules
-from ..loop.executors import STARTUP_SECONDS, Executor
-from ..loop.hosting import Blueprint
-from ..loop.playback import Stop
-from ..loop.spec import Limits
+from ...core.brain import Brain, Context
+from ...core.errors import InputError, RunError, explain
+from ...core.settings import Settings
+from ...loop import modules
+from ...loop.executors import STARTUP_SECONDS, Executor
+from ...loop.hosting import Blueprint
+from ...loop.playback import Stop
+from ...loop.spec import Limits
 from .bundles import STARTING_MB, Bundle, own_modules
 
 _POLL_SECONDS = 0.2

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ..scene.model import Scene
+    from ...scene.model import Scene
 
 MAX_SHIPPED_MB = 512
 _PACKAGES = ("loopengine.games", "loopengine.brains", "loopengine.configs", "loopengine")
@@ -30,7 +30,7 @@ class Bundle:
     memory_mb: int
 
     def load(self) -> "Scene":
-        from ..scene.loading import load_scene
+        from ...scene.loading import load_scene
 
         if str(self.folder) not in sys.path:
             sys.path.append(str(self.folder))
@@ -39,7 +39,7 @@ class Bundle:
 
 def bundle(scene: "Scene", with_files: bool = True) -> Bundle:
     """Finding the files starts the scene's brains, so it raises if one cannot start."""
-    from ..scene.copying import all_files
+    from ...scene.copying import all_files
 
     folder, files = scene.document.origin.folder, []
     if with_files:
@@ -82,7 +82,7 @@ class Parcel:
 
     @classmethod
     def of(cls, bundle: Bundle) -> "Parcel":
-        from ..core.errors import InputError
+        from ...core.errors import InputError
 
         homes = {package: _home(package) for package in _PACKAGES}
         installed = {}

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError
-from .frame_figures import COUNTS, LATE, PARTS, pooled_latencies
-from .frames import Variant
-from .intervals import Interval
-from .report import Plot, Table, new_figure, plain, write_csv, write_html
+from ...core.errors import InputError
+from ..intervals import Interval
+from ..report import Plot, Table, new_figure, plain, write_csv, write_html
+from .figures import COUNTS, LATE, PARTS, pooled_latencies
+from .rounds import Variant
 
 FILES = ("bench.json", "summary.csv", "frames.csv", "report.html")
 AVERAGED = 25

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .frames import Pair, Variant
-from .intervals import Interval, mean_interval, paired_interval
+from ..intervals import Interval, mean_interval, paired_interval
+from .rounds import Pair, Variant
 from .trial import Trial
 
 VERSION = 1
