@@ -14,10 +14,10 @@ import numpy as np
 from figures import Figure, main
 
 from loopengine import Percept, Sensors, build_engine, context_for, load_scene
-from loopengine.brains.twin.brain import Twin
 from loopengine.brains.twin.card import REFERENCE_STEPS, SHIPPED
-from loopengine.brains.twin.models import open_models
-from loopengine.brains.twin.reference import open_reference
+from loopengine.brains.twin.playing.brain import Twin
+from loopengine.brains.twin.playing.models import open_models
+from loopengine.brains.twin.scoring.baselines import open_reference
 
 OWN, APART, ROUNDS = 3000, 37, 7
 

@@ -13,9 +13,9 @@ from pathlib import Path
 from figures import Figure, main
 
 from loopengine import load_scene
-from loopengine.brains.twin.record import record
-from loopengine.brains.twin.scores import summarise
-from loopengine.brains.twin.scoring import BASELINES, run_trial
+from loopengine.brains.twin.logs.recording import record
+from loopengine.brains.twin.scoring.report import summarise
+from loopengine.brains.twin.scoring.trial import BASELINES, run_trial
 
 PLAYERS = ("bot", "bot", "bot", "ppo")
 ROWS, SEED, OUTAGES = 400_000, 900_001, 3000

@@ -15,12 +15,12 @@ from figures import Figure, main
 
 from loopengine import load_scene
 from loopengine.brains.twin.card import REFERENCE, SHIPPED, TWIN
-from loopengine.brains.twin.dataset import TRAINING, load_dataset
-from loopengine.brains.twin.layout import layout_of
-from loopengine.brains.twin.lessons import BehaviourLesson, DynamicsLesson, ReferenceLesson
-from loopengine.brains.twin.logs import SHARD_ROWS, LogWriter
-from loopengine.brains.twin.rebuilding import RATES, ROWS
-from loopengine.brains.twin.record import play_shard
+from loopengine.brains.twin.logs.folder import SHARD_ROWS, LogWriter
+from loopengine.brains.twin.logs.recording import play_shard
+from loopengine.brains.twin.logs.section import layout_of
+from loopengine.brains.twin.training.dataset import TRAINING, load_dataset
+from loopengine.brains.twin.training.lessons import BehaviourLesson, DynamicsLesson, ReferenceLesson
+from loopengine.brains.twin.training.rebuilding import RATES, ROWS
 
 STEPS = 20
 

@@ -48,12 +48,12 @@ def record(
     json: JsonOption = False,
 ) -> None:
     """Write state logs from new games under the virtual clock."""
-    from . import record
+    from .logs import recording
 
     def work() -> dict[str, Any]:
         loaded = scene_from(scene, set, brain, seed)
         with _progress() as show:
-            return record.record(
+            return recording.record(
                 loaded,
                 rows,
                 out,
@@ -92,7 +92,7 @@ def import_files(
     json: JsonOption = False,
 ) -> None:
     """Write state logs from recordings, or from other programs' CSV files."""
-    from .importing import Options, import_files
+    from .logs.importing import Options, import_files
 
     options = Options(scene, set or (), _pairs(column, "--column"), rate, _pairs(player, "--player"), append)
     report_on(lambda: import_files(files, out, options), json, _show_logs)
@@ -123,12 +123,12 @@ def train(
 ) -> None:
     """Train the networks on logs, and export them to ONNX."""
     _need_torch()
-    from . import training
+    from .training import course
 
     def work() -> dict[str, Any]:
         with _progress() as show:
-            options = training.Options(architecture, split, epochs, seed, device, resume, force, rate or ())
-            return training.train(logs, out, options, show)
+            options = course.Options(architecture, split, epochs, seed, device, resume, force, rate or ())
+            return course.train(logs, out, options, show)
 
     report_on(work, json, _show_training)
 
@@ -155,16 +155,15 @@ def score(
     """Measure the closed-loop error of the twin, its baselines and your own fallbacks, on the same outages."""
     from loopengine.measure.report import print_table
 
-    from . import scores, scoring
+    from .scoring import report as scores
+    from .scoring.trial import run_trial
 
     def work() -> dict[str, Any]:
         if out and not force and (found := next((f for f in scores.FILES if (out / f).exists()), None)):
             raise InputError(f"{out / found} exists; name another folder, or overwrite it with --force")
         theirs = _pairs(predictor, "--predictor")
         with _progress() as show:
-            trial = scoring.run_trial(
-                logs, models, theirs, scene=scene, count=outages, seed=seed, progress=show
-            )
+            trial = run_trial(logs, models, theirs, scene=scene, count=outages, seed=seed, progress=show)
         report = scores.summarise(trial)
         if out:
             scores.write_files(out, trial, report)
@@ -185,7 +184,7 @@ def rebuild(
 ) -> None:
     """Rebuild every model that comes with loopengine. Run again, it goes on where it stopped."""
     _need_torch()
-    from .rebuilding import rebuild
+    from .training.rebuilding import rebuild
 
     with _progress() as show:
         rebuild(work, install, show)

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from loopengine import load_scene
-from loopengine.brains.twin.layout import layout_of
-from loopengine.brains.twin.logs import LogWriter
-from loopengine.brains.twin.record import play_shard
+from loopengine.brains.twin.logs.folder import LogWriter
+from loopengine.brains.twin.logs.recording import play_shard
+from loopengine.brains.twin.logs.section import layout_of
 
 CART = """
 import enum

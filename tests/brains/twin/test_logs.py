@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 import loopengine
 from loopengine import InputError, load_scene
-from loopengine.brains.twin.dataset import TEST, TRAINING, VALIDATION, Dataset
-from loopengine.brains.twin.importing import Options, import_files
-from loopengine.brains.twin.layout import layout_of
-from loopengine.brains.twin.logs import LOGS, LogWriter, Stretch, read_logs, read_manifest, shard_text
-from loopengine.brains.twin.record import record, with_pool
-from loopengine.brains.twin.sheets import Sheet
-from loopengine.measure.bundles import bundle
+from loopengine.brains.twin.logs.folder import LOGS, LogWriter, Stretch, read_logs, read_manifest, shard_text
+from loopengine.brains.twin.logs.importing import Options, import_files
+from loopengine.brains.twin.logs.recording import record, with_pool
+from loopengine.brains.twin.logs.section import layout_of
+from loopengine.brains.twin.logs.sheets import Sheet
+from loopengine.brains.twin.training.dataset import TEST, TRAINING, VALIDATION, Dataset
+from loopengine.measure.jobs.bundles import bundle
 
 
 def read(folder):
@@ -180,7 +180,7 @@ def test_foreign_files_are_mapped_joined_and_resampled(logs, layout, tmp_path):
 
 
 def test_a_bad_file_leaves_no_half_import(layout, logs, tmp_path, monkeypatch):
-    monkeypatch.setattr("loopengine.brains.twin.importing.SHARD_ROWS", 100)
+    monkeypatch.setattr("loopengine.brains.twin.logs.importing.SHARD_ROWS", 100)
     np.savetxt(
         tmp_path / "good.csv",
         read(logs)[0].rows[:300],

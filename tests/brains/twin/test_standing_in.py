@@ -3,11 +3,12 @@ import pytest
 
 import loopengine
 from loopengine import Circle, InputError, Line, Percept, build_engine, context_for, load_scene
-from loopengine.brains.twin.brain import Twin
-from loopengine.brains.twin.logs import rally_breaks, read_logs
-from loopengine.brains.twin.models import open_models
-from loopengine.brains.twin.scores import summarise
-from loopengine.brains.twin.scoring import HORIZONS, run_trial
+from loopengine.brains.twin.logs.folder import read_logs
+from loopengine.brains.twin.logs.spans import rally_breaks
+from loopengine.brains.twin.playing.brain import Twin
+from loopengine.brains.twin.playing.models import open_models
+from loopengine.brains.twin.scoring.report import summarise
+from loopengine.brains.twin.scoring.trial import HORIZONS, run_trial
 
 OUTAGE = "net.clients.left.link.outages=[{at_ms: 1000, for_ms: 1500}]"
 

@@ -5,16 +5,16 @@ from hypothesis import strategies as st
 
 import loopengine
 from loopengine import InputError, load_scene
-from loopengine.brains.twin.record import record
-from loopengine.brains.twin.regimes import find_regimes
-from loopengine.brains.twin.scores import summarise
-from loopengine.brains.twin.scoring import run_trial
+from loopengine.brains.twin.logs.recording import record
+from loopengine.brains.twin.scoring.report import summarise
+from loopengine.brains.twin.scoring.trial import run_trial
+from loopengine.brains.twin.training.regimes import find_regimes
 
 
 @pytest.fixture
 def training():
     pytest.importorskip("torch").set_num_threads(1)
-    return pytest.importorskip("loopengine.brains.twin.training")
+    return pytest.importorskip("loopengine.brains.twin.training.course")
 
 
 @settings(max_examples=10)
@@ -70,7 +70,7 @@ def test_an_interrupted_training_resumes_to_the_same_network(training, logs, tmp
 
 
 def test_training_stops_when_the_validation_loss_does_not_fall(training, logs, tmp_path, monkeypatch):
-    monkeypatch.setattr("loopengine.brains.twin.fitting.PATIENCE", 1)
+    monkeypatch.setattr("loopengine.brains.twin.training.fitting.PATIENCE", 1)
     monkeypatch.setattr(training.ReferenceLesson, "rate", 0.0)
     report = training.train([logs], tmp_path, training.Options("reference", device="cpu", rates=[50]))
     assert report["networks"]["reference-50"]["epochs"] == 2

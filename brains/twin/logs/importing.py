@@ -14,10 +14,13 @@ from loopengine import InputError, Scene, build_world, load_scene, suggest
 from loopengine.recording.format import MAGIC
 from loopengine.recording.replay import Replay, open_replay
 
-from .layout import SLOT_KEYS, Layout, layout_of, sensors_for
-from .logs import SHARD_ROWS, LogWriter, Stretch, runs, shard_text, single_precision
-from .record import Scribe
+from ..layout import SLOT_KEYS, Layout
+from ..values import sensors_for
+from .folder import SHARD_ROWS, LogWriter, Stretch, shard_text, single_precision
+from .recording import Scribe
+from .section import layout_of
 from .sheets import Sheet
+from .spans import runs
 
 
 class Options(NamedTuple):

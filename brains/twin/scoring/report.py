@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from loopengine.measure.intervals import mean_interval
 from loopengine.measure.report import Plot, Table, new_figure, plain, write_csv, write_html
 
-from .models import Floats
-from .scoring import HORIZONS, Trial
+from ..playing.models import Floats
+from .trial import HORIZONS, Trial
 
 FILES = ("score.html", "score.csv", "score.json")
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from .card import REFERENCE, REFERENCE_STEPS, VERSION, ReferenceCard
-from .documents import read_document
-from .layout import Layout
-from .models import Floats, Network
+from ..card import REFERENCE, REFERENCE_STEPS, VERSION, ReferenceCard
+from ..documents import read_document
+from ..layout import Layout
+from ..playing.models import Floats, Network
 
 
 class ReferenceModel:

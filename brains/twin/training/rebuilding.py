@@ -13,9 +13,9 @@ import psutil
 
 from loopengine import RunError, load_scene
 
-from .card import REFERENCE, SHIPPED, TWIN, VERSION, ReferenceCard
-from .documents import read_document, write_document
-from .record import record
+from ..card import REFERENCE, SHIPPED, TWIN, VERSION, ReferenceCard
+from ..documents import read_document, write_document
+from ..logs.recording import record
 
 ROWS, SEED = 6_000_000, 1
 RATES = (20, 50)

@@ -7,10 +7,10 @@ import numpy as np
 
 from loopengine import Circle, Color, Line, Shape
 
-from .card import WARM_UP, path_ticks
+from ..card import WARM_UP, path_ticks
+from ..layout import Layout
 from .forecast import unfold
 from .imitator import Imitator
-from .layout import Layout
 from .models import Floats, Models
 
 FORETOLD: Color = (255, 184, 64)

@@ -13,15 +13,15 @@ import torch
 from loopengine import InputError
 from loopengine.measure.report import Plot, new_figure, write_html
 
-from .card import REFERENCE, TWIN, VERSION, ReferenceCard, TwinCard
+from ..card import REFERENCE, TWIN, VERSION, ReferenceCard, TwinCard
+from ..documents import write_document
+from ..layout import Layout
+from ..playing.models import Network
+from ..scoring.baselines import ReferenceModel
 from .dataset import VALIDATION, Dataset, Split, load_dataset
-from .documents import write_document
 from .exporting import Exporter
 from .fitting import Fitting
-from .layout import Layout
 from .lessons import BehaviourLesson, DynamicsLesson, Lesson, ReferenceLesson
-from .models import Network
-from .reference import ReferenceModel
 
 L = TypeVar("L", bound=Lesson)
 EPOCHS = {"twin": 30, "reference": 200}

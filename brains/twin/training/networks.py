@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from .card import REACH, STACK, Scaling, path_ticks
-from .layout import Layout
+from ..card import REACH, STACK, Scaling, path_ticks
+from ..layout import Layout
 from .regimes import Regimes
 
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from loopengine import Rng
 
-from .card import HABIT_EVERY, HABITS, STACK, WINDOW, path_ticks
-from .layout import pick
+from ..card import HABIT_EVERY, HABITS, STACK, WINDOW, path_ticks
+from ..values import pick
 from .models import Floats, Models
 from .questions import Question, Queue, Recall
 

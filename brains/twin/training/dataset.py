@@ -2,36 +2,22 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from loopengine import InputError, derive_seed
 
-from .card import Scaling
-from .layout import Layout
-from .logs import Stretch, rally_breaks, read_logs, read_manifest
+from ..card import Scaling
+from ..layout import Layout
+from ..logs.folder import Stretch, read_logs, read_manifest
+from ..logs.spans import Indexes, Spans, rally_breaks, spans
 
 Split = Literal["match", "player"]
 TRAINING, VALIDATION, TEST = range(3)
 MAX_ROWS = 50_000_000
 MAX_CHOICES = 32
-Indexes = NDArray[np.int32]
-
-
-class Spans(NamedTuple):
-    """For each row, the first and last row that a window through it may hold."""
-
-    first: Indexes
-    last: Indexes
-
-
-def spans(breaks: NDArray[np.bool_]) -> Spans:
-    """`breaks` says whether there is one after each row but the last."""
-    starts = np.concatenate([[0], np.flatnonzero(breaks) + 1]).astype(np.int32)
-    lengths = np.diff(starts, append=len(breaks) + 1)
-    return Spans(np.repeat(starts, lengths), np.repeat(starts + lengths - 1, lengths).astype(np.int32))
 
 
 class Dataset:

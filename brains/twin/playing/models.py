@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from loopengine import Context, InputError
 
-from ..onnx.session import Device, open_session
-from .card import SHIPPED, TWIN, VERSION, TwinCard
-from .documents import read_document
+from ...onnx.session import Device, open_session
+from ..card import SHIPPED, TWIN, VERSION, TwinCard
+from ..documents import read_document
 
 Floats = NDArray[np.float32]
 Memory = dict[str, Floats]

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from loopengine import RunError
 
-from ..onnx.session import open_session
-from .card import REFERENCE_STEPS, STACK
+from ...onnx.session import open_session
+from ..card import REFERENCE_STEPS, STACK
 from .networks import Behaviour, Dynamics, Reference
 
 SHAPES = ((1, 1), (3, 7), (64, 2))

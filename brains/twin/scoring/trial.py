@@ -11,15 +11,15 @@ import numpy as np
 
 from loopengine import InputError, Scene, load_scene
 
-from .card import REFERENCE, SHIPPED, WARM_UP
-from .forecast import forecast, forecast_with_paddles
-from .imitator import Imitator
-from .layout import SLOT_KEYS, Layout
-from .logs import Manifest, Stretch, read_logs, read_manifest
-from .models import Floats, Models, open_models
+from ..card import REFERENCE, SHIPPED, WARM_UP
+from ..layout import SLOT_KEYS, Layout
+from ..logs.folder import Manifest, Stretch, read_logs, read_manifest
+from ..playing.forecast import forecast, forecast_with_paddles
+from ..playing.imitator import Imitator
+from ..playing.models import Floats, Models, open_models
+from ..playing.questions import Queue
+from .baselines import ReferenceModel, dead_reckoning, open_reference
 from .outages import Outage, Stage, draw_outages, rows_around
-from .questions import Queue
-from .reference import ReferenceModel, dead_reckoning, open_reference
 
 HORIZONS = (100, 200, 500, 1000, 2000)
 MAX_ROWS = 500_000

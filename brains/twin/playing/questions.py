@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .card import STACK
+from ..card import STACK
 from .models import Floats, Models
 
 _KEPT_MEMORIES = 4

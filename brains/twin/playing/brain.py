@@ -10,13 +10,13 @@ import numpy as np
 import loopengine
 from loopengine import Brain, Decision, InputError, Percept, Shape, StateField
 
-from ..onnx.session import Device
-from .card import WARM_UP
+from ...onnx.session import Device
+from ..card import WARM_UP
+from ..values import numbers_of, value_of
 from .forecast import Ghost
 from .imitator import Imitator
-from .layout import numbers_of, value_of
 from .models import load_models
-from .paths import Paths
+from .overlay import Paths
 from .questions import Queue, shared_queue
 
 

@@ -11,8 +11,10 @@ import numpy as np
 from loopengine import Checked, InputError, Rng, RunError, Scene, World, build_engine, derive_seed, load_scene
 from loopengine.measure.jobs import Job, open_runner
 
-from .layout import Layout, layout_of, numbers_of, sensors_for
-from .logs import SHARD_ROWS, LogWriter, Stretch, shard_text, single_precision
+from ..layout import Layout
+from ..values import numbers_of, sensors_for
+from .folder import SHARD_ROWS, LogWriter, Stretch, shard_text, single_precision
+from .section import layout_of
 
 LONGEST_MATCH = 10_000
 _CANDIDATE = "_player-"

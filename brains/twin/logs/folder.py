@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from loopengine import InputError
 
-from .documents import read_document, write_document
-from .layout import Layout
+from ..documents import read_document, write_document
+from ..layout import Layout
 from .sheets import Sheet
+from .spans import runs
 
 VERSION = 1
 MANIFEST = "logs.json"
@@ -193,15 +194,3 @@ def single_precision(rows: Any, source: object) -> NDArray[np.float32]:
     if not (np.abs(values) < 1e15).all():
         raise InputError(f"{source}: a value is not a number, or is over 1e15")
     return values.astype(np.float32)
-
-
-def runs(breaks: NDArray[np.bool_]) -> Iterable[tuple[int, int]]:
-    """The start and end of each run of rows, given whether there is a break after each row but the last."""
-    edges = [0, *(np.flatnonzero(breaks) + 1).tolist(), len(breaks) + 1]
-    return itertools.pairwise(edges)
-
-
-def rally_breaks(layout: Layout, rows: NDArray[np.float32]) -> NDArray[np.bool_]:
-    """Whether the next row is of another rally."""
-    marks = rows[:, layout.places(layout.rally)]
-    return np.asarray((marks[1:] != marks[:-1]).any(1))

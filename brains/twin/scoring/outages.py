@@ -8,10 +8,11 @@ import numpy as np
 
 from loopengine import Brain, Checked, Crew, Rng, RunError, Scene, Slot, StatePath, World, build_engine
 
-from .dataset import spans
-from .layout import Layout, numbers_of, sensors_for, value_of
-from .logs import Stretch, rally_breaks
-from .models import Floats
+from ..layout import Layout
+from ..logs.folder import Stretch
+from ..logs.spans import rally_breaks, spans
+from ..playing.models import Floats
+from ..values import numbers_of, sensors_for, value_of
 
 WARM_UP_TICKS = 250
 """What a fallback that observes, but has no snapshot, is shown before each outage."""

@@ -10,8 +10,9 @@ from torch.nn import functional
 
 from loopengine import InputError
 
-from .card import HABIT_EVERY, HABITS, REACH, REFERENCE_STEPS, STACK, WINDOW
-from .dataset import TEST, TRAINING, VALIDATION, Dataset, Indexes
+from ..card import HABIT_EVERY, HABITS, REACH, REFERENCE_STEPS, STACK, WINDOW
+from ..logs.spans import Indexes
+from .dataset import TEST, TRAINING, VALIDATION, Dataset
 from .networks import Behaviour, Dynamics, Reference
 from .regimes import find_regimes
 

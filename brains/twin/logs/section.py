@@ -1,0 +1,103 @@
+"""From a scene's `predictor:` section to the layout of its logs."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from loopengine import InputError, Scene, Sensors, SensorSpec, StateField, build_world, part_for, suggest
+
+from ..layout import SLOT_KEYS, Layout, Seat
+from ..settings import PredictorSettings
+from ..values import numbers_of, sensors_for
+
+
+def layout_of(scene: Scene) -> Layout:
+    """The scene's `predictor:` section with its defaults filled in, checked against the game's state."""
+    section, state = scene.section("predictor", PredictorSettings), build_world(scene).game.state
+    try:
+        for name in (*section.players, *section.mirror):
+            if name not in scene.brains:
+                raise ValueError(f'the scene has no slot "{name}"{suggest(name, scene.brains)}')
+        players = section.players or [name for name, spec in scene.brains.items() if spec.slot.actuators]
+        if not players:
+            raise ValueError("no slot has actuators, so there is no player to learn from")
+        commands = {name: _commands(scene, name, section) for name in players}
+        taken = {*section.rules, *(path for paths in commands.values() for path in paths)}
+        physics = section.physics or tuple(path for path in _floats(state) if path not in taken)
+        if not physics:
+            raise ValueError("the state has no floats; list the numbers that move under `physics`")
+        bodies = _bodies(commands, physics)
+        settings = scene.settings.model_dump(mode="json")
+        layout = Layout(
+            scene.game.__name__,
+            {key: value for key, value in settings.items() if key not in section.any_settings},
+            scene.tick_rate,
+            physics,
+            section.rules,
+            tuple(_seat(scene, name, section, commands[name], physics, bodies[name]) for name in players),
+            section.ball or physics,
+            section.velocity,
+            section.rally,
+        )
+        numbers_of(sensors_for(layout, state).fields, layout.columns)
+    except (ValueError, InputError) as error:
+        raise InputError(f"{scene.name}: predictor: {error}") from None
+    return layout
+
+
+def _expanded(scene: Scene, name: str, paths: Iterable[str]) -> tuple[str, ...]:
+    try:
+        return tuple(path.format_map({"slot": name, **scene.brains[name].slot.vars}) for path in paths)
+    except (LookupError, AttributeError) as error:
+        raise ValueError(f'the slot "{name}" has no variable {error} in `vars`') from None
+
+
+def _commands(scene: Scene, name: str, section: PredictorSettings) -> tuple[str, ...]:
+    if scene.brains[name].slot.each:
+        raise ValueError(f'the slot "{name}" has `each`; name single slots under `players`')
+    own = tuple(actuator.path for actuator in scene.brains[name].slot.actuators)
+    return _expanded(scene, name, section.commands) or own
+
+
+def _bodies(commands: Mapping[str, tuple[str, ...]], physics: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
+    """What moves beside each player's commands. Its opponent, replayed exactly, would flatter any error."""
+    bodies = {}
+    for name, paths in commands.items():
+        owners = tuple(path.rpartition(".")[0] + "." for path in paths)
+        bodies[name] = tuple(path for path in physics if path.startswith(owners))
+    # One network serves all players, so their bodies must be alike.
+    alike = len(set(map(len, bodies.values()))) == 1 and all(bodies.values())
+    return bodies if alike else dict.fromkeys(commands, physics)
+
+
+def _seat(
+    scene: Scene,
+    name: str,
+    section: PredictorSettings,
+    commands: tuple[str, ...],
+    physics: tuple[str, ...],
+    body: tuple[str, ...],
+) -> Seat:
+    paddle, behaviour, sees, mirrored = (
+        _expanded(scene, name, paths)
+        for paths in (section.paddle, section.behaviour, section.sees, section.mirror.get(name, ()))
+    )
+    slot = scene.brains[name].slot.model_dump(mode="json", include=SLOT_KEYS, exclude_defaults=True)
+    conceded = _expanded(scene, name, [section.conceded] if section.conceded else [])
+    return Seat(
+        name, commands, behaviour or paddle, paddle or body, sees or physics, mirrored, conceded, slot
+    )
+
+
+def _floats(state: Any) -> Iterable[str]:
+    """The paths of a state's floats, through objects alone."""
+
+    def under(field: StateField) -> Iterable[str]:
+        if field.kind is float and not field.optional:
+            yield field.path
+        for member in field.members.values():
+            yield from under(member)
+
+    names = state if isinstance(state, Mapping) else getattr(state, "__dict__", None) or state.__slots__
+    specs = [SensorSpec(path=part_for(name)) for name in names if not str(name).startswith("_")]
+    for field in Sensors(specs, state).fields.values():
+        yield from under(field)

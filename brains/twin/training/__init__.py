@@ -1,0 +1,1 @@
+"""From logs to a folder of models. The only part that needs PyTorch."""

@@ -1,0 +1,62 @@
+"""From the values of a state to the numbers of a row, and back."""
+
+import enum
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from loopengine import InputError, Sensors, SensorSpec, StateField
+
+from .layout import Layout
+
+
+def sensors_for(layout: Layout, state: Any) -> Sensors:
+    """A sensor for each column, named by its path."""
+    return Sensors([SensorSpec(path=path) for path in layout.columns], state)
+
+
+def pick(keys: Sequence[Any]) -> Callable[[Any], tuple[Any, ...]]:
+    """`operator.itemgetter` that gives a tuple for one key, or none, too."""
+    if len(keys) == 1:
+        key = keys[0]
+        return lambda row: (row[key],)
+    return operator.itemgetter(*keys) if keys else lambda row: ()
+
+
+def numbers_of(
+    fields: Mapping[str, StateField], names: Sequence[str]
+) -> Callable[[Mapping[str, Any]], tuple[Any, ...]]:
+    """From a percept to the readings of those sensors as numbers. A choice that is none becomes its index."""
+    indexes: list[dict[Any, int] | None] = []
+    for field in (fields[name] for name in names):
+        numeric = field.kind is not None and issubclass(field.kind, int | float)
+        if "*" in field.path:
+            raise InputError(
+                f'"{field.path}" is many values; name each element, as in "{field.path.replace("*", "0")}"'
+            )
+        if field.optional or not (numeric or field.choices):
+            raise InputError(
+                f'"{field.path}" is {field.summary}; only single numbers and choices can be logged'
+            )
+        indexes.append(None if numeric else {choice: i for i, choice in enumerate(field.choices or ())})
+    readings = pick(names)
+    if not any(indexes):
+        return readings
+    return lambda percept: tuple(
+        [index[held] if index else held for index, held in zip(indexes, readings(percept), strict=True)]
+    )
+
+
+def value_of(field: StateField) -> Callable[[float], Any]:
+    """The way back: from a number to the nearest value that the field may hold."""
+    if choices := field.choices:
+        plain = [c.value if isinstance(c, enum.Enum) else c for c in choices]
+        known = dict(
+            zip(plain if isinstance(choices[0], int | float) else range(len(plain)), choices, strict=True)
+        )
+        return lambda x: known[x] if x in known else known[min(known, key=lambda near: abs(near - x))]
+    kind: Callable[[float], Any] = round if field.kind is int else float
+    if field.low is None and field.high is None:
+        return kind
+    low, high = (-float("inf") if field.low is None else field.low), field.high
+    return lambda x: kind(max(low, x if high is None else min(high, x)))
