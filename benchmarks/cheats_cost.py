@@ -9,7 +9,7 @@ import time
 from figures import Figure, main
 
 import loopengine
-from loopengine.net.observing import Observers
+from loopengine.net.server.observing import Observers
 
 TICKS = 3000
 

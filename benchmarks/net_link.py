@@ -10,8 +10,8 @@ from figures import Figure, main
 
 from loopengine import load_scene
 from loopengine.loop.spec import Mode
-from loopengine.net.local import LocalMatch
-from loopengine.net.presenting import Presenter
+from loopengine.net.client.presenting import Presenter
+from loopengine.net.local.match import LocalMatch
 
 BAD = {"delay_ms": 75, "jitter_ms": 30, "loss": 0.2}
 SEEDS = range(1, 11)

@@ -19,12 +19,12 @@ import time
 from figures import Figure, main
 
 from loopengine import Rng
-from loopengine.net.connection import Connection
-from loopengine.net.link import links_for
-from loopengine.net.pace import Pace
+from loopengine.net.client.connection import Connection
+from loopengine.net.client.link import links_for
+from loopengine.net.client.pace import Pace
+from loopengine.net.protocol.wire import Join
 from loopengine.net.settings import NetSettings
 from loopengine.net.sockets import LOOPBACK, Port
-from loopengine.net.wire import Join
 
 ROOMS, TICKS, RATE, KEY = 100, 1000, 50, "benchmark"
 LINK = {"delay_ms": 40, "loss": 0.02}

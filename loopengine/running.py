@@ -43,7 +43,7 @@ def run(
     view, stop = choose_view(view), stop or Stop()
     folder = _trace_folder(trace, force)
     if "net" in loaded.sections:
-        from .net.local import run_local
+        from .net.local.match import run_local
 
         return run_local(
             loaded,

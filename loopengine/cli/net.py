@@ -35,7 +35,7 @@ def serve(
     as_json: options.JsonOption = False,
 ) -> None:
     """Host a scene for clients, until every room has played its match."""
-    from ..net import serving
+    from ..net.server import serving
 
     def work() -> dict[str, Any]:
         return serving.serve(
@@ -75,7 +75,7 @@ def join(
     as_json: options.JsonOption = False,
 ) -> None:
     """Play a match on a server."""
-    from ..net import joining
+    from ..net.client import joining
 
     def work() -> dict[str, Any]:
         stop = options.stop_on_signals()

@@ -2,7 +2,7 @@
 
 import dataclasses
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..core.brain import Brain
 from ..core.errors import InputError
@@ -13,13 +13,9 @@ from ..scene.document import plain
 from ..scene.loading import Source, load_scene
 from ..scene.model import Scene
 from ..scene.presets import Overrides
-from .roles import names_of
-from .wire import Welcome
+from .protocol.wire import Welcome
+from .roles import names_of, players_of
 
-if TYPE_CHECKING:
-    from .room import Room
-
-MAX_WELCOME = 1 << 18
 _WIRING = ("sensors", "actuators", "vars", "priority")
 
 
@@ -30,7 +26,7 @@ class _Absent(Brain):
         return None
 
 
-def welcome_for(scene: Scene, room: "Room", slot: str) -> Welcome:
+def welcome_for(scene: Scene, slot: str, room: int, seed: int) -> Welcome:
     document, spec = scene.document, scene.brains[slot]
     # The server's folders are none of a client's business.
     game = {key: held for key, held in document["game"].items() if not _is_private(held)}
@@ -39,20 +35,20 @@ def welcome_for(scene: Scene, room: "Room", slot: str) -> Welcome:
     portable = _is_installed(brain) and not _is_private(brain)
     offered = {
         "game": game,
-        "seed": room.final.seed,
+        "seed": seed,
         "tick_rate": scene.tick_rate,
         "brains": {slot: brain if portable else {key: brain[key] for key in _WIRING if key in brain}},
         "net": document.get("net") or {},
     }
     return Welcome(
-        room.number,
+        room,
         slot,
         names_of(scene).names,
         jsonable(plain(offered)),
         scene.name[:500],
         scene.game.__name__,
         None if portable else spec.label[:500],
-        list(room.players),
+        players_of(scene),
         list(scene.brains),
         [actuator.path for actuator in spec.slot.actuators],
     )

@@ -3,8 +3,8 @@
 from ..core.errors import suggest
 from ..scene.model import Scene
 from ..scene.validation import fault
+from .protocol.wire import Names
 from .settings import NetSettings
-from .wire import Names
 
 SLOWEST, FASTEST = 2, 1000
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Self
 
 from ..core.errors import InputError, RunError
-from .wire import MAX_PACKET, Address
+from .protocol.wire import MAX_PACKET, Address
 
 LOOPBACK = "127.0.0.1"
 MAX_DRAINED = 1024

@@ -5,12 +5,12 @@ import pytest
 
 from loopengine import load_scene
 from loopengine.loop.spec import Mode
-from loopengine.net.client import Client
-from loopengine.net.local import LocalMatch
-from loopengine.net.network import Network
+from loopengine.net.client.client import Client
+from loopengine.net.local.match import LocalMatch
+from loopengine.net.local.network import Network
 from loopengine.net.offer import scene_for
-from loopengine.net.server import Server
-from loopengine.net.wire import Join
+from loopengine.net.protocol.wire import Join
+from loopengine.net.server.server import Server
 
 HERE = Path(__file__).parent
 VIRTUAL = Mode(virtual=True)

@@ -10,8 +10,8 @@ import sys
 import pytest
 
 from loopengine import InputError, load_scene
-from loopengine.net.joining import join
-from loopengine.net.serving import serve
+from loopengine.net.client.joining import join
+from loopengine.net.server.serving import serve
 from loopengine.recording.replay import open_replay
 
 

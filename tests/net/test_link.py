@@ -3,7 +3,7 @@ import statistics
 
 import pytest
 
-from loopengine.net.link import Link
+from loopengine.net.client.link import Link
 from loopengine.net.settings import LinkSettings, NetSettings
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from loopengine import InputError, load_scene
 from loopengine.net.offer import scene_for
-from loopengine.net.wire import encode
+from loopengine.net.protocol.wire import encode
 
 
 @pytest.fixture

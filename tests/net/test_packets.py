@@ -10,11 +10,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from loopengine import RunError
-from loopengine.net import handshake
-from loopengine.net.channel import WINDOW, Channel
-from loopengine.net.handshake import Caller, Gate
-from loopengine.net.parcels import MAX_PARCEL, Fetch
-from loopengine.net.wire import Inputs, Piece, State, Update, encode
+from loopengine.net.protocol import handshake
+from loopengine.net.protocol.channel import WINDOW, Channel
+from loopengine.net.protocol.handshake import Caller, Gate
+from loopengine.net.protocol.parcels import MAX_PARCEL, Fetch
+from loopengine.net.protocol.wire import Inputs, Piece, State, Update, encode
 
 STRANGER = ("stranger", 1)
 ATOMS = (

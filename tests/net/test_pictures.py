@@ -5,8 +5,8 @@ import itertools
 import pytest
 
 from loopengine import Brain, Decision
-from loopengine.net.joining import _Visit
-from loopengine.net.presenting import Presenter
+from loopengine.net.client.joining import _Visit
+from loopengine.net.client.presenting import Presenter
 
 STRIDE = 0.06
 KEYBOARDS = {"left": "keyboard", "right": "keyboard-ws"}

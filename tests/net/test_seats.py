@@ -3,7 +3,7 @@
 import pytest
 
 from loopengine import Brain, InputError, RunError, load_scene
-from loopengine.net.connection import Dismissal, Silence
+from loopengine.net.client.connection import Dismissal, Silence
 
 
 def test_clients_fill_room_after_room_and_then_the_server_is_full(pong, hall):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import loopengine
 from loopengine import InputError, Percept
-from loopengine.brains.twin.monitor_aim import Aim, AimSettings
+from loopengine.brains.twin.monitor.aim import Aim, AimSettings
 
 BAD_LINK = {
     "delay_ms": 75,

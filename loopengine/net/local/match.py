@@ -7,21 +7,21 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from ..core.errors import RunError
-from ..core.keys import Keys
-from ..core.picture import Picture
-from ..loop.playback import Control, PanelEntry, Playback, Stop
-from ..loop.spec import Mode
-from ..scene.model import Scene
-from .client import Client
-from .connection import Dismissal
-from .handshake import new_key
+from ...core.errors import RunError
+from ...core.keys import Keys
+from ...core.picture import Picture
+from ...loop.playback import Control, PanelEntry, Playback, Stop
+from ...loop.spec import Mode
+from ...scene.model import Scene
+from ..client.client import Client
+from ..client.connection import Dismissal
+from ..offer import alone
+from ..outcome import concluded, play
+from ..protocol.handshake import new_key
+from ..protocol.wire import Join
+from ..server.server import Server
 from .network import Loopback, Network
-from .offer import alone
-from .outcome import concluded, play
 from .overview import Overview
-from .server import Server
-from .wire import Join
 
 CONNECTING_SECONDS = 60
 """Game time in which the clients must get through their simulated links."""

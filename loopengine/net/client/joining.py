@@ -6,20 +6,20 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import InputError, RunError
-from ..core.picture import Picture
-from ..loop.playback import Control, PanelEntry, Playback, Stop
-from ..scene.loading import Source, load_scene
-from ..scene.presets import Overrides
-from ..view.showing import choose_view
+from ...core.errors import InputError, RunError
+from ...core.picture import Picture
+from ...loop.playback import Control, PanelEntry, Playback, Stop
+from ...scene.loading import Source, load_scene
+from ...scene.presets import Overrides
+from ...view.showing import choose_view
+from ..offer import scene_for
+from ..outcome import concluded, play
+from ..protocol.wire import Join, Welcome
+from ..sockets import Port, split_address
 from .client import Client
 from .connection import RETRY_SECONDS, Connection, Silence
 from .dashboard import Dashboard, link_entry
-from .offer import scene_for
-from .outcome import concluded, play
 from .presenting import Presenter
-from .sockets import Port, split_address
-from .wire import Join, Welcome
 
 FIRST_ANSWER_SECONDS = 8
 """Enough for a server that was started at the same time, on a busy machine."""

@@ -4,16 +4,16 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..core.actuators import Checked
-from ..core.errors import InputError, RefusedError
-from ..core.percept import Decision
-from ..core.sensors import PathSpec
-from ..loop.slots import Crew, Slot
-from ..loop.spec import Mode, SlotSpec
-from ..loop.thinker import Thinker
-from ..loop.wiring import Wiring
-from ..loop.world import World
-from .wire import MAX_HELD, UNCOVERED, Inputs, Names, encode
+from ...core.actuators import Checked
+from ...core.errors import InputError, RefusedError
+from ...core.percept import Decision
+from ...core.sensors import PathSpec
+from ...loop.slots import Crew, Slot
+from ...loop.spec import Mode, SlotSpec
+from ...loop.thinker import Thinker
+from ...loop.wiring import Wiring
+from ...loop.world import World
+from ..protocol.wire import MAX_HELD, UNCOVERED, Inputs, Names, encode
 
 ORIGINS = ("on_time", "rewound", "substituted")
 _SHARED_VALUE = encode({"#same": 0})[:-1]

@@ -7,11 +7,9 @@ from collections.abc import Callable
 
 import msgspec
 
-from .channel import Channel
-from .parcels import pieces_of, wrap
-from .remote import RemoteSlot
-from .room import Room
-from .wire import (
+from ..protocol.channel import Channel
+from ..protocol.parcels import pieces_of, wrap
+from ..protocol.wire import (
     MAX_AHEAD,
     MAX_DATAGRAM,
     MAX_PAYLOAD,
@@ -24,6 +22,8 @@ from .wire import (
     Want,
     encode,
 )
+from .remote import RemoteSlot
+from .room import Room
 
 Send = Callable[[bytes, Address], None]
 PACKETS_A_TICK = 4

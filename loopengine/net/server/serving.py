@@ -10,15 +10,15 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import InputError
-from ..core.keys import Keys
-from ..core.picture import Picture
-from ..loop.playback import Control, PanelEntry, Playback, Stop
-from ..scene.model import Scene
-from .handshake import new_key
-from .outcome import concluded, play
+from ...core.errors import InputError
+from ...core.keys import Keys
+from ...core.picture import Picture
+from ...loop.playback import Control, PanelEntry, Playback, Stop
+from ...scene.model import Scene
+from ..outcome import concluded, play
+from ..protocol.handshake import new_key
+from ..sockets import LOOPBACK, Port
 from .server import Server
-from .sockets import LOOPBACK, Port
 
 MAX_ROOMS = 1000
 _GATHERING = 0.001

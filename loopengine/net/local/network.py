@@ -5,10 +5,10 @@ import functools
 import math
 from collections.abc import Callable
 
-from .connection import Connection
-from .server import Server
-from .sockets import LOOPBACK, Port
-from .wire import Address, Join
+from ..client.connection import Connection
+from ..protocol.wire import Address, Join
+from ..server.server import Server
+from ..sockets import LOOPBACK, Port
 
 
 class Network:

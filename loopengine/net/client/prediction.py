@@ -5,13 +5,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ..core.actuators import Checked
-from ..core.frozen import ATOMS
-from ..core.paths import StatePath
-from ..core.state import from_data
-from ..core.state_decisions import plans_from_data
-from ..loop.world import Decisions, Snapshot, World
-from .wire import MAX_HELD, UNCOVERED, Names, State, Update, in_order
+from ...core.actuators import Checked
+from ...core.frozen import ATOMS
+from ...core.paths import StatePath
+from ...core.state import from_data
+from ...core.state_decisions import plans_from_data
+from ...loop.world import Decisions, Snapshot, World
+from ..protocol.wire import MAX_HELD, UNCOVERED, Names, State, Update, in_order
 
 MAX_UNSETTLED = 15
 """Seconds of ticks that are kept beyond the final one, whatever a server claims."""

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
-from ..core.errors import InputError, RunError
+from ...core.errors import InputError, RunError
 from .channel import Channel
 from .wire import Address
 

@@ -4,10 +4,10 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..core.frozen import FrozenDict, Record
-from ..core.percept import Percept
-from ..loop.executors import Call
-from ..loop.slots import BrainSlot
+from ...core.frozen import FrozenDict, Record
+from ...core.percept import Percept
+from ...loop.executors import Call
+from ...loop.slots import BrainSlot
 from .remote import Evidence
 
 _FIELDS = Evidence.__slots__

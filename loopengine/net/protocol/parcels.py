@@ -6,10 +6,11 @@ from typing import TypeVar
 
 import msgspec
 
-from ..core.errors import InputError, RunError
+from ...core.errors import InputError, RunError
 from .wire import MALFORMED, MAX_PAYLOAD, MAX_PIECES_WANTED, Message, Piece, Want, encode
 
 MAX_PARCEL = 4 << 20
+MAX_WELCOME = 1 << 18
 M = TypeVar("M", bound=Message)
 
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Collection, Hashable
 
 from msgspec.structs import replace
 
-from ..core.picture import Line, Picture, Shape, Text
-from ..loop.engine import Engine
-from ..loop.world import World
-from ..scene.building import build_world
+from ...core.picture import Line, Picture, Shape, Text
+from ...loop.engine import Engine
+from ...loop.world import World
+from ...scene.building import build_world
+from ..protocol.wire import MAX_AHEAD
 from .client import Client
 from .prediction import Prediction
-from .wire import MAX_AHEAD
 
 MAX_GLIDE = 0.3
 """A correction of more than this share of the picture's size is shown as the jump that it is."""

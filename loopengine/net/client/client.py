@@ -5,20 +5,20 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ..core.actuators import Checked
-from ..core.errors import InputError, RunError
-from ..core.frozen import jsonable
-from ..loop.spec import Mode
-from ..scene.building import build_engine, build_world
-from ..scene.document import locate
-from ..scene.model import Scene
-from ..scene.validation import validate
+from ...core.actuators import Checked
+from ...core.errors import InputError, RunError
+from ...core.frozen import jsonable
+from ...loop.spec import Mode
+from ...scene.building import build_engine, build_world
+from ...scene.document import locate
+from ...scene.model import Scene
+from ...scene.validation import validate
+from ..protocol.wire import MAX_AHEAD, UNCOVERED, Ending, Names, Update, Welcome
+from ..settings import Misbehaviour, NetSettings
 from .connection import Connection, Dismissal, Silence
 from .link import links_for
 from .pace import Pace
 from .prediction import Prediction
-from .settings import Misbehaviour, NetSettings
-from .wire import MAX_AHEAD, UNCOVERED, Ending, Names, Update, Welcome
 
 log = logging.getLogger("loopengine")
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from ..core.picture import Color, Picture, Rect, Shape, Text
-from ..loop.playback import Control, PanelEntry
-from .client import Client
-from .dashboard import Dashboard, link_entry
-from .presenting import Announcer, Presenter, moved
-from .room import Room
+from ...core.picture import Color, Picture, Rect, Shape, Text
+from ...loop.playback import Control, PanelEntry
+from ..client.client import Client
+from ..client.dashboard import Dashboard, link_entry
+from ..client.presenting import Announcer, Presenter, moved
+from ..server.room import Room
 
 _LABEL: Color = (148, 157, 180)
 _TRUE: Color = (88, 214, 141)

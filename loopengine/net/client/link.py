@@ -3,8 +3,8 @@
 import heapq
 import math
 
-from ..core.rng import Rng, derive_seed
-from .settings import LinkSettings, NetSettings
+from ...core.rng import Rng, derive_seed
+from ..settings import LinkSettings, NetSettings
 
 REORDER_SECONDS = 0.05
 MAX_IN_FLIGHT = 4096

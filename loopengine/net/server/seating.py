@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from ..core.errors import suggest
+from ...core.errors import suggest
+from ..protocol.wire import DROPPED_AFTER, Farewell, Join
 from .session import Seat, Session
-from .wire import DROPPED_AFTER, Farewell, Join
 
 PREPARING_SECONDS = 15
 """How long a seat is kept for a client that is still loading its game and its brain."""

@@ -7,19 +7,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
-from ..core.errors import LoopError, explain
-from ..loop.engine import CLOSING_SECONDS
-from ..loop.spec import Mode
-from ..scene.model import Scene
-from .channel import SEALED
-from .handshake import Gate, caller_of
-from .offer import welcome_for
-from .parcels import wrap
-from .room import Room
-from .seating import choose_seat, kick_notice
-from .session import Seat, Send, Session
-from .settings import NetSettings
-from .wire import (
+from ...core.errors import LoopError, explain
+from ...loop.engine import CLOSING_SECONDS
+from ...loop.spec import Mode
+from ...scene.model import Scene
+from ..offer import welcome_for
+from ..protocol.channel import SEALED
+from ..protocol.handshake import Gate, caller_of
+from ..protocol.parcels import wrap
+from ..protocol.wire import (
     DROPPED_AFTER,
     MALFORMED,
     MAX_AHEAD,
@@ -32,6 +28,10 @@ from .wire import (
     Want,
     from_client,
 )
+from ..settings import NetSettings
+from .room import Room
+from .seating import choose_seat, kick_notice
+from .session import Seat, Send, Session
 
 log = logging.getLogger("loopengine")
 MAX_UNSEATED = 1024
@@ -62,7 +62,7 @@ class Server:
         self._all_seats = [seat for seats in self._seats.values() for seat in seats]
         # What cannot be sent is refused now, and not when the first client comes.
         wrap(self.rooms[0].state())
-        wrap(welcome_for(scene, self.rooms[0], self._all_seats[0].slot.name))
+        self._welcome(self._all_seats[0])
         self._sessions: dict[Address, Session] = {}
         self._running: list[Room] = []
         self._attended: dict[Room, float] = {}
@@ -292,5 +292,8 @@ class Server:
             return None
         self._dismiss(seat.session, Farewell("this client was silent, and another has taken its seat"))
         seat.session, session.seat = session, seat
-        session.parcel = 0, wrap(welcome_for(self._scene, seat.room, seat.slot.name))
+        session.parcel = 0, self._welcome(seat)
         return seat
+
+    def _welcome(self, seat: Seat) -> bytes:
+        return wrap(welcome_for(self._scene, seat.slot.name, seat.room.number, seat.room.final.seed))

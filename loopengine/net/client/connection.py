@@ -7,13 +7,11 @@ from typing import Any
 
 import msgspec
 
-from ..core.errors import RunError
-from .channel import Channel
-from .handshake import Caller
-from .link import Link
-from .offer import MAX_WELCOME
-from .parcels import Fetch
-from .wire import (
+from ...core.errors import RunError
+from ..protocol.channel import Channel
+from ..protocol.handshake import Caller
+from ..protocol.parcels import MAX_WELCOME, Fetch
+from ..protocol.wire import (
     MALFORMED,
     MAX_INPUTS,
     MAX_PAYLOAD,
@@ -31,6 +29,7 @@ from .wire import (
     encode,
     from_server,
 )
+from .link import Link
 
 RETRY_SECONDS = 0.05
 BELIEVED_AFTER = 3

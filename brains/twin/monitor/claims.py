@@ -8,9 +8,9 @@ import numpy as np
 
 from loopengine import Context, InputError, Percept, suggest
 
-from .card import WARM_UP
-from .layout import numbers_of, pick
-from .models import Floats, load_models
+from ..card import WARM_UP
+from ..playing.models import Floats, load_models
+from ..values import numbers_of, pick
 
 LEAK_SECONDS = 3
 """The time in which a lead of one `tolerance` is forgiven."""

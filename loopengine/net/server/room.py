@@ -9,20 +9,20 @@ from typing import Any
 
 import msgspec
 
-from ..core.actuators import Checked
-from ..core.state import to_data
-from ..core.state_decisions import plans_to_data
-from ..loop.slots import BrainSlot
-from ..loop.spec import Mode
-from ..loop.world import Snapshot
-from ..recording.recorder import Recorder
-from ..scene.building import SlotMaker, build_engine, build_world
-from ..scene.model import Scene
+from ...core.actuators import Checked
+from ...core.state import to_data
+from ...core.state_decisions import plans_to_data
+from ...loop.slots import BrainSlot
+from ...loop.spec import Mode
+from ...loop.world import Snapshot
+from ...recording.recorder import Recorder
+from ...scene.building import SlotMaker, build_engine, build_world
+from ...scene.model import Scene
+from ..protocol.wire import Ending, Inputs, State, encode, in_order
+from ..roles import names_of, observers_of, players_of
+from ..settings import NetSettings
 from .observing import Observers
 from .remote import ORIGINS, RemoteSlot
-from .roles import names_of, observers_of, players_of
-from .settings import NetSettings
-from .wire import Ending, Inputs, State, encode, in_order
 
 HISTORY_SECONDS = 10
 """How far back a client can ask for decisions. One that is further behind fetches the state."""

@@ -9,7 +9,7 @@ from pydantic import Field
 import loopengine
 from loopengine import Brain, InputError, Percept, suggest
 
-from .monitor_aim import Aim, AimSettings
+from .aim import Aim, AimSettings
 
 Cheat = Literal["fast clock", "illegal input", "impossible state", "perfect play"]
 CLOCK_MARGIN_MS, CLOCK_DRIFT = 50, 0.002
@@ -53,7 +53,7 @@ class Monitor(Brain):
                     raise InputError(f'aim.{slot}: this slot has no sensor "{name}"{suggest(name, sensors)}')
         self._twin = None
         if settings.claims:
-            from .monitor_claims import Witness
+            from .claims import Witness
 
             self._twin = Witness(settings.models, self.context, settings.claims, settings.tolerance)
 

@@ -1,0 +1,1 @@
+"""The cheat monitor: an observer on a server, and its checks."""
