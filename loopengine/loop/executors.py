@@ -1,11 +1,12 @@
 """The thread and process executors: calls to brains, made off the loop's thread and held to limits."""
 
+import contextlib
 import itertools
 import queue
 import threading
 from collections.abc import Sequence
 from time import perf_counter
-from typing import Any
+from typing import Any, Protocol
 
 from ..core.errors import explain
 from .hosting import Host, Reply
@@ -50,6 +51,36 @@ class Call:
         return reply
 
 
+class Venue(Protocol):
+    """Where an executor's brains live. One thread makes the calls; another may cancel, measure and kill."""
+
+    @property
+    def killable(self) -> bool: ...
+    def call(self, number: int, name: str, method: str, arguments: Sequence[Any]) -> Reply: ...
+    def rest(self, name: str) -> None: ...
+    def cancel(self, number: int) -> bool:
+        """Say whether the brain could be told yet."""
+
+    def memory(self) -> int: ...
+    def kill(self) -> None: ...
+    def close(self) -> None: ...
+
+
+class ThreadVenue(Host):
+    """The executor's own thread, which cannot be stopped and has no memory of its own to measure."""
+
+    killable = False
+
+    def memory(self) -> int:
+        return 0
+
+    def kill(self) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
 class Executor:
     """Runs calls in order on its own thread, which under `process` passes them on to a worker.
 
@@ -58,16 +89,12 @@ class Executor:
     """
 
     def __init__(self, kind: str, limits: Limits) -> None:
-        self.kind, self._limits = kind, limits
-        self._threaded = Host() if kind == "thread" else None
-        self._processed = None
-        if kind == "process":
-            from .process import ProcessHost
-
-            self._processed = ProcessHost()
+        self.kind, self._limits, self._venue = kind, limits, _venue(kind)
         self._calls: queue.SimpleQueue[Call | None] = queue.SimpleQueue()
         self._numbers = itertools.count(1)
         self._running: Call | None = None
+        self._judging = threading.Lock()
+        """Keeps the next call from starting while the guard kills for this one."""
         self._attention = threading.Event()
         self._closed = False
         self._thread = threading.Thread(target=self._work, name="loopengine-executor", daemon=True)
@@ -88,62 +115,59 @@ class Executor:
         self._closed = True
         self._calls.put(None)
         self._attention.set()
-        if wait and self._processed:
+        if wait and self._venue.killable:
             self._thread.join(2)
 
     def _work(self) -> None:
-        host: Any = self._threaded or self._processed
-        try:
+        with contextlib.closing(self._venue) as venue:
             while (call := self._calls.get()) and not self._closed:
                 if call.cancelled:
                     # It only waited its turn, but what the brain was to observe must not be lost.
                     call.arguments = call.arguments[0], None, None
                 call.started, self._running = perf_counter(), call
                 try:
-                    reply = host.call(call.number, call.name, call.method, call.arguments)
+                    reply = venue.call(call.number, call.name, call.method, call.arguments)
                 except BaseException as error:
                     reply = Reply(None, perf_counter(), "crash", explain(error))
-                self._running = None
-                call.answer(reply)
-                if self._threaded and call.method == "think" and self._calls.empty():
-                    self._threaded.rest(call.name)
-        finally:
-            if self._processed:
-                self._processed.close()
+                with self._judging:
+                    self._running = None
+                    call.answer(reply)
+                if call.method == "think" and self._calls.empty():
+                    venue.rest(call.name)
 
     def _guard(self) -> None:
-        while self._thread.is_alive():
+        venue = self._venue
+        while self._thread.is_alive() and (venue.killable or not self._closed):
             self._attention.wait(_GUARD_PERIOD)
             self._attention.clear()
-            worker = self._processed.worker if self._processed else None
-            if self._closed and not worker:
-                if self._threaded:
-                    return
-            elif self._closed and worker:
-                worker.kill()
-            elif (call := self._running) and call.reply is None:
-                self._enforce(call, worker)
+            if self._closed:
+                venue.kill()
+            elif call := self._running:
+                if call.cancelled and not call.told:
+                    call.told = venue.cancel(call.number)
+                if breach := self._breach(call):
+                    with self._judging:
+                        if self._running is call:
+                            call.answer(breach)
+                            venue.kill()
 
-    def _enforce(self, call: Call, worker: Any) -> None:
+    def _breach(self, call: Call) -> Reply | None:
+        """The reply to a call that has passed one of its limits."""
         now, limits = perf_counter(), self._limits
         seconds = limits.seconds if call.method == "think" else max(limits.seconds, STARTUP_SECONDS)
-        if call.cancelled and not call.told:
-            if self._threaded:
-                self._threaded.cancel(call.number)
-            call.told = worker.cancel(call.number) if worker else bool(self._threaded)
         if now - call.started > seconds:
-            reply = Reply(None, now, "hang", f"it hung: no answer in {seconds:g} s (limits.seconds)")
-        elif worker and call.kill_at and now > max(call.kill_at, call.started + GRACE):
-            reply = Reply(None, now, "overrun", "it hung or ran on past its deadline, and was killed")
-        elif worker and worker.memory() > limits.memory_mb << 20:
-            reply = Reply(
-                None, now, "memory", f"it took over {limits.memory_mb} MB of memory (limits.memory_mb)"
-            )
-        else:
-            return
-        if worker:
-            # Before the answer, so that the next call cannot go to the doomed worker.
-            worker.dead = True
-        call.answer(reply)
-        if worker:
-            worker.kill()
+            return Reply(None, now, "hang", f"it hung: no answer in {seconds:g} s (limits.seconds)")
+        if self._venue.killable and call.kill_at and now > max(call.kill_at, call.started + GRACE):
+            return Reply(None, now, "overrun", "it hung or ran on past its deadline, and was killed")
+        if self._venue.memory() > limits.memory_mb << 20:
+            cause = f"it took over {limits.memory_mb} MB of memory (limits.memory_mb)"
+            return Reply(None, now, "memory", cause)
+        return None
+
+
+def _venue(kind: str) -> Venue:
+    if kind == "thread":
+        return ThreadVenue()
+    from .process import ProcessVenue
+
+    return ProcessVenue()

@@ -188,7 +188,9 @@ class Host:
             except Exception as error:
                 brain.say(f"in rest: {explain(error)}")
 
-    def cancel(self, number: int) -> None:
+    def cancel(self, number: int) -> bool:
+        """Always heard, even before its call has begun."""
         self._cancelled = number
         if (running := self._running) and running[0] == number:
             running[1].cancel(True)
+        return True

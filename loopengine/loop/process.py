@@ -15,9 +15,9 @@ from types import FunctionType
 from typing import Any
 
 import cloudpickle
-import psutil
 
 from . import modules
+from .family import Family
 from .hosting import Blueprint, Reply, cannot_pass
 
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; from loopengine.loop.worker import serve; serve()"
@@ -59,7 +59,7 @@ class Worker:
         )
         self._requests: Any = self._process.stdin
         self._replies: Any = self._process.stdout
-        self._watched = psutil.Process(self._process.pid)
+        self._family = Family(self._process.pid)
         self._sending = threading.Lock()
         self.opened: set[str] = set()
         self.dead = False
@@ -81,6 +81,7 @@ class Worker:
             return cannot_pass(error)
         if method == "open" and not reply.fault:
             self.opened.add(name)
+            self._family.recount()
         return reply
 
     def cancel(self, number: int) -> bool:
@@ -93,22 +94,16 @@ class Worker:
         return True
 
     def memory(self) -> int:
-        with contextlib.suppress(psutil.Error):
-            return int(self._watched.memory_info().rss)
-        return 0
+        return self._family.memory()
 
     def kill(self) -> None:
         """End it and whatever it has started. Any thread may call this."""
         self.dead = True
-        doomed = [self._watched]
-        with contextlib.suppress(psutil.Error):
-            doomed += self._watched.children(recursive=True)
-        for process in doomed:
-            with contextlib.suppress(psutil.Error):
-                process.kill()
+        self._family.kill()
 
     def close(self) -> None:
         self.kill()
+        self._family.close()
         self._process.wait()
         for pipe in (self._requests, self._replies):
             with contextlib.suppress(OSError):
@@ -129,11 +124,13 @@ class Worker:
         return f"its process was killed by {names.get(-status, f'signal {-status}')}"
 
 
-class ProcessHost:
+class ProcessVenue:
     """Brains in a worker that is replaced when it dies or is spent. One thread makes all the calls."""
 
+    killable = True
+
     def __init__(self) -> None:
-        self.worker: Worker | None = None
+        self._worker: Worker | None = None
         self._blueprints: dict[str, Blueprint] = {}
         self._spare: tuple[Worker, threading.Thread] | None = None
 
@@ -164,23 +161,36 @@ class ProcessHost:
                 warming.join()
         return reply
 
+    def rest(self, name: str) -> None:
+        """The worker sees to that itself."""
+
+    def cancel(self, number: int) -> bool:
+        return bool(self._worker and self._worker.cancel(number))
+
+    def memory(self) -> int:
+        return self._worker.memory() if self._worker else 0
+
+    def kill(self) -> None:
+        if self._worker:
+            self._worker.kill()
+
     def close(self) -> None:
-        for worker in (self.worker, self._spare and self._spare[0]):
+        for worker in (self._worker, self._spare and self._spare[0]):
             if worker:
                 worker.close()
 
     def _current(self) -> Worker:
         if self._spare and not self._spare[1].is_alive():
             # A spare that could not open, say a program being edited, leaves the spent one in place.
-            old, spare, self._spare = self.worker, self._spare[0], None
+            old, spare, self._spare = self._worker, self._spare[0], None
             if old and spare.opened:
-                self.worker, spare = spare, old
+                self._worker, spare = spare, old
             spare.close()
-        if self.worker is None or self.worker.dead:
-            if self.worker:
-                self.worker.close()
-            self.worker = Worker()
-        return self.worker
+        if self._worker is None or self._worker.dead:
+            if self._worker:
+                self._worker.close()
+            self._worker = Worker()
+        return self._worker
 
 
 def _warm(spare: Worker, blueprints: dict[str, Blueprint]) -> None:

@@ -1,5 +1,6 @@
 """The inside of a worker process. It only ever reads what its own parent wrote."""
 
+import contextlib
 import ctypes
 import os
 import pickle
@@ -53,5 +54,17 @@ def _listen(requests: IO[bytes], calls: "queue.SimpleQueue[tuple[Any, ...]]", ho
                 host.cancel(message)
             else:
                 calls.put(message)
+    finally:
+        _leave()
+
+
+def _leave() -> None:
+    """The parent has gone, so nobody else will end what the brains have started."""
+    try:
+        import psutil
+
+        for child in psutil.Process().children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                child.kill()
     finally:
         os._exit(0)

@@ -3,6 +3,8 @@
 import os
 import random
 import signal
+import subprocess
+import sys
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -108,6 +110,8 @@ class Faulty(Brain):
         how: str
         once: Path | None = None
         pid_file: Path | None = None
+        solver: bool = False
+        """Start a process, and write its id instead."""
 
     def setup(self):
         if self.settings.how == "start":
@@ -119,8 +123,11 @@ class Faulty(Brain):
             return Decision(set={"push": 7})
         if once:
             once.touch()
+        pid = os.getpid()
+        if self.settings.solver:
+            pid = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"]).pid
         if self.settings.pid_file:
-            self.settings.pid_file.write_text(f"{os.getpid()}\n")
+            self.settings.pid_file.write_text(f"{pid}\n")
         print("noise")
         hoard = []
         while how in ("hang", "hoard") or (how == "polite" and not self.request.cancelled):

@@ -150,11 +150,19 @@ def test_ctrl_c_ends_a_stuck_run_and_still_reports(stuck, executor, flags):
     assert ended(brain)
 
 
+@pytest.mark.parametrize("solver", [False, True])
 @pytest.mark.parametrize("how", ["hang", "gil"])
-def test_no_worker_outlives_a_killed_parent(stuck, how):
-    command, worker = stuck(how=how)
+def test_no_worker_nor_what_it_started_outlives_a_killed_parent(stuck, how, solver):
+    command, process = stuck(how=how, solver=solver)
     command.kill()
-    assert ended(worker)
+    assert ended(process)
+
+
+def test_what_a_crashed_worker_started_is_ended(play, tmp_path):
+    pid_file = tmp_path / "pid"
+    play("Faulty", how="kill", solver=True, pid_file=pid_file, once=tmp_path / "once", **UNTIL_IT_RECOVERS)
+    pid = int(pid_file.read_text())
+    assert not psutil.pid_exists(pid) or ended(psutil.Process(pid))
 
 
 def test_a_brain_that_always_had_to_be_killed_only_ever_failed(scene):
