@@ -9,7 +9,7 @@ from .core.brain import Brain
 from .core.errors import InputError, LoopError, RunError, explain, suggest
 from .core.game import Game
 from .core.state import canonical, checksum, from_data, to_data
-from .core.state_writing import pack
+from .core.state.writing import pack
 from .loop.engine import Engine
 from .loop.world import Decisions, World
 from .probing import KEYS, SECONDS, TICKS, in_worker, invented_scene, probe

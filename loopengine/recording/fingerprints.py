@@ -11,7 +11,7 @@ import msgspec
 
 from ..core.paths import part_for
 from ..core.state import canonical
-from ..core.state_writing import pack
+from ..core.state.writing import pack
 from ..loop.world import World
 from .format import Place
 

@@ -11,8 +11,8 @@ import msgspec
 
 from ..core.errors import InputError, RunError
 from ..core.state import to_data
-from ..core.state_decisions import decision_to_data, plans_to_data
-from ..core.state_writing import pack
+from ..core.state.decisions import decision_to_data, plans_to_data
+from ..core.state.writing import pack
 from ..loop.world import Decisions, World
 from ..scene.model import Scene
 from .fingerprints import Fingerprints, outline

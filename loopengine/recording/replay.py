@@ -12,7 +12,7 @@ from ..core.game import Game
 from ..core.paths import PathError, StatePath
 from ..core.sensors import field_at
 from ..core.state import from_data
-from ..core.state_decisions import decision_from_data, plans_from_data
+from ..core.state.decisions import decision_from_data, plans_from_data
 from ..loop.world import Decisions
 from ..scene.building import build_world
 from ..scene.loading import Source, load_scene

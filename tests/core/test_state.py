@@ -27,7 +27,7 @@ from loopengine import Action, Game, InputError, Rng
 from loopengine.core.actuators import Checked
 from loopengine.core.plans import Plan, Step
 from loopengine.core.state import checksum, from_data, to_data
-from loopengine.core.state_decisions import (
+from loopengine.core.state.decisions import (
     decision_from_data,
     decision_to_data,
     plans_from_data,

@@ -9,7 +9,7 @@ from ...core.actuators import Checked
 from ...core.frozen import ATOMS
 from ...core.paths import StatePath
 from ...core.state import from_data
-from ...core.state_decisions import plans_from_data
+from ...core.state.decisions import plans_from_data
 from ...loop.world import Decisions, Snapshot, World
 from ..protocol.wire import MAX_HELD, UNCOVERED, Names, State, Update, in_order
 

@@ -8,7 +8,7 @@ import msgspec
 from ...core.actuators import Checked
 from ...core.errors import InputError
 from ...core.game import Game
-from ...core.state_decisions import decision_from_data, decision_to_data
+from ...core.state.decisions import decision_from_data, decision_to_data
 from ...loop.world import Decisions
 
 Address = tuple[Any, ...]

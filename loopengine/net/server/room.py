@@ -11,7 +11,7 @@ import msgspec
 
 from ...core.actuators import Checked
 from ...core.state import to_data
-from ...core.state_decisions import plans_to_data
+from ...core.state.decisions import plans_to_data
 from ...loop.slots import BrainSlot
 from ...loop.spec import Mode
 from ...loop.world import Snapshot

@@ -3,11 +3,11 @@
 import hashlib
 from typing import Any
 
-from .errors import InputError
-from .hints import UNKNOWN
-from .state_layout import ANYTHING, root
-from .state_reading import Reader
-from .state_writing import Writer, pack
+from ..errors import InputError
+from ..hints import UNKNOWN
+from .layout import ANYTHING, root
+from .reading import Reader
+from .writing import Writer, pack
 
 _TOO_DEEP = "the state is nested too deeply to be saved; keep a long chain of objects in a list"
 

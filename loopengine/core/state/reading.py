@@ -18,9 +18,9 @@ from typing import Any
 import msgspec
 from pydantic import BaseModel
 
-from .hints import UNKNOWN
-from .state_classes import is_buildable, known_classes
-from .state_layout import (
+from ..hints import UNKNOWN
+from .classes import is_buildable, known_classes
+from .layout import (
     ANYTHING,
     PLAIN,
     Declared,
@@ -30,7 +30,7 @@ from .state_layout import (
     layout,
     slots_of,
 )
-from .state_writing import builtin_base
+from .writing import builtin_base
 
 MAX_REPEATED = 2_000_000
 """Values that `#same` may add to a state, which is what keeps a few bytes from standing for billions."""

@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from .actuators import Checked
-from .errors import InputError, RefusedError, suggest
-from .game import Game
-from .plans import MAX_STEPS, Plan, Step, arguments_of
-from .state import from_data, to_data
+from ..actuators import Checked
+from ..errors import InputError, RefusedError, suggest
+from ..game import Game
+from ..plans import MAX_STEPS, Plan, Step, arguments_of
+from . import from_data, to_data
 
 
 def decision_to_data(decision: Checked) -> list[Any]:

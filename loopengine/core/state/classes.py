@@ -9,9 +9,9 @@ import typing
 from collections.abc import Mapping
 from typing import Any
 
-from .hints import annotations_of
-from .state_layout import Declared, field_names
-from .state_writing import NAMED, WAYS, Write, Writer, builtin_base, is_python_class
+from ..hints import annotations_of
+from .layout import Declared, field_names
+from .writing import NAMED, WAYS, Write, Writer, builtin_base, is_python_class
 
 
 def known_classes(examples: Any) -> Mapping[str, Any]:

@@ -1,4 +1,4 @@
-"""From live values to the data form that `state_layout` describes."""
+"""From live values to the data form that `layout` describes."""
 
 import array
 import collections
@@ -16,8 +16,8 @@ from typing import Any, cast
 
 import msgspec
 
-from .errors import InputError
-from .state_layout import (
+from ..errors import InputError
+from .layout import (
     ANYTHING,
     PLAIN,
     Declared,

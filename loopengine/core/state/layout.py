@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import msgspec
 from pydantic import BaseModel
 
-from .hints import UNKNOWN, annotations_of, bare, class_of
+from ..hints import UNKNOWN, annotations_of, bare, class_of
 
 PLAIN = frozenset({bool, int, float, str, bytes, type(None)})
 _BOOKKEEPING = ("__dict__", "__weakref__", "__orig_class__", "__pydantic_fields_set__")
