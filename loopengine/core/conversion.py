@@ -51,6 +51,16 @@ def convert(field: "StateField", value: Any) -> Any:
     return _by_pydantic(field.hint, value) if field.constrained else value
 
 
+def for_setter(field: "StateField", value: Any) -> Any:
+    """What a property gives, or else what its setter takes: arcade's `scale` gives a pair, and takes a number too."""
+    try:
+        return convert(field, value)
+    except (ValueError, TypeError):
+        if field.choices or field.low is not None or field.high is not None:
+            raise
+        return _by_pydantic(field.takes, _as_it_is(tuple(value) if type(value) is list else value))
+
+
 def _choice(choices: tuple[Any, ...], value: Any) -> Any:
     for choice in choices:
         plain = choice.value if isinstance(choice, enum.Enum) else choice

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from pydantic import PydanticUserError, ValidationError
 
-from .conversion import convert
+from .conversion import convert, for_setter
 from .errors import RefusedError
 from .frozen import FrozenDict, freeze, is_array
 from .hints import UNKNOWN, bare, class_of, element_hint, first_element, is_collection, members
@@ -47,6 +47,8 @@ class StateField:
     """The places of a tuple of fixed length."""
     constrained: bool = False
     """Its annotation has pydantic constraints beyond bounds."""
+    takes: Any = None
+    """For a property, what its setter is annotated to take besides."""
 
     @property
     def summary(self) -> str:
@@ -68,7 +70,7 @@ class StateField:
         An integer does for a float, a numpy scalar for a plain one, and an enum's name or value for its member.
         """
         try:
-            return convert(self, value)
+            return for_setter(self, value) if self.takes else convert(self, value)
         except (
             ValueError,
             TypeError,

@@ -25,6 +25,8 @@ class Member(NamedTuple):
     default: Any = UNKNOWN
     writable: bool = True
     computed: bool = False
+    takes: Any = None
+    """The annotation of a property's setter, which may be wider than its getter's."""
 
 
 class Bare(NamedTuple):
@@ -107,6 +109,11 @@ def _is_data(held: object) -> bool:
     return not (callable(held) or isinstance(held, types.ModuleType | classmethod | staticmethod))
 
 
+def _taken_by(setter: Any, given: Any) -> Any:
+    hints = annotations_of(setter) if inspect.isfunction(setter) else {}
+    return next((hint for name, hint in hints.items() if name != "return" and hint not in (given, Any)), None)
+
+
 @functools.cache
 def _declared(cls: type) -> dict[str, Member]:
     if issubclass(cls, enum.Enum):
@@ -122,7 +129,8 @@ def _declared(cls: type) -> dict[str, Member]:
             if isinstance(held, property | functools.cached_property):
                 getter = held.fget if isinstance(held, property) else held.func
                 hint = annotations_of(getter).get("return", Any) if inspect.isfunction(getter) else Any
-                found[name] = Member(hint, writable=getattr(held, "fset", None) is not None, computed=True)
+                setter = getattr(held, "fset", None)
+                found[name] = Member(hint, UNKNOWN, setter is not None, True, _taken_by(setter, hint))
             elif _is_data(held):
                 found[name] = Member(hints.get(name, Any))
     frozen = issubclass(cls, tuple)

@@ -66,8 +66,8 @@ class StatePath:
                 if close := re.search(r'mean "(.*)"', hint):
                     hint = f'; did you mean "{".".join([*before, close[1], *after])}"?'
                 raise PathError(f'no "{text}" in {owner} state{hint}')
-            in_tuple = self.member.writable and found[0].key in getattr(type(self.leaf), "_fields", ())
             holder = self.leaf
+            place = _place_in_tuple(holder, found[0]) if self.member.writable else None
             step, self.member, self.leaf = found
             # Compiled access would make a defaultdict bring back a key that has gone.
             if (self._steps and self._steps[-1].kind == "unknown") or (
@@ -80,10 +80,13 @@ class StatePath:
         if getattr(type(holder), "model_config", {}).get("validate_assignment"):
             self.validated = lambda state: _walk(state, self.parts[:-1], False)
         self._tuple = None
-        if in_tuple:
-            # A field of a named tuple, such as pymunk's velocity.x, is written by replacing the tuple.
+        self.guarded: bool = self.member.computed
+        """Whether a write runs a property's setter, which may refuse it."""
+        if place is not None:
+            # A place in a tuple, such as pymunk's velocity.x, is written by replacing the tuple.
             self.member = self.member._replace(writable=True)
-            self._tuple = StatePath(state, ".".join(self.parts[:-1]))
+            whole = StatePath(state, ".".join(self.parts[:-1]))
+            self._tuple, self.guarded = (whole, place), whole.guarded
 
     def source(self, keys: list[Any], frozen: bool = True) -> str:
         """An expression over the state `s`, for `compile_source`. Keys go to `keys`, never into code."""
@@ -105,10 +108,8 @@ class StatePath:
     def write(self) -> Callable[[Any, Any], None]:
         """Sets the value in a state, for a path without `*`. An element that has gone is left gone."""
         *way, last = self._steps
-        if whole := self._tuple:
-            return lambda s, v: (
-                whole.write(s, held._replace(**{last.key: v})) if (held := whole.peek(s)) else None
-            )
+        if self._tuple:
+            return functools.partial(_write_in_tuple, *self._tuple)
         if not self._resolved:
             return self._write_slowly
         keys = [last.key]
@@ -205,6 +206,21 @@ def _resolve(value: Any, hint: Any, part: str, strict: bool = False) -> tuple[_S
         with contextlib.suppress(TypeError, LookupError):
             return _Step("item", part), Member(writable=False), value[part]
     return [*known, "*", f"0 to {len(value) - 1}"] if live and is_collection(cls) else list(known)
+
+
+def _place_in_tuple(holder: Any, step: _Step) -> int | None:
+    names = getattr(type(holder), "_fields", ()) if isinstance(holder, tuple) else ()
+    if step.kind == "item" and (names or type(holder) is tuple):
+        return int(step.key)
+    return names.index(step.key) if step.key in names else None
+
+
+def _write_in_tuple(whole: StatePath, place: int, state: Any, value: Any) -> None:
+    held = whole.peek(state)
+    if held and -len(held) <= place < len(held):
+        items = list(held)
+        items[place] = value
+        whole.write(state, getattr(type(held), "_make", tuple)(items))
 
 
 def _replace(collection: Any, key: Any, value: Any) -> None:

@@ -61,6 +61,8 @@ class SensorSpec(PathSpec):
 def field_at(path: StatePath, ranges: Mapping[str, tuple[float, float]]) -> StateField:
     """Describe the end of a path, with the bounds of `Game.ranges`."""
     field = describe(path.text, path.leaf, path.member.hint, path.member.default)
+    if path.member.takes:
+        field = dataclasses.replace(field, takes=path.member.takes)
     for pattern, (low, high) in ranges.items():
         parts = pattern.split(".")
         if len(parts) == len(path.parts) and all(

@@ -31,6 +31,7 @@ class Engine:
         """Each is called after every tick, with its number and the decisions that were applied."""
         self.bindings: dict[str, Control] = {}
         self._parting: dict[str, Checked] = {}
+        world.refused = self._refused
 
     def __enter__(self) -> Self:
         self.start()
@@ -129,7 +130,13 @@ class Engine:
                 report[name] = read()
             except Exception as error:
                 report[name], report["error"] = None, f"the game gives no {name}: {explain(error)}"
+        if world.torn:
+            report["checksum"] = None
         return report | {"brains": {name: slot.report() for name, slot in self.slots.items()}}
+
+    def _refused(self, name: str, cause: str) -> None:
+        if thinker := next((one for one in self.thinkers() if one.wiring.name == name), None):
+            thinker.tally.refuse(self.world.tick, cause)
 
 
 def _close(slots: Sequence[Slot], until: Until) -> None:

@@ -32,6 +32,10 @@ class Tally:
             self.faults[cause] = {"tick": tick, "cause": cause, "count": 1}
             log.warning("%s, tick %d: %s", self.name, tick, cause)
 
+    def refuse(self, tick: int, cause: str) -> None:
+        self.errors += 1
+        self.fault(tick, f"decision refused: {cause}")
+
     def note(self, note: str) -> None:
         fresh = note not in self.notes and len(self.notes) < MAX_MESSAGES
         if fresh:

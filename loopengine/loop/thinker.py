@@ -210,8 +210,7 @@ class Thinker:
             try:
                 checked = self._check(state, decision)
             except RefusedError as error:
-                tally.errors += 1
-                tally.fault(tick, f"decision refused: {error}")
+                tally.refuse(tick, str(error))
                 self.uncovered = True
                 return None
             tally.decisions += 1

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ..core.actuators import MAX_REMEMBERED, Checked
-from ..core.errors import InputError, RunError
+from ..core.errors import InputError, RunError, explain
 from ..core.frozen import ATOMS, fields_of, jsonable
 from ..core.game import Game
 from ..core.paths import PathError, StatePath
@@ -37,13 +37,19 @@ class World:
         over = type(game).over
         self._over_is_method = callable(over)
         self._over_is_set = over is vars(Game)["over"] or isinstance(over, bool)
+        self._paths: dict[str, StatePath] = {}
         self._writers: dict[str, Callable[[Any, Any], None]] = {}
+        """For the paths whose writes cannot fail."""
+        self.refused: Callable[[str, str], None] = lambda slot, cause: None
+        """Told when a property's setter refuses a slot's decision."""
         self.reset(seed)
 
     def reset(self, seed: int) -> None:
         self.seed = seed
         self.tick = 0
         """How many ticks have run, which is also the number of the next."""
+        self.torn = False
+        """A tick broke off half way, by Ctrl-C or a fault, and left a state that belongs to no tick."""
         self.plans = Plans(self.game.actions)
         if self._over_is_set:
             self.game.over = False
@@ -58,20 +64,26 @@ class World:
 
     def advance(self, decisions: Decisions) -> None:
         """Write actuators, move plans on, and step the game."""
-        state, plans = self.game.state, self.plans
+        state, plans, writers = self.game.state, self.plans, self._writers
+        self.torn = True
         for slot, decision in decisions.items():
             if decision.plan is not None:
                 plans.replace(state, slot, decision.plan)
             elif decision.restart:
                 plans.restart(state, slot)
-            for path, value in decision.set.items():
-                write = self._writers.get(path) or self._writer(path)
-                # The log must not share a list with a state that goes on to change it.
-                write(state, value if type(value) in ATOMS else copy.deepcopy(value))
+            for path in decision.set:
+                if path not in writers:
+                    self._write_or_undo(state, slot, decision.set)
+                    break
+            else:
+                for path, value in decision.set.items():
+                    # The log must not share a list with a state that goes on to change it.
+                    writers[path](state, value if type(value) in ATOMS else copy.deepcopy(value))
         if plans.running:
             plans.move_on(state)
         self.game.step(self.dt)
         self.tick += 1
+        self.torn = False
 
     def snapshot(self) -> Snapshot:
         return Snapshot(
@@ -83,6 +95,7 @@ class World:
         if over is not None:
             self.game.over = over
         self.game.restore(game)
+        self.torn = False
 
     def checksum(self) -> str:
         """A digest of the state and the running plans that is the same in every process."""
@@ -107,12 +120,30 @@ class World:
         rows = enumerate([f"tick: {self.tick}", *lines])
         return Picture(32, 18, tuple(Text(1, 17 - row, line, 0.6, align="left") for row, line in rows))
 
-    def _writer(self, path: str) -> Callable[[Any, Any], None]:
+    def _write_or_undo(self, state: Any, slot: str, writes: Mapping[str, Any]) -> None:
+        """Only a setter knows what it refuses, and trying one beforehand would be a change that no log holds."""
+        done: list[tuple[StatePath, Any]] = []
+        for text, value in writes.items():
+            if not (path := self._paths.get(text) or self._resolve(text)):
+                continue
+            before = path.peek(state)
+            try:
+                path.write(state, value if type(value) in ATOMS else copy.deepcopy(value))
+            except Exception as error:
+                for written, old in reversed(done):
+                    written.write(state, old)
+                self.refused(slot, f'"{text}" does not take {reprlib.repr(value)}: {explain(error)}')
+                return
+            done.append((path, before))
+
+    def _resolve(self, text: str) -> StatePath | None:
         try:
-            write = StatePath(self.game.state, path).write
+            path = StatePath(self.game.state, text)
         except PathError:
             # After a rewind, a logged decision may name an element that no longer came to be.
-            return lambda state, value: None
-        if len(self._writers) < MAX_REMEMBERED:
-            self._writers[path] = write
-        return write
+            return None
+        if len(self._paths) < MAX_REMEMBERED:
+            self._paths[text] = path
+            if not path.guarded:
+                self._writers[text] = path.write
+        return path

@@ -197,3 +197,17 @@ def test_a_draw_that_gives_no_picture_is_named(scene, drawn):
     world.game.draw = lambda: drawn
     with pytest.raises(loopengine.RunError, match="draw must return Picture"):
         world.draw()
+
+
+def test_a_step_that_ctrl_c_broke_into_has_no_checksum():
+    class Interrupted(loopengine.Game):
+        def reset(self, seed):
+            self.state = {"x": 0}
+
+        def step(self, dt):
+            self.state["x"] += 1
+            if self.state["x"] == 3:
+                raise KeyboardInterrupt
+
+    report = loopengine.run({"game": Interrupted}, view="none", fast=True)
+    assert (report["ended"], report["ticks"], report["checksum"]) == ("interrupted", 2, None)
