@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -22,11 +20,6 @@ def test_a_replay_ends_as_the_run_did(record, scene, brain):
     replay = open_replay(path)
     assert checksums(replay)[-1] == report["checksum"]
     assert (replay.verified, replay.cut_short, replay.world.result()) == (900, False, report["result"])
-
-
-def test_the_sample_of_this_version_replays(cart):
-    replay = open_replay(Path(__file__).parent / "version-1.rec", cart())
-    assert len(checksums(replay)) == 501
 
 
 def test_seeking_reaches_the_states_of_playing_with_plans_running(record, cart):

@@ -1,0 +1,3 @@
+game: {type: "zoo.py:Zoo"}
+brains:
+  feeder: {type: random, actuators: [feed]}
