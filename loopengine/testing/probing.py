@@ -6,23 +6,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar, cast
 
-from .core.actuators import Checked
-from .core.brain import Brain, Context
-from .core.errors import InputError, explain
-from .core.game import Game
-from .core.paths import StatePath, part_for
-from .core.percept import Decision, Percept
-from .core.rng import Rng
-from .core.settings import Settings
-from .loop.alone import Alone
-from .loop.spec import Mode
-from .loop.wiring import Wiring
-from .scene.building import build_world
-from .scene.loading import load_scene
-from .scene.model import Scene
+from ..core.actuators import Checked
+from ..core.brain import Brain, Context
+from ..core.errors import InputError, explain
+from ..core.game import Game
+from ..core.paths import StatePath, part_for
+from ..core.percept import Decision, Percept
+from ..core.rng import Rng
+from ..core.settings import Settings
+from ..loop.alone import Alone
+from ..loop.spec import Mode
+from ..loop.wiring import Wiring
+from ..scene.building import build_world
+from ..scene.loading import load_scene
+from ..scene.model import Scene
+from .runs import SECONDS, TICKS
 
-TICKS = 600
-SECONDS = 1.0
 KEYS = ("sensors", "actuators")
 T = TypeVar("T")
 
