@@ -2,8 +2,9 @@
 
 CPU time for each room and tick of an outage. Ours is all that the `lstm` brain does: `observe` and `think` on
 each tick, catching up on the rally when the outage begins, and every network call. It sees a recorded match,
-with outages of one second, and of ten, after a minute of play. The reference is one bare onnxruntime call of the
-thesis' physics network on a ready window of 20 steps, all rooms in one batch. Rounds alternate; medians of 7.
+with outages of one second, and of ten, after a minute of play and then six seconds apart. A player's first outage
+costs more, since all its habits are new. The reference is one bare onnxruntime call of the thesis' physics network on
+a ready window of 20 steps, all rooms in one batch. Rounds alternate; medians of 7.
 """
 
 import functools
@@ -27,7 +28,7 @@ def match() -> list[Percept]:
     with build_engine(scene, virtual=True) as engine:
         sensors = Sensors(scene.brains["left"].fallback.slot.sensors, engine.world.game.state)
         percepts = []
-        for tick in range(16_000):
+        for tick in range(18_000):
             percepts.append(sensors.read(engine.world.game.state, tick))
             engine.tick()
     return percepts
@@ -70,7 +71,7 @@ def reference(window: np.ndarray) -> float:
     return 1e6 * (process_time() - began) / calls / len(window)
 
 
-def networks_alone(rooms: Rooms, theirs: float) -> Figure:
+def networks_alone(rooms: Rooms, theirs: float) -> list[Figure]:
     models, spent = open_models(None), []
 
     def timed(run, feeds):
@@ -81,14 +82,16 @@ def networks_alone(rooms: Rooms, theirs: float) -> Figure:
 
     for network in (models.habits, models.behaviour, models.intent):
         network.run = functools.partial(timed, network.run)
-    for _ in range(ROUNDS):
-        rooms.play(200, False)
-        rooms.play(50, True)
-    ours = 1e6 * sum(spent) / ROUNDS / 50 / len(rooms.twins)
-    return Figure(
-        "Of a 1 s outage in 64 rooms, the onnxruntime calls alone",
-        f"{ours:.1f} µs ({theirs / ours:.1f}x cheaper)",
-    )
+    figures = []
+    for length, ticks, rounds in (("1 s", 50, ROUNDS), ("10 s", 500, 2)):
+        spent.clear()
+        for _ in range(rounds):
+            rooms.play(200, False)
+            rooms.play(ticks, True)
+        ours = 1e6 * sum(spent) / rounds / ticks / len(rooms.twins)
+        what = f"Of a {length} outage in 64 rooms, the onnxruntime calls alone"
+        figures.append(Figure(what, f"{ours:.1f} µs ({theirs / ours:.1f}x cheaper)"))
+    return figures
 
 
 def measure() -> list[Figure]:
@@ -119,7 +122,7 @@ def measure() -> list[Figure]:
             )
     return [
         *figures,
-        networks_alone(rooms, theirs),
+        *networks_alone(rooms, theirs),
         Figure("Following a connected player, for each tick", f"{watching:.1f} µs"),
     ]
 

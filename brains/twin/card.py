@@ -17,6 +17,8 @@ WINDOW = 50 * STACK
 """The most rows of a rally that it looks back on. When they are reached, the older half is dropped."""
 HABITS, HABIT_EVERY = 192, 20
 """How many stacks of a player's own play it is given as habits, and the ticks from one to the next."""
+HABIT_DOUBT = 8
+"""Habits are a sum divided by the count of stacks plus this, so they shrink where little is known."""
 REACH = 10
 """Ticks within which it foretells the next change of command."""
 STEERED_MS = 1000

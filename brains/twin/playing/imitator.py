@@ -55,7 +55,7 @@ class Imitator:
         if self._rally_of(row) != self.rally:
             self._begin_rally(row, tick)
             return
-        # Snapshots share the buffer, so it only ever grows or is replaced.
+        # Snapshots and questions share the buffer, so it only ever grows or is replaced.
         rows = self._rows
         rows += self._pack(*row)
         if len(rows) >= self._full:
@@ -68,17 +68,20 @@ class Imitator:
         question = self._question
         if question is None:
             self.began = tick if self.began is None else self.began
-            return self._ask(self.held(row), tick, self.began)
+            return self._ask(self.held(row), tick)
         answer = question.answer or self._queue.answer(question)
         step = tick - self._due
-        last = step >= len(answer) - 1
-        choice: int = answer[-1 if last else step]
-        if question.luck is None:
-            gap = list(map(sub, answer[-1 if last else step], self._paddle_of(row)))
-            if math.dist(gap, self._effects[self._choice]) > self._slack:
-                self._choice = _nearest(self._effects, gap)
-            choice = self._choice
-        return self._ask(choice, tick, self.began or 0) if last else choice
+        if question.luck is not None:
+            if step < len(answer) - 1:
+                return int(answer[step])
+            return self._ask(answer[-1], tick)
+        paddle = self._paddle_of(row)
+        end = (step + 1) * len(paddle)
+        target = answer[end - len(paddle) : end] or answer[-len(paddle) :]
+        gap = tuple(map(sub, target, paddle))
+        if math.dist(gap, self._effects[self._choice]) > self._slack:
+            self._choice = _nearest(self._effects, gap)
+        return self._choice if end < len(answer) else self._ask(self._choice, tick)
 
     def held(self, row: Sequence[float]) -> int:
         """The choice that is nearest to the player's commands in a row."""
@@ -130,11 +133,13 @@ class Imitator:
         own_losses = self.rally[self._conceded[0]] - self._free_losses
         return bool(own_losses * free / max(tick - free, self._careful_ticks) >= self._free_losses + 1)
 
-    def _ask(self, choice: int, tick: int, began: int) -> int:
+    def _ask(self, choice: int, tick: int) -> int:
         luck, answer = None if self._effects else 0.5, None
-        if tick + 1 - began >= self._careful_ticks:
+        if self.began is not None and tick + 1 - self.began >= self._careful_ticks:
             luck, answer = self._rng.random(), [self._rest] if self._owes_a_rally(tick) else None
-        self._question = Question(self._recall, bytes(self._rows), self._stacks, choice, luck, answer)
+        self._question = Question(
+            self._recall, self._rows, len(self._rows), self._stacks, choice, luck, answer
+        )
         if not answer:
             self._queue.waiting[self._recall] = self._question
         self._due, self._choice = tick + 1, choice

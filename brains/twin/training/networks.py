@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from ..card import REACH, STACK, Scaling, path_ticks
+from ..card import HABIT_DOUBT, REACH, STACK, Scaling, path_ticks
 from ..layout import Layout
 from .regimes import Regimes
 
@@ -74,9 +74,8 @@ class Behaviour(nn.Module):
         return seen.reshape(stacks.shape[0], -1, STACK * self.dispatcher.width)
 
     def habits(self, stacks: Tensor, seat: Tensor, present: Tensor) -> Tensor:
-        # With few stacks the average is drawn towards zero, which tells the trunk how little is known.
         total: Tensor = (present[:, None] @ self.habit(self.features(stacks, seat)))[:, 0]
-        return 4 * total / (present.sum(1, keepdim=True) + 8)
+        return 4 * total / (present.sum(1, keepdim=True) + HABIT_DOUBT)
 
     def watch(self, stacks: Tensor, seat: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         return _remember(self.lstm, self.encoder(self.features(stacks, seat)), memory)

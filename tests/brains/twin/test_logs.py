@@ -13,7 +13,7 @@ from loopengine.brains.twin.logs.recording import record, with_pool
 from loopengine.brains.twin.logs.section import layout_of
 from loopengine.brains.twin.logs.sheets import Sheet
 from loopengine.brains.twin.training.dataset import TEST, TRAINING, VALIDATION, Dataset
-from loopengine.measure.jobs.bundles import bundle
+from loopengine.measure.jobs.bundles import bundle_of
 
 
 def read(folder):
@@ -49,7 +49,7 @@ def test_appended_matches_are_new_and_draw_their_players(tmp_path):
 
 
 def test_players_files_are_packed_for_a_cluster():
-    packed = bundle(with_pool(load_scene("pong-net"), "left", ["ppo"]), with_files=True)
+    packed = bundle_of(with_pool(load_scene("pong-net"), "left", ["ppo"]), with_files=True)
     assert any(str(name).endswith("ppo.onnx") for name in packed.files)
 
 
