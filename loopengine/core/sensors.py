@@ -132,6 +132,10 @@ class Sensors:
         for history in self._histories:
             history.sample(state, tick)
 
+    def forget(self) -> None:
+        for history in self._histories:
+            history.readings.clear()
+
     def snapshot(self) -> tuple[Any, ...]:
         return tuple(tuple(history.readings) for history in self._histories)
 

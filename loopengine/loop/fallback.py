@@ -33,6 +33,10 @@ class Fallback:
             decision = self._newest
         return msgspec.structs.replace(decision, stand_in=True) if decision and uncovered else None
 
+    def spoil(self) -> None:
+        self._newest = None
+        self.thinker.spoil()
+
     def snapshot(self) -> tuple[Any, ...]:
         return self._playing, self.thinker.snapshot()
 

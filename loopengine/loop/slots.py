@@ -4,9 +4,12 @@ import operator
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import msgspec
+
 from ..core.actuators import Checked
 from ..core.frozen import ATOMS
 from ..core.paths import StatePath, keys_of
+from ..core.plans import Plan
 from .executors import Executor
 from .fallback import Fallback
 from .lifeline import Until
@@ -107,14 +110,18 @@ class BrainSlot(Slot):
             self._members[None] = self._member(None)
 
     def gather(self, state: Any, tick: int, decisions: dict[str, Checked]) -> None:
-        if self._each:
-            self._follow(state)
+        shifted = self._follow(state) if self._each else ()
         for name, thinker, fallback in self._members.values():
             decision = thinker.gather(state, tick)
             if fallback:
                 decision = fallback.gather(state, tick, thinker.uncovered) or decision
             if decision is not None:
                 decisions[name] = decision
+        for name in shifted:
+            # As a decision, so that a replay cancels it too.
+            if name in self._world.plans.running:
+                landed = decisions.get(name, Checked({}))
+                decisions[name] = msgspec.structs.replace(landed, plan=landed.plan or Plan(()))
 
     def thinkers(self) -> Iterator[Thinker]:
         for _, thinker, fallback in self._members.values():
@@ -168,28 +175,35 @@ class BrainSlot(Slot):
         thinker = self._crew.thinker(key)
         return thinker.wiring.name, thinker, self._reserve.fallback(key) if self._reserve else None
 
-    def _notice_shifts(self, elements: list[Any]) -> None:
-        """When a list loses an element, those after it move under their neighbours' indexes."""
-        before, self._elements = self._elements, elements
-        if not all(map(operator.is_, before, elements)):
-            known = {id(element) for element in before if type(element) not in ATOMS}
-            for index, (old, new) in enumerate(zip(before, elements, strict=False)):
-                if old is not new and id(new) in known:
-                    self._members[index][1].spoil()
-
-    def _follow(self, state: Any) -> None:
-        """Give each new element a brain, and retire those of the elements that have gone."""
+    def _follow(self, state: Any) -> list[str]:
+        """Keep one brain for each element, and name those whose index now stands for another element."""
         assert self._each
         collection = self._each(state)
-        keys = [] if collection is None else list(keys_of(collection))
+        collection = () if collection is None else collection
+        shifted = []
         if not isinstance(collection, Mapping):
-            self._notice_shifts([] if collection is None else list(collection))
-        if keys == self._keys:
-            return
-        self._keys, old = keys, self._members
-        for key in old.keys() - set(keys):
-            _, thinker, fallback = old[key]
-            self._crew.retire(thinker)
-            if fallback and self._reserve:
-                self._reserve.retire(fallback.thinker)
-        self._members = {key: old.get(key) or self._member(key) for key in keys}
+            before, self._elements = self._elements, list(collection)
+            for index in _shifts(before, self._elements):
+                name, thinker, fallback = self._members[index]
+                shifted.append(name)
+                thinker.spoil()
+                if fallback:
+                    fallback.spoil()
+        if (keys := list(keys_of(collection))) != self._keys:
+            self._keys, old = keys, self._members
+            for key in old.keys() - set(keys):
+                _, thinker, fallback = old[key]
+                self._crew.retire(thinker)
+                if fallback and self._reserve:
+                    self._reserve.retire(fallback.thinker)
+            self._members = {key: old.get(key) or self._member(key) for key in keys}
+        return shifted
+
+
+def _shifts(before: list[Any], now: list[Any]) -> list[int]:
+    """The indexes that an element has moved to or from. One that was only replaced by a copy has not moved."""
+    if all(map(operator.is_, before, now)):
+        return []
+    stayed = {id(one) for one in before if type(one) not in ATOMS}.intersection(map(id, now))
+    pairs = enumerate(zip(before, now, strict=False))
+    return [index for index, (old, new) in pairs if old is not new and stayed & {id(old), id(new)}]

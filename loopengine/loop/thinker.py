@@ -107,8 +107,9 @@ class Thinker:
         return self._collect(request, state, tick) if self._at_once and not self._latency else landed
 
     def spoil(self) -> None:
-        """Its key now stands for another element, so what it is thinking about is stale."""
+        """Its key now stands for another element, so its windows and what it is thinking about are stale."""
         self.wanted = True
+        self._sensors.forget()
         if self._request and not self._request.dropped:
             self.tally.stale += 1
             self._drop(self._request)
