@@ -10,6 +10,7 @@ Way = Literal["north", "south", "east", "west"]
 STEPS = {"north": (0, 1), "south": (0, -1), "east": (1, 0), "west": (-1, 0)}
 WORK_TICKS = 10
 GATE = (0, 0)
+FIELD = {(x, y) for x in range(13) for y in range(9)}
 
 
 @dataclass
@@ -83,7 +84,7 @@ class Orchard(Game):
     actions: ClassVar = {"walk": Walk, "pick": Pick, "hide": Hide}
 
     def reset(self, seed: int) -> None:
-        grass = {(x, y) for x in range(13) for y in range(9) if x % 4 != 2 or y % 3 != 1}
+        grass = {(x, y) for x, y in FIELD if x % 4 != 2 or y % 3 != 1}
         self.state = State(Rng(seed), grass)
         self.step(0)
 
@@ -120,11 +121,14 @@ class Orchard(Game):
     def draw(self) -> Picture:
         state = self.state
         green = (36, 66, 74) if state.raining else (52, 98, 58)
-        shapes: list[Shape] = [Rect(x, y, 0.96, 0.96, green) for x, y in sorted(state.grass)]
+        shapes: list[Shape] = [Rect(6, 4, 13, 9, green)]
+        shapes += [Rect(x, y, 1, 1, (0, 0, 0, 20)) for x, y in sorted(state.grass) if (x + y) % 2]
+        shapes += [Circle(x, y, 0.46, (24, 58, 40)) for x, y in sorted(FIELD - state.grass)]  # trees
         shapes += [Circle(x, y, 0.2, (235, 80, 70)) for x, y in sorted(state.apples)]
         for number, robot in state.robots.items():
             dx, dy = (step * robot.effort / WORK_TICKS for step in STEPS.get(robot.task, (0, 0)))
             color = (110, 160, 250) if robot.task == "hide" else (245, 200, 90)
             shapes.append(Rect(robot.x + dx, robot.y + dy, 0.7, 0.7, color, key=number, style="block"))
             shapes.append(Text(robot.x + dx, robot.y + dy, str(number), 0.4, (20, 20, 30), key=-number))
-        return Picture(13, 9, tuple(shapes), left=-0.5, bottom=-0.5)
+        shapes.append(Text(6, 9, f"{state.picked} picked" + ", raining" * state.raining, 0.45))
+        return Picture(14, 10.5, tuple(shapes), left=-1, bottom=-0.9)

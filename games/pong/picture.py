@@ -43,8 +43,8 @@ def picture_of(state: State, show_ray: bool) -> Picture:
         *_FIELD,
         Text(-0.75, WALL_Y + 0.36, str(score.left), 0.42, LEFT, "score.left"),
         Text(0.75, WALL_Y + 0.36, str(score.right), 0.42, RIGHT, "score.right"),
-        *_paddle(state.left, "left", LEFT),
-        *_paddle(state.right, "right", RIGHT),
+        _paddle(state.left, "left", LEFT),
+        _paddle(state.right, "right", RIGHT),
     ]
     if state.phase is Phase.OVER:
         side, color = ("LEFT", LEFT) if score.left > score.right else ("RIGHT", RIGHT)
@@ -56,10 +56,8 @@ def picture_of(state: State, show_ray: bool) -> Picture:
     return Picture(WIDTH, HEIGHT, tuple(shapes), -WIDTH / 2, -WALL_Y - 0.22, (10, 12, 22))
 
 
-def _paddle(paddle: Paddle, side: str, color: tuple[int, int, int]) -> Iterator[Shape]:
-    x, y = paddle.position.x, paddle.position.y
-    yield Rect(x, y, PADDLE_WIDTH + 0.08, PADDLE_HEIGHT + 0.08, (*color, 40), f"{side}.glow")
-    yield Rect(x, y, PADDLE_WIDTH, PADDLE_HEIGHT, color, side)
+def _paddle(paddle: Paddle, side: str, color: Color) -> Shape:
+    return Rect(paddle.position.x, paddle.position.y, PADDLE_WIDTH, PADDLE_HEIGHT, color, side, "block")
 
 
 def _ball(state: State) -> Iterator[Shape]:
@@ -67,8 +65,10 @@ def _ball(state: State) -> Iterator[Shape]:
     # New keys for each rally, so that the ball does not glide from the goal to the centre spot.
     rally = state.score.left + state.score.right
     if state.phase is Phase.PLAY:
+        # The seconds from one spot to the next. A fast ball's spots would otherwise look like more balls.
+        gap = 0.016 / max(1, math.hypot(velocity.x, velocity.y) / 6)
         for back in range(_TRAIL, 0, -1):
-            x, y = position.x - velocity.x * back * 0.016, position.y - velocity.y * back * 0.016
+            x, y = position.x - velocity.x * back * gap, position.y - velocity.y * back * gap
             if abs(position.x) <= CONTACT_X:
                 x = _mirror(x, CONTACT_X)
             fade = 1 - back / (_TRAIL + 1)

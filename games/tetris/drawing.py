@@ -30,26 +30,24 @@ def draw(state: State) -> Picture:
     board = state.board
     # The side cards keep their share of the picture, whatever the size of the board.
     unit = max(board.height + HEADROOM, board.width / 2) / 22
-    top = max(board.height + HEADROOM, 22 * unit)
     shapes = (
-        *_well(board.width, board.height),
+        *_well(board.width, board.height, 0.2 * unit),
         *_stack(board.width, board.paint[: len(board.rows) * board.width]),
         *_ghost(state),
         *_falling(state),
         *_flash(state),
-        *_cards(state, board.width + unit, top - HEADROOM * min(unit, 1), unit),
-        *_banner(state),
+        *_cards(state, board.width + unit, 20 * unit, unit),
+        *_banner(state, unit),
     )
-    margin = max(unit, 0.6)
-    return Picture(board.width + 8 * unit + margin, top + margin, shapes, -margin, -margin / 2)
+    return Picture(board.width + 9 * unit, 23 * unit, shapes, -unit, -unit / 2)
 
 
 @functools.lru_cache(maxsize=4)
-def _well(width: int, height: int) -> tuple[Shape, ...]:
+def _well(width: int, height: int, wall: float) -> tuple[Shape, ...]:
     return (
-        Rect(-0.1, height / 2, 0.2, height, FRAME),
-        Rect(width + 0.1, height / 2, 0.2, height, FRAME),
-        Rect(width / 2, -0.1, width + 0.4, 0.2, FRAME),
+        Rect(-wall / 2, height / 2, wall, height, FRAME),
+        Rect(width + wall / 2, height / 2, wall, height, FRAME),
+        Rect(width / 2, -wall / 2, width + 2 * wall, wall, FRAME),
         *(Rect(x + 0.5, height / 2, 1, height, STRIPE if x % 2 else WELL) for x in range(width)),
     )
 
@@ -83,7 +81,7 @@ def _ghost(state: State) -> list[Shape]:
     color = COLORS[piece.kind]
     centres = [(x + dx + 0.5, y + dy + 0.5) for dx, dy in form.cells]
     return [
-        *(Rect(*centre, 0.9, 0.9, (*color, 44)) for centre in centres),
+        *(Rect(*centre, 0.76, 0.76, (*color, 44)) for centre in centres),
         *(Rect(*centre, 0.9, 0.9, (*color, 200), style="outline") for centre in centres),
     ]
 
@@ -116,12 +114,15 @@ def _cards(state: State, left: float, top: float, unit: float) -> list[Shape]:
     return shapes
 
 
-def _banner(state: State) -> list[Shape]:
+def _banner(state: State, unit: float) -> list[Shape]:
+    """Across the well, and across the cards too if the well is too narrow for it."""
     if not state.over:
         return []
-    width, height = state.board.width, state.board.height
-    size = min(width / 9, height / 3)
+    board = state.board
+    width = board.width if board.width >= 8 * unit else board.width + 7 * unit
+    # Over a low well it would hide the whole stack.
+    y = board.height / 2 if board.height >= 8 * unit else 12 * unit
     return [
-        Rect(width / 2, height / 2, width, 2.6 * size, (10, 12, 20, 225)),
-        Text(width / 2, height / 2, "GAME OVER", size),
+        Rect(width / 2, y, width, 2.8 * unit, (10, 12, 20, 225)),
+        Text(width / 2, y, "GAME OVER", 1.1 * unit),
     ]

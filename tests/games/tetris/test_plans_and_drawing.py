@@ -63,7 +63,8 @@ def test_all_that_is_drawn_lies_within_the_picture(arrange, width, height):
         game.state.move = Move.DROP
         game.step(0)
     picture = game.draw()
-    assert "GAME OVER" in [shape.text for shape in picture.shapes if isinstance(shape, Text)]
+    [banner] = [shape for shape in picture.shapes if isinstance(shape, Text) and shape.text == "GAME OVER"]
+    assert banner.size > picture.height / 30
     for rect in (shape for shape in picture.shapes if isinstance(shape, Rect)):
         assert (
             picture.left <= rect.x - rect.width / 2 < rect.x + rect.width / 2 <= picture.left + picture.width
