@@ -12,6 +12,8 @@ class Keys:
     def __init__(self) -> None:
         self.held: set[str] = set()
         self.presses: Counter[str] = Counter()
+        self.claimed: set[str] = set()
+        """A brain adds the keys that it plays by. Views then pass them on, even those that are their own."""
 
     def press(self, name: str) -> None:
         self.held.add(name)

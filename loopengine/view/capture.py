@@ -81,24 +81,27 @@ def save_gif(
             image = camera.image(picture)
             if shown is None:
                 file.writelines(GifImagePlugin.getheader(image.quantize(2), info={"loop": 0})[0])
+                # It differs in every pixel, so the first frame is written whole.
+                shown = ImageChops.invert(image)
             hundredths = round(count * 100 / fps) - round((count - 1) * 100 / fps)
             file.writelines(_gif_frame(image, shown, hundredths))
-            shown = image
         if not count:
             raise InputError(f"{path}: there is no picture to put in it")
         file.write(b";")
     return count
 
 
-def _gif_frame(image: Image.Image, shown: Image.Image | None, hundredths: int) -> list[bytes]:
-    """Only the pixels that changed, in a palette of their own. The others are transparent."""
-    changed = Image.new("L", image.size, 255)
-    if shown is not None:
-        changed = ImageChops.difference(image, shown).point([0, *[255] * 255] * 3).convert("L")
+def _gif_frame(image: Image.Image, shown: Image.Image, hundredths: int) -> list[bytes]:
+    """Only the pixels that differ from `shown`, in a palette of their own. The others are transparent.
+
+    It updates `shown` as a player would, so that a colour which one palette had to round is right in a later frame.
+    """
+    changed = ImageChops.difference(image, shown).point([0, *[255] * 255] * 3).convert("L")
     box = changed.getbbox() or (0, 0, 1, 1)
     same, part = changed.crop(box).point([255, *[0] * 255]), image.crop(box)
     part.paste((0, 0, 0), mask=same)
     frame = part.quantize(255, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    shown.paste(frame.convert("RGB"), box, ImageChops.invert(same))
     clear = len(frame.getcolors() or ())
     frame.putpalette([*(frame.getpalette() or ())[: 3 * clear], 0, 0, 0])
     frame.paste(clear, mask=same)

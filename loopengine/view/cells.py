@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -14,10 +15,11 @@ from rich.style import Style
 
 from ..core.picture import Picture, Text
 from .painter import Painter
-from .sprites import Lens, check_color, one_line, text_start
+from .sprites import Lens, checked_color, one_line, text_start
 
-_Cell = tuple[str, int, int]
-"""A character, its colour and the colour behind it, each as 0xRRGGBB."""
+_HALF, _SHADES, _CONTRASTS = "▀", " .:#", (6, 50, 130)
+_Letters = dict[int, tuple[str, int]]
+"""The text in a row: by column, a character and its colour as 0xRRGGBB. A wide one leaves the next empty."""
 
 
 class Cells:
@@ -26,52 +28,71 @@ class Cells:
     def __init__(self, colors: str | None) -> None:
         self._colors, self._painter, self._image = colors, Painter(whole_from=1), Image.new("RGB", (0, 0))
 
-    def rows(self, picture: Picture, columns: int, rows: int) -> list[list[Segment]]:
-        size = columns, 2 * rows
+    def rows(self, picture: Picture, columns: int, rows: int) -> list[Sequence[Segment]]:
+        pixels = self._pixels(picture, (columns, 2 * rows)).reshape(rows, 2, columns, 3)
+        letters: list[_Letters] = [{} for _ in range(rows)]
+        lens = Lens.fit(picture, (columns, 2 * rows), 1)
+        for shape in picture.shapes:
+            if isinstance(shape, Text):
+                _write(letters, columns, shape, lens)
+        if self._colors:
+            pairs = zip(pixels, letters, strict=True)
+            return [_colored(row.tobytes(), tuple(text.items()), self._colors) for row, text in pairs]
+        contrast = abs(pixels - np.array(picture.background[:3], int)).max(axis=(1, 3))
+        return [
+            [Segment("".join([text[x][0] if x in text else _SHADES[shade] for x, shade in enumerate(row)]))]
+            for row, text in zip(np.digitize(contrast, _CONTRASTS).tolist(), letters, strict=True)
+        ]
+
+    def _pixels(self, picture: Picture, size: tuple[int, int]) -> NDArray[np.uint8]:
         if self._image.size != size:
             self._image = Image.new("RGB", size)
         figures = tuple([shape for shape in picture.shapes if not isinstance(shape, Text)])
         for x, y, patch in self._painter.paint(replace(picture, shapes=figures), size):
             self._image.paste(patch, (x, y))
-        pixels = np.asarray(self._image).astype(np.int32)
-        grid: list[list[_Cell]]
-        if self._colors:
-            packed = (pixels @ [1 << 16, 1 << 8, 1]).tolist()
-            grid = [list(zip(itertools.repeat("▀"), *packed[y : y + 2])) for y in range(0, 2 * rows, 2)]
-        else:
-            contrast = abs(pixels - picture.background[:3]).max(axis=2).reshape(rows, 2, columns).max(axis=1)
-            grid = [[(" .:#"[d], 0, 0) for d in row] for row in np.digitize(contrast, [6, 50, 130]).tolist()]
-        lens = Lens.fit(picture, size, 1)
-        for shape in picture.shapes:
-            if isinstance(shape, Text):
-                _write(grid, shape, lens)
-        return [self._segments(row) for row in grid]
-
-    def _segments(self, row: list[_Cell]) -> list[Segment]:
-        if not self._colors:
-            return [Segment("".join([cell[0] for cell in row]))]
-        runs = [(cell, len(list(same))) for cell, same in itertools.groupby(row)]
-        return [
-            Segment((" " if c == "▀" and a == b else c) * n, _style(a, b, self._colors))
-            for (c, a, b), n in runs
-        ]
+        return np.asarray(self._image)
 
 
-def _write(grid: list[list[_Cell]], text: Text, lens: Lens) -> None:
+def _write(letters: list[_Letters], columns: int, text: Text, lens: Lens) -> None:
     x, y = lens.pixel(text.x, text.y)
-    columns, words = len(grid[0]), one_line(text.text)
-    if not (0 <= y < 2 * len(grid) and 0 <= x <= columns):
+    if not (0 <= y < 2 * len(letters) and 0 <= x <= columns):
         return
-    start = max(0, min(round(text_start(text, x, len(words))), columns - len(words)))
+    cells = _cells_of(one_line(text.text), columns)
+    start = max(0, min(round(text_start(text, x, len(cells))), columns - len(cells)))
+    places = range(start, start + len(cells))
+    red, green, blue, *_ = checked_color(text.color)
     # Lines that are apart in the window may fall on one row here.
-    near = grid[int(y / 2) :][:2]
-    row = next(
-        (r for r in near if all(cell[0] in "▀ .:#" for cell in r[start : start + len(words)])), near[0]
+    near = letters[int(y / 2) :][:2]
+    row = next((row for row in near if row.keys().isdisjoint(places)), near[0])
+    row |= {column: (cell, red << 16 | green << 8 | blue) for column, cell in zip(places, cells, strict=True)}
+
+
+def _cells_of(text: str, most: int) -> list[str]:
+    cells: list[str] = []
+    for character in text:
+        width = cell_len(character)
+        if len(cells) + width > most:
+            break
+        if width:
+            cells += [character, ""][:width]
+        elif cells:
+            cells[-1] += character
+    return cells
+
+
+@functools.lru_cache(maxsize=512)
+def _colored(
+    pixels: bytes, letters: tuple[tuple[int, tuple[str, int]], ...], colors: str
+) -> Sequence[Segment]:
+    """A row, from two rows of pixels. Most are the same as in the frame before, and are not made again."""
+    upper, lower = (np.frombuffer(pixels, np.uint8).reshape(2, -1, 3) @ [1 << 16, 1 << 8, 1]).tolist()
+    cells = [(" " if a == b else _HALF, a, b) for a, b in zip(upper, lower, strict=True)]
+    for column, (character, color) in letters:
+        cells[column] = character, color, lower[column]
+    return tuple(
+        Segment(character * len(list(same)), _style(front, back, colors))
+        for (character, front, back), same in itertools.groupby(cells)
     )
-    check_color(text.color)
-    color = text.color[0] << 16 | text.color[1] << 8 | text.color[2]
-    for column, character in zip(range(start, columns), words, strict=False):
-        row[column] = character if cell_len(character) == 1 else "?", color, row[column][2]
 
 
 @functools.lru_cache(maxsize=4096)

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 from ..core.errors import RunError
 from ..core.picture import Color, Picture, Shape
 from .changes import differing
-from .sprites import Box, Lens, Sprite, Sprites
+from .sprites import Box, Lens, Sprite, Sprites, checked_color
 from .stamps import Stamps
 
 _CELL = 16
@@ -38,10 +38,10 @@ class Painter:
 
     def paint(self, picture: Picture, size: tuple[int, int]) -> list[Patch]:
         try:
-            lens = Lens.fit(picture, size, self._whole_from)
-            afresh = self._setting != (lens, size, picture.background)
+            lens, background = Lens.fit(picture, size, self._whole_from), checked_color(picture.background)
+            afresh = self._setting != (lens, size, background)
             if afresh:
-                self._setting = lens, size, picture.background
+                self._setting = lens, size, background
                 self._forget()
             damage = self._replace(tuple(picture.shapes), Sprites(lens, self._stamps, self._bold))
             most = _PATCHES_A_WHOLE + len(self._shapes) / _SHAPES_A_PATCH
@@ -49,7 +49,7 @@ class Painter:
             boxes = [] if afresh else _merge(damage, size)
             if afresh or len(boxes) > most:
                 boxes = [(0, 0, *size)]
-            return [self._patch(box, picture.background) for box in boxes]
+            return [self._patch(box, background) for box in boxes]
         except (TypeError, IndexError) as error:
             self._setting = None
             raise RunError(

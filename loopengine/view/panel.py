@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ..core.picture import WHITE, Circle, Color, Picture, Rect, Shape, Text
+from ..core.picture import Circle, Color, Picture, Rect, Shape, Text
 from ..loop.playback import PanelEntry
+from .fonts import font_for
 from .sprites import one_line
-from .stamps import font
 from .viewer import FRAME_RATE, Viewer
 
 WIDTH = 300
@@ -18,7 +18,7 @@ MUTED, _BACKGROUND, _CARD, _EDGE = (148, 157, 180), (21, 24, 35), (30, 34, 49), 
 _LEFT, _RIGHT, _INNER = 20, WIDTH - 20, WIDTH - 40
 _GRAPH, _LINE, _HEAD, _GAP = 54, 18, 36, 8
 _MOST_LINES = 10
-_ARROWS = {"left": "←", "right": "→", "up": "↑", "down": "↓"}
+_CAPS = {"left": "←", "right": "→", "up": "↑", "down": "↓", "escape": "esc"}
 
 
 def draw_panel(viewer: Viewer, height: float) -> Picture:
@@ -43,12 +43,13 @@ def _frames(viewer: Viewer, y: float) -> Iterator[Shape]:
     yield Text(_LEFT, y, f"{viewer.fps():.0f} fps", 24, align="left")
     yield Text(_RIGHT, y - 3, f"worst frame {max(times, default=0) * 1000:.1f} ms", 13, MUTED, align="right")
     yield Rect(WIDTH / 2, base + _GRAPH / 2, _INNER, _GRAPH, _CARD)
+    yield Rect(WIDTH / 2, base + _GRAPH / 6, _INNER, _GRAPH / 3, (38, 72, 68))
     for index, seconds in enumerate(reversed(times)):
         frames = seconds * FRAME_RATE
         high = max(1, round(min(frames, 3) * _GRAPH / 3))
-        color = (62, 160, 112) if frames < 1.5 else WARNING if frames < 2.5 else ALARM
+        color = (46, 116, 92) if frames < 1.5 else WARNING if frames < 2.5 else ALARM
         yield Rect(_RIGHT - 1 - 2 * index, base + high / 2, 2, high, color)
-    yield Rect(WIDTH / 2, base + _GRAPH / 3 + 0.5, _INNER, 1, (*WHITE[:3], 70))
+    yield Rect(WIDTH / 2, base + _GRAPH / 3 + 0.5, _INNER, 1, GOOD)
     yield Text(_LEFT + 6, base + _GRAPH - 10, "frame time", 11, MUTED, align="left")
 
 
@@ -84,7 +85,7 @@ def _keys(rows: tuple[tuple[str, str], ...], bottom: float) -> tuple[list[Shape]
     shapes: list[Shape] = []
     x, y = float(_LEFT), 0.0
     for keys, label in rows:
-        names = [_ARROWS.get(key, key) for key in keys.split()[:6]]
+        names = [_CAPS.get(key, key) for key in keys.split()[:6]]
         caps = [max(20, round(_width(name, 12)) + 12) for name in names]
         reach = sum(caps) + 3 * len(caps) + 3
         label = _shorten(label, 12, _INNER - reach)
@@ -119,4 +120,4 @@ def _shorten(text: str, size: int, room: float) -> str:
 
 @functools.lru_cache(maxsize=256)
 def _width(text: str, size: int) -> float:
-    return font(size, False).getlength(text)
+    return font_for(text, size, False).getlength(text)

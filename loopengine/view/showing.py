@@ -1,7 +1,11 @@
 """Choosing a view and playing in it. Importing this module imports no view."""
 
+import contextlib
 import os
+import signal
 import sys
+import threading
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..core.errors import InputError, RunError, suggest
@@ -41,6 +45,7 @@ def show(playback: "Playback", view: str, *, pausable: bool = True) -> None:
 
         with open_window(playback.playable.title) as window:
             viewer.play(window)
+            viewer.linger(window)
     else:
         from .terminal import open_terminal
 
@@ -59,12 +64,27 @@ def _window_fault(offscreen: bool) -> str | None:
             return "ARCADE_HEADLESS leaves no display"
     elif sys.platform not in ("win32", "darwin") and not os.environ.get("DISPLAY"):
         return "there is no display"
+    if sys.platform == "darwin" and threading.current_thread() is not threading.main_thread():
+        return "macOS opens windows only from the main thread"
     try:
-        from .window import Window
+        with _signal_handlers_kept():
+            from .window import Window
 
-        Window("loopengine", visible=False).close()
+            Window("loopengine", visible=False).close()
     except Exception as error:
         # Each platform and driver has its own exceptions, ImportError and AttributeError among them.
         cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
         return f"there is no display with OpenGL 3.3 ({cause})"
     return None
+
+
+@contextlib.contextmanager
+def _signal_handlers_kept() -> Iterator[None]:
+    """On macOS, pyglet installs handlers that end the process at once, so Ctrl-C would give no report."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            if handler is not None and signal.getsignal(number) is not handler:
+                signal.signal(number, handler)

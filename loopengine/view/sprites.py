@@ -4,8 +4,9 @@ import functools
 import math
 from collections.abc import Iterator, Sequence
 from numbers import Integral
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+from msgspec.structs import replace
 from PIL import Image
 
 from ..core.errors import RunError
@@ -37,7 +38,6 @@ class Lens(NamedTuple):
     def fit(cls, picture: Picture, size: tuple[int, int], whole_from: float) -> "Lens":
         """As large as fits, and centred. From `whole_from` pixels up, a unit is a whole number of them."""
         check_bounds(picture)
-        check_color(picture.background)
         scale = min(size[0] / picture.width, size[1] / picture.height)
         if scale >= whole_from:
             scale = math.floor(scale + 1e-9)
@@ -60,12 +60,14 @@ def check_bounds(picture: Picture) -> None:
 
 
 @functools.lru_cache(maxsize=4096)
-def check_color(color: Color) -> None:
+def checked_color(color: Color) -> Color:
+    """Plain integers, cut to their range, so that a fade that overshoots does not wrap around."""
     # Pillow would take the first three letters of a name, so that "red" passes and "green" does not.
     if not (
         isinstance(color, tuple) and len(color) in (3, 4) and all(isinstance(n, Integral) for n in color)
     ):
         raise RunError(f"cannot draw in {color!r:.80}: a colour is a tuple of 3 or 4 integers from 0 to 255")
+    return cast(Color, tuple(min(255, max(0, int(n))) for n in color))
 
 
 class Sprites:
@@ -77,7 +79,8 @@ class Sprites:
     def of(self, shape: Shape) -> Sequence[Sprite]:
         if not isinstance(shape, Shape):
             raise RunError(f"cannot draw {shape!r:.80}: a picture holds Rect, Circle, Line and Text")
-        check_color(shape.color)
+        if (color := checked_color(shape.color)) != shape.color:
+            shape = replace(shape, color=color)
         try:
             if isinstance(shape, Rect):
                 return self._rect(shape)

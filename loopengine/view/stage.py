@@ -10,6 +10,8 @@ from .viewer import FRAME_RATE, KeyEvent, Viewer
 
 SIZE = (1280, 720)
 _PANEL_SECONDS = 0.1
+_PANEL_HEIGHT, _LEAST_ZOOM = 680, 0.75
+"""The points that three slots and their keys take, and how far text can shrink and still be read."""
 
 
 class Stage:
@@ -49,6 +51,7 @@ class Stage:
             self._waiting += [Patch(x + width - panel, y, image) for x, y, image in patches]
 
     def _panel_width(self, viewer: Viewer) -> int:
-        """In a narrow window the game has all the room."""
-        wide = round(WIDTH * self.pixel_ratio)
+        """In a low window the panel shrinks, and in a narrow one the game has all the room."""
+        zoom = min(self.pixel_ratio, max(_LEAST_ZOOM * self.pixel_ratio, self.size[1] / _PANEL_HEIGHT))
+        wide = round(WIDTH * zoom)
         return wide if viewer.panel_shown and self.size[0] >= 1.8 * wide else 0

@@ -1,15 +1,13 @@
 """The small images that sprites are made of, each drawn once and kept."""
 
-import functools
-import importlib.util
 from collections.abc import Callable, Hashable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from ..core.picture import Color
+from .fonts import font_for
 
 _KEPT_PIXELS = 8_000_000
 _KEPT_STAMPS = 8192
@@ -31,15 +29,6 @@ class Stamps:
             stamp = self._kept[draw, arguments] = draw(*arguments)
             self._pixels += stamp.width * stamp.height
         return stamp
-
-
-@functools.lru_cache(maxsize=64)
-def font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
-    """Arcade's own copy of Liberation Sans, found without the second that importing arcade takes."""
-    arcade = importlib.util.find_spec("arcade")
-    folder = Path(str(arcade and arcade.origin)).parent / "resources/system/fonts/ttf/Liberation"
-    file = folder / f"Liberation_Sans_{'Bold' if bold else 'Regular'}.ttf"
-    return ImageFont.truetype(file, size, layout_engine=ImageFont.Layout.BASIC)
 
 
 def block(width: int, height: int, color: Color) -> Image.Image:
@@ -80,7 +69,7 @@ def stroke(
 
 def words(text: str, size: int, bold: bool, alpha: int) -> Image.Image:
     """Text with a margin of one pixel at each side, and the middle of its capitals at half height."""
-    face = font(size, bold)
+    face = font_for(text, size, bold)
     mask = Image.new("L", (round(face.getlength(text)) + 2, 2 * round(size * 0.62) + 2))
     ImageDraw.Draw(mask).text((1, mask.height // 2 + round(size * 0.35)), text, alpha, face, anchor="ls")
     return mask

@@ -6,7 +6,7 @@ import sys
 import tempfile
 import textwrap
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from rich.console import Console
 from rich.segment import Segment
@@ -25,17 +25,14 @@ _BOLD, _MUTED, _GOOD, _ALARM = Style(bold=True), Style(dim=True), Style(color="g
 class Terminal:
     """On a screen it rewrites the rows that changed. Elsewhere it prints a frame every other second."""
 
-    def __init__(
-        self, console: Console, keys: TypedKeys | None, now: Callable[[], float] = time.perf_counter
-    ) -> None:
-        self._now = now
+    def __init__(self, console: Console, keys: TypedKeys | None) -> None:
         self._console, self._keys, self._live = console, keys, console.is_alt_screen
         self.frame_rate = FRAME_RATE if self._live else 0.5
         self._unicode = console.encoding.startswith("utf")
         colored = self._live and self._unicode and not console.no_color
         self._cells = Cells(console.color_system if colored else None)
         self._shown: list[list[Segment]] = []
-        self._rewrite_due, self._printed_tick = 0.0, 0
+        self._frames, self._printed_tick = 0, 0
 
     def poll(self) -> Iterable[KeyEvent]:
         return self._keys.poll() if self._keys else ()
@@ -48,27 +45,21 @@ class Terminal:
             self._print(viewer)
             return
         columns, rows = self._console.size
-        # A key stays on one line with its label.
-        pairs = viewer.help() if self._keys else [("Ctrl-C", "quit")]
-        joined = "  ".join(one_line(" ".join(pair)).replace(" ", "\0") for pair in pairs)
-        keys = [
-            line.replace("\0", " ")
-            for line in textwrap.wrap(joined, max(1, columns - 1), break_on_hyphens=False)
-        ][: rows // 8]
-        lines = self._lines(viewer, columns, max(1, rows - len(keys)))
-        lines += [self._fit([Segment(line, _MUTED)], columns - 1) for line in keys]
-        if self._now() > self._rewrite_due or len(lines) != len(self._shown):
-            # A worker's own output may have landed on the screen.
-            self._shown, self._rewrite_due = [[]] * len(lines), self._now() + 1
+        keys = self._help(viewer, columns - 1)[: rows // 8]
+        lines = self._lines(viewer, columns, max(1, rows - len(keys))) + keys
+        shown = self._shown if len(self._shown) == len(lines) else [[]] * len(lines)
+        self._shown, self._frames = lines, self._frames + 1
         with self._console:
-            for y, (line, shown) in enumerate(zip(lines, self._shown, strict=True)):
-                if line != shown:
+            for y, line in enumerate(lines):
+                # A worker's own output may have landed on the screen, so each row also has a turn every second.
+                if line != shown[y] or not (y + self._frames) % FRAME_RATE:
                     self._console.update_screen_lines([line], 0, y)
-        self._shown = lines
 
     def finish(self, viewer: Viewer) -> None:
-        """Plain output ends with the last frame."""
-        if not self._live:
+        """Show the last frame."""
+        if self._live:
+            viewer.linger(self)
+        else:
             self._print(viewer)
 
     def _print(self, viewer: Viewer) -> None:
@@ -76,6 +67,16 @@ class Terminal:
         if viewer.playback.ticks != self._printed_tick:
             self._printed_tick = viewer.playback.ticks
             print("\n".join(rows).rstrip() + "\n", file=self._console.file, flush=True)
+
+    def _help(self, viewer: Viewer, columns: int) -> list[list[Segment]]:
+        lines: list[str] = []
+        for pair in viewer.help() if self._keys else [("Ctrl-C", "quit")]:
+            entry = one_line(" ".join(pair))
+            if lines and len(lines[-1]) + 2 + len(entry) <= columns:
+                lines[-1] += f"  {entry}"
+            else:
+                lines.append(entry)
+        return [self._fit([Segment(line, _MUTED)], columns) for line in lines]
 
     def _lines(self, viewer: Viewer, columns: int, rows: int) -> list[list[Segment]]:
         wide = _PANEL if viewer.panel_shown and columns >= 2.2 * _PANEL else 0

@@ -9,21 +9,19 @@ from collections.abc import Callable, Iterator
 from .viewer import KeyEvent
 
 HELD_SECONDS = 0.08
-_TOKEN = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]?|\x1bO.?|[\x00\xe0].|.", re.DOTALL)
-_NAMES = {" ": "space", "\t": "tab", "\r": "enter", "\n": "enter", "\x1b": "escape"}
-_NAMES |= {"\x7f": "backspace", "\b": "backspace"}
-for _name, _endings, _windows in [
-    ("up", "A", "H"),
-    ("down", "B", "P"),
-    ("right", "C", "M"),
-    ("left", "D", "K"),
-    ("home", "H 1~ 7~", "G"),
-    ("end", "F 4~ 8~", "O"),
-    ("pageup", "5~", "I"),
-    ("pagedown", "6~", "Q"),
-]:
-    _NAMES |= {f"\x1b{lead}{ending}": _name for lead in "[O" for ending in _endings.split()}
-    _NAMES |= {lead + _windows: _name for lead in "\x00\xe0"}
+_TOKEN = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]?|\x1bO.?|\x1b[!-~]|[\x00\xe0].|.", re.DOTALL)
+"""An escape sequence, Alt with a key, a pair from a Windows console, or one character."""
+_PLAIN = {" ": "space", "\t": "tab", "\r": "enter", "\n": "enter", "\x1b": "escape"}
+_PLAIN |= dict.fromkeys("\x7f\b", "backspace")
+_ENDINGS = {"A": "up", "B": "down", "C": "right", "D": "left", "5~": "pageup", "6~": "pagedown"}
+_ENDINGS |= dict.fromkeys(("H", "1~", "7~"), "home") | dict.fromkeys(("F", "4~", "8~"), "end")
+_WINDOWS = {"H": "up", "P": "down", "M": "right", "K": "left"}
+_WINDOWS |= {"G": "home", "O": "end", "I": "pageup", "Q": "pagedown"}
+_NAMES = {
+    **_PLAIN,
+    **{f"\x1b{lead}{ending}": name for lead in "[O" for ending, name in _ENDINGS.items()},
+    **{lead + code: name for lead in "\x00\xe0" for code, name in _WINDOWS.items()},
+}
 
 
 def key_names(typed: str) -> list[str]:
@@ -56,26 +54,29 @@ def typing_in() -> Iterator[Callable[[], str] | None]:
     elif sys.platform == "win32":
         import msvcrt
 
-        yield lambda: "".join(msvcrt.getwch() for _ in iter(msvcrt.kbhit, False))
+        # Not `getwch`: `kbhit` does not see the second half of its pairs, and the down arrow would be a "p".
+        yield lambda: b"".join(msvcrt.getch() for _ in iter(msvcrt.kbhit, False)).decode("latin-1")
+    elif _in_background(file := sys.stdin.fileno()):
+        yield None
     else:
         import select
         import termios
         import tty
 
-        file = sys.stdin.fileno()
-        if _in_background(file):
-            yield None
-            return
+        def read() -> str:
+            return (
+                os.read(file, 4096).decode("ascii", "ignore") if select.select([file], [], [], 0)[0] else ""
+            )
+
         settings = termios.tcgetattr(file)
         try:
             tty.setcbreak(file)
-            yield (
-                lambda: (
-                    os.read(file, 4096).decode("ascii", "ignore")
-                    if select.select([file], [], [], 0)[0]
-                    else ""
-                )
-            )
+            # Ctrl-Z would leave the shell on our screen with no cursor, and Ctrl-S would stop the ticks.
+            changed = termios.tcgetattr(file)
+            changed[tty.CC][termios.VSUSP] = os.fpathconf(file, "PC_VDISABLE")
+            changed[tty.IFLAG] &= ~termios.IXON
+            termios.tcsetattr(file, termios.TCSANOW, changed)
+            yield read
         finally:
             termios.tcsetattr(file, termios.TCSAFLUSH, settings)
 

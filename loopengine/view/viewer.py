@@ -15,7 +15,7 @@ CLOSE = "close"
 FRAME_RATE = 60
 SPEEDS = (0.0625, 0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 _NOTICE_SECONDS = 6
-_SAME_AS = {"escape": "q", "+": "="}
+_ENDING_SECONDS = 1.5
 
 
 class KeyEvent(NamedTuple):
@@ -85,6 +85,17 @@ class Viewer:
                 playback.wait(min(due - begun, 1 / FRAME_RATE))
         self._motion = None
 
+    def linger(self, screen: Screen) -> None:
+        """Show how a game ended for a moment, before the view vanishes."""
+        playback, until = self.playback, time.perf_counter() + _ENDING_SECONDS
+        if playback.fast or not self.playable.over:
+            return
+        while not (self.closed or playback.stop.requested) and time.perf_counter() < until:
+            screen.rest(self)
+            screen.present(self)
+            time.sleep(1 / screen.frame_rate)
+            self.closed = any(event.down and event.name in (CLOSE, "escape", "q") for event in screen.poll())
+
     def picture(self) -> Picture:
         """The game as it is now, between its last two ticks."""
         if self._motion is None:
@@ -96,10 +107,10 @@ class Viewer:
 
     def on_key(self, event: KeyEvent) -> None:
         name, controls = event.name, self.controls()
-        control = controls.get(name) or controls.get(_SAME_AS.get(name, ""))
+        control = controls.get("=" if name == "+" and name not in self.playable.keys.claimed else name)
         if not event.down:
             self.playable.keys.release(name)
-        elif name == CLOSE:
+        elif name in (CLOSE, "escape"):
             self._close()
         elif control is None:
             self.playable.keys.press(name)
@@ -112,8 +123,11 @@ class Viewer:
             self._motion = None
 
     def controls(self) -> dict[str, Control]:
-        theirs = self.playable.controls()
-        return {**theirs, **{key: control for key, control in self._own.items() if key not in theirs}}
+        """By key. A brain's claim comes first, then the playable's own controls, and then the view's."""
+        controls, claimed = dict(self.playable.controls()), self.playable.keys.claimed
+        controls |= {key: control for key, control in self._own.items() if key not in controls}
+        free = {key: control for key, control in controls.items() if key not in claimed}
+        return free if "q" in free else free | {"escape": self._own["q"]}
 
     def help(self) -> list[tuple[str, str]]:
         """Keys and what they do. Keys with one label share a row."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import sys
 from collections.abc import Iterable, Iterator
 
 import pyglet
@@ -17,6 +18,8 @@ from .stage import SIZE, Stage  # noqa: E402
 from .viewer import CLOSE, FRAME_RATE, KeyEvent, Viewer  # noqa: E402
 
 _RENAMED = {"return": "enter", "add": "+", "subtract": "-"}
+_SCREEN_SHARE = 0.85
+"""The rest is for the title bar and the task bar."""
 _SETTLING_FRAMES = 4
 """After a resize, the driver may replace its buffers a few frames late."""
 
@@ -34,7 +37,8 @@ class Window(arcade.Window):
         self._key_events: list[KeyEvent] = []
         self._held: set[str] = set()
         self.stage, self._whole_frames = Stage(), 0
-        super().__init__(*SIZE, title, resizable=True, antialiasing=False, vsync=False, visible=visible)
+        size = _first_size()
+        super().__init__(*size, title, resizable=True, antialiasing=False, vsync=False, visible=visible)
         self._frame = self._new_frame()
         # Mesa's software driver shows a copy of its one back buffer, and filling that takes most of a frame.
         self._keeps_back_buffer = self.renderer.startswith("llvmpipe")
@@ -45,6 +49,8 @@ class Window(arcade.Window):
 
     def settle(self) -> None:
         """Get the slow frames of a new window over with, before there is a tick for them to delay."""
+        # As pyglet's own loop does first. On macOS, this brings the window to the front and gives it the keys.
+        pyglet.app.platform_event_loop.start()
         for _ in range(_SETTLING_FRAMES):
             self.dispatch_events()
             self.clear()
@@ -57,7 +63,7 @@ class Window(arcade.Window):
         return events
 
     def present(self, viewer: Viewer) -> None:
-        if self._pixels() != self.stage.size or self.get_pixel_ratio() != self.stage.pixel_ratio:
+        if self._pixels() != self.stage.size or self.scale != self.stage.pixel_ratio:
             self._frame = self._new_frame()
         texture, patches = self._frame.color_attachments[0], self.stage.patches(viewer)
         for x, y, image in patches:
@@ -78,13 +84,18 @@ class Window(arcade.Window):
     def rest(self, viewer: Viewer) -> None:
         self.stage.rest(viewer)
 
-    def on_key_press(self, symbol: int, modifiers: int) -> None:
-        self._held.add(key_name(symbol))
-        self._key_events.append(KeyEvent(key_name(symbol), True))
+    def draw(self, dt: float) -> None:
+        """Windows has pyglet call this while the window is dragged. Arcade's would flip to a stale buffer."""
 
-    def on_key_release(self, symbol: int, modifiers: int) -> None:
-        self._held.discard(key_name(symbol))
-        self._key_events.append(KeyEvent(key_name(symbol), False))
+    def on_key_press(self, symbol: int | None, modifiers: int) -> None:
+        if name := _key_name(symbol):
+            self._held.add(name)
+            self._key_events.append(KeyEvent(name, True))
+
+    def on_key_release(self, symbol: int | None, modifiers: int) -> None:
+        if name := _key_name(symbol):
+            self._held.discard(name)
+            self._key_events.append(KeyEvent(name, False))
 
     def on_deactivate(self) -> None:
         """Keys that are let go in another window would otherwise stay down."""
@@ -103,11 +114,25 @@ class Window(arcade.Window):
 
     def _new_frame(self) -> arcade.gl.Framebuffer:
         self.stage, self._whole_frames = Stage(), _SETTLING_FRAMES
-        self.stage.size, self.stage.pixel_ratio = self._pixels(), self.get_pixel_ratio()
+        self.stage.size, self.stage.pixel_ratio = self._pixels(), self.scale
         return self.ctx.framebuffer(color_attachments=[self.ctx.texture(self.stage.size, components=4)])
 
 
-def key_name(symbol: int) -> str:
+def _first_size() -> tuple[int, int]:
+    """`SIZE` in points, or less where a dense screen would scale that up past its edges."""
+    if arcade.headless or sys.platform == "darwin":
+        return SIZE
+    screen = pyglet.display.get_display().get_default_screen()
+    if (scale := screen.get_scale()) <= 1:
+        return SIZE
+    share = min(1, _SCREEN_SHARE * min(screen.width / SIZE[0], screen.height / SIZE[1]) / scale)
+    return round(SIZE[0] * share), round(SIZE[1] * share)
+
+
+def _key_name(symbol: int | None) -> str | None:
+    # On macOS, a key that pyglet does not know has no symbol.
+    if symbol is None:
+        return None
     if 32 < symbol < 127:
         return chr(symbol).lower()
     name = key.symbol_string(symbol).lower().removeprefix("num_")

@@ -46,6 +46,15 @@ def test_a_gif_holds_every_picture_and_keeps_time(tmp_path):
         assert (frame == Camera(200).array(square_at(x))).all()
 
 
+def test_a_frame_with_too_many_colours_leaves_no_stain_on_later_ones(tmp_path):
+    dots = [Rect(n % 40 + 0.5, n // 40 + 0.5, 1, 1, (n % 256, n * 7 % 256, n // 5)) for n in range(1200)]
+    pictures = [Picture(40, 30, tuple(dots)), Picture(40, 30, tuple(dots[::12]))]
+    save_gif(pictures, tmp_path / "a.gif", 10, 40)
+    with Image.open(tmp_path / "a.gif") as gif:
+        gif.seek(1)
+        assert (np.array(gif.convert("RGB")) == Camera(40).array(pictures[1])).all()
+
+
 def test_a_failed_export_leaves_the_old_file(tmp_path):
     def pictures():
         yield square_at(1)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from loopengine import Circle, Line, Picture, Rect, RunError, Text
 from loopengine.view.capture import Camera
+from loopengine.view.fonts import font_for
 from loopengine.view.painter import Painter
 
 RED, BLUE, BLACK = (255, 0, 0), (0, 0, 255), (0, 0, 0)
@@ -93,6 +94,25 @@ def test_text_is_aligned_at_its_place(align, side):
     rows, columns = np.nonzero(pixels(Text(5, 5, "HH", 2, RED, align=align))[..., 0])
     assert rows.mean() == pytest.approx(50, abs=1.5)
     assert columns.mean() == pytest.approx(50 + 14 * side, abs=2)
+
+
+@pytest.mark.parametrize("text", ["★✓", "♞♜", "بب"])
+def test_characters_that_the_usual_font_lacks_come_from_another(text):
+    assert "DejaVu" in font_for(text, 10, bold=True).getname()[0]
+
+
+def test_the_usual_font_writes_all_that_it_can():
+    assert font_for("Éλ я →", 10, bold=False).getname() == ("Liberation Sans", "Regular")
+
+
+@pytest.mark.parametrize(
+    ("color", "cut"), [((300, -5, 0), RED), ((*RED, -20), (*RED, 0)), ((*RED, 300), RED)]
+)
+def test_a_colour_past_its_range_does_not_wrap_around(color, cut):
+    def drawn(color):
+        return pixels(Rect(2, 2, 3, 3, color, style="block"), Circle(7, 7, 2, color))
+
+    assert (drawn(color) == drawn(cut)).all()
 
 
 @pytest.mark.parametrize(

@@ -5,22 +5,20 @@ import re
 import subprocess
 import sys
 import threading
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
+from rich.segment import Segment
 
-from loopengine import InputError, Picture, Rect, RunError, Text
+from loopengine import Picture, Rect, RunError, Text
 from loopengine.loop.playback import PanelEntry, Playback
 from loopengine.view.cells import Cells
-from loopengine.view.showing import choose_view
 from loopengine.view.terminal import Terminal
-from loopengine.view.typed import TypedKeys, key_names
+from loopengine.view.typed import TypedKeys, key_names, typing_in
 from loopengine.view.viewer import Viewer
-
-NO_DISPLAY = {"DISPLAY": "", "ARCADE_HEADLESS": ""}
-linux = pytest.mark.skipif(sys.platform != "linux", reason="only there can a program lack a display")
 
 
 def test_a_character_shows_two_pixels():
@@ -36,7 +34,13 @@ def test_a_character_shows_two_pixels():
 
 def test_without_colour_shapes_are_characters_and_text_is_text():
     picture = Picture(8, 4, (Rect(1, 3, 2, 2), Text(4, 1, "a\x1b界", 1, align="left")))
-    assert [row[0].text for row in Cells(None).rows(picture, 8, 2)] == ["##      ", "    a ? "]
+    assert [row[0].text for row in Cells(None).rows(picture, 8, 2)] == ["##      ", "    a 界"]
+
+
+@given(st.text(st.sampled_from("a界\u0301é "), max_size=12), st.sampled_from([None, "256"]))
+def test_a_row_is_as_wide_as_the_screen_in_any_script(text, colors):
+    [row] = Cells(colors).rows(Picture(9, 2, (Text(4, 1, text, 1),)), 9, 1)
+    assert Segment.get_line_length(row) == 9
 
 
 def test_text_in_a_named_colour_is_a_clear_error():
@@ -49,24 +53,36 @@ def test_text_does_not_overwrite_other_text():
     assert [row[0].text for row in Cells(None).rows(picture, 4, 2)] == ["left", " 10 "]
 
 
-def test_only_changed_rows_are_written_and_users_text_is_no_command(slider):
+def test_a_still_screen_is_rewritten_a_row_at_a_time_and_users_text_is_no_command(slider):
     slider.entries = [PanelEntry("[bold]a\x1b]0;title\x07", "ready")]
     console = Console(
         file=io.StringIO(), force_terminal=True, width=80, height=24, _environ={"TERM": "xterm"}
     )
     with console.screen():
-        terminal, viewer = Terminal(console, None, now=lambda: 1.0), Viewer(Playback(slider))
+        terminal, viewer = Terminal(console, None), Viewer(Playback(slider))
         terminal.present(viewer)
         first = console.file.getvalue()
-        terminal.present(viewer)
-        assert console.file.getvalue() == first
+        for _ in range(int(terminal.frame_rate)):
+            terminal.present(viewer)
+        rewritten = re.findall(r"\x1b\[(\d+);1H", console.file.getvalue().removeprefix(first))
+    assert sorted(map(int, rewritten)) == list(range(1, 25))
     assert "[bold]a ]0;title" in first
 
 
 def test_escape_sequences_become_key_names():
-    assert key_names("W \x1b[A\x1bOD\x1b[6~\x1b[15~\t[\x1b") == [
+    assert key_names("W \x1b[A\x1bOD\x1b[6~\x1b[15~\x1bx\t[\x1b") == [
         *("w", "space", "up", "left", "pagedown", "tab", "[", "escape")
     ]
+
+
+def test_the_arrows_of_a_windows_console_are_read_whole(monkeypatch):
+    waiting = [b"\xe0", b"P", b"a", b"\x00", b"H"]
+    console = SimpleNamespace(kbhit=lambda: len(waiting), getch=lambda: waiting.pop(0))
+    monkeypatch.setitem(sys.modules, "msvcrt", console)
+    monkeypatch.setattr(sys, "stdin", SimpleNamespace(isatty=lambda: True))
+    monkeypatch.setattr(sys, "platform", "win32")
+    with typing_in() as read:
+        assert key_names(read()) == ["down", "a", "up"]
 
 
 @given(st.text())
@@ -80,28 +96,7 @@ def test_a_key_is_held_while_it_repeats():
     assert [keys.poll() for _ in range(4)] == [[("w", True)], [("w", True)], [], [("w", False)]]
 
 
-@linux
-def test_without_a_display_it_says_so_once_and_prints_plain_frames(cli):
-    done = cli("run", "tetris", "--brain", "player=heuristic", "--ticks", 30, env=NO_DISPLAY)
-    assert [line for line in done.stderr.splitlines() if "display" in line] == [
-        "There is no display, so playing in the terminal."
-    ]
-    assert all(part in done.stdout for part in ("SCORE", "####", "30 ticks\n"))
-    assert "\x1b" not in done.stdout
-
-
-@linux
-@pytest.mark.parametrize("name", ["", "not a display name"])
-def test_asking_for_a_window_without_a_display_is_a_clear_error(cli, name):
-    assert "no display" in cli("run", "pong", "--view", "window", env={"DISPLAY": name}, status=1).stderr
-
-
-def test_an_unknown_view_gets_the_closest():
-    with pytest.raises(InputError, match='did you mean "window"'):
-        choose_view("windw")
-
-
-@linux
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs a pseudo-terminal")
 def test_keys_typed_at_a_terminal_steer_the_run_and_the_terminal_is_left_as_it_was(eventually):
     import termios
 
@@ -129,8 +124,9 @@ def test_keys_typed_at_a_terminal_steer_the_run_and_the_terminal_is_left_as_it_w
     with subprocess.Popen(command, stdin=theirs, stderr=theirs, stdout=subprocess.PIPE, env=env) as process:
         try:
             eventually(lambda: b"p pause" in seen)
-            os.write(ours, b"p")
+            os.write(ours, b"\x13p")  # Ctrl-S must not stop the output.
             eventually(lambda: b"paused" in seen)
+            assert termios.tcgetattr(theirs)[-1][termios.VSUSP] == b"\0"
             os.write(ours, b"2q")
             report = json.loads(process.communicate(timeout=60)[0])
         finally:

@@ -96,6 +96,25 @@ def test_a_playables_key_wins_over_the_views(slider):
     assert viewer.help()[:3] == [("p", "poke"), ("n", "step"), ("- =", "speed")]
 
 
+def test_a_key_that_a_brain_claims_reaches_it_and_escape_still_quits(slider):
+    slider.keys.claimed |= {"q", "j", "+"}
+    viewer = Viewer(Playback(slider))
+    tap(viewer, "q", "j", "+")
+    assert (viewer.closed, slider.x, viewer.pace()) == (False, 0, "")
+    assert slider.keys.presses == {"q": 1, "j": 1, "+": 1}
+    assert viewer.help()[-1] == ("escape", "quit")
+    tap(viewer, "escape")
+    assert viewer.closed
+
+
+@pytest.mark.parametrize(("over", "fast", "frames"), [(True, False, 1), (True, True, 0), (False, False, 0)])
+def test_the_end_of_a_game_in_real_time_stays_in_view_until_quit(slider, over, fast, frames):
+    slider.over, film = over, Film(0)
+    film.poll = lambda: [KeyEvent("q", True)]
+    Viewer(Playback(slider, fast=fast)).linger(film)
+    assert len(film.places) == frames
+
+
 def test_a_match_that_cannot_pause_has_no_keys_for_it(slider):
     viewer = Viewer(Playback(slider), pausable=False)
     tap(viewer, "p", "n", "=")
@@ -125,3 +144,9 @@ def test_a_new_size_paints_every_pixel_once(slider, size, ratio):
     patches = stage.patches(viewer)
     assert sum(patch.image.width * patch.image.height for patch in patches) == size[0] * size[1]
     assert max(patch.x + patch.image.width for patch in patches) == size[0]
+
+
+def test_the_panel_shrinks_in_a_low_window(slider):
+    stage = Stage()
+    stage.size = 800, 400
+    assert sorted(patch.image.width for patch in stage.patches(Viewer(Playback(slider)))) == [225, 575]

@@ -124,11 +124,25 @@ def test_a_key_swaps_the_brain_while_the_game_runs(play):
 
 
 @pytest.mark.skipif(not shutil.which("xprop"), reason="xprop is not installed")
-def test_at_a_pixel_ratio_of_two_the_whole_picture_is_shown_at_full_resolution(play, start_xvfb):
-    env = start_xvfb("-screen", "0", "2560x1440x24")
-    resources = ["-f", "RESOURCE_MANAGER", "8s", "-set", "RESOURCE_MANAGER", "Xft.dpi: 192"]
+@pytest.mark.parametrize(
+    ("screen", "dpi", "game"), [("3100x1700", 192, (1960, 1440)), ("1920x1080", 144, (1227, 918))]
+)
+def test_on_a_dense_screen_the_window_fits_and_is_at_full_resolution(play, start_xvfb, screen, dpi, game):
+    env = start_xvfb("-screen", "0", f"{screen}x24")
+    resources = ["-f", "RESOURCE_MANAGER", "8s", "-set", "RESOURCE_MANAGER", f"Xft.dpi: {dpi}"]
     subprocess.run(["xprop", "-root", *resources], env=env, check=True)
-    assert play("lamp.yaml", env=env).shows(0, RED, (1960, 1440))
+    assert play("lamp.yaml", env=env).shows(0, RED, game)
+
+
+def test_a_key_without_a_symbol_is_ignored_and_pyglets_own_frames_draw_nothing(display):
+    program = (
+        "import pyglet, time; from loopengine.view.window import Window\n"
+        "window = Window('x'); window.flip = None\n"
+        "window.on_key_press(None, 0); window.on_key_release(None, 0); window.on_key_press(97, 0)\n"
+        "time.sleep(0.05); pyglet.app.event_loop.enter_blocking(); print(window.poll())"
+    )
+    output = subprocess.check_output([sys.executable, "-c", program], env=display, text=True)
+    assert output == "[KeyEvent(name='a', down=True)]\n"
 
 
 def test_without_opengl_the_window_is_a_clear_error_and_the_default_is_the_terminal(cli, start_xvfb):
