@@ -30,11 +30,9 @@ class SensedInput:
     ) -> None:
         self.name: str = tensor.name
         self.window = spec.window or settings.window
-        self._dtype, self._time_last, self._zeros = (
-            dtype_of(tensor),
-            spec.time == "last",
-            settings.pad == "zeros",
-        )
+        self._dtype = dtype_of(tensor)
+        self._time_last = spec.time == "last" and self.window > 1
+        self._zeros = settings.pad == "zeros"
         self._parts: list[tuple[str, Layout, slice]] = []
         self._size = 0
         for source in spec.sensors:
@@ -49,8 +47,11 @@ class SensedInput:
                     f"inputs.{self.name}.{key} has {len(numbers)} numbers, but its sensors give {self._size}"
                 )
         self._scaled = (spec.mean, spec.scale) != ((0,), (1,))
-        self._mean, self._scale = numpy.array(spec.mean), numpy.array(spec.scale)
+        self._mean, self._scale, self._clip = numpy.array(spec.mean), numpy.array(spec.scale), spec.clip
         self.fit = self._fit(tensor.shape, spec.time == "first")
+        self._channels_last = self.window == 1 and _channels_last(
+            [one for _, one, _ in self._parts], self.fit
+        )
         unnamed = len(tensor.shape) > 2 and not any(isinstance(dim, int) for dim in tensor.shape[:2])
         self.fits = [self.fit]
         """Every way to read its shape. Exporters leave it open which free axis is the batch."""
@@ -68,7 +69,9 @@ class SensedInput:
                     row[place] = layout.flatten(percept[name])
             except RunError as error:
                 raise ThinkError(str(error)) from None
-        return (row - self._mean) / self._scale if self._scaled else row
+        if self._scaled:
+            row = (row - self._mean) / self._scale
+        return row.clip(-self._clip, self._clip) if self._clip else row
 
     def tensor(self, rows: Sequence[Any]) -> Any:
         """The tensor for the newest rows, oldest first. There may be fewer than the window holds."""
@@ -77,13 +80,15 @@ class SensedInput:
         else:
             before = numpy.zeros(self._size) if self._zeros else rows[0]
             numbers = numpy.concatenate([*[before] * (self.window - len(rows)), *rows[-self.window :]])
-        # A model that takes its own argmax would hide a NaN behind a valid index.
-        if math.isnan(numbers.dot(numbers)):
-            at = int(numpy.isnan(numbers).argmax()) % self._size
-            name = next(name for name, _, place in self._parts if at < place.stop)
+        # A model that takes its own argmax would hide a NaN behind a valid index. `argmax` stops at a NaN, and
+        # unlike `dot` it wakes no BLAS threads, which would spin between ticks.
+        if math.isnan(numbers[at := numbers.argmax()]):
+            name = next(name for name, _, place in self._parts if at % self._size < place.stop)
             raise ThinkError(f'the sensor "{name}" is NaN, so the model was not run')
         if self._time_last:
             numbers = numbers.reshape(self.window, self._size).T
+        elif self._channels_last:
+            numbers = numbers.reshape(len(self._parts), -1).T
         return self.fit.fill(numbers.astype(self._dtype, order="C"))
 
     def _fit(self, declared: Sequence[Any], time_first: bool) -> Fit:
@@ -139,6 +144,13 @@ def constant(tensor: Any, given: Any, batch: int) -> Any:
             f"but its constant has {shown(numbers.shape)}"
         )
     return found.fill(numbers.astype(dtype_of(tensor)))
+
+
+def _channels_last(layouts: Sequence[Layout], found: Fit) -> bool:
+    """Whether several sensors of one shape go into that shape with one more axis at its end, as Keras has it."""
+    own, count = [dim for dim in layouts[0].shape if dim != 1], len(layouts)
+    alike = all(layout.shape == layouts[0].shape for layout in layouts)
+    return alike and [dim for dim in found.shape if dim != 1] == [*own, count] != [count, *own]
 
 
 def _layout(tensor: str, source: Source, sensors: Mapping[str, StateField]) -> Layout:

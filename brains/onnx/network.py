@@ -2,7 +2,6 @@
 
 import functools
 import math
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,16 +10,14 @@ import numpy
 
 from loopengine import Context, InputError, Percept, ThinkError, suggest
 
+from . import scanning
 from .inputs import SensedInput, constant
-from .outputs import Decoder
+from .outputs import Axes, Decoder
 from .session import open_session, reason
 from .settings import Input, Memory, OnnxSettings, Output
 from .shapes import Fit, check_size, concrete, dtype_of, shown
 
 Tensors = dict[str, Any]
-# Both are found in the file's bytes, as reading the graph would make the `onnx` package a dependency.
-_RANDOM_OPERATOR = re.compile(rb'"[\x09-\x11](?:Random(?:Normal|Uniform)|Multinomial|Bernoulli)')
-_WEIGHTS_FILE = re.compile(rb"\n\x08location\x12([\x01-\x7f])(?=(.{1,127}))", re.DOTALL)
 
 
 class Network:
@@ -30,10 +27,8 @@ class Network:
         self._settings = settings
         self._session = open_session(settings.model, settings.device)
         self.provider: str = self._session.get_providers()[0]
-        content = settings.model.read_bytes()
-        self._random = bool(_RANDOM_OPERATOR.search(content))
-        names = {text[: size[0]].decode(errors="replace") for size, text in _WEIGHTS_FILE.findall(content)}
-        self.files: list[Path] = [settings.model, *(settings.model.parent / name for name in sorted(names))]
+        self._random = scanning.samples(settings.model)
+        self.files: list[Path] = [settings.model, *scanning.weights_files(settings.model).values()]
         required = {tensor.name: tensor for tensor in self._session.get_inputs()}
         takes = {tensor.name: tensor for tensor in self._session.get_overridable_initializers()} | required
         gives = {tensor.name: tensor for tensor in self._session.get_outputs()}
@@ -64,8 +59,9 @@ class Network:
             if len(one.fits) > 1:
                 one.fit = max(one.fits, key=functools.partial(self._merit, one, rows))
         samples = self._try([[row] for row in rows])
+        time_last = any(spec.time == "last" for spec in self.input_specs.values())
         self._decoders = [
-            Decoder(name, spec, context.actuators, sample, batch, self.window)
+            Decoder(name, spec, context.actuators, sample, Axes(batch, self.window, time_last))
             for (name, spec), sample in zip(outputs.items(), samples, strict=False)
         ]
         self.written = {actuator for spec in outputs.values() for actuator in spec.actuators}

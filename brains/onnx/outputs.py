@@ -4,7 +4,7 @@ import bisect
 import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from loopengine import InputError, RefusedError, StateField, ThinkError, leaves, options, suggest
 
@@ -12,6 +12,14 @@ from .settings import Output
 from .shapes import shown
 
 Reader = Callable[[Any], Any]
+
+
+class Axes(NamedTuple):
+    """What the inputs have beside their numbers, and an output may have too."""
+
+    batch: int
+    window: int
+    time_last: bool
 
 
 class Decoder:
@@ -23,8 +31,7 @@ class Decoder:
         spec: Output,
         actuators: Mapping[str, StateField],
         sample: Any,
-        batch: int,
-        window: int,
+        axes: Axes,
     ) -> None:
         self.name, self._spec = name, spec
         for actuator in spec.actuators:
@@ -38,10 +45,11 @@ class Decoder:
         sizes = [scores] if spec.decode == "argmax" else [len(fields)]
         if not (spec.decode or spec.thresholds) and scores != len(fields):
             sizes.append(scores)
-        self._pick, self._size = self._select(sample, sizes, batch, window)
+        self._pick, self._size = self._select(sample, sizes, axes)
         decode = spec.decode or "value"
         if not spec.decode and self._size != len(fields):
             decode = "argmax"
+        # Unity's outputs of that name are indexes, whatever their type.
         elif not spec.decode and (sample.dtype.kind in "iub" or name.endswith("discrete_actions")):
             decode = "index"
         self._readers: list[tuple[str, int | slice, Reader]] = []
@@ -61,9 +69,9 @@ class Decoder:
             raise ThinkError(f'the output "{self.name}" changed its shape to {shown(tensor.shape)}')
         for key, place, read in self._readers:
             held = numbers[place]
+            scores = held if type(held) is list else [held]
             # Minus infinity is how a mask rules out one of several scores.
-            broken = any(map(math.isnan, held)) or math.isinf(max(held)) if type(held) is list else None
-            if broken or (broken is None and not math.isfinite(held)):
+            if any(map(math.isnan, scores)) or math.isinf(max(scores)):
                 raise ThinkError(f'the output "{self.name}" holds NaN or infinity, so nothing was applied')
             writes[key] = read(held)
 
@@ -86,16 +94,20 @@ class Decoder:
             )
         return choices
 
-    def _select(self, sample: Any, sizes: list[int], batch: int, window: int) -> tuple[tuple[Any, ...], int]:
+    def _select(self, sample: Any, sizes: list[int], axes: Axes) -> tuple[tuple[Any, ...], int]:
         """The index of the batch's first copy and, if there is an answer for each tick, of the newest."""
         shape = sample.shape
         pick: list[Any] = [slice(None)] * len(shape)
-        for length, index, axes in (batch, 0, shape[:2]), (window, -1, shape[:-1]):
-            axis = next(
-                (i for i, dim in enumerate(axes) if dim == length > 1 and pick[i] == slice(None)), None
-            )
-            if axis is not None and (index == 0 or sample[tuple(pick)].size not in sizes):
-                pick[axis] = index
+        places = range(len(shape))
+        if copies := [axis for axis in places[:2] if shape[axis] == axes.batch > 1]:
+            pick[copies[0]] = 0
+        ticks = [
+            axis
+            for axis in (places[::-1] if axes.time_last else places[:-1])
+            if shape[axis] == axes.window > 1 and pick[axis] == slice(None)
+        ]
+        if ticks and sample[tuple(pick)].size not in sizes:
+            pick[ticks[0]] = -1
         picked = tuple(pick) if any(isinstance(one, int) for one in pick) else ()
         size: int = sample[picked].size
         if size not in sizes:

@@ -10,6 +10,8 @@ from typing import Any, Literal
 
 from loopengine import InputError
 
+from .scanning import weights_files
+
 Device = Literal["cpu", "cuda"]
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _FATAL_ONLY = 4
@@ -31,6 +33,7 @@ def open_session(model: Path | bytes, device: Device = "cpu", seed: int = 0) -> 
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
+    # The variable does not reach the tracing that Windows builds do.
     onnxruntime.disable_telemetry_events()
     onnxruntime.set_default_logger_severity(_FATAL_ONLY)
     options = onnxruntime.SessionOptions()
@@ -44,7 +47,16 @@ def open_session(model: Path | bytes, device: Device = "cpu", seed: int = 0) -> 
             raise InputError(_NO_CUDA.format(", as this build has none"))
         with contextlib.redirect_stdout(io.StringIO()):
             onnxruntime.preload_dlls()
+    # Left to itself it maps weights files into memory, so a new export over one would end the process with a
+    # bus error. Version 1.23, the last for Intel Macs, offers no other way.
+    if isinstance(model, Path) and hasattr(options, "add_external_initializers_from_files_in_memory"):
+        weights = {name: file.read_bytes() for name, file in weights_files(model).items()}
+        if contents := list(weights.values()):
+            options.add_external_initializers_from_files_in_memory(
+                list(weights), contents, list(map(len, contents))
+            )
     try:
+        # The seed is the whole process's, and each random operator reads it as the session is made.
         with _SEEDING:
             onnxruntime.set_seed(seed)
             session = onnxruntime.InferenceSession(model, options, [provider], enable_fallback=False)

@@ -48,6 +48,8 @@ class Input(Settings):
     mean: Numbers = (0.0,)
     scale: Numbers = (1.0,)
     """The model gets (reading - mean) / scale. Each is one number, or one for each number of a tick."""
+    clip: Annotated[float, Field(gt=0)] | None = None
+    """After that, numbers are held within this far of 0."""
     window: Window | None = None
     """In place of the brain's."""
     time: Literal["first", "last"] | None = None

@@ -16,6 +16,7 @@ from pydantic import Field
 
 import loopengine
 from loopengine import Game, InputError, RunError
+from loopengine.brains.onnx.scanning import weights_files
 from loopengine.brains.onnx.session import open_session
 from loopengine.brains.onnx.shapes import fit
 
@@ -34,12 +35,14 @@ class State:
     b: float = 2.0
     c: float = 3.0
     grid: list[list[int]] = field(default_factory=lambda: [[1, 2, 3], [4, 5, 6]])
+    other: list[list[int]] = field(default_factory=lambda: [[7, 8, 9], [10, 11, 12]])
     move: Literal[-1, 0, 1] = 0
     fire: bool = False
     gear: Gear = Gear.LOW
     lane: Annotated[int, Field(ge=2, le=5)] = 2
     steer: Annotated[float, Field(ge=0, le=10)] = 0.0
     out: float = 0.0
+    pair: tuple[float, float] = (0.0, 0.0)
     six: list[float] = field(default_factory=lambda: [0.0] * 6)
 
 
@@ -150,6 +153,7 @@ def test_a_stable_baselines_model_leaves_its_other_outputs_unused(play):
         ("float", [0.2], ["move"], {"thresholds": [-0.1, 0.1]}, 1),
         ("float", [0.2], ["fire"], {"thresholds": 0}, True),
         ("float", [0.5], ["steer"], {"rescale": True}, 7.5),
+        ("float", [1, 2], ["pair"], {}, [1, 2]),
         ("float", [1, 2, 3, 4, 5, 6], ["six"], {}, [1, 2, 3, 4, 5, 6]),
     ],
 )
@@ -161,6 +165,23 @@ def test_outputs_are_decoded_by_size_type_and_range(play, kind, numbers, actuato
 @pytest.mark.parametrize("shape", ["1,6", "N,6", "6", "N,2,3", "N,1,2,3", "N,2,3,1", "N,M", "N,H,W"])
 def test_a_grid_fits_flat_or_in_its_own_shape(play, shape):
     assert play(echo(shape), ["grid"], ["six"]) == [[1, 2, 3, 4, 5, 6]]
+
+
+@pytest.mark.parametrize(
+    ("shape", "sensors", "numbers"),
+    [
+        ("N,2,3,2", ["grid", "other"], [1, 7, 2, 8, 3, 9]),
+        ("N,2,2,3", ["grid", "other"], [1, 2, 3, 4, 5, 6]),
+        ("N,12", ["grid", "other"], [1, 2, 3, 4, 5, 6]),
+        ("N,3,2", ["grid.0", "other.0"], [1, 7, 2, 8, 3, 9]),
+        ("N,2,3", ["grid.0", "other.0"], [1, 2, 3, 7, 8, 9]),
+    ],
+)
+def test_sensors_of_one_shape_are_channels_first_or_last(play, shape, sensors, numbers):
+    model = f"""g (float[{shape}] x) => (float[1,6] y)
+        <int64[1] from = {{0}}, int64[1] to = {{6}}, int64[1] axis = {{1}}>
+        {{ all = Flatten<axis=0>(x)  y = Slice(all, from, to, axis) }}"""
+    assert play(model, sensors, ["six"]) == [numbers]
 
 
 @pytest.mark.parametrize("shape", ["unk__6,3,2", "1,3,2", "3,1,2", "batch,seq,2", "seq,batch,2", "N,6"])
@@ -202,6 +223,17 @@ def test_of_an_answer_for_each_tick_the_newest_counts(play):
     assert play(model, ["tick"], ["out"], ticks=3, window=4) == [0, 1, 2]
 
 
+def test_the_newest_answer_counts_on_the_last_axis_too(play):
+    model = "g (float[N,2,2] x) => (float[N,2,2] y) { y = Identity(x) }"
+    inputs = {"x": {"sensors": ["tick", "c"], "time": "last"}}
+    assert play(model, ["tick", "c"], ["out", "steer"], ticks=2, window=2, inputs=inputs)[1] == [1, 3]
+
+
+def test_inputs_are_clipped_after_they_are_scaled(play):
+    inputs = {"x": {"sensors": ["grid"], "mean": 3, "scale": 0.5, "clip": 3}}
+    assert play(echo("N,6"), ["grid"], ["six"], inputs=inputs) == [[-3, -2, 0, 2, 3, 3]]
+
+
 def test_inputs_can_be_scaled_and_one_hot(play):
     sources = ["a", "c", {"sensor": "lane", "one_hot": True}]
     inputs = {"x": {"sensors": sources, "mean": [0, 1, 0, 0, 0, 0], "scale": 2}}
@@ -238,7 +270,7 @@ def test_nan_among_scores_or_sensors_picks_nothing(play):
     scores = "g (float[N,3] x) => (float[N,3] y) { y = Sqrt(x) }"
     assert play(scores, ["a", "b", "c"], ["move"], ticks=3, a=["-1", "9"]) == [1, 1, -1]
     hidden = "g (float[N,3] x) => (int64[N,1] y) { y = ArgMax<axis=1>(x) }"
-    assert play(hidden, ["a", "b", "c"], ["move"], ticks=2, a=["nan"]) == [1, 1]
+    assert play(hidden, ["c", "b", "a"], ["move"], ticks=2, a=["nan"]) == [-1, -1]
     assert 'the sensor "a" is NaN' in str(play.report["brains"]["net"]).replace("\\", "")
 
 
@@ -298,19 +330,42 @@ def test_cuda_is_really_used_or_refused(play, capfd):
     assert capfd.readouterr().out == ""
 
 
-def test_weights_in_a_file_of_their_own_go_along_with_a_copy(tmp_path, cli):
+def export(file, location, weights):
     model = onnx.parser.parse_model(
-        '<ir_version: 8, opset_import: ["": 17]> g (float[N,1] x) => (float[N,3] y) { y = MatMul(x, w) }'
+        '<ir_version: 8, opset_import: ["": 17]> g (float[N,1] x) => (float[N,3] y) { y = Mul(x, w) }'
     )
-    model.graph.initializer.append(onnx.numpy_helper.from_array(numpy.float32([[0, 0, 1]]), "w"))
-    onnx.save(
-        model, tmp_path / "m.onnx", save_as_external_data=True, location="m.onnx.data", size_threshold=0
-    )
+    model.graph.initializer.append(onnx.numpy_helper.from_array(numpy.float32([weights]), "w"))
+    model.metadata_props.add(key="location", value="b.yaml")
+    onnx.save(model, file, save_as_external_data=True, location=location, size_threshold=0)
+
+
+@pytest.mark.parametrize("location", ["m.onnx.data", "./m.data", "weights/é.bin"])
+def test_a_new_export_over_the_weights_file_leaves_an_open_model_as_it_was(tmp_path, location):
+    (tmp_path / "weights").mkdir()
+    export(tmp_path / "m.onnx", location, [1, 2, 3])
+    session = open_session(tmp_path / "m.onnx")
+    (tmp_path / location).write_bytes(bytes(12))
+    assert session.run(None, {"x": numpy.float32([[1]])})[0].tolist() == [[1, 2, 3]]
+
+
+def test_a_model_reaches_no_file_outside_its_folder(tmp_path):
+    (file := tmp_path / "in" / "m.onnx").parent.mkdir()
+    export(file, "xx_w.data", [1, 2, 3])
+    file.with_name("xx_w.data").rename(tmp_path / "w.data")
+    file.write_bytes(file.read_bytes().replace(b"xx_w.data", b"../w.data"))
+    assert not weights_files(file)
+    with pytest.raises(InputError, match=r"w\.data"):
+        open_session(file)
+
+
+def test_weights_in_a_file_of_their_own_go_along_with_a_copy(tmp_path, cli):
+    export(tmp_path / "m.onnx", "m.onnx.data", [0, 0, 1])
     (tmp_path / "b.yaml").write_text(
         "{type: onnx, model: m.onnx, sensors: [ball.arrival], actuators: [left.move]}"
     )
     cli("new", "copy", "--from", "pong", "--brain", "left=b.yaml")
     assert [file.name for file in (tmp_path / "copy").rglob("*.data")] == ["m.onnx.data"]
+    assert list(weights_files(tmp_path / "m.onnx")) == ["m.onnx.data"]
 
 
 def test_an_idle_session_has_no_threads_and_telemetry_is_off_before_the_import(tmp_path, play):
