@@ -6,6 +6,9 @@ in a worker process through the same executor and are timed from percept to deci
 decisions that a game gives. "With no pause" asks again at once, so the brain's preparation of its next `Control`
 counts too. The `asp solve` rows compare its `ms` with the baseline reading the same files in a worker. Times are
 medians, ratios are medians over the instances, and the answers of both sides must agree.
+
+The brain saves the parsing and the work around it. Grounding and search are clingo's own on both sides. In the last
+three programs they take over two thirds of the baseline's time, which puts 1.5x out of reach.
 """
 
 import random

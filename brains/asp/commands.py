@@ -6,6 +6,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from loopengine.cli.options import (
     BrainOption,
@@ -65,7 +66,28 @@ def template(
         print("\n\n".join(as_comments(name, atoms) for name, atoms in found.items()))
 
 
-@app.command()
+class _SolveCommand(TyperCommand):
+    """Refuses `--facts a.lp b.lp`, as a shell makes of `--facts *.lp`, where b.lp would count as a program."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        from loopengine import InputError
+
+        words = [
+            word
+            for given in args
+            for word in (given.split("=", 1) if given.startswith("--facts=") else [given])
+        ]
+        left = super().parse_args(ctx, args)
+        for option, first, second in zip(words, words[1:], words[2:], strict=False):
+            if option == "--facts" and not second.startswith("-") and len(ctx.params["programs"]) > 1:
+                raise InputError(
+                    f"--facts takes one file, so {second} would be read as a program. For more facts, repeat the"
+                    f" option: --facts {first} --facts {second}. If it is a program, put it before --facts"
+                )
+        return left
+
+
+@app.command(cls=_SolveCommand)
 def solve(
     programs: Annotated[list[Path], typer.Argument(metavar="PROGRAM...", help="Files of rules.")],
     facts: Annotated[

@@ -19,6 +19,7 @@ MAX_ERRORS = 5
 _SHOW = re.compile(r"#show\s+(_*[a-z][\w']*)\s*/\s*(\d+)\s*\.")
 _CALL = re.compile(r"@\s*(?:[_a-z]|$)")
 _CONST = re.compile(r"#const\s+([\w']+)")
+_PLACE_IN_CPP = re.compile(r"In context .*?: |^.*\)(?: const)?@\d+: ")
 _WORD = re.compile(r"\b_*[a-z][\w']*")
 
 
@@ -105,7 +106,7 @@ class Program:
         lines = list(dict.fromkeys(self._errors))[:MAX_ERRORS]
         if any("syntax error" in line or "lexer error" in line for line in lines):
             lines += (self._added or self.source).dialect_hints()
-        return "\n".join(lines) or f"clingo: {re.sub('In context .*?: ', '', str(error)).strip()}"
+        return "\n".join(lines) or f"clingo: {_PLACE_IN_CPP.sub('', str(error)).strip()}"
 
     def _log(self, code: clingo.MessageCode, message: str) -> None:
         # An ignored tuple is quoted with its values, so an info is known by its first line alone.
@@ -170,7 +171,8 @@ def parse_term(text: str, what: str) -> clingo.Symbol:
     """A ground term that the user wrote outside a program, or InputError."""
     bare = re.sub(STRING, "", text)
     try:
-        if past_32_bits(bare) or "\0" in text:
+        # The term parser does not check a modulo for zero, which ends the process.
+        if past_32_bits(bare) or "\0" in text or "\\" in bare:
             raise ValueError
         return clingo.parse_term(text)
     except (RuntimeError, ValueError):

@@ -23,6 +23,7 @@ _PLACE = re.compile(r"(<string>|<block>):(\d+):(\d+)(?:-\d+(?::\d+)?)?")
 _LONG_NUMBER = re.compile(
     r"[0-9](?<![\w'].)(?:(?<!0)[0-9]{9,}|(?<=0)(?:x[0-9a-fA-F]{8,}|o[0-7]{11,}|b[01]{32,}))"
 )
+_ASPIF = re.compile(r"\s*asp\s+\d")
 _DLV = {
     r"[\w)]\s+v\s+-?[a-z_]": 'DLV\'s "a v b" is "a | b" in clingo',
     r"#int\b": 'DLV\'s "#int(X)" is a range in clingo, such as "X = 0..maxint"',
@@ -167,6 +168,9 @@ def _screen(path: Path, text: str) -> str:
     # clingo quotes half of such a character in its message, and its Python binding then ends the process.
     if odd := re.search(r"[^\t\n\r -~]", code):
         refuse(odd.start(), f"{odd[0]!r} can only stand in a comment or a string")
+    # Its parser for rules takes this format too, and silently finds no statement in it.
+    if _ASPIF.match(code):
+        refuse(0, "this is a ground program in the aspif format; give the rules that it was made from")
     if library := re.search(r"#include(?!\s*\" *\"\s*\.)", code):
         refuse(library.start(), 'an include is written #include "FILE". and names a file of rules')
     if number := past_32_bits(code):

@@ -177,6 +177,19 @@ def test_a_facts_file_may_include_what_the_program_already_has(tmp_path):
     assert lines[0]["atoms"] == ["a(2)", "b(2)"]
 
 
+@pytest.mark.parametrize(
+    "words", ["p.lp --facts a.lp b.lp", "p.lp --facts=a.lp b.lp", "--facts a.lp b.lp p.lp"]
+)
+def test_a_second_file_after_one_facts_option_is_not_taken_for_a_program(cli, words):
+    assert "--facts a.lp --facts b.lp" in cli("asp", "solve", *words.split(), status=2).stderr
+
+
+def test_a_lone_program_may_follow_its_facts(cli, tmp_path):
+    (tmp_path / "a.lp").write_text("a.")
+    (tmp_path / "p.lp").write_text("b :- a.")
+    assert cli("asp", "solve", "--facts", "a.lp", "p.lp", "--json").json["atoms"] == ["a", "b"]
+
+
 def test_template_lists_facts_answers_and_plans_before_the_program_exists(cli, tmp_path):
     slot = {
         "type": "asp",

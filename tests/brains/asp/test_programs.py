@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loopengine import InputError
+from loopengine import InputError, ThinkError
 from loopengine.brains.asp.brain import SHIPPED, Asp
 from loopengine.brains.asp.program import Program
 from loopengine.brains.asp.source import Source
@@ -38,6 +38,7 @@ OUT = {"state": {"out": 0}, "actuators": ["out"]}
         ("big(0x1FFFFFFFF).", "does not fit"),
         ("a.\x1a", r"'\\x1a' can only stand"),
         ("b(@\n f(1)).", "@f is refused"),
+        ("asp 1 0 0\n1 0 1 1 0 0\n0\n", "rules.lp:1: .* aspif"),
         ("#const a=1. #const a=2.", "redefinition of constant"),
     ],
 )
@@ -91,6 +92,7 @@ def test_constants_override_the_programs_own(rig):
         ({"constants": {"wieght": 1}}, 'did you mean "weight"'),
         ({"constants": {"weight": "1. a"}}, "not a clingo term"),
         ({"constants": {"weight": 2**31}}, "not a clingo term"),
+        ({"constants": {"weight": "1\\0"}}, "not a clingo term"),
         ({"options": ["--fastest"]}, "unknown option: 'fastest'"),
         ({"constants": {"weight": "0xFFFFFFFF"}}, "not a clingo term"),
         ({"options": ["--opt-mode=enum"]}, "one best answer set"),
@@ -157,6 +159,11 @@ def test_a_set_that_starts_empty_has_the_arity_of_its_annotation(rig):
         cells: frozenset[tuple[int, int]] = frozenset()
 
     assert rig("a :- cells(_,_).", Board(), ["cells"]).brain.check() == []
+
+
+def test_a_sum_that_overflows_is_an_error_without_a_place_in_clingos_source(rig):
+    with pytest.raises(ThinkError, match=r"^clingo: [^:@]*: Integer overflow"):
+        rig("{a;b}. :- #sum { 2147483647,1 : a; 2147483647,2 : b } < 5.").think()
 
 
 def test_check_notices_a_program_that_never_answers(rig):

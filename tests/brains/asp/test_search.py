@@ -56,6 +56,15 @@ def test_under_the_virtual_clock_a_conflict_budget_stops_it_the_same_every_time(
     assert [other.set for other in others] == [first.set] * 3
 
 
+def test_a_reused_solver_gets_the_whole_budget_for_each_decision(rig):
+    one = pigeons(rig, NEVER_PROVEN, conflicts=100, ground="once")
+    assert not one.think().proven
+    solver = one.brain._reasoner.ground().control
+    for _ in range(3):
+        one.think()
+        assert 100 <= solver.statistics["solving"]["solvers"]["conflicts"] < 200
+
+
 def test_a_budget_that_finds_nothing_says_so(rig):
     with pytest.raises(ThinkError, match="search budget"):
         pigeons(rig, NEVER_FOUND, conflicts=50).think()
