@@ -72,6 +72,7 @@ class Keyboard(Brain):
 
     def reset(self, seed: int) -> None:
         keys = self.context.keys
+        keys.claimed.update(self.settings.keys)
         self._counted = {key: keys.presses[key] for key in self.settings.keys}
         self._waiting: deque[str] = deque()
         self._due = {key: 0 for key in self.settings.keys if key in keys.held}

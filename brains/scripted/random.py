@@ -1,7 +1,8 @@
 """The weakest baseline."""
 
+import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 from pydantic import Field, field_validator
@@ -69,9 +70,21 @@ class Random(Brain):
             return lambda: first + rng.below(count)
         if low is not None and high is not None and field.kind is float:
             return lambda: rng.uniform(low, high)
-        if field.element and isinstance(like, tuple):
-            draws = [self._drawer(field.element, one) for one in like]
-            return lambda: [draw() for draw in draws]
+        if field.members:
+            named = {name: self._drawer(member, member.default) for name, member in field.members.items()}
+            return lambda: {name: draw() for name, draw in named.items()}
+        if element := field.element:
+            if low is not None or high is not None:
+                element = dataclasses.replace(element, low=low, high=high)
+            if isinstance(like, Mapping):
+                keyed = {key: self._drawer(element, one) for key, one in like.items()}
+                return lambda: {key: draw() for key, draw in keyed.items()}
+            if isinstance(like, tuple) or getattr(like, "ndim", 0):
+                draws = [
+                    self._drawer(*pair)
+                    for pair in zip(field.places or [element] * len(like), like, strict=True)
+                ]
+                return lambda: [draw() for draw in draws]
         raise InputError(
             f'random cannot draw "{field.path}", which takes {field.summary}: declare its range '
             "by a Literal, an enum, Annotated bounds or the game's ranges()"

@@ -2,6 +2,8 @@
 
 from loopengine import Brain, Decision, Percept
 
+_NO_WRITES = Decision()
+
 
 class Repeat(Brain):
     """Keeps the last input going."""
@@ -12,6 +14,3 @@ class Repeat(Brain):
     def think(self, percept: Percept) -> Decision:
         # An actuator keeps its value until it is written again.
         return _NO_WRITES
-
-
-_NO_WRITES = Decision()

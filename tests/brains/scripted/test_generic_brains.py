@@ -26,6 +26,12 @@ class Gear(enum.Enum):
 
 
 @dataclass
+class Lights:
+    left: bool = False
+    right: bool = False
+
+
+@dataclass
 class Car:
     steer: Literal[-1, 0, 1] = 0
     horn: bool = False
@@ -33,6 +39,10 @@ class Car:
     radio: Annotated[int, Field(ge=2, le=4)] = 2
     throttle: Annotated[float, Field(ge=0, le=1)] = 0.0
     doors: list[bool] = field(default_factory=lambda: [False, False])
+    lights: Lights = field(default_factory=Lights)
+    seats: dict[str, bool] = field(default_factory=lambda: {"front": False, "back": False})
+    mirror: tuple[bool, Literal[1, 2, 3]] = (False, 1)
+    windows: Annotated[list[int], Field(ge=0, le=2)] = field(default_factory=lambda: [0, 0])
     distance: float = 0.0
 
 
@@ -116,6 +126,10 @@ def test_a_keyboard_that_takes_over_lets_go_and_ignores_earlier_presses():
     assert car.watch("steer", 2) == [0, 0]
 
 
+def test_a_keyboard_claims_its_keys_from_the_view():
+    assert keyboard("tap").keys.claimed == {"left", "right", "1"}
+
+
 def test_a_misspelt_key_is_pointed_out():
     assert not keyboard("tap").brain.request.notes
     car = Driven(Keyboard(keys={"spacebar": {"set": {"horn": True}}}), ["horn"])
@@ -145,10 +159,14 @@ def test_a_wrong_binding_is_refused_before_the_first_tick(keys, message):
         ("throttle", "throttle", 100),
         ("doors", "doors", 4),
         ("doors.*", "doors", 4),
+        ("lights", "lights", 4),
+        ("seats", "seats", 4),
+        ("mirror", "mirror", 6),
+        ("windows", "windows", 9),
     ],
 )
 def test_random_covers_the_declared_range(actuator, path, count):
-    assert len(set(Driven(Random(), [actuator]).watch(path, 100))) == count
+    assert len(set(map(repr, Driven(Random(), [actuator]).watch(path, 100)))) == count
 
 
 def test_random_holds_each_draw_and_repeats_after_a_restore():
