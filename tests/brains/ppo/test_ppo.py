@@ -1,7 +1,11 @@
+import sys
+
 import numpy
 import pytest
+import typer
 
 import loopengine
+from loopengine.brains.ppo.train import main
 
 
 @pytest.mark.parametrize(("side", "other"), [("left", "right"), ("right", "left")])
@@ -10,12 +14,19 @@ def test_the_shipped_player_beats_a_bot_from_either_side(side, other):
     assert report["result"][side] > report["result"][other]
 
 
+def test_training_without_its_extra_says_what_to_install(tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "stable_baselines3", None)
+    with pytest.raises(typer.Exit):
+        main(tmp_path / "m.onnx")
+    assert "loopengine[train]" in capsys.readouterr().err
+
+
 @pytest.fixture(scope="module")
 def training():
     pytest.importorskip("stable_baselines3")
-    from loopengine.brains.ppo import train
+    from loopengine.brains.ppo import learning
 
-    return train
+    return learning
 
 
 def test_the_preset_senses_and_acts_as_in_training(training):
