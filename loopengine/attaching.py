@@ -78,7 +78,7 @@ def attach(
     # The host steps itself. The class bears its name, for errors about paths.
     members = {"reset": reset, "step": lambda game, dt: None, "actions": dict(actions or {})}
     host = type(type(obj).__name__, (Game,), members)
-    given = brains if isinstance(brains, Mapping) else read_file(Path(brains))
+    given = read_file(Path(brains)) if isinstance(brains, str | os.PathLike) else brains
     if not isinstance(given, Mapping) or not given:
         raise InputError(f"{brains}: attach takes a mapping from the names of slots to their brains")
     source = {**(given if "brains" in given else {"brains": given}), "game": host}

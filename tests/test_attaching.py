@@ -87,6 +87,36 @@ def test_paths_reach_sprites_sprite_lists_and_bodies():
     assert host.body.velocity == (4, 0)
 
 
+@pytest.mark.parametrize(
+    ("path", "value", "held"),
+    [
+        ("color", (1, 2, 3), (1, 2, 3, 255)),
+        ("scale", 1.5, (1.5, 1.5)),
+        ("position", [1.5, 2], (1.5, 2)),
+        ("velocity", (1, 2), (1, 2)),
+        ("angle", 12.5, 12.5),
+        ("visible", False, False),
+    ],
+)
+def test_a_sprite_takes_from_a_brain_what_it_takes_from_python(path, value, held):
+    import arcade
+
+    class Writer(Brain):
+        def think(self, percept):
+            return Decision(set={path: value})
+
+    sprite = arcade.SpriteSolidColor(4, 4)
+    with loopengine.attach(sprite, slot(Writer, [], [path], executor="inline")) as minds:
+        minds.tick()
+    assert getattr(sprite, path) == held
+
+
+@pytest.mark.parametrize("brains", [{}, None, ["idle"]])
+def test_brains_that_are_no_mapping_are_a_clear_error(brains):
+    with pytest.raises(InputError, match="attach takes a mapping"):
+        loopengine.attach(Host(), brains)
+
+
 def test_plans_run_the_hosts_actions():
     @dataclass
     class Walk(Action):
