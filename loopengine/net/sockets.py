@@ -13,15 +13,20 @@ from .protocol.wire import MAX_PACKET, Address
 LOOPBACK = "127.0.0.1"
 MAX_DRAINED = 1024
 """Packets that are read in one go, so that a flood cannot hold up a tick."""
-_BUFFER = 4 << 20
+_SENDING_BUFFER, _RECEIVING_BUFFER = 1 << 20, 4 << 20
 
 
 class Port:
-    """A server's socket, if made by `listen`, or one that hears a single server, if made by `dial`."""
+    """A server's socket, if made by `listen`, or a client's, if made by `dial`."""
 
     def __init__(self, family: int, largest: int) -> None:
         self._socket, self._largest = socket.socket(family, socket.SOCK_DGRAM), largest
         self._socket.setblocking(False)
+        self._server: Address = ()
+        # macOS sends no datagram that is larger than the buffer, which starts at 9 kB there.
+        for option, size in (socket.SO_SNDBUF, _SENDING_BUFFER), (socket.SO_RCVBUF, _RECEIVING_BUFFER):
+            with contextlib.suppress(OSError):
+                self._socket.setsockopt(socket.SOL_SOCKET, option, size)
 
     @classmethod
     def listen(cls, host: str, port: int) -> Self:
@@ -37,16 +42,20 @@ class Port:
                     f"port {port} is already in use on {host}; choose another with --port"
                 ) from None
             raise InputError(f"cannot listen on {host} port {port}: {error.strerror}") from None
-        with contextlib.suppress(OSError):
-            made._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _BUFFER)
         return made
 
     @classmethod
     def dial(cls, host: str, port: int) -> Self:
+        """It is not connected, since a server with several addresses may answer from another than this one."""
         family, address = _resolve(host, port)
         made = cls(family, 1 << 16)
+        made._server = address
         try:
-            made._socket.connect(address)
+            # Connecting sends nothing, and tells which of this machine's addresses faces the server.
+            with socket.socket(family, socket.SOCK_DGRAM) as probe:
+                probe.connect(address)
+                own, _, *scope = probe.getsockname()
+            made._socket.bind((own, 0, *scope))
         except OSError as error:
             made.close()
             raise RunError(f"cannot reach {host} port {port}: {error.strerror}") from None
@@ -68,7 +77,7 @@ class Port:
     def send(self, packet: bytes, address: Address | None = None) -> None:
         # A full buffer or a closed port is one more way to lose a packet.
         try:  # noqa: SIM105
-            self._socket.sendto(packet, address) if address else self._socket.send(packet)
+            self._socket.sendto(packet, address or self._server)
         except OSError:
             pass
 

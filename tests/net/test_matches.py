@@ -279,6 +279,21 @@ def test_a_client_whose_world_drifts_fetches_the_state(pong, match):
     assert (report["resyncs"], report["checksum"]) == (1, game.room.ending.checksum)
 
 
+def test_a_fetched_state_also_says_whether_the_game_is_over(orchard, match):
+    game = match(load_scene(orchard, set={"game.apples": 1}))
+    drifted = game.clients["ann"].prediction
+    game.play(5)
+    drifted.final.game.over = True
+    drifted.load(game.room.state())
+    assert not drifted.final.over
+    while not game.over:
+        game.play(1)
+    assert game.room.ending.ended == "over"
+    drifted.final.game.over = False
+    drifted.load(game.room.state())
+    assert drifted.final.over
+
+
 def test_a_drift_is_pointed_out_once_and_a_long_outage_is_none(pong, match, caplog):
     game = match(pong(), ticks=900)
     game.play(20)
@@ -300,10 +315,57 @@ def test_a_brain_that_writes_on_every_tick_stays_within_the_bandwidth(pong):
     assert max(report["clients"]["left"]["bytes_a_second"].values()) < 8000
 
 
-def test_players_that_report_their_positions_stay_within_the_bandwidth(pong):
-    report = run(pong({"net.link": {"delay_ms": 40, "loss": 0.02}}, REPORTING), ticks=300)
+@pytest.mark.parametrize(("link", "on_time"), [({"delay_ms": 100}, 300), (BAD, 280)])
+def test_players_that_report_their_positions_stay_within_the_bandwidth(pong, link, on_time):
+    report = run(pong({"net.link": link}, REPORTING), ticks=300)
     assert max(report["clients"]["left"]["bytes_a_second"].values()) < 8000
-    assert report["inputs"]["left"]["on_time"] == 300
+    assert report["inputs"]["left"]["on_time"] >= on_time
+    assert report["inputs"]["left"]["substituted"] == 0
+
+
+@pytest.mark.parametrize(("steps", "substituted"), [(40, 0), (200, 10)])
+def test_long_plans_all_arrive_and_one_past_the_limit_costs_only_its_tick(
+    orchard, caplog, steps, substituted
+):
+    class Planner(Brain):
+        cheap = True
+
+        def think(self, percept):
+            return Decision(plan=[("dash", {"ticks": 1})] * steps) if 20 <= percept.tick < 30 else None
+
+    brain = {"ann": {"type": Planner, "actuators": ["pickers.ann.grab"]}}
+    report = run(orchard, brain=brain, set={"net.link.delay_ms": 50}, ticks=60)
+    assert report["inputs"]["ann"]["substituted"] == substituted
+    assert report["clients"]["ann"]["checksum"] == report["checksum"]
+    assert sum("the limit for an input" in line for line in caplog.messages) == bool(substituted)
+
+
+@pytest.mark.parametrize("result", [{"log": list(range(40_000))}, {"grains": 2**64}], ids=["long", "huge"])
+def test_a_result_that_fits_no_packet_still_reaches_the_players(pong, match, result):
+    game, sizes = match(pong(), ticks=10), []
+    connection = game.clients["left"].connection
+    receive = connection.receive
+    connection.receive = lambda packet, now: (sizes.append(len(packet)), receive(packet, now))
+    for world in (game.room.final, game.clients["left"].prediction.final):
+        world.game.result = lambda: result
+    game.play(20)
+    assert game.clients["left"].over
+    assert game.clients["left"].report()["result"] == game.report()["result"] == result
+    assert max(sizes) <= 1200
+
+
+def test_ctrl_c_in_the_middle_of_a_tick_runs_it_no_second_time(pong, match):
+    def step(dt):
+        raise KeyboardInterrupt
+
+    game = match(pong())
+    game.play(10)
+    game.room.live.game.step = step
+    with pytest.raises(KeyboardInterrupt):
+        game.play(1)
+    game.finish()
+    assert (game.report()["ended"], game.report()["checksum"]) == ("interrupted", "")
+    assert all(client.over for client in game.clients.values())
 
 
 def test_a_client_keeps_up_when_a_round_trips_decisions_outgrow_a_packet(pong):

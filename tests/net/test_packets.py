@@ -14,7 +14,7 @@ from loopengine.net.protocol import handshake
 from loopengine.net.protocol.channel import WINDOW, Channel
 from loopengine.net.protocol.handshake import Caller, Gate
 from loopengine.net.protocol.parcels import MAX_PARCEL, Fetch
-from loopengine.net.protocol.wire import Inputs, Piece, State, Update, encode
+from loopengine.net.protocol.wire import MALFORMED, Inputs, Piece, State, Update, encode, from_server
 
 STRANGER = ("stranger", 1)
 ATOMS = (
@@ -80,6 +80,23 @@ def test_a_server_without_the_key_is_not_believed():
     caller = Caller("key")
     assert caller.hear(Gate("another").accept(caller.hello())[1]) is None
     assert caller.hear(Gate("key").accept(caller.hello())[1])
+
+
+def test_a_public_key_that_makes_the_secret_zero_is_refused():
+    hello = Caller("key").hello()
+    with pytest.raises(ValueError, match="shared key"):
+        Gate("key").accept(hello[:6] + bytes(32) + hello[38:])
+
+
+def test_a_message_may_gain_a_last_field_within_a_version():
+    assert msgspec.msgpack.decode(encode([1, 2, {}]), type=State) == State(1, 2, {}, None)
+    assert msgspec.msgpack.decode(encode([1, 2, {}, True, "new"]), type=State) == State(1, 2, {}, True)
+
+
+@pytest.mark.parametrize("entries", [b"\x91" * 59_000 + b"\0", b"\xdd\xff\xff\xff\xff"], ids=["deep", "long"])
+def test_a_message_cannot_exhaust_the_stack_or_the_memory(entries):
+    with pytest.raises(MALFORMED):
+        from_server(encode(Update(1, 1, 0, 0, msgspec.Raw(entries), 0, 0, 0, 0, 0, None, None)))
 
 
 def test_another_version_is_named(monkeypatch):

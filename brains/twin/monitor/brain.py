@@ -48,7 +48,7 @@ class Monitor(Brain):
         if self.context.actuators:
             raise InputError("a monitor only observes, so its slot can have no actuators")
         for slot, aim in settings.aim.items():
-            for name in (aim.position, aim.target, aim.hits, *filter(None, [aim.misses])):
+            for name in aim.sensors:
                 if name not in sensors:
                     raise InputError(f'aim.{slot}: this slot has no sensor "{name}"{suggest(name, sensors)}')
         self._twin = None
@@ -94,10 +94,7 @@ class Monitor(Brain):
         if link.far_future >= FAR_FUTURE_PACKETS:
             yield "fast clock", f"{link.far_future} of its packets held inputs for ticks far in the future"
         if link.illegal >= self.settings.illegal:
-            yield (
-                "illegal input",
-                f"{link.last_illegal} ({link.illegal} refused so far)",
-            )
+            yield "illegal input", f"{link.last_illegal} ({link.illegal} refused so far)"
 
     def _flag(self, slot: str, cheat: Cheat, tick: int, evidence: str) -> None:
         if (slot, cheat) not in self._flags:

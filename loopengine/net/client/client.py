@@ -10,17 +10,19 @@ from ...core.errors import InputError, RunError
 from ...core.frozen import jsonable
 from ...loop.spec import Mode
 from ...scene.building import build_engine, build_world
-from ...scene.document import locate
 from ...scene.model import Scene
-from ...scene.validation import validate
-from ..protocol.wire import MAX_AHEAD, UNCOVERED, Ending, Names, Update, Welcome
-from ..settings import Misbehaviour, NetSettings
+from ..protocol.budget import Budget
+from ..protocol.wire import MAX_AHEAD, MAX_PAYLOAD, UNCOVERED, Ending, Names, Update, Welcome, encode
+from ..settings import NetSettings
+from .cheating import Cheat
 from .connection import Connection, Dismissal, Silence
 from .link import links_for
 from .pace import Pace
 from .prediction import Prediction
 
 log = logging.getLogger("loopengine")
+LONGEST_GAP = 0.04
+"""Seconds between two packets of inputs, however large they are."""
 
 
 class Client:
@@ -35,7 +37,10 @@ class Client:
         self._thinker = next(self.engine.slots[self.slot].thinkers())
         connection.up, connection.down = links_for(self.net, self.slot, scene.seed)
         self._pace = Pace(scene.tick_rate, self.net.lead_ms)
-        self._cheat = _misbehaviour(scene, self.slot, self.net)
+        self._budget = Budget(scene.tick_rate, LONGEST_GAP)
+        self._skipped_since, self._waited = math.inf, 0.0
+        """For how many seconds the budget held back the oldest input of the last packet."""
+        self._cheat = Cheat(scene, self.slot)
         self.prediction: Prediction | None = None
         self.newest: Update | None = None
         self.ending: Ending | None = None
@@ -44,7 +49,8 @@ class Client:
         self.correcting: Callable[[Callable[[], None]], None] = lambda correct: correct()
         """A view puts its own function here, to see the picture before and after each correction."""
         self._names = Names(())
-        self._loaded = self._started = self._drifted = False
+        self._loaded = self._started = False
+        self._warned: set[str] = set()
         self._first = self._last = 0.0
         self._lost_since = math.inf
 
@@ -114,12 +120,10 @@ class Client:
         connection = self.connection
         try:
             if state := connection.state:
-                if prediction.diverged and not self._drifted:
-                    self._drifted = True
-                    log.warning(
+                if prediction.diverged:
+                    self._warn_once(
                         "%s's world drifted from the server's by tick %d, and was fetched again; is it the "
                         "same version of the game, and does it pass `loopengine check`?",
-                        self.slot,
                         prediction.final.tick,
                     )
                 connection.state, self.resyncs = None, self.resyncs + self._loaded
@@ -135,16 +139,13 @@ class Client:
             return
         if self.newest and self.newest.head is not None and not self.ending:
             self._keep_pace(prediction, self.newest.clock - self.newest.head, now)
-        connection.report(now, prediction.seen, prediction.final.tick, prediction.end)
-        if self._cheat and self._cheat.ahead_ticks and self._cheats_on(prediction.world.tick):
-            connection.report(
-                now, prediction.seen, prediction.final.tick, prediction.end, self._cheat.ahead_ticks
-            )
+        self._send(prediction, now)
 
     def _learn(self, prediction: Prediction, now: float) -> None:
         connection = self.connection
         for sent, clock in connection.timings:
-            self._pace.learn(sent, clock)
+            # An input waits for its packet, and as long again for the next if that one is lost.
+            self._pace.learn(sent - 2 * self._waited, clock)
         for update in connection.updates:
             prediction.learn(update)
             self.newest, self.ending = update, update.ending
@@ -155,7 +156,7 @@ class Client:
         if (ending := self.ending) and prediction.final.tick >= ending.ticks:
             prediction.diverged = prediction.final.checksum() != ending.checksum
             self.over = not prediction.diverged or self.resyncs > 0
-        self.over |= bool(ending and ending.ended == "failed")
+        self.over |= bool(ending and not ending.checksum)
         # Updates that were on their way when a state was loaded take a round trip to clear.
         if prediction.diverged or now - self._lost_since > 0.1 + 2 * (connection.round_trip or 0):
             connection.fetch_state()
@@ -163,9 +164,8 @@ class Client:
             self.correcting(lambda: self._reconcile(prediction))
 
     def _reconcile(self, prediction: Prediction) -> None:
-        before = prediction.world.checksum() if self._started else None
-        prediction.reconcile()
-        self.corrections += before is not None and before != prediction.world.checksum()
+        changed = prediction.reconcile()
+        self.corrections += changed and self._started
 
     def _keep_pace(self, prediction: Prediction, start: int, now: float) -> None:
         """Run as many ticks as keep this client just ahead. `start` is the server's clock at tick 0."""
@@ -174,8 +174,8 @@ class Client:
         if steps and not self._started:
             self._started = True
             connection.up.epoch = connection.down.epoch = epoch = now - world.tick / rate
-            if self._cheat:
-                connection.speeding = self._cheat.clock, max(now, epoch + self._cheat.after_ms / 1000)
+            cheat = self._cheat.settings
+            connection.speeding = cheat.clock, max(now, epoch + cheat.after_ms / 1000)
         for _ in range(min(steps, prediction.end + math.ceil(MAX_AHEAD * rate) - world.tick)):
             self._step(prediction)
 
@@ -184,25 +184,29 @@ class Client:
         decision = None if prediction.world.over else self.engine.gather().get(self.slot)
         if self._thinker.uncovered:
             decision = UNCOVERED
-        held = self._names.pack(Checked(prediction.step(decision)))[0]
         data = self._names.pack(decision) if decision else None
-        if self._cheat and self._cheat.writes and self._cheats_on(tick):
-            data = data or [{}]
-            data[0] |= {path.replace("{slot}", self.slot): one for path, one in self._cheat.writes.items()}
-        self.connection.submit(tick, data, held)
+        if data and len(encode(data)) > MAX_PAYLOAD:
+            self._warn_once(
+                "%s's decision for tick %d is over %d bytes, the limit for an input, so the fallback plays "
+                "that tick and any like it; make its plans or its values shorter",
+                tick,
+                MAX_PAYLOAD,
+            )
+            decision, data = UNCOVERED, self._names.pack(UNCOVERED)
+        held = self._names.pack(Checked(prediction.step(decision)))[0]
+        self.connection.submit(tick, self._cheat.tampered(tick, data), held)
 
-    def _cheats_on(self, tick: int) -> bool:
-        assert self._cheat
-        began = tick * 1000 >= self._cheat.after_ms * self.scene.tick_rate
-        return self._started and began and tick % self._cheat.every == 0
+    def _send(self, prediction: Prediction, now: float) -> None:
+        connection, known = self.connection, (prediction.seen, prediction.final.tick, prediction.end)
+        self._skipped_since = min(self._skipped_since, now)
+        # An input that waits must still be sent several times before newer ones crowd it out.
+        if self._budget.tick() or connection.unsent > 1 / 8:
+            self._budget.spend(connection.report(now, *known))
+            self._waited, self._skipped_since = now - self._skipped_since, math.inf
+        if self._started and (ahead := self._cheat.ahead(prediction.world.tick)):
+            connection.report(now, *known, ahead)
 
-
-def _misbehaviour(scene: Scene, slot: str, net: NetSettings) -> Misbehaviour | None:
-    """That of the scene, or else that of a brain with a setting of the same name."""
-    if slot in net.clients and net.clients[slot].misbehave:
-        return net.clients[slot].misbehave
-    given = scene.brains[slot].settings.model_dump(include={"misbehave"}).get("misbehave")
-    if not isinstance(given, dict) or not given:
-        return None
-    origin = scene.document["brains"][slot].where("misbehave")
-    return validate(Misbehaviour, locate(given, origin), f"brains.{slot}.misbehave")
+    def _warn_once(self, message: str, *values: object) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            log.warning(message, self.slot, *values)

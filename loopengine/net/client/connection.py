@@ -61,6 +61,8 @@ class Connection:
         self._outbox: deque[tuple[msgspec.Raw, Writes]] = deque(maxlen=MAX_INPUTS)
         self._next = 0
         """The tick after the newest in `_outbox`."""
+        self.unsent = 0.0
+        """The share of a packet that is taken by inputs that have not been sent once."""
 
     def time(self, now: float) -> float:
         """This client's seconds since the handshake."""
@@ -105,34 +107,32 @@ class Connection:
         if tick != self._next:
             self._outbox.clear()
         raw = encode(data)
-        if len(raw) > MAX_PAYLOAD:
-            raise RunError(
-                f"the decision for tick {tick} is over {MAX_PAYLOAD} bytes, the limit for an input"
-            )
         self._outbox.append((msgspec.Raw(raw), held if len(raw) + len(encode(held)) <= MAX_PAYLOAD else {}))
         self._next = tick + 1
+        self.unsent += max(len(raw) / MAX_PAYLOAD, 1 / MAX_INPUTS)
 
-    def report(self, now: float, seen: int, final: int, end: int, ahead: int = 0) -> None:
-        """Send what the client knows, and the newest of its inputs that are not acknowledged."""
-        outbox = self._outbox
+    def report(self, now: float, seen: int, final: int, end: int, ahead: int = 0) -> int:
+        """Send what the client knows, and the newest of its inputs that are not acknowledged. Give the bytes."""
+        outbox, self.unsent = self._outbox, 0.0
         inputs = [raw for raw, _ in outbox]
         while len(inputs) > 1 and sum(map(len, inputs)) + len(encode(outbox[0][1])) > MAX_PAYLOAD:
             outbox.popleft()
             del inputs[0]
         stamp, first = max(0, int(self.time(now) * 1000)), self._next - len(inputs) + ahead
-        self._say(Inputs(stamp, seen, final, end, first, outbox[0][1] if outbox else {}, inputs), now)
+        return self._say(Inputs(stamp, seen, final, end, first, outbox[0][1] if outbox else {}, inputs), now)
 
     def leave(self) -> None:
         """Give up the seat. Nothing will be sent again, so it is said thrice, and past the simulated link."""
-        for _ in range(3 if self.channel and self.welcome else 0):
-            assert self.channel
-            self._send(self.channel.seal(encode(Leave())))
+        if self.channel and self.welcome:
+            for _ in range(3):
+                self._send(self.channel.seal(encode(Leave())))
 
-    def _say(self, message: Message, now: float) -> None:
+    def _say(self, message: Message, now: float) -> int:
         assert self.channel
         packet = self.channel.seal(encode(message))
-        self.bytes_up += len(packet) + UDP_HEADERS
         self.up.put(packet, now)
+        self.bytes_up += (size := len(packet) + UDP_HEADERS)
+        return size
 
     def _hear(self, packet: bytes, now: float) -> None:
         self.bytes_down += len(packet) + UDP_HEADERS

@@ -113,7 +113,8 @@ def join(
         connection.timeout = client.net.timeout_s
         say(f"playing {client.slot} in room {welcome.room}, once all its players are there")
         playback = Playback(_Visit(client, line), stop=stop, sleep=line.sleep)
-        stack.enter_context(client.engine)
+        client.engine.start()
+        stack.callback(client.engine.close, stop=stop)
         cause = play(playback, view, pausable=False)
     ended = client.ending.ended if client.ending else "interrupted"
     failures = {

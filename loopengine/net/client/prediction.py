@@ -51,7 +51,8 @@ class Prediction:
         final = self.final
         plans = plans_from_data(state.plans, final.game)
         final.game.state = from_data(state.state, final.game.state)
-        final.tick, final.plans.running = state.tick, plans
+        # A game may rebuild its caches in `restore`.
+        final.restore(Snapshot(state.tick, final.game.snapshot(), plans, state.over))
         self.world.tick = min(self.world.tick, state.tick + self._reach)
         self._known.clear()
         self._applied.clear()
@@ -81,13 +82,14 @@ class Prediction:
             self.wrong = self.wrong or _differ(self._applied.get(tick), expected)
             stood_in = self._stands_in(expected)
 
-    def reconcile(self) -> None:
-        """Play again from the final world up to the predicted tick."""
-        world, until = self.world, self.world.tick
+    def reconcile(self) -> bool:
+        """Play again from the final world up to the predicted tick, and say whether that changed the world."""
+        world, before = self.world, self.world.snapshot()
         world.restore(self.final.snapshot())
         self.wrong, self._stood_in = False, self._final_stood_in
-        while world.tick < until:
+        while world.tick < before.tick:
             self._advance()
+        return _differ(before, world.snapshot())
 
     def step(self, decision: Checked | None) -> dict[str, Any]:
         """Play this player's input for the next tick, and give what it held before that."""
@@ -148,9 +150,9 @@ class Prediction:
         return self._slot in decisions and decisions[self._slot].stand_in
 
 
-def _differ(one: Decisions | None, other: Decisions) -> bool:
+def _differ(one: object, other: object) -> bool:
     try:
         return one != other
-    except ValueError:
-        # Arrays have no single answer.
+    except (ValueError, RuntimeError):
+        # Arrays and tensors have no single answer.
         return True

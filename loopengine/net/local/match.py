@@ -34,18 +34,22 @@ class _SharedKeys(Keys):
     def __init__(self, readers: Sequence[Keys]) -> None:
         super().__init__()
         for keys in readers:
-            keys.held, keys.presses = self.held, self.presses
+            self.claimed |= keys.claimed
+            keys.held, keys.presses, keys.claimed = self.held, self.presses, self.claimed
 
 
 class LocalMatch:
     """Use it in a `with` block, which starts all brains and brings the match to its first tick."""
 
-    def __init__(self, scene: Scene, mode: Mode, ticks: int | None = None) -> None:
+    def __init__(self, scene: Scene, mode: Mode, ticks: int | None = None, stop: Stop | None = None) -> None:
+        self._stop = stop
         self.title, self.tick_rate, self._stack = scene.name, scene.tick_rate, contextlib.ExitStack()
         self.network = network = Network(_KEY) if mode.virtual else Loopback(_KEY)
         self._stack.callback(network.close)
         try:
-            self.server = network.server = Server(scene, _KEY, network.send, ticks=ticks, mode=mode)
+            self.server = network.server = Server(
+                scene, _KEY, network.send, ticks=ticks, mode=mode, stop=stop
+            )
             self.room = self.server.rooms[0]
             self.clients = {
                 slot: Client(alone(scene, slot), network.connect(Join(0, slot)), mode)
@@ -64,7 +68,8 @@ class LocalMatch:
         try:
             self._stack.enter_context(self.server)
             for client in self.clients.values():
-                self._stack.enter_context(client.engine)
+                client.engine.start()
+                self._stack.callback(client.engine.close, stop=self._stop)
             while self.room.head is None or self.room.head < 0:
                 if self.network.now > CONNECTING_SECONDS:
                     raise RunError(f"the clients did not get through their links in {CONNECTING_SECONDS} s")
@@ -92,7 +97,7 @@ class LocalMatch:
 
     def finish(self) -> None:
         """End the match if it runs, and let the clients hear of it."""
-        self.server.stop(self.network.now)
+        self.server.end(self.network.now)
         until = self.network.now + self.server.net.timeout_s
         while self.network.now < until and not all(client.over for client in self.clients.values()):
             self.tick()
@@ -148,7 +153,7 @@ def run_local(
 ) -> dict[str, Any]:
     """Play a match and give its report: that of `run`, with the server's and the clients' figures."""
     limits = [limit for limit in (ticks, seconds and round(seconds * scene.tick_rate)) if limit is not None]
-    match = LocalMatch(scene, Mode(fast, watch, trace), int(min(limits)) if limits else None)
+    match = LocalMatch(scene, Mode(fast, watch, trace), int(min(limits)) if limits else None, stop)
     playback, cause = Playback(match, fast=fast, stop=stop), None
     try:
         with match:

@@ -37,7 +37,7 @@ UNCOVERED = Checked({}, stand_in=True)
 
 
 class Message(msgspec.Struct, array_like=True, gc=False):
-    pass
+    """msgspec skips items past the last field, so a last field with a default needs no new version."""
 
 
 class Join(Message, tag=0):
@@ -81,7 +81,9 @@ class Piece(Message, tag=4):
 class Ending(Message):
     ticks: _Count
     checksum: _Text
+    """Empty if the match broke off in the middle of a tick."""
     result: dict[str, Any]
+    """Empty if it does not fit a packet. A client that is in step has it anyway."""
     ended: _Text
 
 
@@ -136,6 +138,8 @@ class State(Message):
     tick: _Count
     state: Any
     plans: Any
+    over: bool | None = None
+    """Only for a game that assigns to `over`, which then lies outside its state."""
 
 
 encode = msgspec.msgpack.Encoder().encode

@@ -4,12 +4,14 @@ import contextlib
 import functools
 import math
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from ...core.actuators import Checked
+from ...core.errors import LoopError, explain
 from ...core.state import to_data
 from ...core.state.decisions import plans_to_data
 from ...loop.slots import BrainSlot
@@ -18,7 +20,7 @@ from ...loop.world import Snapshot
 from ...recording.recorder import Recorder
 from ...scene.building import SlotMaker, build_engine, build_world
 from ...scene.model import Scene
-from ..protocol.wire import Ending, Inputs, State, encode, in_order
+from ..protocol.wire import MAX_PAYLOAD, Ending, Inputs, State, encode, in_order
 from ..roles import names_of, observers_of, players_of
 from ..settings import NetSettings
 from .observing import Observers
@@ -69,6 +71,7 @@ class Room:
         self.rewound_at = self.rewinds = 0
         self.check: tuple[int, str] | None = None
         self.ending: Ending | None = None
+        self._result: dict[str, Any] = {}
         self.kicked: dict[str, str] = {}
         self.error: str | None = None
 
@@ -128,17 +131,25 @@ class Room:
         self._make_final(self.live.tick)
         if self.recorder:
             self.recorder.close()
-        self.ending = Ending(self.final.tick, self.final.checksum(), self.final.result(), how)
+        self._result = result = self.final.result()
+        self.ending = Ending(self.final.tick, self.final.checksum(), result if _fits(result) else {}, how)
 
-    def fail(self, cause: str) -> None:
-        self.error, self.ending = cause, Ending(self.final.tick, "", {}, "failed")
-        if self.recorder:
-            # The first cause is the one worth reporting.
-            with contextlib.suppress(Exception):
-                self.recorder.close()
+    def attempt(self, work: Callable[..., None], *arguments: Any) -> None:
+        """Do work on a match that has not ended. A fault in it ends this room alone."""
+        try:
+            if not self.ending:
+                work(*arguments)
+        except Exception as error:
+            where = "" if isinstance(error, LoopError) else f"the game failed on tick {self.live.tick}: "
+            self.error = where + explain(error)
+            self._break_off("failed")
+        except KeyboardInterrupt:
+            self._break_off("interrupted")
+            raise
 
     def state(self) -> State:
-        return State(self.final.tick, to_data(self.final.game.state), plans_to_data(self.final.plans.running))
+        tick, _, plans, over = self.final.snapshot()
+        return State(tick, to_data(self.final.game.state), plans_to_data(plans), over)
 
     def report(self) -> dict[str, Any]:
         """Call it once the room has ended and is closed."""
@@ -152,6 +163,7 @@ class Room:
             "room": self.number,
             "seed": self.final.seed,
             **msgspec.structs.asdict(self.ending),
+            "result": self._result,
             "inputs": {
                 name: {count: getattr(slot.evidence, count) for count in counts}
                 for name, slot in self.players.items()
@@ -162,6 +174,13 @@ class Room:
             **({"recording": str(self.recorder.path)} if self.recorder else {}),
             **({"error": self.error} if self.error else {}),
         }
+
+    def _break_off(self, how: str) -> None:
+        self.ending = Ending(self.final.tick, "", {}, how)
+        if self.recorder:
+            # The first cause is the one worth reporting.
+            with contextlib.suppress(Exception):
+                self.recorder.close()
 
     def _own_decisions(self, state: Any, tick: int) -> dict[str, Checked]:
         if tick not in self._answers:
@@ -189,3 +208,11 @@ class Room:
                 forgotten = max(0, final.tick - HISTORY_SECONDS * self._second - self.oldest)
                 del self.entries[:forgotten]
                 self.oldest += forgotten
+
+
+def _fits(result: dict[str, Any]) -> bool:
+    try:
+        return len(encode(result)) <= MAX_PAYLOAD
+    except (OverflowError, UnicodeError):
+        # MessagePack has no integers past 64 bits, and no text with half a surrogate pair.
+        return False

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
-from ...core.errors import LoopError, explain
-from ...loop.engine import CLOSING_SECONDS
+from ...core.errors import LoopError
+from ...loop.engine import CLOSING_SECONDS, HASTY_SECONDS
+from ...loop.playback import Stop
 from ...loop.spec import Mode
 from ...scene.model import Scene
 from ..offer import welcome_for
@@ -53,9 +54,11 @@ class Server:
         rooms: int = 1,
         ticks: int | None = None,
         mode: Mode | None = None,
+        stop: Stop | None = None,
         say: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._scene, self._gate, self._send, self._say = scene, Gate(key), send, say
+        self._stop = stop
         self.net, self._rate = scene.section("net", NetSettings), scene.tick_rate
         self.rooms = [Room(scene, number, mode or Mode(), ticks) for number in range(rooms)]
         self._seats = {room: [Seat(room, slot) for slot in room.players.values()] for room in self.rooms}
@@ -80,17 +83,17 @@ class Server:
             for room in self.rooms:
                 room.engine.start()
         except BaseException:
-            self.close(0.3)
+            self.close(HASTY_SECONDS)
             raise
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        self.close(CLOSING_SECONDS if kind is None else 0.3)
+        self.close(CLOSING_SECONDS if kind is None else HASTY_SECONDS)
 
     def close(self, seconds: float) -> None:
         self._interrupt()
         for room in self.rooms:
-            room.engine.close(seconds)
+            room.engine.close(seconds, self._stop)
 
     @property
     def has_clients(self) -> bool:
@@ -116,7 +119,7 @@ class Server:
             self._review(now)
         self._update(now)
 
-    def stop(self, now: float) -> None:
+    def end(self, now: float) -> None:
         """End every match now, and tell its players. Nothing will be sent again, so it is said thrice."""
         self._interrupt()
         for _ in range(3):
@@ -137,7 +140,7 @@ class Server:
 
     def _interrupt(self) -> None:
         for room in self.rooms:
-            self._guard(room, room.end, "unplayed" if room.head is None else "interrupted")
+            room.attempt(room.end, "unplayed" if room.head is None else "interrupted")
 
     def _play(self) -> None:
         """Run the rooms' ticks in rounds, so that fallbacks can batch what they queued in the round before."""
@@ -145,24 +148,15 @@ class Server:
         rounds: dict[int, list[Room]] = {}
         for room in running:
             room.head = (room.head or 0) + 1
-            self._guard(room, room.rewind, self.clock)
+            room.attempt(room.rewind, self.clock)
             rounds.setdefault(room.lag, []).append(room)
         playing: list[Room] = []
         for lag in range(max(rounds, default=0), 0, -1):
             playing = [room for room in playing if not room.ending and room.lag] + rounds.get(lag, [])
             for room in playing:
-                self._guard(room, room.step)
+                room.attempt(room.step)
         for room in running:
-            self._guard(room, room.settle)
-
-    def _guard(self, room: Room, work: Callable[..., None], *arguments: Any) -> None:
-        """A fault in one room's game ends that room alone."""
-        try:
-            if not room.ending:
-                work(*arguments)
-        except Exception as error:
-            where = "" if isinstance(error, LoopError) else f"the game failed on tick {room.live.tick}: "
-            room.fail(where + explain(error))
+            room.attempt(room.settle)
 
     def _update(self, now: float) -> None:
         clock, oldest = self.clock, now - self.net.timeout_s
@@ -191,11 +185,11 @@ class Server:
                 continue
             over = False
             if room.head is None and len(present) == len(seats):
-                self._guard(room, self._start, room, max(session.round_trip for session in present))
+                room.attempt(self._start, room, max(session.round_trip for session in present))
             if present:
                 self._attended[room] = now
             elif room.head is not None and now - self._attended[room] > self.net.abandon_s:
-                self._guard(room, room.end, "abandoned")
+                room.attempt(room.end, "abandoned")
             if judging and room.observers:
                 self._kick(room, room.observers.kicks())
         self.over = over

@@ -5,6 +5,8 @@ import math
 import os
 import shlex
 import socket
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -84,7 +86,7 @@ def serve(
         raise InputError(f"a server has 1 to {MAX_ROOMS} rooms, not {rooms}")
     secret = new_key() if key is None else key
     with Port.listen(host, port) as listening:
-        server = Server(scene, secret, listening.send, rooms=rooms, ticks=ticks, say=say)
+        server = Server(scene, secret, listening.send, rooms=rooms, ticks=ticks, stop=stop, say=say)
         if record is not None:
             files = _recordings(Path(record), rooms, force)
             server.recording = lambda room: (files[room.number], force)
@@ -97,7 +99,7 @@ def serve(
             began = time.process_time()
             cause = play(playback, "none")
             gc.unfreeze()
-            server.stop(time.perf_counter())
+            server.end(time.perf_counter())
             load = {"server_ticks": playback.ticks, "cpu_seconds": round(time.process_time() - began, 3)}
     return concluded(
         {"scene": scene.name, **server.report(), **playback.report(), **load}, server.failure() or cause
@@ -120,4 +122,5 @@ def _join_command(scene: Scene, host: str, port: int, key: str) -> str:
     words = ["loopengine", "join", f"{name}:{port}", "--key", key]
     if ":" in str(scene.document["game"]["type"]):
         words += ["--scene", scene.document.origin.source]
-    return shlex.join(words)
+    # The shells of Windows know no single quotes.
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import msgspec
 
+from ..protocol.budget import Budget
 from ..protocol.channel import Channel
 from ..protocol.parcels import pieces_of, wrap
 from ..protocol.wire import (
@@ -31,9 +32,8 @@ BURST = 200
 """A client may send `PACKETS_A_TICK` in the long run, and this many at once."""
 STATE_SECONDS = 0.25
 """The least time between two copies of the state for one client."""
-BYTES_A_SECOND = 7500
 LONGEST_GAP = 0.1
-"""Updates repeat each other, so ticks are skipped to keep to `BYTES_A_SECOND`, for at most these seconds."""
+"""Seconds between two updates, however large they are."""
 
 
 class Seat:
@@ -68,8 +68,7 @@ class Session:
         """In ticks."""
         self.parcel = 0, b""
         self._packed = -math.inf
-        self._owed = 0.0
-        """Bytes of updates that `BYTES_A_SECOND` has not yet made up for."""
+        self._budget = Budget(rate, LONGEST_GAP)
 
     def send(self, message: Message) -> int:
         """Give the bytes that it takes on the wire."""
@@ -112,9 +111,7 @@ class Session:
     def update(self, seat: Seat, newest: Inputs, clock: int, now: float) -> None:
         """Send the decisions that the client lacks, or has in a form that a rewind may have changed."""
         room = seat.room
-        allowed = BYTES_A_SECOND / self._rate
-        self._owed = max(0.0, self._owed - allowed)
-        if self._owed >= allowed / 2 and not room.ending:
+        if not self._budget.tick() and not room.ending:
             return
         since = newest.final if room.rewound_at > newest.seen else newest.end
         lost = since < room.oldest or since > room.live.tick
@@ -140,7 +137,7 @@ class Session:
                 room.ending,
             )
         )
-        self._owed = min(self._owed + size, BYTES_A_SECOND * LONGEST_GAP)
+        self._budget.spend(size)
 
     def _fitting(self, entries: list[msgspec.Raw]) -> list[msgspec.Raw]:
         """The first entries that fit a packet, and more if the client would otherwise never catch up."""

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import loopengine
-from loopengine import InputError, Percept
+from loopengine import InputError, Percept, Rng
 from loopengine.brains.twin.monitor.aim import Aim, AimSettings
 
 BAD_LINK = {
@@ -59,7 +59,9 @@ def test_honest_jumps_after_outages_and_real_goals_are_not_flagged(fallback):
     assert flags(report) == []
 
 
-@pytest.mark.parametrize(("preset", "flagged"), [("bot-perfect", True), ("bot", False), ("ppo", False)])
+@pytest.mark.parametrize(
+    ("preset", "flagged"), [("bot-perfect", True), ("follow", True), ("bot", False), ("ppo", False)]
+)
 def test_perfect_play_is_told_from_good_play(preset, flagged):
     assert flags(play("pong", 6000, preset)) == [("left", "perfect play")] * flagged
 
@@ -71,17 +73,30 @@ def test_watching_changes_nothing():
 
 def judged(offsets, travel=1.0, substituted=0):
     """The number of the attempt that is flagged, if any."""
-    aim = Aim("p", AimSettings(position="y", target="ball", hits="hits"))
+    aim = Aim("p", AimSettings(position="y", target="ball", hits="hits", heading="way"))
     for number, offset in enumerate([0, *offsets]):
         ball, link = travel * (number % 2), {"p": {"substituted": number * substituted}}
-        if aim.judge(Percept(100 * number, {"y": ball + offset, "ball": ball, "hits": number, "link": link})):
+        way = (1, 1, -1)[number % 3]
+        sensed = {"y": ball + way * offset, "ball": ball, "way": way, "hits": number, "link": link}
+        if aim.judge(Percept(100 * number, sensed)):
             return number
     return None
 
 
-@given(st.lists(st.floats(0.07, 0.5), max_size=50))
-def test_an_aimbot_is_found_as_fast_after_any_ordinary_start(start):
-    assert judged(start + [0.0] * 20) == len(start) + 9
+@given(st.lists(st.floats(0.3, 0.45), max_size=50))
+def test_an_aimbot_is_found_soon_after_any_ordinary_start(start):
+    assert len(start) < judged(start + [0.0] * 20) <= len(start) + 14
+
+
+@given(st.floats(-0.2, 0.2))
+def test_an_aimbot_that_trails_or_leads_the_ball_is_found_too(offset):
+    assert 8 <= judged([offset] * 20) <= 12
+
+
+@pytest.mark.parametrize("bias", [0, -0.1])
+def test_a_very_good_player_is_flagged_no_more_often_than_the_odds_allow(bias):
+    rng = Rng(1)
+    assert sum(bool(judged([rng.gauss(bias, 0.1) for _ in range(50)])) for _ in range(200)) <= 1
 
 
 def test_standing_still_and_a_stand_ins_play_prove_nothing():

@@ -1,0 +1,39 @@
+import pytest
+
+from loopengine import InputError
+from loopengine.net.protocol.wire import MAX_DATAGRAM
+from loopengine.net.sockets import LOOPBACK, Port, split_address
+
+
+def heard(port):
+    packets = []
+    port.wait(10)
+    port.drain(lambda *packet: packets.append(packet))
+    return packets[0]
+
+
+def test_a_client_hears_the_largest_answer_even_from_another_address_than_it_dialled():
+    with (
+        Port.listen(LOOPBACK, 0) as front,
+        Port.listen(LOOPBACK, 0) as back,
+        Port.dial(LOOPBACK, front.number) as client,
+    ):
+        client.send(b"hello")
+        back.send(bytes(MAX_DATAGRAM), heard(front)[1])
+        assert heard(client)[0] == bytes(MAX_DATAGRAM)
+
+
+def test_a_client_of_a_local_server_listens_on_loopback_alone():
+    with Port.listen(LOOPBACK, 0) as server, Port.dial(LOOPBACK, server.number) as client:
+        assert client._socket.getsockname()[0] == LOOPBACK
+
+
+@pytest.mark.parametrize(("text", "host"), [(" udp://pong.test:77/ ", "pong.test"), ("[::1]:77", "::1")])
+def test_an_address_is_read_as_people_paste_it(text, host):
+    assert split_address(text) == (host, 77)
+
+
+@pytest.mark.parametrize("text", [":77", "host:0", "host:65536", "host:port"])
+def test_a_bad_address_is_named(text):
+    with pytest.raises(InputError, match="is not HOST:PORT"):
+        split_address(text)
