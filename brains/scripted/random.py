@@ -1,6 +1,7 @@
 """The weakest baseline."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any
@@ -79,11 +80,8 @@ class Random(Brain):
             if isinstance(like, Mapping):
                 keyed = {key: self._drawer(element, one) for key, one in like.items()}
                 return lambda: {key: draw() for key, draw in keyed.items()}
-            if isinstance(like, tuple) or getattr(like, "ndim", 0):
-                draws = [
-                    self._drawer(*pair)
-                    for pair in zip(field.places or [element] * len(like), like, strict=True)
-                ]
+            if isinstance(like, tuple) or hasattr(like, "shape"):
+                draws = list(map(self._drawer, field.places or itertools.repeat(element), like))
                 return lambda: [draw() for draw in draws]
         raise InputError(
             f'random cannot draw "{field.path}", which takes {field.summary}: declare its range '
