@@ -16,6 +16,8 @@ Device = Literal["cpu", "cuda"]
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _FATAL_ONLY = 4
 _SEEDING = threading.Lock()
+# A file and line, and then a function's whole signature or only its name.
+_PLACE_IN_CPP = re.compile(r"\S+\.(?:cc|h):\d+ (?:(?:\w+ ){0,3}\w+::.*?\)(?: const)?(?: \[with .*?\])?|\w+) ")
 _NO_CUDA = (
     "device: cuda was asked for, but onnxruntime's CUDA provider does not start{}. It needs an NVIDIA GPU, "
     'its driver, and `pip install "loopengine[cuda]"`; or set device: cpu'
@@ -75,5 +77,5 @@ def open_session(model: Path | bytes, device: Device = "cpu", seed: int = 0) -> 
 def reason(error: Exception) -> str:
     """An error of onnxruntime's in one line, without its status codes and places in C++."""
     text = re.sub(r"\[ONNXRuntimeError\] : \d+ : \w+ : |Load model from .* failed:", "", str(error))
-    text = re.sub(r"\S+\.(?:cc|h):\d+ .*?\)(?: const)?(?: \[with .*?\])? ", "", " ".join(text.split()))
+    text = _PLACE_IN_CPP.sub("", " ".join(text.split()))
     return text[:300]

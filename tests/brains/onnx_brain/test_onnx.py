@@ -348,6 +348,14 @@ def test_a_new_export_over_the_weights_file_leaves_an_open_model_as_it_was(tmp_p
     assert session.run(None, {"x": numpy.float32([[1]])})[0].tolist() == [[1, 2, 3]]
 
 
+def test_a_missing_weights_file_is_named_without_a_place_in_onnxruntimes_source(tmp_path):
+    export(tmp_path / "m.onnx", "m (1).data", [1, 2, 3])
+    (tmp_path / "m (1).data").unlink()
+    with pytest.raises(InputError, match=r"m \(1\)\.data") as refusal:
+        open_session(tmp_path / "m.onnx")
+    assert ".cc:" not in str(refusal.value)
+
+
 def test_a_model_reaches_no_file_outside_its_folder(tmp_path):
     (file := tmp_path / "in" / "m.onnx").parent.mkdir()
     export(file, "xx_w.data", [1, 2, 3])
