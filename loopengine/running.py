@@ -67,8 +67,8 @@ def run(
             if record is not None:
                 from .recording.recorder import Recorder
 
-                recorder = stack.enter_context(Recorder(Path(record), loaded, engine.world, overwrite=force))
-                engine.listeners.append(recorder.record)
+                recorder = Recorder(record, loaded, engine.world, overwrite=force, real_time=not fast)
+                engine.listeners.append(stack.enter_context(recorder).record)
             failure = _play(playback, view)
     except KeyboardInterrupt:
         stop.requested = True

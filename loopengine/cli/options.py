@@ -91,17 +91,14 @@ def report_on(work: Callable[[], Any], as_json: bool, show: Callable[[Any], None
 
 def stop_on_signals() -> "Stop":
     """Make Ctrl-C and SIGTERM end a playback between two ticks, or break into a tick that does not end."""
+    from ..loop.interrupting import interrupt_main_thread
     from ..loop.playback import Stop
 
     stop = Stop()
 
     def again() -> None:
-        if stop.heard:
-            return
-        if sys.platform == "win32":
-            signal.raise_signal(signal.SIGINT)
-        else:
-            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+        if not stop.heard:
+            interrupt_main_thread()
 
     def handle(*_: object) -> None:
         if not stop.requested:

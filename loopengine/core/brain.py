@@ -31,6 +31,8 @@ class Context:
     """Under the virtual clock a search must stop on a count of work, never on time."""
     deadline_ms: float | None = None
     deadline_kind: Literal["soft", "firm", "hard"] | None = None
+    limit_seconds: float = 10
+    """After so long over one decision the brain counts as hung."""
     keys: Keys = field(default_factory=Keys)
     """Live only under the `inline` and `thread` executors."""
 
@@ -61,6 +63,8 @@ class Brain(Configurable):
 
     cheap: ClassVar[bool] = False
     """True if `think` always takes a small part of a frame. It then runs inline by default."""
+    slow: ClassVar[bool] = False
+    """True if `think` may take many frames. It then gets a process by default even as a fallback."""
     plays: ClassVar[bool] = True
     """False for a brain made only to stand in or to observe, which the window's swap key then passes over."""
     context: Context = Context()

@@ -76,6 +76,13 @@ def element_hint(value: Any, hint: Any, key: Any = None) -> Any:
     return arguments[-1]
 
 
+def place_in_union(hint: Any, place: int) -> Any:
+    """What a union's tuple holds at a place, or None. Arcade's `position` is such a union, and starts as integers."""
+    tuples = (arm for arm in typing.get_args(hint) if typing.get_origin(arm) is tuple)
+    found = element_hint(None, next(tuples, Any), place)
+    return None if found is Any or typing.get_origin(hint) not in (typing.Union, types.UnionType) else found
+
+
 def first_element(value: Any) -> Any:
     if value is UNKNOWN or value is None:
         return UNKNOWN

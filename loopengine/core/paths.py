@@ -10,7 +10,16 @@ from typing import Any, Literal, NamedTuple
 
 from .errors import InputError, suggest
 from .frozen import ATOMS, FrozenDict, freeze
-from .hints import UNKNOWN, Member, class_of, element_hint, first_element, is_collection, members
+from .hints import (
+    UNKNOWN,
+    Member,
+    class_of,
+    element_hint,
+    first_element,
+    is_collection,
+    members,
+    place_in_union,
+)
 
 MAX_PARTS = 32
 _PART = re.compile(r"(?:\\.|[^.\\])+", re.DOTALL)
@@ -84,8 +93,8 @@ class StatePath:
         """Whether a write runs a property's setter, which may refuse it."""
         if place is not None:
             # A place in a tuple, such as pymunk's velocity.x, is written by replacing the tuple.
-            self.member = self.member._replace(writable=True)
             whole = StatePath(state, ".".join(self.parts[:-1]))
+            self.member = self.member._replace(writable=True, takes=place_in_union(whole.member.hint, place))
             self._tuple, self.guarded = (whole, place), whole.guarded
 
     def source(self, keys: list[Any], frozen: bool = True) -> str:

@@ -40,7 +40,7 @@ class Decision(msgspec.Struct, frozen=True):
     """A brain's answer. It is applied whole or not at all.
 
     `set` maps actuator names to values. One element of a collection is `"cells.3"`; an actuator with a `*`
-    also takes a mapping from indexes to values, or a sequence.
+    also takes a mapping from indexes to values, a sequence, or one plain value for every element.
 
     `plan` replaces the slot's running plan; an empty one cancels it. A step is an action's name, a pair
     `(name, arguments)` or an instance of the action. `restart` sends the running plan back to its first step.

@@ -14,6 +14,8 @@ from .spec import Limits
 
 GRACE = 0.25
 """Seconds that a brain past its firm deadline gets to notice, before its process is killed."""
+PARTING = 0.5
+"""Seconds that a worker gets to exit as any program does, flushing its files, before it is killed."""
 STARTUP_SECONDS = 60.0
 _GUARD_PERIOD = 0.02
 
@@ -62,6 +64,9 @@ class Venue(Protocol):
         """Say whether the brain could be told yet."""
 
     def memory(self) -> int: ...
+    def dismiss(self) -> None:
+        """Ask it to end by itself, even in the middle of a call."""
+
     def kill(self) -> None: ...
     def close(self) -> None: ...
 
@@ -74,10 +79,10 @@ class ThreadVenue(Host):
     def memory(self) -> int:
         return 0
 
-    def kill(self) -> None:
+    def dismiss(self) -> None:
         pass
 
-    def close(self) -> None:
+    def kill(self) -> None:
         pass
 
 
@@ -96,7 +101,7 @@ class Executor:
         self._judging = threading.Lock()
         """Keeps the next call from starting while the guard kills for this one."""
         self._attention = threading.Event()
-        self._closed = False
+        self._closed, self._kill_at = False, 0.0
         self._thread = threading.Thread(target=self._work, name="loopengine-executor", daemon=True)
         self._thread.start()
         threading.Thread(target=self._guard, name="loopengine-guard", daemon=True).start()
@@ -111,11 +116,16 @@ class Executor:
         call.cancelled, call.kill_at = True, kill_at
         self._attention.set()
 
-    def close(self, wait: bool = True) -> None:
-        self._closed = True
+    def close(self, patience: float = PARTING, wait: bool = True) -> None:
+        """A worker that has not exited after `patience` seconds is killed."""
+        self._kill_at, self._closed = perf_counter() + patience, True
         self._calls.put(None)
         self._attention.set()
-        if wait and self._venue.killable:
+        if wait:
+            self.join()
+
+    def join(self) -> None:
+        if self._venue.killable:
             self._thread.join(2)
 
     def _work(self) -> None:
@@ -140,7 +150,9 @@ class Executor:
         while self._thread.is_alive() and (venue.killable or not self._closed):
             self._attention.wait(_GUARD_PERIOD)
             self._attention.clear()
-            if self._closed:
+            if self._closed and perf_counter() < self._kill_at:
+                venue.dismiss()
+            elif self._closed:
                 venue.kill()
             elif call := self._running:
                 if call.cancelled and not call.told:

@@ -45,7 +45,7 @@ def cannot_pass(error: Exception) -> Reply:
 
 
 class Hosted:
-    """One brain. No exception of the brain's gets out: each call gives a `Reply`."""
+    """One brain. No exception but Ctrl-C gets out: each call gives a `Reply`."""
 
     def __init__(self) -> None:
         self.brain: Brain | None = None
@@ -61,12 +61,14 @@ class Hosted:
             # On the class, since a brain may well have an attribute called `files` or `trace`.
             target = self if method == "open" else self._live()
             value = getattr(type(target), method)(target, *arguments)
-        except (Exception, SystemExit) as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             return self._failed(error)
         return self._reply(value)
 
     def open(self, blueprint: Blueprint) -> None:
-        self._drop()
+        self.drop()
         self._request = Request()
         self.brain = brain = blueprint.brain.create(
             blueprint.settings, context=blueprint.context, request=self._request
@@ -94,7 +96,9 @@ class Hosted:
             request = self._request
             request.due, request.ahead = due, ahead
             decision = brain.think(percept)
-        except (Exception, SystemExit) as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             return self._failed(error)
         if request.notes or request.spent:
             return self._reply(decision)
@@ -123,13 +127,14 @@ class Hosted:
             reply.fault = "no answer"
         else:
             reply.fault = "bad input" if isinstance(error, InputError) else "crash"
-            self._drop()
+            self.drop()
         return reply
 
-    def _drop(self) -> None:
+    def drop(self) -> None:
+        """Close a brain that has failed or was broken into."""
         brain, self.brain = self.brain, None
         if brain:
-            # It has already failed, and that first cause is the one worth reporting.
+            # The first cause is the one worth reporting.
             with contextlib.suppress(Exception):
                 brain.close()
 
@@ -194,3 +199,14 @@ class Host:
         if (running := self._running) and running[0] == number:
             running[1].cancel(True)
         return True
+
+    def break_in(self) -> None:
+        """For a signal handler: end the call in progress, if there is one."""
+        running, self._running = self._running, None
+        if running:
+            raise KeyboardInterrupt
+
+    def close(self) -> None:
+        """Let go of the brains that are left, and so of the files that they hold."""
+        while self._hosted:
+            self._hosted.popitem()[1].drop()

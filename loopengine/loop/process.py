@@ -10,13 +10,14 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
-from time import perf_counter
+from time import perf_counter, sleep
 from types import FunctionType
 from typing import Any
 
 import cloudpickle
 
 from . import modules
+from .executors import PARTING
 from .family import Family
 from .hosting import Blueprint, Reply, cannot_pass
 
@@ -96,12 +97,25 @@ class Worker:
     def memory(self) -> int:
         return self._family.memory()
 
+    def dismiss(self) -> None:
+        """The end of its input tells it to exit. That too must wait while a call is being written."""
+        if self._sending.acquire(blocking=False):
+            with contextlib.suppress(OSError):
+                self._requests.close()
+            self._sending.release()
+
     def kill(self) -> None:
         """End it and whatever it has started. Any thread may call this."""
         self.dead = True
         self._family.kill()
 
-    def close(self) -> None:
+    def close(self, patience: float = 0) -> None:
+        if patience and not self.dead:
+            self.dismiss()
+            # `Popen.wait` with a timeout would look only every 50 ms.
+            until = perf_counter() + patience
+            while self._process.poll() is None and perf_counter() < until:
+                sleep(0.003)
         self.kill()
         self._family.close()
         self._process.wait()
@@ -114,9 +128,7 @@ class Worker:
         self._requests.flush()
 
     def _ending(self) -> str:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(0.2)
-        self.close()
+        self.close(PARTING)
         status = self._process.returncode
         if status >= 0:
             return f"its process exited with status {status}"
@@ -170,14 +182,19 @@ class ProcessVenue:
     def memory(self) -> int:
         return self._worker.memory() if self._worker else 0
 
+    def dismiss(self) -> None:
+        if self._worker:
+            self._worker.dismiss()
+
     def kill(self) -> None:
         if self._worker:
             self._worker.kill()
 
     def close(self) -> None:
-        for worker in (self._worker, self._spare and self._spare[0]):
-            if worker:
-                worker.close()
+        if self._spare:
+            self._spare[0].close()
+        if self._worker:
+            self._worker.close(PARTING)
 
     def _current(self) -> Worker:
         if self._spare and not self._spare[1].is_alive():

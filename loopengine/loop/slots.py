@@ -1,16 +1,16 @@
 """Slots: where the decisions of a tick come from."""
 
-import operator
 from collections.abc import Iterator, Mapping, Sequence
+from time import perf_counter
 from typing import Any
 
 import msgspec
 
 from ..core.actuators import Checked
-from ..core.frozen import ATOMS
+from ..core.moves import moves
 from ..core.paths import StatePath, keys_of
 from ..core.plans import Plan
-from .executors import Executor
+from .executors import PARTING, Executor
 from .fallback import Fallback
 from .lifeline import Until
 from .playback import PanelEntry
@@ -81,12 +81,19 @@ class Crew:
             self._loads[executor] -= 1
 
     def close(self, thinkers: dict[Any, Thinker], until: Until) -> None:
-        """Collect the findings of `thinkers`, by key, and stop the executors. It never waits past `until`."""
+        """Collect the findings of `thinkers`, by key, and stop the executors. It never waits past `until`.
+
+        If that is 0, the game goes on, and the workers leave in the background.
+        """
         for key, thinker in thinkers.items():
             if findings := thinker.lifeline.wait_until_closed(until):
                 self.tally.findings.update(findings if key is None else {str(key): findings})
+        waits = until() > 0
+        patience = min(PARTING, until() - perf_counter()) if waits else PARTING
         for executor in self._loads:
-            executor.close(wait=until() > 0)
+            executor.close(patience, wait=False)
+        for executor in self._loads if waits else ():
+            executor.join()
 
     def report(self) -> dict[str, Any]:
         return {"brain": self.spec.label, "executor": self.kind, **self.tally.report()}
@@ -183,7 +190,9 @@ class BrainSlot(Slot):
         shifted = []
         if not isinstance(collection, Mapping):
             before, self._elements = self._elements, list(collection)
-            for index in _shifts(before, self._elements):
+            for index in moves(before, self._elements):
+                if index >= len(self._elements):
+                    break
                 name, thinker, fallback = self._members[index]
                 shifted.append(name)
                 thinker.spoil()
@@ -198,12 +207,3 @@ class BrainSlot(Slot):
                     self._reserve.retire(fallback.thinker)
             self._members = {key: old.get(key) or self._member(key) for key in keys}
         return shifted
-
-
-def _shifts(before: list[Any], now: list[Any]) -> list[int]:
-    """The indexes that an element has moved to or from. One that was only replaced by a copy has not moved."""
-    if all(map(operator.is_, before, now)):
-        return []
-    stayed = {id(one) for one in before if type(one) not in ATOMS}.intersection(map(id, now))
-    pairs = enumerate(zip(before, now, strict=False))
-    return [index for index, (old, new) in pairs if old is not new and stayed & {id(old), id(new)}]

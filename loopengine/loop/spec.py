@@ -103,5 +103,6 @@ class Mode:
 
 def executor_for(spec: SlotSpec, virtual: bool, fallback: bool = False) -> str:
     settings: Any = spec.settings
-    inline = fallback or spec.brain.cheap or (virtual and spec.brain.bounded(settings))
+    brain = spec.brain
+    inline = brain.cheap or (fallback and not brain.slow) or (virtual and brain.bounded(settings))
     return spec.slot.executor or ("inline" if inline else "process")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
-from ..core.actuators import Checked
+from ..core.actuators import Checked, RollCall
 from ..core.errors import RefusedError, RunError
 from .executors import GRACE, Call, Executor
 from .hosting import Reply
@@ -22,6 +22,7 @@ class _Request:
     tick: int
     asked: float
     before: Any
+    objects: RollCall
     missed: bool = False
     dropped: bool = False
 
@@ -103,7 +104,8 @@ class Thinker:
         if self._direct:
             return self._accept(lifeline.hosted.think((), percept, due), asked, state, tick)
         before = self.wiring.unchanged(state) if self.wiring.unchanged else None
-        request = self._request = _Request(lifeline.think(percept, due, self.ahead), tick, asked, before)
+        call, objects = lifeline.think(percept, due, self.ahead), self.wiring.actuators.roll_call(state)
+        request = self._request = _Request(call, tick, asked, before, objects)
         return self._collect(request, state, tick) if self._at_once and not self._latency else landed
 
     def spoil(self) -> None:
@@ -167,7 +169,7 @@ class Thinker:
             self.tally.answers += self._survived(reply, tick, dropped=True)
             return None
         self.before = request.before
-        return self._accept(reply, request.asked, state, tick)
+        return self._accept(reply, request.asked, state, tick, request.objects)
 
     def _miss(self, request: _Request, tick: int) -> None:
         assert self._deadline
@@ -196,7 +198,9 @@ class Thinker:
         self.wanted |= reply.fault not in ("no answer", "overrun")
         return False
 
-    def _accept(self, reply: Reply, asked: float, state: Any, tick: int) -> Checked | None:
+    def _accept(
+        self, reply: Reply, asked: float, state: Any, tick: int, objects: RollCall | None = None
+    ) -> Checked | None:
         tally, decision = self.tally, reply.value
         tally.latency.add(reply.finished - asked)
         if (reply.fault or reply.notes or self.lifeline.failures) and not self._survived(reply, tick):
@@ -209,7 +213,7 @@ class Thinker:
         checked = None
         if decision is not None:
             try:
-                checked = self._check(state, decision)
+                checked = self._check(state, decision, objects)
             except RefusedError as error:
                 tally.refuse(tick, str(error))
                 self.uncovered = True

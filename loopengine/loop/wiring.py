@@ -50,6 +50,7 @@ class Wiring:
             virtual=mode.virtual,
             deadline_ms=deadline.ms if deadline else None,
             deadline_kind=deadline.kind if deadline else None,
+            limit_seconds=self._spec.slot.patient_limits().seconds,
             keys=mode.keys,
         )
 

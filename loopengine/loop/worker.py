@@ -2,24 +2,29 @@
 
 import contextlib
 import ctypes
+import gc
 import os
 import pickle
 import queue
 import signal
 import sys
 import threading
+import time
 from typing import IO, Any
 
 import cloudpickle
 
 from . import modules
 from .hosting import Host, cannot_pass
+from .interrupting import interrupt_main_thread
 
 _PR_SET_PDEATHSIG = 1
+_LAST_SECONDS = 1.0
+Calls = queue.SimpleQueue[tuple[Any, ...]]
 
 
 def serve() -> None:
-    """Answer calls from standard input until the parent closes it or dies."""
+    """Answer calls from standard input until the parent closes it, and then exit as any program does."""
     if sys.platform == "linux":
         # The thread below cannot run while a brain holds the GIL; the kernel can.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
@@ -27,11 +32,18 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
-    host = Host()
-    calls: queue.SimpleQueue[tuple[Any, ...]] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, calls, host), daemon=True).start()
-    while True:
-        number, files, call = calls.get()
+    host, calls = Host(), Calls()
+    signal.signal(signal.SIGINT, lambda *_: host.break_in())
+    # What is imported so far stays, so no collection need look at it, the ones at exit included.
+    gc.freeze()
+    with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
+        threading.Thread(target=_listen, args=(requests, calls, host), daemon=True).start()
+        _answer(calls, host, replies)
+    host.close()
+
+
+def _answer(calls: Calls, host: Host, replies: IO[bytes]) -> None:
+    for number, files, call in iter(calls.get, ()):
         name = method = ""
         try:
             if files:
@@ -46,7 +58,7 @@ def serve() -> None:
             host.rest(name)
 
 
-def _listen(requests: IO[bytes], calls: "queue.SimpleQueue[tuple[Any, ...]]", host: Host) -> None:
+def _listen(requests: IO[bytes], calls: Calls, host: Host) -> None:
     try:
         while True:
             message = pickle.load(requests)
@@ -55,11 +67,14 @@ def _listen(requests: IO[bytes], calls: "queue.SimpleQueue[tuple[Any, ...]]", ho
             else:
                 calls.put(message)
     finally:
+        calls.put(())
+        interrupt_main_thread()
+        time.sleep(_LAST_SECONDS)
         _leave()
 
 
 def _leave() -> None:
-    """The parent has gone, so nobody else will end what the brains have started."""
+    """The parent would have killed it by now, so it has gone, and nobody else will end what the brains started."""
     try:
         import psutil
 

@@ -1,5 +1,6 @@
 """From a brain's resolved mapping to the specification of its slot."""
 
+import inspect
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
@@ -41,6 +42,9 @@ def slot_spec(name: str, rank: int, table: Table, trusted: bool, above: Table | 
     brain = class_in(table, at, "brain", Brain, trusted)
     if brain.think is Brain.think and brain.observe is Brain.observe:
         raise fault(table, at, ("type",), f"{brain.__name__} has no think(self, percept) method")
+    if inspect.iscoroutinefunction(brain.think) or inspect.isgeneratorfunction(brain.think):
+        why = "must be a plain method that returns its decision; its executor makes it asynchronous"
+        raise fault(table, at, ("type",), f"{brain.__name__}.think {why}")
     engine_keys = tuple(SlotSettings.model_fields)
     if clash := next((key for key in brain.Settings.model_fields if key in (*engine_keys, *OWN_KEYS)), None):
         raise fault(

@@ -1,5 +1,7 @@
 """A small game, and brains that misbehave on request."""
 
+import asyncio
+import atexit
 import os
 import random
 import signal
@@ -145,6 +147,8 @@ class Faulty(Brain):
             os._exit(3)
         if how == "quit":
             raise SystemExit(4)
+        if how == "cancelled":
+            raise asyncio.CancelledError
         if how == "kill":
             os.kill(os.getpid(), signal.SIGKILL)
         return {"trespass": Decision(set={"push": 1, "tick": 0}), "junk": 5}.get(
@@ -157,3 +161,25 @@ class Leaky(Brain):
         self.request.spent = True
         self.first = getattr(self, "first", percept.tick)
         return Decision(set={"push": 7 if self.first else 1})
+
+
+class Diarist(Brain):
+    """Never flushes or closes its file."""
+
+    class Settings(Settings):
+        file: Path
+        nap: float = 0
+
+    def setup(self):
+        self.diary = self.settings.file.open("w")
+        atexit.register(self.settings.file.with_suffix(".bye").touch)
+
+    def think(self, percept):
+        self.diary.write("thought")
+        self.settings.file.with_suffix(".began").touch()
+        time.sleep(self.settings.nap)
+
+
+class Awaiting(Brain):
+    async def think(self, percept):
+        pass

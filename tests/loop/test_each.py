@@ -60,3 +60,32 @@ def test_no_plan_answer_or_window_passes_to_another_element_of_a_list(change, wh
                 change(ants)
             engine.tick()
     assert [set(ant.orders) for ant in ants] == [{ant.name} for ant in ants]
+
+
+class Herald(Brain):
+    cheap = True
+
+    def think(self, percept):
+        return Decision(set={"orders": [[name] for name in percept["names"]]})
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda ants: ants.pop(0), list.pop, list.reverse, lambda ants: (ants.pop(0), ants.append(Ant("d")))],
+)
+def test_a_late_write_to_all_elements_follows_each_one(change):
+    slot = {
+        "type": Herald,
+        "sensors": [{"path": "ants.*.name", "name": "names"}],
+        "actuators": [{"path": "ants.*.orders", "name": "orders"}],
+        "latency_ticks": 1,
+    }
+    scene = loopengine.load_scene({"game": Hill, "brains": {"herald": slot}})
+    with loopengine.build_engine(scene, virtual=True) as engine:
+        ants = engine.world.game.state["ants"]
+        engine.tick()
+        change(ants)
+        engine.tick()
+        assert [ant.orders for ant in ants] == [[] if ant.name == "d" else [ant.name] for ant in ants]
+        engine.tick()
+    assert [ant.orders for ant in ants] == [[ant.name] for ant in ants]

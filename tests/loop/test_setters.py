@@ -9,6 +9,8 @@ Point = namedtuple("Point", "x y")
 
 
 class Sprite:
+    at: tuple[float, float] | Point
+
     def __init__(self):
         self.speed, self.at, self.aim, self._scale = 0, (1, 2), Point(3, 4), (1.0, 1.0)
 
@@ -62,5 +64,5 @@ def test_a_value_that_a_setter_refuses_undoes_the_decision_and_the_game_goes_on(
 
 
 def test_a_place_in_a_tuple_is_written_by_replacing_the_tuple():
-    sprite, _ = after({"at.-1": 7, "aim.x": 8, "aim.1": 9, "scale.0": 2})
-    assert repr((sprite.at, sprite.aim, sprite.scale)) == "((1, 7), Point(x=8, y=9), (2.0, 1.0))"
+    sprite, _ = after({"at.-1": 7.5, "aim.x": 8, "aim.1": 9, "scale.0": 2})
+    assert repr((sprite.at, sprite.aim, sprite.scale)) == "((1, 7.5), Point(x=8, y=9), (2.0, 1.0))"
