@@ -39,6 +39,8 @@ class Bare(NamedTuple):
 
 def bare(hint: Any) -> Bare:
     """Strip `Annotated` and `| None`."""
+    if hint is Any or type(hint) is type:
+        return Bare(hint, (), False)
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin is Annotated:
         inner = bare(arguments[0])
@@ -89,10 +91,10 @@ def first_element(value: Any) -> Any:
     return next(iter(value.values() if isinstance(value, Mapping) else value), UNKNOWN)
 
 
-def members(value: Any, cls: type) -> Mapping[str, Member]:
-    """The public fields and properties that a path may name on an object."""
+def members(value: Any, cls: type, wanted: str = "") -> Mapping[str, Member]:
+    """The public fields and properties that a path may name on an object, or enough of them to hold `wanted`."""
     declared = _declared(cls)
-    if not isinstance(value, cls) or isinstance(value, enum.Enum):
+    if wanted in declared or not isinstance(value, cls) or isinstance(value, enum.Enum):
         return declared
     extra = {
         name: Member() for name, held in fields_of(value).items() if name not in declared and _is_data(held)

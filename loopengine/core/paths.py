@@ -47,6 +47,8 @@ def split_path(path: str) -> list[str]:
 
 def part_for(key: object) -> str:
     """How a collection's index or key is written in a path."""
+    if type(key) is int:
+        return str(key)
     return re.sub(r"([.\\*])", r"\\\1", key.name if isinstance(key, enum.Enum) else str(key))
 
 
@@ -207,7 +209,7 @@ def _resolve(value: Any, hint: Any, part: str, strict: bool = False) -> tuple[_S
             return _Step("unknown", part), Member(element_hint(value, hint), writable=writable), UNKNOWN
         if mapping and live:
             return [part_for(key) for key in value]
-    known = members(value, cls)
+    known = members(value, cls, part)
     if part in known:
         return _Step("attribute", part), known[part], getattr(value, part, UNKNOWN) if live else UNKNOWN
     if live and not is_collection(cls) and hasattr(cls, "__getitem__") and hasattr(cls, "__contains__"):
