@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ..core.errors import RunError
 from ..core.state import canonical
-from ..core.state.writing import pack
+from ..core.state.packing import pack
 from ..loop.engine import Engine
 from ..loop.world import Decisions, World
 from ..recording.fingerprints import difference, outline

@@ -10,6 +10,7 @@ import itertools
 import os
 import pickle
 import random
+import re
 import subprocess
 import sys
 import types
@@ -222,6 +223,36 @@ def test_a_graph_with_cycles_is_covered():
     back = from_data(sent(to_data(nodes[0])), Plain())
     assert back.held[0] is back
     assert checksum(back) == checksum(nodes[0])
+
+
+def knots(order):
+    """States whose sets and keys hold objects that lead back to them, with those filled in the given order."""
+    graph, owner, twins = [Plain((n,)) for n in range(5)], Plain(), [Plain() for _ in range(5)]
+    for node in graph:
+        node.near = {graph[n] for n in order if graph[n] is not node}
+    units = [Plain((owner, Cell(n, 0))) for n in range(5)]
+    owner.held = {units[n]: n for n in order}
+    looped = Plain((twins, {twins[n] for n in order}))
+    looped.me = looped
+    return graph, owner, looped
+
+
+@given(st.permutations(range(5)))
+def test_sets_and_keys_in_cycles_have_one_checksum_wherever_their_objects_lie(order):
+    for state, other in zip(knots(order), knots(range(5)), strict=True):
+        back = from_data(sent(to_data(state)), other)
+        assert checksum(state) == checksum(other) == checksum(back)
+
+
+def test_a_set_that_no_order_fits_is_refused():
+    state = Plain()
+    state.held = {Plain(state), Plain(state)}
+    with pytest.raises(InputError, match="keep them in a list"):
+        checksum(state)
+
+
+def test_what_only_copyreg_can_save_has_a_checksum():
+    assert checksum([re.compile("a")]) != checksum([re.compile("b")])
 
 
 def test_order_of_a_mapping_is_kept_but_not_summed():

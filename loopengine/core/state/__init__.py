@@ -6,10 +6,14 @@ from typing import Any
 from ..errors import InputError
 from ..hints import UNKNOWN
 from .layout import ANYTHING, root
+from .packing import pack
 from .reading import Reader
-from .writing import Writer, pack
+from .writing import Writer
 
-_TOO_DEEP = "the state is nested too deeply to be saved; keep a long chain of objects in a list"
+_TOO_DEEP = (
+    "the state is nested too deeply to be saved; where many objects link to each other,"
+    " keep them in a list and link them by index"
+)
 
 
 def checksum(state: Any) -> str:
@@ -18,7 +22,7 @@ def checksum(state: Any) -> str:
 
 
 def canonical(state: Any, named: bool = False) -> tuple[Any, int]:
-    """The data form that equal states share, and the number of mutable objects in it.
+    """The data form that equal states share, and about how many objects' worth of work it took.
 
     Only a state that holds itself keeps its `#same` marks.
     """
@@ -29,7 +33,7 @@ def canonical(state: Any, named: bool = False) -> tuple[Any, int]:
             data = Writer(True, False, named).write(state, declared)
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
-    return data, len(writer.numbers)
+    return data, max(len(writer.numbers), writer.work)
 
 
 def to_data(state: Any, *, typed: bool = False) -> Any:

@@ -1,6 +1,7 @@
 """The classes that untrusted data may choose among: the game's own, found without importing anything."""
 
 import collections
+import contextlib
 import enum
 import functools
 import sys
@@ -10,16 +11,29 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..hints import annotations_of
-from .layout import Declared, field_names
-from .writing import NAMED, WAYS, Write, Writer, builtin_base, is_python_class
+from .layout import Declared, builtin_base, field_names, is_python_class
+from .writing import NAMED, WAYS, Write, Writer
+
+_LIBRARIES = sys.stdlib_module_names | {"numpy", "pydantic", "msgspec"}
 
 
 def known_classes(examples: Any) -> Mapping[str, Any]:
     """Classes by name, and as `#name` the functions and classes that `examples` holds as values."""
+    return _catalogue(_found_in(examples))
+
+
+def kinds_in(value: Any) -> frozenset[Any]:
+    """The classes and functions in a value. As examples they serve as well as the value, and are quicker."""
+    return frozenset(held for _, held in _found_in(value))
+
+
+def _found_in(value: Any) -> frozenset[tuple[str, Any]]:
     finder, writer = _Finder(), Writer()
     writer.ways = finder
-    writer.write(examples)
-    return _catalogue(frozenset(finder.found))
+    # This pass takes more of the stack than a plain one, and a long chain repeats its classes anyway.
+    with contextlib.suppress(RecursionError):
+        writer.write(value)
+    return frozenset(finder.found)
 
 
 class _Finder(dict[type, Write]):
@@ -60,12 +74,8 @@ def _catalogue(found: frozenset[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _is_games(cls: type) -> bool:
-    return cls.__module__.partition(".")[0] not in (
-        *sys.stdlib_module_names,
-        "numpy",
-        "pydantic",
-        "msgspec",
-    ) and (not cls.__module__.startswith("loopengine.core"))
+    module = cls.__module__
+    return module.partition(".")[0] not in _LIBRARIES and not module.startswith("loopengine.core")
 
 
 def _is_near(other: type, cls: type) -> bool:

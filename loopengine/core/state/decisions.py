@@ -81,4 +81,9 @@ def _revive(plan: Plan, game: Game) -> Plan:
 def _value(data: Any, game: Game) -> Any:
     if data is None or type(data) in (int, float, bool, str):
         return data
-    return from_data(data, (game.state, type(game), *game.actions.values()), typed=True)
+    declared = type(game.state), type(game), *game.actions.values()
+    try:
+        return from_data(data, declared, typed=True)
+    except InputError:
+        # Only now, since looking through a large state takes long.
+        return from_data(data, (game.state, *declared), typed=True)

@@ -5,10 +5,12 @@ the class that the annotation at its place declares (its fields in order, or a t
 Anything else is `{tag: body}`, where a tag is `#kind` for the standard library and numpy, or a class's name.
 """
 
+import collections
 import contextlib
 import dataclasses
 import functools
 import operator
+import types
 import typing
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -19,6 +21,7 @@ from pydantic import BaseModel
 from ..hints import UNKNOWN, annotations_of, bare, class_of
 
 PLAIN = frozenset({bool, int, float, str, bytes, type(None)})
+_HEAP_TYPE = 1 << 9
 _BOOKKEEPING = ("__dict__", "__weakref__", "__orig_class__", "__pydantic_fields_set__")
 
 
@@ -121,6 +124,21 @@ def attributes(value: Any) -> dict[str, Any]:
         with contextlib.suppress(AttributeError):
             found[name] = getattr(value, name)
     return found
+
+
+def builtin_base(cls: type) -> type | None:
+    bases = (list, tuple, dict, set, frozenset, collections.deque, int, float, str, bytes)
+    return next((base for base in bases if issubclass(cls, base)), None)
+
+
+def is_python_class(cls: type) -> bool:
+    """Whether its attributes are all that it holds, unlike a class written in C."""
+    written_here = (
+        b.__flags__ & _HEAP_TYPE and (b.__dictoffset__ or "__slots__" in vars(b))
+        for b in cls.__mro__[:-1]
+        if b is not typing.Generic
+    )
+    return cls is types.SimpleNamespace or all(written_here)
 
 
 @functools.cache

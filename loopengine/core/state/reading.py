@@ -25,12 +25,12 @@ from .layout import (
     PLAIN,
     Declared,
     attributes,
+    builtin_base,
     chooses_own_state,
     field_names,
     layout,
     slots_of,
 )
-from .writing import builtin_base
 
 MAX_REPEATED = 2_000_000
 """Values that `#same` may add to a state, which is what keeps a few bytes from standing for billions."""

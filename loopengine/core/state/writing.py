@@ -2,6 +2,7 @@
 
 import array
 import collections
+import copyreg
 import datetime
 import decimal
 import enum
@@ -10,11 +11,8 @@ import pathlib
 import random
 import sys
 import types
-import typing
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, cast
-
-import msgspec
 
 from ..errors import InputError
 from .layout import (
@@ -22,17 +20,20 @@ from .layout import (
     PLAIN,
     Declared,
     attributes,
+    builtin_base,
     chooses_own_state,
     field_names,
+    is_python_class,
     layout,
     slots_of,
 )
+from .packing import pack
 
 Write = Callable[["Writer", Any, Declared], Any]
 NAMED = (type, types.FunctionType, types.BuiltinFunctionType, types.ModuleType)
 _PATH_KEYS = (str, int, enum.Enum)
-_HEAP_TYPE = 1 << 9
-_encode = msgspec.msgpack.Encoder().encode
+_SORTING_WORK = 3
+_GLANCE_DEPTH = 3
 _VALUES: dict[type, Callable[[Any], Any]] = {
     complex: lambda value: [value.real, value.imag],
     range: lambda value: [value.start, value.stop, value.step],
@@ -44,6 +45,10 @@ _VALUES: dict[type, Callable[[Any], Any]] = {
 }
 
 
+class _KnotError(Exception):
+    """The members of a set or the keys of a mapping lead back to it, so their contents cannot order them."""
+
+
 class Writer:
     """One pass over a state. Mutable values are numbered as they are met, and met again are `{"#same": n}`.
 
@@ -51,11 +56,15 @@ class Writer:
     With `named`, objects and mappings become mappings by the parts of paths: a form to compare, not to rebuild.
     """
 
-    __slots__ = ("canonical", "cyclic", "named", "numbers", "open", "share", "shared", "ways")
-
-    def __init__(self, canonical: bool = False, share: bool = True, named: bool = False) -> None:
+    def __init__(
+        self, canonical: bool = False, share: bool = True, named: bool = False, sorting: tuple[int, ...] = ()
+    ) -> None:
         self.canonical, self.share, self.named = canonical, share, named
-        self.shared = self.cyclic = False
+        self.shared = self.cyclic = self._knotted = False
+        self._sorting = sorting
+        """The ids of the collections that this pass helps to sort."""
+        self.work = 0
+        """What its collections took, in objects. Some 32 plain values cost as much as one."""
         self.ways: Mapping[type, Write] = WAYS
         # Holding each value keeps a temporary one's id from being used again.
         self.numbers: dict[int, tuple[int, Any]] = {}
@@ -72,9 +81,47 @@ class Writer:
     def each(self, values: Iterable[Any], declared: Declared = ANYTHING) -> list[Any]:
         items = list(values)
         if PLAIN.issuperset(map(type, items)):
+            self.work += len(items) >> 5
             return items
+        self.work += len(items)
         element, ways = declared.element or ANYTHING, self.ways
         return [item if type(item) in PLAIN else ways[type(item)](self, item, element) for item in items]
+
+    def in_order(self, values: Iterable[Any]) -> list[Any]:
+        """The members of a set or the keys of a mapping, in an order that no hash seed or address changes."""
+        items = list(values)
+        if set(map(type, items)) in ({int}, {str}):
+            return sorted(items)
+        if id(values) in self._sorting:
+            raise _KnotError
+        self.work += _SORTING_WORK * len(items)
+        if not isinstance(values, Mapping):
+            # Objects that look alike keep this order, which a mapping has from its insertions.
+            items.sort(key=lambda item: self.numbers.get(id(item), (-1,))[0])
+        if not self._knotted:
+            sorting = (*self._sorting, id(values))
+            try:
+                return sorted(items, key=lambda item: pack(Writer(True, sorting=sorting).write(item))[1])
+            except _KnotError:
+                if self._sorting:
+                    raise
+                self._knotted = True
+        looks = {id(item): pack(self._glance(item, _GLANCE_DEPTH))[1] for item in items}
+        if not isinstance(values, Mapping) and len(set(looks.values())) < len(items):
+            raise InputError(
+                f"the state has a set of {type(items[0]).__name__}s that look alike and lead back to it,"
+                " which cannot be saved; keep them in a list"
+            )
+        return sorted(items, key=lambda item: looks[id(item)])
+
+    def _glance(self, value: Any, depth: int) -> Any:
+        """Enough of a value to tell it from others, without entering a collection that needs sorting."""
+        if type(value) in PLAIN or isinstance(value, enum.Enum):
+            return self.write(value)
+        if id(value) in self.numbers:
+            return {"#same": self.numbers[id(value)][0]}
+        parts = value if isinstance(value, tuple) else [held for _, held in sorted(attributes(value).items())]
+        return [type(value).__name__, *(self._glance(part, depth - 1) for part in parts if depth)]
 
 
 class _Ways(dict[type, Write]):
@@ -102,33 +149,6 @@ def _numbered(write: Write) -> Write:
         return data
 
     return numbered
-
-
-def pack(data: Any) -> tuple[Any, bytes]:
-    """`data` with what msgpack cannot hold tagged, and its bytes. Trying is cheaper than looking first."""
-    try:
-        return data, _encode(data)
-    except (OverflowError, UnicodeError):
-        data = _widen(data)
-        return data, _encode(data)
-
-
-def _widen(data: Any) -> Any:
-    if type(data) is int and not -(1 << 63) <= data < 1 << 64:
-        return {"#int": data.to_bytes(data.bit_length() // 8 + 1, "big", signed=True)}
-    if type(data) is str and any("\ud800" <= letter <= "\udfff" for letter in data):
-        return {"#str": data.encode(errors="surrogatepass")}
-    if type(data) is dict:
-        return {key: _widen(held) for key, held in data.items()}
-    return [_widen(held) for held in data] if type(data) is list else data
-
-
-def in_order(values: Iterable[Any]) -> list[Any]:
-    """The members of a set or the keys of a mapping, in an order that no hash seed changes."""
-    items = list(values)
-    if set(map(type, items)) in ({int}, {str}):
-        return sorted(items)
-    return sorted(items, key=lambda item: pack(Writer(canonical=True).write(item))[1])
 
 
 def _way_of(cls: Any) -> tuple[Write, bool]:
@@ -161,21 +181,6 @@ def _way_of(cls: Any) -> tuple[Write, bool]:
     if is_python_class(cls):
         return _object, True
     return _opaque, False
-
-
-def builtin_base(cls: type) -> type | None:
-    bases = (list, tuple, dict, set, frozenset, collections.deque, int, float, str, bytes)
-    return next((base for base in bases if issubclass(cls, base)), None)
-
-
-def is_python_class(cls: type) -> bool:
-    """Whether its attributes are all that it holds, unlike a class written in C."""
-    written_here = (
-        b.__flags__ & _HEAP_TYPE and (b.__dictoffset__ or "__slots__" in vars(b))
-        for b in cls.__mro__[:-1]
-        if b is not typing.Generic
-    )
-    return cls is types.SimpleNamespace or all(written_here)
 
 
 def _sequence(writer: Writer, value: Any, declared: Declared) -> Any:
@@ -254,7 +259,7 @@ def _subclass(writer: Writer, value: Any, declared: Declared) -> Any:
 def _contents(writer: Writer, value: Any, declared: Declared) -> Any:
     if isinstance(value, Mapping):
         unordered = writer.canonical and not isinstance(value, collections.OrderedDict)
-        keys = in_order(value) if unordered else list(value)
+        keys = writer.in_order(value) if unordered else list(value)
         body = [writer.each(keys), writer.each([value[key] for key in keys], declared)]
         if isinstance(value, collections.defaultdict):
             body.append(writer.write(value.default_factory))
@@ -262,7 +267,7 @@ def _contents(writer: Writer, value: Any, declared: Declared) -> Any:
     if isinstance(value, collections.deque):
         return [value.maxlen, writer.each(value, declared)]
     if isinstance(value, set | frozenset):
-        return writer.each(in_order(value), declared)
+        return writer.each(writer.in_order(value), declared)
     if isinstance(value, list | tuple):
         return writer.each(value, declared)
     base: Any = builtin_base(type(value))
@@ -290,7 +295,8 @@ def _array(writer: Writer, value: Any, _: Declared) -> Any:
 def _opaque(writer: Writer, value: Any, _: Declared) -> Any:
     """What pickle would save of it: enough for a checksum, but to rebuild it would run what the data names."""
     try:
-        recipe = value.__reduce_ex__(4)
+        registered = copyreg.dispatch_table.get(type(value))
+        recipe = registered(value) if registered else value.__reduce_ex__(4)
     except TypeError:
         raise InputError(
             f"the state holds a {type(value).__name__}, which cannot be saved; keep it outside `state`"
