@@ -4,6 +4,8 @@ A tick's fingerprint is one byte of digest for the whole state, and one for each
 tick. Two runs that agreed on the tick before can only differ in such a field.
 """
 
+import functools
+import operator
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -11,7 +13,7 @@ import msgspec
 
 from ..core.paths import part_for
 from ..core.state import canonical
-from ..core.state.writing import pack
+from ..core.state.packing import pack
 from ..loop.world import World
 from .format import Place
 
@@ -36,8 +38,13 @@ class Fingerprints:
     def __init__(self, world: World) -> None:
         self._world = world
         self._last: Any = _ABSENT
-        self.stride = 1
-        """How many ticks apart a state as large as the last can be followed without slowing the game."""
+        self.objects = 0
+        """The size of the last state, with its bytes counted as objects too."""
+
+    @property
+    def stride(self) -> int:
+        """How many ticks apart a state of that size can be followed without slowing the game."""
+        return 1 + self.objects // OBJECTS_A_TICK
 
     def take(self) -> Fingerprint:
         return self.develop(outline(self._world))
@@ -48,7 +55,7 @@ class Fingerprints:
         places: list[Place] = []
         digests = bytearray((crc32(packed) & 255,))
         _changes(self._last, form, (), places, digests)
-        self._last, self.stride = form, 1 + (outlined[1] + len(packed) // BYTES_AN_OBJECT) // OBJECTS_A_TICK
+        self._last, self.objects = form, outlined[1] + len(packed) // BYTES_AN_OBJECT
         return Fingerprint(places, bytes(digests))
 
     def explain(self, recorded: Fingerprint, now: Fingerprint) -> str:
@@ -56,12 +63,12 @@ class Fingerprints:
         then, here = (dict(zip(one.places, one.digests[1:], strict=False)) for one in (recorded, now))
         differing = {place: None for place in {**here, **then} if then.get(place) != here.get(place)}
         if outermost := [p for p in differing if not any(p[:n] in differing for n in range(min(len(p), 32)))]:
-            return describe(self._last, outermost)
+            return _describe(self._last, outermost)
         return f"one of {', '.join(map(_quote, now.places))}" if now.places else "the type of a field"
 
 
 def outline(world: World) -> tuple[Any, int]:
-    """The world as nested mappings and lists whose keys are the parts of paths, and its count of objects."""
+    """The world as nested mappings and lists whose keys are the parts of paths, and its size in objects."""
     form, objects = canonical(world.game.state, named=True)
     if world.plans.running:
         plans = {slot: [p.index, p.acted, p.waited, p.finished] for slot, p in world.plans.running.items()}
@@ -73,23 +80,15 @@ def difference(one: Any, other: Any) -> str:
     """In words, the fields in which the outline `other` differs from `one`."""
     places: list[Place] = []
     _changes(one, other, (), places, bytearray(1))
-    return describe(other, places) if places else "the type of a field"
+    return _describe(other, places) if places else "the type of a field"
 
 
-def describe(form: Any, places: list[Place]) -> str:
-    value = form
+def _describe(form: Any, places: list[Place]) -> str:
     try:
-        for part in places[0]:
-            value = value[part]
+        value = functools.reduce(operator.getitem, places[0], form)
+        now = "" if type(value) in (dict, list, bytes) else f" (now {value!r:.60})"
     except (LookupError, TypeError):
-        value = _ABSENT
-    now = (
-        " (now gone)"
-        if value is _ABSENT
-        else ""
-        if type(value) in (dict, list, bytes)
-        else f" (now {value!r:.60})"
-    )
+        now = " (now gone)"
     others = [_quote(place) for place in places[1:6]] + ["more"] * (len(places) > 6)
     return _quote(places[0]) + now + (f", and also {', '.join(others)}" if others else "")
 

@@ -3,11 +3,16 @@
     MAGIC, version, HEADER, then for each chapter a KEYFRAME and its SPANs, then END
 
 A chapter is one deflate stream, so its spans share a dictionary, and a seek inflates no other chapter.
+
+Late blocks, which version 2 added, may stand between any two of these. Each starts with the number of ticks
+that had run at the moment it describes, and is deflated by itself.
 """
 
 import enum
 import errno
 import struct
+import sys
+import sysconfig
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,12 +23,13 @@ import msgspec
 from ..core.errors import InputError
 
 MAGIC = b"\x89loopengine recording\r\n"
-VERSION = 1
+VERSION = 2
 MAX_FILE_BYTES = 1 << 30
 MAX_CHAPTER_BYTES = 64 << 20
 MAX_CHAPTER_TICKS = 1000
 _FRAME = struct.Struct("<BHI")
 _CRC_BYTES = 4
+_TICK_BYTES = 8
 T = TypeVar("T")
 
 Place = tuple[str | int, ...]
@@ -35,6 +41,8 @@ class Kind(enum.IntEnum):
     KEYFRAME = 2
     SPAN = 3
     END = 4
+    MARK = 5
+    LATE_KEYFRAME = 6
 
 
 class Header(msgspec.Struct):
@@ -44,6 +52,11 @@ class Header(msgspec.Struct):
     places: list[Place]
     """With `digests`, the fingerprint of the state before the first tick."""
     digests: bytes
+    made_with: str = ""
+
+
+def this_python() -> str:
+    return f"Python {sys.version_info.major}.{sys.version_info.minor} on {sysconfig.get_platform()}"
 
 
 class Keyframe(msgspec.Struct, array_like=True):
@@ -52,6 +65,10 @@ class Keyframe(msgspec.Struct, array_like=True):
     checksum: str
     state: msgspec.Raw
     plans: msgspec.Raw
+
+
+NO_KEYFRAME = Keyframe("", msgspec.Raw(b"\xc0"), msgspec.Raw(b"\xc0"))
+"""Starts a chapter that has none, or whose own comes late. 0xc0 is msgpack's nil."""
 
 
 class Span(msgspec.Struct, array_like=True):
@@ -68,7 +85,15 @@ class Span(msgspec.Struct, array_like=True):
     places: list[Annotated[int, msgspec.Meta(ge=0)]]
     digests: bytes
     checksum: bytes
-    """Of the world after the last tick. Empty if the run broke off in the middle of the next."""
+    """Of the world after the last tick. It may be empty."""
+
+
+class Mark(msgspec.Struct, array_like=True):
+    """The checksum, and perhaps the fingerprint, of the last tick of an earlier span."""
+
+    checksum: bytes
+    places: list[Place] | None = None
+    digests: bytes = b""
 
 
 class Chapter(NamedTuple):
@@ -85,14 +110,22 @@ def _block(kind: Kind, ticks: int, body: bytes) -> bytes:
 _END = _block(Kind.END, 0, b"")
 
 
+def late_block(kind: Kind, tick: int, content: Mark | Keyframe) -> bytes:
+    deflated = zlib.compress(msgspec.msgpack.encode(content), wbits=-zlib.MAX_WBITS)
+    return _block(kind, 0, tick.to_bytes(_TICK_BYTES, "little") + deflated)
+
+
 class BlockWriter:
-    """Hands each block to the operating system at once, so that it outlives a killed process."""
+    """Hands each block to the operating system at once, so that it outlives a killed process.
+
+    It writes nothing that `Recording` would refuse: past a limit it raises OSError, as a full disk does.
+    """
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._stream = zlib.compressobj(wbits=-zlib.MAX_WBITS)
         self.chapter_bytes = 0
-        file.write(MAGIC + bytes([VERSION]))
+        self.file_bytes = file.write(MAGIC + bytes([VERSION]))
 
     def write(self, kind: Kind, content: Header | Keyframe | Span, ticks: int = 0) -> None:
         if kind is Kind.KEYFRAME:
@@ -100,17 +133,17 @@ class BlockWriter:
         raw = msgspec.msgpack.encode(content)
         self.chapter_bytes += len(raw)
         if self.chapter_bytes > MAX_CHAPTER_BYTES:
-            raise OSError(
-                errno.EFBIG, f"a state or a decision is past the limit of {MAX_CHAPTER_BYTES >> 20} MB"
-            )
-        self._file.write(
-            _block(kind, ticks, self._stream.compress(raw) + self._stream.flush(zlib.Z_SYNC_FLUSH))
-        )
+            raise OSError(errno.EFBIG, f"a decision is past the limit of {MAX_CHAPTER_BYTES >> 20} MB")
+        self.append(_block(kind, ticks, self._stream.compress(raw) + self._stream.flush(zlib.Z_SYNC_FLUSH)))
+
+    def append(self, blocks: bytes) -> None:
+        if self.file_bytes + len(blocks) > MAX_FILE_BYTES:
+            raise OSError(errno.EFBIG, f"it has reached the limit of {MAX_FILE_BYTES >> 30} GB")
+        self.file_bytes += self._file.write(blocks)
         self._file.flush()
 
     def end(self) -> None:
-        self._file.write(_END)
-        self._file.flush()
+        self.append(_END)
 
 
 class Recording:
@@ -122,12 +155,17 @@ class Recording:
         self.cut_short = True
         """Its run was killed, or its disk was full. What is there is sound."""
         self.chapters: list[Chapter] = []
+        self._late: dict[tuple[int, int], list[memoryview]] = {}
         blocks = self._blocks(_read(path))
         kind, _, body = next(blocks, (None, 0, memoryview(b"")))
         if kind != Kind.HEADER:
             raise InputError(f"{path} is cut short before its first tick, so there is nothing to replay")
-        self.header = self.decode(next(self._inflate([body])), Header)
+        self.header = self._unpack(body, Header)
         for kind, ticks, body in blocks:
+            if kind in (Kind.MARK, Kind.LATE_KEYFRAME):
+                tick = int.from_bytes(body[:_TICK_BYTES], "little")
+                self._late.setdefault((kind, tick), []).append(body[_TICK_BYTES:])
+                continue
             if kind == Kind.KEYFRAME and not ticks:
                 self.chapters.append(Chapter(self.ticks, []))
             elif kind != Kind.SPAN or not ticks or not self.chapters:
@@ -138,7 +176,12 @@ class Recording:
                 raise self.damaged(f"a chapter is longer than {MAX_CHAPTER_TICKS} ticks")
 
     def keyframe(self, chapter: Chapter) -> Keyframe:
-        return self.decode(next(self._inflate([chapter.blocks[0][1]])), Keyframe)
+        late = self._late.get((Kind.LATE_KEYFRAME, chapter.first_tick))
+        return self._unpack(late[0] if late else chapter.blocks[0][1], Keyframe)
+
+    def marks(self, tick: int) -> list[Mark]:
+        """Those of the moment when `tick` ticks had run: a witness's, the run's last, or both."""
+        return [self._unpack(body, Mark) for body in self._late.get((Kind.MARK, tick), ())[:2]]
 
     def spans(self, chapter: Chapter) -> Iterator[Span]:
         inflated = self._inflate([body for _, body in chapter.blocks])
@@ -157,6 +200,9 @@ class Recording:
 
     def damaged(self, why: str) -> InputError:
         return InputError(f"{self.path} is damaged: {why}")
+
+    def _unpack(self, body: memoryview, form: type[T]) -> T:
+        return self.decode(next(self._inflate([body])), form)
 
     def _blocks(self, data: bytes) -> Iterator[tuple[int, int, memoryview]]:
         view, start = memoryview(data), len(MAGIC) + 1
@@ -208,9 +254,9 @@ def _read(path: Path) -> bytes:
                 raise InputError(
                     f"{path} is {'not a recording' if start else 'empty'}; `run --record FILE` makes one"
                 )
-            if len(start) > len(MAGIC) and start[-1] != VERSION:
+            if len(start) > len(MAGIC) and not 1 <= start[-1] <= VERSION:
                 raise InputError(
-                    f"{path} is a recording of version {start[-1]}; this program reads version {VERSION}"
+                    f"{path} is a recording of version {start[-1]}; this program reads up to version {VERSION}"
                 )
             if path.stat().st_size > MAX_FILE_BYTES:
                 raise InputError(f"{path} is larger than {MAX_FILE_BYTES >> 30} GB, which is the limit")

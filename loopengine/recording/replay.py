@@ -6,20 +6,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..core.actuators import MAX_REMEMBERED, Checked
-from ..core.errors import InputError, LoopError, RunError, explain
-from ..core.game import Game
-from ..core.paths import PathError, StatePath
-from ..core.sensors import field_at
-from ..core.state import from_data
-from ..core.state.decisions import decision_from_data, plans_from_data
+from ..core.actuators import MAX_REMEMBERED
+from ..core.errors import InputError, RunError, explain
+from ..core.state.decisions import decision_from_data
 from ..loop.world import Decisions
 from ..scene.building import build_world
 from ..scene.loading import Source, load_scene
 from ..scene.model import Scene
 from ..scene.presets import Overrides
 from .fingerprints import Fingerprint, Fingerprints
-from .format import Place, Recording
+from .format import Place, Recording, this_python
+from .keyframes import load_keyframe
 
 _SHORT_DECISIONS = 256
 """Decisions of up to this many bytes are decoded once, however often they come."""
@@ -67,7 +64,10 @@ class Replay:
         self.verified = 0
         """How many ticks, from the first on with none skipped, have been found the same."""
         self._fingerprints = Fingerprints(self.world)
-        self._agreed = -1
+        self._fingerprinted = self._summed = 0
+        """How many ticks had run when a fingerprint, and a checksum, last agreed."""
+        self._on_keyframe = False
+        self._trusts_keyframes = True
         self._decoded: dict[bytes, Decisions] = {}
         self._starts = [chapter.first_tick for chapter in recording.chapters]
         self._entries: Iterator[_Entry] = iter(())
@@ -76,24 +76,17 @@ class Replay:
 
     def step(self) -> Decisions:
         """Play the next tick, and give the decisions that landed on it."""
-        world, tick = self.world, self.world.tick
-        entry = next(self._entries, None) or self._enter_chapter()
+        tick = self.world.tick
         try:
-            if (decisions := self._decoded.get(entry.decisions)) is None:
-                decisions = self._decode(entry.decisions)
-            world.advance(decisions)
-        except Exception as error:
-            raise RunError(
-                f"{self.recording.path}: the game now fails on tick {tick}: {explain(error)}"
-            ) from error
-        if entry.fingerprint:
-            self._compare(entry.fingerprint)
-        if entry.checksum and entry.checksum.hex() != world.checksum():
-            raise self._differs("its checksum")
-        for slot, decision in decisions.items():
-            (self.standing_in.add if decision.stand_in else self.standing_in.discard)(slot)
-        self.verified += self.verified == tick
-        return decisions
+            return self._step()
+        except RunError:
+            if not self._on_keyframe:
+                raise
+        # A keyframe lacks what no checksum covers, such as the order of a set or that two arrays share memory.
+        self._trusts_keyframes = False
+        self._restart()
+        self.seek(tick)
+        return self._step()
 
     def play(self) -> Iterator[tuple[int, Decisions]]:
         """Play to the end. After each tick, give its number and its decisions."""
@@ -103,14 +96,8 @@ class Replay:
     def seek(self, tick: int) -> None:
         """Go to where `tick` ticks have run, forwards or back, from the nearest keyframe before it."""
         tick = max(0, min(tick, self.ticks))
-        index = bisect.bisect_right(self._starts, tick) - 1
-        if index >= 0 and not self._starts[index] <= self.world.tick <= tick:
-            before = self.world.tick
-            if not (index and self._load_keyframe(index)) and before > tick:
-                self.world.reset(self.world.seed)
-            if self.world.tick != before:
-                self._entries, self._agreed = iter(()), self.world.tick - 1
-                self.standing_in.clear()
+        if not self._jump_towards(tick) and self.world.tick > tick:
+            self._restart()
         while self.world.tick < tick:
             self.step()
 
@@ -126,6 +113,57 @@ class Replay:
             "cut_short": self.cut_short,
         }
 
+    def decode(self, raw: bytes) -> Decisions:
+        """A tick's decisions, from the form in which the file holds them."""
+        if (decisions := self._decoded.get(raw)) is None:
+            data = self.recording.decode(raw, dict[str, Any])
+            decisions = {slot: decision_from_data(one, self.world.game) for slot, one in data.items()}
+            if len(raw) <= _SHORT_DECISIONS and len(self._decoded) < MAX_REMEMBERED:
+                self._decoded[raw] = decisions
+        return decisions
+
+    def _step(self) -> Decisions:
+        world, tick = self.world, self.world.tick
+        entry = next(self._entries, None) or self._enter_chapter()
+        try:
+            world.advance(decisions := self.decode(entry.decisions))
+        except Exception as error:
+            raise RunError(
+                f"{self.recording.path}: the game now fails on tick {tick}: {explain(error)}"
+            ) from error
+        if entry.fingerprint:
+            self._compare(entry.fingerprint)
+        if entry.checksum:
+            if entry.checksum.hex() != world.checksum():
+                raise self._differs("its checksum", self._summed)
+            self._summed = world.tick
+        for slot, decision in decisions.items():
+            (self.standing_in.add if decision.stand_in else self.standing_in.discard)(slot)
+        self.verified += self.verified == tick
+        return decisions
+
+    def _jump_towards(self, tick: int) -> bool:
+        """Load the last keyframe up to `tick`, unless the world is nearer already."""
+        chapters = self.recording.chapters[1 : bisect.bisect_right(self._starts, tick)]
+        for chapter in reversed(chapters if self._trusts_keyframes else ()):
+            if chapter.first_tick <= self.world.tick <= tick:
+                break
+            if (keyframe := self.recording.keyframe(chapter)).checksum:
+                if load_keyframe(self.world, self.recording, keyframe, chapter.first_tick):
+                    self._arrive(on_keyframe=True)
+                    return True
+                break
+        return False
+
+    def _restart(self) -> None:
+        self.world.reset(self.world.seed)
+        self._arrive(on_keyframe=False)
+
+    def _arrive(self, on_keyframe: bool) -> None:
+        self._entries, self._on_keyframe = iter(()), on_keyframe
+        self._fingerprinted = self._summed = self.world.tick
+        self.standing_in.clear()
+
     def _enter_chapter(self) -> _Entry:
         if self.world.tick >= self.ticks:
             raise IndexError(f"the recording has only {self.ticks} ticks")
@@ -136,80 +174,40 @@ class Replay:
     def _read(self, index: int) -> Iterator[_Entry]:
         decisions: list[bytes] = []
         changed: list[list[Place] | None] = []
+        tick = self._starts[index]
         for span in self.recording.spans(self.recording.chapters[index]):
             decisions += map(bytes, span.new_decisions)
             changed += span.new_places
             if max(span.decisions) >= len(decisions) or max(span.places) >= len(changed):
                 raise self.recording.damaged("a tick refers to something that is not there")
-            end, last = 0, len(span.places) - 1
-            for offset, number in enumerate(span.places):
+            entries, end = [], 0
+            for decided, number in zip(span.decisions, span.places, strict=True):
                 fingerprint = None
                 if (places := changed[number]) is not None:
                     start, end = end, end + len(places) + 1
                     fingerprint = Fingerprint(places, span.digests[start:end])
-                yield _Entry(decisions[span.decisions[offset]], fingerprint, span.checksum * (offset == last))
-
-    def _decode(self, raw: bytes) -> Decisions:
-        game = self.world.game
-        data = self.recording.decode(raw, dict[str, Any])
-        decisions = {slot: decision_from_data(one, game) for slot, one in data.items()}
-        for decision in decisions.values():
-            _check_types(decision, game)
-        if len(raw) <= _SHORT_DECISIONS and len(self._decoded) < MAX_REMEMBERED:
-            self._decoded[raw] = decisions
-        return decisions
+                entries.append(_Entry(decisions[decided], fingerprint, b""))
+            tick += len(entries)
+            last = entries.pop()._replace(checksum=span.checksum)
+            for mark in self.recording.marks(tick):
+                marked = None if mark.places is None else Fingerprint(mark.places, mark.digests)
+                last = _Entry(last.decisions, marked or last.fingerprint, mark.checksum)
+            yield from (*entries, last)
 
     def _compare(self, recorded: Fingerprint) -> None:
         now = self._fingerprints.take()
         if now != recorded:
-            raise self._differs(self._fingerprints.explain(recorded, now))
-        self._agreed = self.world.tick - 1
+            raise self._differs(self._fingerprints.explain(recorded, now), self._fingerprinted)
+        self._fingerprinted = self.world.tick
 
-    def _differs(self, what: str) -> RunError:
-        tick = self.world.tick - 1
-        when = (
-            f"first on tick {tick}"
-            if self._agreed + 1 >= tick
-            else f"on one of ticks {self._agreed + 1} to {tick}"
-        )
+    def _differs(self, what: str, earliest: int) -> RunError:
+        tick, made_with = self.world.tick - 1, self.recording.header.made_with
+        when = f"on one of ticks {earliest} to {tick}" if earliest < tick else f"first on tick {tick}"
         when = "at its start, before tick 0," if tick < 0 else when
-        return RunError(
-            f"{self.recording.path}: the game has changed: it differs from the recording {when} in {what}"
-        )
-
-    def _load_keyframe(self, index: int) -> bool:
-        """False, with the world as it was, for a state that data cannot rebuild exactly."""
-        world, chapter = self.world, self.recording.chapters[index]
-        keyframe, before = self.recording.keyframe(chapter), world.snapshot()
-        try:
-            state = from_data(self.recording.decode(keyframe.state, object), world.game.state)
-            plans = plans_from_data(self.recording.decode(keyframe.plans, object), world.game)
-            world.game.state = state
-            # A game may rebuild its caches in `restore`.
-            world.restore(
-                world.snapshot()._replace(
-                    tick=chapter.first_tick, plans=plans, over=None if before.over is None else False
-                )
-            )
-            if world.checksum() == keyframe.checksum:
-                return True
-        except (LoopError, AttributeError, LookupError, TypeError, ValueError):
-            pass
-        world.restore(before)
-        return False
-
-
-def _check_types(decision: Checked, game: Game) -> None:
-    """Refuse a value that the annotation at its path rules out, so a file can do no more than a brain could."""
-    for text, value in decision.set.items():
-        try:
-            path = StatePath(game.state, text)
-        except PathError:
-            continue
-        if path.member.hint is not Any and (field := field_at(path, game.ranges())).kind in (
-            bool,
-            int,
-            float,
-            str,
-        ):
-            field.check(value)
+        lines = [
+            f"{self.recording.path}: the game has changed: it differs from the recording {when} in {what}",
+            "If its code is the same, `loopengine check SCENE` looks for what keeps it from replaying.",
+        ]
+        if made_with and made_with != this_python():
+            lines.append(f"It ran in {made_with!r:.80}, whose arithmetic may differ from {this_python()!r}.")
+        return RunError("\n".join(lines))

@@ -3,6 +3,7 @@
 from ..core.errors import InputError
 from ..core.state import from_data, to_data
 from ..loop.world import Decisions, World
+from ..recording.losses import LostValues
 from ..scene.building import build_world
 from ..scene.model import Scene
 from ..view.capture import Camera
@@ -19,6 +20,8 @@ _OUTSIDE = "something that changes the game is kept outside `state`, or depends 
 def check_replays(scene: Scene, run: Run) -> list[str]:
     name, count = scene.game.__name__, len(run.decisions)
     world = build_world(scene)
+    if why := next(filter(None, map(LostValues(world).find, run.decisions)), None):
+        raise CheckError(f"{name}: a recording would not replay: {why}")
     _follow(world, run, "the same seed gives another run", "use only `seed` for randomness, and no clock")
     world.reset(scene.seed)
     _follow(world, run, "a second game with the same seed differs", "`reset` must forget the game before")

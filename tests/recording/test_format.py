@@ -74,6 +74,21 @@ def test_inflating_stops_at_the_limit(whole):
         opened(whole, form.MAGIC + b"\x01" + form._block(Kind.HEADER, 0, bomb))
 
 
+@given(
+    kind=st.sampled_from([Kind.MARK, Kind.LATE_KEYFRAME]),
+    tick=st.sampled_from([0, 400, 440, 2**63]),
+    junk=DATA | st.tuples(st.binary(max_size=8) | st.text(max_size=8), DATA, DATA),
+)
+def test_any_late_block_replays_or_is_refused(whole, kind, tick, junk):
+    content = whole.read_bytes().removesuffix(form._END) + form.late_block(kind, tick, junk)
+    try:
+        (replay := opened(whole, content)).seek(450)
+    except LoopError as error:
+        assert "changed.rec" in str(error)
+    else:
+        assert replay.world.tick == 450
+
+
 @settings(max_examples=120)
 @given(rng=st.randoms(use_true_random=True), junk=DATA, seek=st.booleans())
 def test_any_content_in_sound_blocks_replays_or_is_refused(whole, rng, junk, seek):

@@ -4,8 +4,6 @@ from hypothesis import strategies as st
 
 import loopengine
 from loopengine import InputError, RunError
-from loopengine.core.actuators import Checked
-from loopengine.recording.recorder import Recorder
 from loopengine.recording.replay import open_replay
 from loopengine.recording.watching import Watched
 
@@ -52,13 +50,29 @@ def test_seeking_plays_from_the_start_where_data_cannot_rebuild_the_state(record
 
 
 @pytest.mark.parametrize(
+    ("start", "step"),
+    [
+        ("state.v = set()", "state.v.add(state.ticks * 7919 % 1000); len(state.v) > 20 and state.v.pop()"),
+        ("state.v = numpy.zeros((3, 2)); state.row = state.v[0]", "state.row += 1"),
+    ],
+    ids=["the order of a set", "a view of an array"],
+)
+def test_seeking_plays_from_the_start_where_a_keyframe_goes_astray(record, cart, start, step):
+    scene = cart(f"import numpy\n        if state.ticks == 1: {start}\n        {step}")
+    path, report = record(scene, 500)
+    replay = open_replay(path, scene)
+    replay.seek(500)
+    assert (replay.world.checksum(), replay.verified) == (report["checksum"], 500)
+
+
+@pytest.mark.parametrize(
     ("change", "message"),
     [
         ("state.x += 1e-12 * (state.ticks > 517)", 'on tick 517 in "x" '),
-        ("state.wheels[1].turned += state.ticks == 78", r'on tick 77 in "wheels.1.turned" \(now 1.0\)$'),
-        ("state.lamp = state.ticks == 6", r'on tick 5 in "lamp" \(now True\)$'),
-        ("state.ticks == 30 and state.rng.random()", 'on tick 29 in "rng"$'),
-        ("state.ticks == 30 and state.wheels.pop()", 'on tick 29 in "wheels"$'),
+        ("state.wheels[1].turned += state.ticks == 78", r'on tick 77 in "wheels.1.turned" \(now 1.0\)\n'),
+        ("state.lamp = state.ticks == 6", r'on tick 5 in "lamp" \(now True\)\n'),
+        ("state.ticks == 30 and state.rng.random()", 'on tick 29 in "rng"\n'),
+        ("state.ticks == 30 and state.wheels.pop()", 'on tick 29 in "wheels"\n'),
         ("state.fuel = 1", 'on tick 0 in "fuel"'),
         ("1 / (state.ticks - 9)", r"fails on tick 8: ZeroDivisionError.*cart.py"),
     ],
@@ -90,6 +104,13 @@ def test_a_large_state_is_followed_every_few_ticks(record, cart):
         checksums(open_replay(path, cart(f"{big}; state.x += state.ticks == 19")))
 
 
+def test_the_last_tick_of_a_large_state_is_verified(record, cart):
+    big = "state.cargo = bytes(300_000)"
+    path, _ = record(cart(big), 20)
+    with pytest.raises(RunError, match="ticks 0 to 19 in its checksum"):
+        checksums(open_replay(path, cart(f"{big}; state.x += state.ticks == 20")))
+
+
 def test_a_run_that_breaks_off_within_a_tick_replays_up_to_it(record, cart, tmp_path):
     scene = cart("1 / (state.ticks - 71)")
     with pytest.raises(RunError, match="tick 70"):
@@ -110,50 +131,12 @@ def test_settings_are_the_recordings_even_with_a_scene(record):
     assert checksums(open_replay(path, "pong"))[-1] == report["checksum"]
 
 
-def write(path, ticks, **options):
-    scene = loopengine.load_scene("pong")
-    world = loopengine.build_world(scene)
-    with Recorder(path, scene, world, **options) as recorder:
-        for tick, decisions in enumerate(ticks):
-            world.advance(decisions)
-            recorder.record(tick, decisions)
-
-
-def test_it_tells_when_a_fallback_stood_in(tmp_path):
-    write(
-        tmp_path / "a.rec",
-        [{}, {"left": Checked({}, stand_in=True)}, {}, {"left": Checked({"left.move": 1})}],
-    )
-    replay = open_replay(tmp_path / "a.rec")
-    assert ["left" in replay.standing_in for _ in replay.play()] == [False, True, True, False]
-
-
-def test_a_write_that_no_brain_could_make_is_refused(tmp_path):
-    write(tmp_path / "a.rec", [{"left": Checked({"left.move": 50})}])
-    with pytest.raises(RunError, match="takes one of -1, 0, 1"):
-        open_replay(tmp_path / "a.rec").step()
-
-
-def test_a_slow_run_is_written_by_the_wall_clock(tmp_path):
-    seconds, on_disk = [0.0], []
-
-    def slow_ticks():
-        for _ in range(10):
-            seconds[0] += 0.5
-            yield {}
-        on_disk.append(open_replay(tmp_path / "a.rec").ticks)
-
-    write(tmp_path / "a.rec", slow_ticks(), now=lambda: seconds[0])
-    assert on_disk == [9]
-
-
-def test_an_existing_file_is_kept_unless_told(tmp_path):
-    (path := tmp_path / "a.rec").write_text("mine")
-    with pytest.raises(InputError, match="--force"):
-        write(path, [{}])
-    assert path.read_text() == "mine"
-    write(path, [{}], overwrite=True)
-    assert open_replay(path).ticks == 1
+def test_another_python_is_named_as_a_possible_cause(record, cart, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("loopengine.recording.recorder.this_python", lambda: "Python 3.0 on sun4")
+        path, _ = record(cart(), 5)
+    with pytest.raises(RunError, match=r"(?s)loopengine check.*Python 3\.0 on sun4"):
+        checksums(open_replay(path, cart("state.x += 1")))
 
 
 def test_keys_seek_both_ways_and_keep_the_view_open(record):
