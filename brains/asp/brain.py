@@ -21,6 +21,7 @@ CONFLICTS_WITHOUT_DEADLINE = 100_000
 class Asp(Brain):
     Settings = AspSettings
     settings: AspSettings
+    slow = True
 
     @classmethod
     def bounded(cls, settings: AspSettings) -> bool:
@@ -90,12 +91,11 @@ class Asp(Brain):
             self._tracing.begin(percept.tick, self._program, facts)
         sensed = perf_counter()
         due, kind = self.request.due or math.inf, self.context.deadline_kind
+        give_up = max(due, began + 0.9 * self.context.limit_seconds) if kind == "soft" else due
         try:
             control, assumptions = self._reasoner.ground()
             grounded = perf_counter()
-            outcome = self._search.run(
-                control, assumptions, _with_margin(due, began), math.inf if kind == "soft" else due
-            )
+            outcome = self._search.run(control, assumptions, _with_margin(due, began), give_up)
         except RuntimeError as error:
             raise ThinkError(self._program.failure(error)) from None
         if self._tracing:
@@ -104,7 +104,8 @@ class Asp(Brain):
         if not (self.context.virtual and self.settings.ground == "once") and self._growth.too_large():
             self.request.spent = True
         # Past a deadline the engine counts a miss, which is no fault of the program's.
-        if self.request.cancelled or (outcome.status == "timeout" and kind and perf_counter() >= due):
+        missed = outcome.status == "timeout" and kind in ("firm", "hard") and perf_counter() >= due
+        if self.request.cancelled or missed:
             return None
         if outcome.status == "unsat":
             raise ThinkError("no answer set: the program is unsatisfiable with this tick's facts")

@@ -107,6 +107,18 @@ def test_a_search_that_finds_nothing_misses_a_firm_deadline_and_ends(scene, exec
         tick_until(engine, lambda: engine.world.game.state.out == 3)
 
 
+def test_as_a_fallback_it_searches_beside_the_loop(scene, tmp_path):
+    (tmp_path / "f.lp").write_text(PIGEONS + ":- phase(0), P = 1..15, not in(P,_). set(out(P)) :- phase(P).")
+    watching = {"valid_while": {"unchanged": "phase"}, "limits": {"seconds": 600}}
+    fallback = {"type": "asp", "program": "f.lp", **watching}
+    with loopengine.build_engine(scene(":- phase(_).", executor="inline", fallback=fallback)) as engine:
+        assert tally(engine)["fallback"]["executor"] == "process"
+        state = engine.world.game.state
+        tick_until(engine, lambda: state.ticks == 20)
+        state.phase = 3
+        tick_until(engine, lambda: state.out == 3)
+
+
 def test_an_anytime_answer_lands_before_a_firm_deadline(scene):
     rules = PIGEONS + "#maximize { 1,P : in(P,_) }. set(out(C)) :- C = #count { P : in(P,_) }."
     with loopengine.build_engine(scene(rules, deadline={"ms": 400})) as engine:

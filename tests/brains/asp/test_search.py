@@ -40,6 +40,13 @@ def test_a_search_that_is_past_a_soft_deadline_still_gives_its_first_answer(rig)
     assert "out" in one.think().set
 
 
+def test_past_a_soft_deadline_a_search_gives_up_before_it_would_count_as_hung(rig):
+    one = pigeons(rig, NEVER_FOUND, context=REAL_TIME | {"deadline_kind": "soft", "limit_seconds": 0.1})
+    one.brain.request.due = time.perf_counter() + 0.01
+    with pytest.raises(ThinkError, match=r"limits\.seconds"):
+        one.think()
+
+
 def test_with_no_deadline_a_search_gives_up_before_it_would_count_as_hung(rig):
     one = pigeons(rig, NEVER_FOUND, context=REAL_TIME)
     one.brain.request.due = time.perf_counter() + 0.05
