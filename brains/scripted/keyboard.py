@@ -8,6 +8,8 @@ from pydantic import Field, field_validator
 import loopengine
 from loopengine import Brain, Decision, InputError, Percept, RefusedError, suggest
 
+from .ranges import at_rest
+
 NAMED_KEYS = (
     "left",
     "right",
@@ -85,7 +87,9 @@ class Keyboard(Brain):
         writes: dict[str, Any] = {}
         self._play_presses(writes)
         self._play_held(writes, percept.tick)
-        released = {name: self.context.actuators[name].default for name in sorted(self._driven - set(writes))}
+        released = {
+            name: at_rest(self.context.actuators[name]) for name in sorted(self._driven - set(writes))
+        }
         self._driven = set(writes)
         return Decision(set=released | writes) if released or writes else None
 

@@ -1,5 +1,6 @@
 """Values that an actuator takes, for brains that know nothing else of the game."""
 
+import enum
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -19,4 +20,7 @@ def fill(field: StateField, make: Callable[[], Any], reading: Any) -> Any:
 
 
 def at_rest(field: StateField) -> Any:
+    """A write of its default. The engine gives a plain value to every element that a `*` then stands for."""
+    if isinstance(field.default, int | float | str | enum.Enum) or (field.default is None and field.optional):
+        return field.default
     return fill(field, lambda: field.default, field.example)

@@ -192,6 +192,15 @@ def test_idle_writes_defaults():
     assert car.car == Car()
 
 
+@pytest.mark.parametrize("brain", [Idle, Decay])
+@pytest.mark.parametrize("doors", [1, 3])
+def test_letting_go_reaches_a_collection_that_has_shrunk_or_grown(brain, doors):
+    car = Driven(brain(), ["doors.*"])
+    car.car.doors = [True] * doors
+    car.watch("steer", 6)
+    assert car.car.doors == [False] * doors
+
+
 def test_repeat_keeps_the_last_input():
     car = Driven(Repeat(), ["steer"])
     car.car.steer = -1
