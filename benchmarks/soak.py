@@ -11,6 +11,8 @@ import contextlib
 import json
 import os
 import random
+import secrets
+import shlex
 import socket
 import statistics
 import subprocess
@@ -23,6 +25,8 @@ import psutil
 from figures import Figure, main
 
 SECONDS = round(float(os.environ.get("SOAK_MINUTES", 30)) * 60)
+STARTING_SECONDS = 5
+KEY = secrets.token_hex(16)
 LINK = "net.link={delay_ms: 75, jitter_ms: 30, loss: 0.1, burst: 3, duplicate: 0.01, reorder: 0.01}"
 
 
@@ -36,45 +40,35 @@ class Soak:
             probe.bind(("127.0.0.1", 0))
             self.port = probe.getsockname()[1]
 
-    def start(self, name: str, *arguments: object) -> psutil.Popen:
+    def start(self, name: str, line: str) -> psutil.Popen:
         with (self.folder / f"{name}.json").open("w") as out, (self.folder / f"{name}.log").open("a") as log:
-            command = [sys.executable, "-m", "loopengine", *map(str, arguments), "--json"]
+            command = [sys.executable, "-m", "loopengine", *shlex.split(line), "--json"]
             process = psutil.Popen(command, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=out, stderr=log)
         self.known.add(process)
         return process
 
     def join(self, slot: str) -> psutil.Popen:
-        flags = "--slot", slot, "--view", "none", "--set", f"brains.{slot}.executor=process"
-        return self.start(slot, "join", f"127.0.0.1:{self.port}", "--key", "a key for the soak", *flags)
+        options = f"--key {KEY} --slot {slot} --view none --set brains.{slot}.executor=process"
+        return self.start(slot, f"join 127.0.0.1:{self.port} {options}")
 
     def play(self) -> dict[str, psutil.Popen]:
-        flags = (
-            "--set",
-            "brains.player.fallback=heuristic",
-            "--set",
-            "game.lines_per_level=0",
-            "--view",
-            "none",
-        )
         tetris = self.start(
-            "tetris", "run", "tetris", "--seconds", SECONDS, "--record", "tetris/0.rec", *flags
-        )
-        flags = (
-            "--key",
-            "a key for the soak",
-            "--set",
-            "game.points=1000",
-            "--set",
-            LINK,
-            "--record",
-            "pong-net",
+            "tetris",
+            f"run tetris --seconds {SECONDS} --record tetris/0.rec --view none"
+            " --set brains.player.fallback=heuristic --set game.lines_per_level=0",
         )
         server = self.start(
-            "pong-net", "serve", "pong-net", "--port", self.port, "--ticks", SECONDS * 50, *flags
+            "pong-net",
+            f"serve pong-net --port {self.port} --key {KEY} --ticks {SECONDS * 50} --record pong-net"
+            f" --idle 60 --set game.points=1000 --set '{LINK}'",
         )
+        end = time.monotonic() + SECONDS
         time.sleep(3)
         self.clients = {slot: self.join(slot) for slot in ("left", "right")}
-        commands, end = {"tetris": tetris, "pong-net": server}, time.monotonic() + SECONDS
+        # The server opens its recording when the match starts, which would look like a leak in a short run.
+        while server.poll() is None and not (self.folder / "pong-net" / "room-0.rec").exists():
+            time.sleep(0.1)
+        commands = {"tetris": tetris, "pong-net": server}
         while time.monotonic() < end - 10:
             time.sleep(1)
             with contextlib.suppress(psutil.NoSuchProcess):
@@ -119,7 +113,7 @@ class Soak:
         whole = json.loads((self.folder / f"{name}.json").read_text() or "{}")
         report = whole.get("rooms", [whole])[0]
         (recording,) = (self.folder / name).iterdir()
-        self.start("replay", "replay", recording, "--view", "none").wait(600)
+        self.start("replay", f"replay {name}/{recording.name} --view none").wait(600)
         replayed = json.loads((self.folder / "replay.json").read_text() or "{}")
         same = "checksum" in report and replayed.get("checksum") == report["checksum"]
         tenth = len(self.samples[name]) // 10
@@ -155,7 +149,8 @@ class Soak:
 
 
 def kill_workers(process: psutil.Process) -> int:
-    workers = process.children()
+    # A brain that cannot start fails its run, by design, so a command that has only just begun is spared.
+    workers = process.children() if time.time() - process.create_time() > STARTING_SECONDS else []
     for worker in workers:
         worker.kill()
     return len(workers)
@@ -174,7 +169,11 @@ def measure() -> list[Figure]:
             for process in soak.survivors():
                 process.kill()
         statuses = [client.poll() for client in soak.clients.values()]
-        crashes = sum(log.read_text().count("Traceback") for log in Path(folder).glob("*.log"))
+        logs = {log.stem: log.read_text() for log in Path(folder).glob("*.log")}
+        crashes = sum(text.count("Traceback") for text in logs.values())
+        for name, process in (commands | soak.clients).items():
+            if process.poll() != 0:
+                print(f"The end of {name}'s log:\n{logs[name][-2000:]}", file=sys.stderr)
         return [
             *figures,
             Figure(

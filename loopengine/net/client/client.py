@@ -103,13 +103,12 @@ class Client:
         self.connection.bytes_up = self.connection.bytes_down = 0
         world = self.engine.world
         self.prediction = Prediction(world, build_world(self.scene), self.slot, welcome.order, self._names)
+        allowed = tuple(path.partition("*")[0] for path in welcome.actuators)
         for field in self._thinker.wiring.actuators.fields.values():
             # A number that the brain has not written may be one that the game moves, such as a score.
             if "*" not in field.path and field.choices is not None:
                 self.prediction.follow(field.path, rests=True)
-            if not any(
-                f"{field.path}.".startswith(f"{path.partition('*')[0]}") for path in welcome.actuators
-            ):
+            if not f"{field.path}.".startswith(allowed):
                 log.warning(
                     'the server does not let %s write "%s", and refuses inputs that do', self.slot, field.path
                 )

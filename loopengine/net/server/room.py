@@ -76,7 +76,8 @@ class Room:
         self.error: str | None = None
 
     def record(self, path: Path, overwrite: bool) -> None:
-        self.recorder = Recorder(path, self._scene, self.final, overwrite=overwrite)
+        real_time = not self.engine.mode.virtual
+        self.recorder = Recorder(path, self._scene, self.final, overwrite=overwrite, real_time=real_time)
 
     def take(self, slot: RemoteSlot, packet: Inputs) -> None:
         first = slot.take(packet, self.final.tick, self.head or 0)
