@@ -5,12 +5,14 @@ An hour of Pong (180,000 ticks) between two `bot`s is recorded under the virtual
 which is scaled to an hour. The cost of recording is the mean time inside the recorder, disk writes included,
 over 450 ticks at the game's own pace, which leaves the processor's caches cold between them.
 A snapshot and restore is compared with engine ticks of the same match, in alternating batches.
+The large state is a list of 50,000 objects, played for 450 ticks in real time with and without `--record`.
 """
 
 import random
 import statistics
 import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 from figures import Figure, main
@@ -21,6 +23,21 @@ from loopengine.recording.replay import open_replay
 
 HOUR = 180_000
 ENDLESS = {"game.points": 10**6}
+
+
+@dataclass
+class Unit:
+    x: float
+    y: float = 0.0
+
+
+class Crowd(loopengine.Game):
+    def reset(self, seed: int) -> None:
+        self.state = [Unit(n / 10) for n in range(50_000)]
+
+    def step(self, dt: float) -> None:
+        for unit in self.state[::500]:
+            unit.y += dt
 
 
 def record(scene: loopengine.Scene, ticks: int, path: Path, paced: bool = False) -> tuple[float, str]:
@@ -46,6 +63,18 @@ def cost(game: str, scene: loopengine.Scene, folder: str) -> Figure:
     share = seconds * scene.tick_rate
     measured = f"{share:.2%} of a frame ({seconds * 1e6:.0f} us)"
     return Figure(f"Recording a tick of {game}", measured, "", "under 1%", share < 0.01)
+
+
+def large_state(path: Path) -> Figure:
+    plain, recorded = (
+        loopengine.run({"game": Crowd}, view="none", ticks=450, record=to) for to in (None, path)
+    )
+    measured, baseline = (
+        f"{run['late_ticks']} late ticks, at worst {run['lateness_ms']['max']:.1f} ms behind"
+        for run in (recorded, plain)
+    )
+    met = recorded["late_ticks"] <= plain["late_ticks"]
+    return Figure("Recording a state of 50,000 objects", measured, baseline, "no more late ticks", met)
 
 
 def size(players: str, hourly: float) -> Figure:
@@ -106,6 +135,7 @@ def measure() -> list[Figure]:
         return [
             cost("Pong", bots, folder),
             cost("Tetris", tetris, folder),
+            large_state(Path(folder, "crowd.rec")),
             size("two bots", hour.stat().st_size),
             size("two random players", worst.stat().st_size * 6),
             *replaying(hour, checksum),

@@ -19,7 +19,6 @@ from .format import Place
 
 MAX_CHANGES = 32
 """A collection in which more elements change at once counts as one field."""
-OBJECTS_A_TICK = 400
 BYTES_AN_OBJECT = 200
 _ABSENT: Any = object()
 _NUMBERS = (float, int)
@@ -40,11 +39,6 @@ class Fingerprints:
         self._last: Any = _ABSENT
         self.objects = 0
         """The size of the last state, with its bytes counted as objects too."""
-
-    @property
-    def stride(self) -> int:
-        """How many ticks apart a state of that size can be followed without slowing the game."""
-        return 1 + self.objects // OBJECTS_A_TICK
 
     def take(self) -> Fingerprint:
         return self.develop(outline(self._world))

@@ -37,10 +37,12 @@ SPAN_SECONDS = 0.8
 """The most that a killed run loses, both of the game's time and of the wall's."""
 CHAPTER_TICKS = 400
 """A chapter ends with the first span past this, which bounds what a seek has to play."""
-_BATCH_TICKS, _BATCH_OBJECTS = 12, 400
+_BATCH_TICKS = 12
 """In real time the processor's caches are cold on each tick, so work that can wait is done in batches."""
-_LARGE_STRIDE = 3
-"""A state that is followed only this many ticks apart takes a good part of a frame to digest."""
+_OBJECTS_A_TICK = 400
+"""A larger state gets a fingerprint only every few ticks."""
+_LARGE_OBJECTS = 800
+"""From here on, a checksum and a keyframe together take a good part of a frame."""
 _WITNESS_SECONDS = 0.4
 """How long `close` waits for the witness, within the second that Ctrl-C may take."""
 _KEYFRAME_BYTES, _KEYFRAME_BYTES_A_TICK = 64 << 20, 1000
@@ -101,7 +103,8 @@ class Recorder:
         # A state that cannot be recorded is refused before any file is touched.
         stored = pack(msgspec.to_builtins(scene.data(), enc_hook=_name_of))[0]
         header = Header(stored, world.seed, world.tick_rate, *self._fingerprints.take(), this_python())
-        self._batch_ticks, self._lost_values = self._batch_size(), LostValues(world)
+        self._lost_values = LostValues(world)
+        self._fit_to_state()
         self._file = _create(self.path, overwrite)
         self._blocks = BlockWriter(self._file)
         with self._writing():
@@ -111,8 +114,8 @@ class Recorder:
 
     def record(self, tick: int, decisions: Decisions) -> None:
         """Add the tick that has just run. RunError if the disk takes no more; what it took stays sound."""
-        if tick != self._ticks:
-            raise ValueError(f"tick {self._ticks} is next in the recording, not {tick}")
+        if tick != (expected := self._written + len(self._span)):
+            raise ValueError(f"tick {expected} is next in the recording, not {tick}")
         if not self._span:
             self._due = self._now() + SPAN_SECONDS
         raw, outlined = _NOTHING, None
@@ -120,13 +123,13 @@ class Recorder:
             raw = _encode({slot: decision_to_data(one) for slot, one in decisions.items()})
             self._warn(self._lost_values.find(decisions))
         if tick >= self._next_fingerprint and not self._witness:
-            outlined, self._next_fingerprint = outline(self._world), tick + self._fingerprints.stride
+            outlined, self._next_fingerprint = outline(self._world), tick + self._stride
         # Ctrl-C can strike anywhere below, and leave the span half made.
         self._interrupted = True
         self._span.append(raw)
         self._span_bytes += len(raw)
         self._outlines.append(outlined)
-        if len(self._outlines) >= self._batch_ticks or (outlined and outlined[1] > _BATCH_OBJECTS):
+        if len(self._outlines) >= self._batch_ticks or (outlined and outlined[1] > _OBJECTS_A_TICK):
             self._develop()
         full = len(self._span) >= self._span_ticks or self._span_bytes > MAX_CHAPTER_BYTES // 8
         if full or self._needs_witness or self._now() >= self._due:
@@ -151,27 +154,24 @@ class Recorder:
         self.close()
 
     @property
-    def _ticks(self) -> int:
-        return self._written + len(self._span)
-
-    @property
-    def _needs_witness(self) -> bool:
-        return self._fingerprints.stride >= _LARGE_STRIDE and self._real_time and not self._witness
-
-    @property
     def _wants_keyframe(self) -> bool:
         allowed = min(MAX_FILE_BYTES // 2, _KEYFRAME_BYTES + _KEYFRAME_BYTES_A_TICK * self._written)
         return self._blocks.file_bytes < allowed
 
-    def _batch_size(self) -> int:
-        return min(_BATCH_TICKS, _BATCH_OBJECTS // (1 + self._fingerprints.objects))
+    def _fit_to_state(self) -> None:
+        """Choose, by the size of the last state, how much of the work a tick can bear."""
+        objects = self._fingerprints.objects
+        self._stride = 1 + objects // _OBJECTS_A_TICK
+        self._batch_ticks = min(_BATCH_TICKS, _OBJECTS_A_TICK // (1 + objects))
+        self._needs_witness = objects >= _LARGE_OBJECTS and self._real_time and not self._witness
 
     def _develop(self) -> None:
         for outlined in self._outlines:
             places, digests = self._fingerprints.develop(outlined) if outlined else (None, b"")
             self._places.append(None if places is None else tuple(places))
             self._digests += digests
-        self._outlines, self._batch_ticks = [], self._batch_size()
+        self._outlines = []
+        self._fit_to_state()
 
     def _end_span(self, outlined: bool) -> None:
         self._develop()
@@ -196,7 +196,8 @@ class Recorder:
         self._blocks.write(Kind.SPAN, span, len(decisions))
         if self._witness:
             self._witness.add(self._span, self._chapter_start, self._wants_keyframe)
-        self._written, self._span, self._span_bytes, self._digests = self._ticks, [], 0, bytearray()
+        self._written += len(decisions)
+        self._span, self._span_bytes, self._digests = [], 0, bytearray()
 
     def _start_chapter(self, checksum: str = "") -> None:
         """It gets a keyframe only if the world's `checksum` is at hand. The first chapter needs none."""
@@ -206,7 +207,7 @@ class Recorder:
         self._decisions: _Column[bytes] = _Column()
         self._places: _Column[tuple[Place, ...] | None] = _Column()
         if self._needs_witness:
-            self._witness = Witness(*self._source, self._written)
+            self._witness, self._needs_witness = Witness(*self._source, self._written), False
 
     def _finish(self) -> None:
         world, witness, checksum = self._world, self._witness, ""

@@ -1,4 +1,7 @@
-"""Files of version 1, as users have them. Never record these again: a failure means that users' files fail too."""
+"""Files as users have them. Never record these again: a failure means that users' files fail too.
+
+`zoo-witnessed` is of version 2, and the others are of version 1.
+"""
 
 from pathlib import Path
 
@@ -18,6 +21,7 @@ ENDINGS = {
     "pong-reported": (300, "22d9f3aef76a2af2"),
     "zoo": (500, "b3f6ca30662b5017"),
     "zoo-crowded": (100, "33692e75327d8aee"),
+    "zoo-witnessed": (600, "8a641f8964640708"),
 }
 
 

@@ -296,7 +296,7 @@ def _opaque(writer: Writer, value: Any, _: Declared) -> Any:
     """What pickle would save of it: enough for a checksum, but to rebuild it would run what the data names."""
     try:
         registered = copyreg.dispatch_table.get(type(value))
-        recipe = registered(value) if registered else value.__reduce_ex__(4)
+        recipe: Any = registered(value) if registered else value.__reduce_ex__(4)
     except TypeError:
         raise InputError(
             f"the state holds a {type(value).__name__}, which cannot be saved; keep it outside `state`"
