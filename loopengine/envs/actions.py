@@ -51,6 +51,10 @@ class Actions:
             )
         self._single = isinstance(self.space, spaces.Discrete)
 
+    def rewire(self, actuators: Actuators) -> None:
+        """Write the same things of another element from now on."""
+        self._actuators, self._known = actuators, {}
+
     def decode(self, state: Any, action: Any) -> Checked:
         """The decision that an action stands for, or RefusedError. A float is clipped to its range."""
         try:
@@ -99,10 +103,10 @@ class Actions:
 def _options(field: StateField) -> Sequence[Any]:
     if found := options(field):
         return found
-    raise InputError(
-        f'an agent cannot write "{field.path}", which takes {field.summary}: declare its range '
-        "by a Literal, an enum, Annotated bounds or the game's ranges()"
-    )
+    advice = "declare its range by a Literal, an enum, Annotated bounds or the game's ranges()"
+    if field.members:
+        advice = f'list its fields, such as "{field.path}.{next(iter(field.members))}"'
+    raise InputError(f'an agent cannot write "{field.path}", which takes {field.summary}: {advice}')
 
 
 def _bounds(field: StateField) -> tuple[float, float]:

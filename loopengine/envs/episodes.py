@@ -1,5 +1,6 @@
 """A scene that agents step through, under the virtual clock. Both adapters are thin layers over it."""
 
+import contextlib
 import functools
 import logging
 from collections.abc import Mapping, Sequence
@@ -38,6 +39,10 @@ def playable_slots(scene: Scene) -> list[str]:
     return [name for name, spec in scene.brains.items() if spec.slot.actuators] or list(scene.brains)
 
 
+class _OptionalInt(int):
+    """A vector environment starts an integer array for a plain int, and then fails on another game's None."""
+
+
 class Episodes:
     """Agents sit in `places`: slots, or single elements of a slot with `each`, written `SLOT.KEY`.
 
@@ -58,6 +63,10 @@ class Episodes:
         self._engine: Engine | None = None
         self._camera: Any = None
         self.over = self.truncated = False
+        self._optional: set[str] = set()
+        # A result may well divide by the ticks played.
+        with contextlib.suppress(Exception):
+            self._optional = {name for name, value in self.world.result().items() if value is None}
         if not self._env.reward:
             logging.getLogger("loopengine").warning("the scene has no env.reward, so every reward is 0")
 
@@ -67,13 +76,15 @@ class Episodes:
             slots = {name.partition(".")[0] for name in self.seats}
             makers = {slot: functools.partial(self._fill, slot) for slot in slots}
             engine = build_engine(self.scene, virtual=True, makers=makers, world=self.world)
+            shared = [slot for slot in engine.slots.values() if isinstance(slot, SharedSlot)]
+            engine.listeners += [slot.follow_elements for slot in shared]
             engine.start()
             self._engine = engine
         self._engine.reset(seed)
         self._seated = [seat for seat in self.seats.values() if seat.present]
         self.over, self.truncated = self.world.over, False
         due = [seat.is_due(self.world.game.state, 0) for seat in self._seated]
-        if not any(due):
+        if due and not any(due):
             self.play()
 
     def play(self) -> None:
@@ -101,6 +112,17 @@ class Episodes:
     def leave(self, seat: Seat) -> None:
         """An agent whose element has gone takes no more part in this episode."""
         self._seated.remove(seat)
+
+    @property
+    def steps_a_second(self) -> float:
+        """In game time, for videos. With a trigger other than `every`, it is the most there can be."""
+        return self.scene.tick_rate / min(seat.trigger.every or 1 for seat in self.seats.values())
+
+    def result(self) -> dict[str, Any]:
+        return {
+            name: _OptionalInt(value) if name in self._optional and type(value) is int else value
+            for name, value in self.world.result().items()
+        }
 
     def render(self) -> Any:
         if self._render_mode is None:

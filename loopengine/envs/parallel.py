@@ -42,7 +42,7 @@ class ParallelSceneEnv(ParallelEnv, EzPickle):  # type: ignore[misc]
         self.possible_agents = list(self._seats)
         self.agents: list[str] = []
         self.render_mode = render_mode
-        self.metadata = {**self.metadata, "render_fps": loaded.tick_rate}
+        self.metadata = {**self.metadata, "render_fps": self._episodes.steps_a_second}
         self._random, _ = seeding.np_random()
 
     def observation_space(self, agent: str) -> Space[Any]:
@@ -75,7 +75,7 @@ class ParallelSceneEnv(ParallelEnv, EzPickle):  # type: ignore[misc]
         self.agents = [name for name in seats if not (terminated[name] or episodes.truncated)]
         infos: ByAgent = {name: {} for name in seats}
         for name in seats.keys() - set(self.agents):
-            infos[name]["result"] = self.world.result()
+            infos[name]["result"] = episodes.result()
             episodes.leave(seats[name])
         return (
             {name: seat.observation() for name, seat in seats.items()},

@@ -1,11 +1,13 @@
 """An agent's place in a slot."""
 
+import copy
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ..core.actuators import Checked
 from ..core.errors import InputError
+from ..core.moves import moves
 from ..core.paths import StatePath, keys_of
 from ..core.sensors import field_at
 from ..loop.slots import BrainSlot, Slot
@@ -23,61 +25,69 @@ class Seat(Slot):
     def __init__(
         self, spec: SlotSpec, world: World, env: EnvSettings, reward: Mapping[str, float], key: Any = None
     ) -> None:
-        self._spec, self._world, self._key = spec, world, key
-        self._wiring = wiring = Wiring(spec, world, key)
-        self.name = wiring.name
-        slot, state, ranges = spec.slot, world.game.state, world.game.ranges()
+        self._spec, self._world, self._weights = spec, world, reward
+        self.first_key = key
+        self._wire(key)
+        slot, wiring = spec.slot, self.wiring
+        self.name, self.trigger = wiring.name, slot.trigger
         self._observations = Observations(
-            [sensor.model_copy(update={"path": self._wiring.expand(sensor.path)}) for sensor in slot.sensors],
+            [sensor.model_copy(update={"path": wiring.expand(sensor.path)}) for sensor in slot.sensors],
             wiring.sensors.fields,
-            state,
-            ranges,
+            world.game.state,
+            world.game.ranges(),
             env.lengths,
             by_name=env.observation == "dict",
         )
         self._actions = Actions(wiring.actuators)
         self.observation_space, self.action_space = self._observations.space, self._actions.space
-        self._terms = [(self._number(state, path).peek, weight) for path, weight in reward.items()]
-        self._each = StatePath(state, slot.each).peek if slot.each else None
-        self._always, self._latency = (
-            slot.trigger.every == 1 or bool(slot.trigger.no_plan),
-            slot.latency_ticks,
-        )
+        self._always = slot.trigger.every == 1 or bool(slot.trigger.no_plan)
+        self._latency = slot.latency_ticks
         self._remembers = wiring.sensors.sampled or any(sensor.static for sensor in slot.sensors)
-        self._on_the_way: deque[tuple[int, Checked, Any]] = deque()
+        self._on_the_way: deque[tuple[int, Any, Checked, Any]] = deque()
+        """The tick on which each lands, the action, its decision, and what `valid_while` read at the time."""
+        self.present = True
+        """False once its element has gone."""
 
     def reset(self) -> None:
-        if self._remembers and self.present:
-            self._wiring = Wiring(self._spec, self._world, self._key)
         self._on_the_way.clear()
-        self._wiring.last = NEVER
+        if self.present and (self._remembers or self.key != self.first_key):
+            self.move(self.first_key)
+        self.wiring.last = NEVER
         self._worth = [read(self._world.game.state) for read, _ in self._terms]
 
-    @property
-    def present(self) -> bool:
-        """False once its element has gone."""
-        return self._each is None or self._key in keys_of(self._each(self._world.game.state) or ())
+    def move(self, key: Any) -> None:
+        """Go with its element to another index. Its sensors' windows begin afresh."""
+        last = self.wiring.last
+        self._wire(key)
+        self.wiring.last = last
+        self._actions.rewire(self.wiring.actuators)
+        decode, state = self._actions.decode, self._world.game.state
+        self._on_the_way = deque(
+            (tick, action, decode(state, action), before) for tick, action, _, before in self._on_the_way
+        )
 
     def is_due(self, state: Any, tick: int) -> bool:
         """Whether the trigger fires. Call it once before each tick, since it also feeds the sensors' windows."""
-        wiring = self._wiring
+        wiring = self.wiring
         if wiring.sensors.sampled:
             wiring.sensors.sample(state, tick)
         return not self.present or self._always or wiring.fires(state, tick)
 
     def act(self, action: Any) -> None:
-        state, unchanged = self._world.game.state, self._wiring.unchanged
-        decision = self._actions.decode(state, action)
-        self._on_the_way.append((self._world.tick + self._latency, decision, unchanged and unchanged(state)))
+        state, unchanged = self._world.game.state, self.wiring.unchanged
+        decision, before = self._actions.decode(state, action), unchanged and unchanged(state)
+        # The caller may fill the same array with its next action.
+        kept = None if self.key is None else copy.deepcopy(action)
+        self._on_the_way.append((self._world.tick + self._latency, kept, decision, before))
 
     def gather(self, state: Any, tick: int, decisions: dict[str, Checked]) -> None:
         while self._on_the_way and self._on_the_way[0][0] <= tick:
-            _, decision, before = self._on_the_way.popleft()
-            if self._wiring.holds(state, before):
-                decisions[self.name] = decision
+            _, _, decision, before = self._on_the_way.popleft()
+            if self.wiring.holds(state, before):
+                decisions[self.wiring.name] = decision
 
     def observation(self) -> Any:
-        return self._observations.encode(self._wiring.sensors.read(self._world.game.state, self._world.tick))
+        return self._observations.encode(self.wiring.sensors.read(self._world.game.state, self._world.tick))
 
     def reward(self) -> float:
         """What it has earned since it was last asked."""
@@ -90,12 +100,18 @@ class Seat(Slot):
                     earned += weight * (float(now) - float(before))
         return earned
 
-    def _number(self, state: Any, text: str) -> StatePath:
-        path = StatePath(state, self._wiring.expand(text))
-        field = field_at(path, {})
-        if "*" in path.parts or field.kind not in (int, float, bool):
+    def _wire(self, key: Any) -> None:
+        self.key, self.wiring = key, Wiring(self._spec, self._world, key)
+        self._terms = [(self._reader(path), weight) for path, weight in self._weights.items()]
+
+    def _reader(self, text: str) -> Callable[[Any], Any]:
+        path = StatePath(self._world.game.state, self.wiring.expand(text))
+        if "*" in path.parts or field_at(path, {}).kind not in (int, float, bool):
             raise InputError(f'env.reward needs one number at each path, and "{path.text}" is not one')
-        return path
+        if "{key}" not in text:
+            return path.peek
+        # Once its element has gone, the path may lead to a neighbour.
+        return lambda state: path.peek(state) if self.present else None
 
 
 class SharedSlot(BrainSlot):
@@ -103,15 +119,41 @@ class SharedSlot(BrainSlot):
 
     def __init__(self, spec: SlotSpec, world: World, mode: Mode, seats: Sequence[Seat]) -> None:
         super().__init__(spec, world, mode)
-        self._seats = seats
+        assert spec.slot.each
+        self._seats, self._game, self._each_of = (
+            seats,
+            world.game,
+            StatePath(world.game.state, spec.slot.each),
+        )
+        self._seen: list[Any] = []
 
     def gather(self, state: Any, tick: int, decisions: dict[str, Checked]) -> None:
         super().gather(state, tick, decisions)
         for seat in self._seats:
-            decisions.pop(seat.name, None)
-            seat.gather(state, tick, decisions)
+            if seat.present:
+                decisions.pop(seat.wiring.name, None)
+                seat.gather(state, tick, decisions)
 
     def reset(self) -> None:
         super().reset()
+        self._seen = []
+        keys, _ = self._look()
         for seat in self._seats:
+            seat.present = seat.first_key in keys
             seat.reset()
+
+    def follow_elements(self, *_: object) -> None:
+        """After a tick, keep each agent with its element, even in a list that has closed a gap."""
+        keys, moved = self._look()
+        for seat in self._seats:
+            key = moved.get(seat.key, seat.key)
+            seat.present = seat.present and key in keys
+            if seat.present and key != seat.key:
+                seat.move(key)
+
+    def _look(self) -> tuple[set[Any], dict[int, int | None]]:
+        """The collection's keys, and how its elements have moved since the last look."""
+        collection = self._each_of.peek(self._game.state)
+        collection = () if collection is None else collection
+        before, self._seen = self._seen, [] if isinstance(collection, Mapping) else list(collection)
+        return set(keys_of(collection)), moves(before, self._seen)

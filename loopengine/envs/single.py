@@ -39,7 +39,7 @@ class SceneEnv(gymnasium.Env[Any, Any], EzPickle):
         """The game and its state, for wrappers that need more than the observation."""
         self.observation_space, self.action_space = self._seat.observation_space, self._seat.action_space
         self.render_mode = render_mode
-        self.metadata = {**self.metadata, "render_fps": loaded.tick_rate}
+        self.metadata = {**self.metadata, "render_fps": self._episodes.steps_a_second}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -55,7 +55,7 @@ class SceneEnv(gymnasium.Env[Any, Any], EzPickle):
             seat.act(action)
             episodes.play()
         terminated, truncated = episodes.over or not seat.present, episodes.truncated
-        info = {"result": self.world.result()} if terminated or truncated else {}
+        info = {"result": episodes.result()} if terminated or truncated else {}
         return seat.observation(), seat.reward(), terminated, truncated, info
 
     def render(self) -> Any:

@@ -113,6 +113,7 @@ def test_an_episode_is_truncated_at_max_ticks_even_within_a_step():
     env.reset(seed=0)
     rewards, terminated, truncated, _ = play_out(env, STAY)
     assert (len(rewards), terminated, truncated, env.unwrapped.world.tick) == (3, False, True, 10)
+    assert env.metadata["render_fps"] == 50 / 4
 
 
 def test_frames_show_the_game_move():

@@ -4,6 +4,7 @@ import enum
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, NamedTuple
 
+import gymnasium
 import numpy
 import pytest
 from gymnasium import spaces
@@ -146,6 +147,11 @@ def test_any_sampled_action_is_taken(seed):
     assert [env.step(env.action_space.sample())[1] for _ in range(5)] == [1] * 5
 
 
+def test_an_object_is_written_by_its_fields():
+    with pytest.raises(InputError, match=r'such as "sheep\.ann\.x"'):
+        farm(actuators=["sheep.ann"])
+
+
 def test_nan_is_refused():
     with pytest.raises(RefusedError):
         farm(actuators=["feed"]).step([float("nan")])
@@ -182,3 +188,58 @@ def test_one_element_can_be_the_agent_while_the_others_keep_their_brains():
         places.add(env.world.game.state.sheep.get("ann", Sheep()).x)
     assert len(places) > 1
     assert [env.step(2)[2] for _ in range(2)] == [False, True]
+
+
+@dataclass
+class Queue:
+    sheep: list[Sheep]
+    winner: int | None = None
+
+
+class Queueing(Game):
+    """The first sheep leaves at 12, and the others move up."""
+
+    def reset(self, seed):
+        self.state, self.seed = Queue([Sheep(10), Sheep(20), Sheep(30)]), seed
+
+    def step(self, dt):
+        for sheep in self.state.sheep:
+            sheep.x += sheep.step
+        self.state.sheep = [sheep for sheep in self.state.sheep if sheep.x != 12]
+        self.state.winner = None if self.seed % 2 else 7
+
+    def result(self):
+        return {"winner": self.state.winner}
+
+
+def queue(brain="idle"):
+    return flock(brain) | {"game": {"type": Queueing}}
+
+
+def test_an_agent_stays_with_its_element_when_a_list_closes_a_gap():
+    env = ParallelSceneEnv(queue(), latency_ticks=1)
+    actions = {"flock.0": 2, "flock.1": 0, "flock.2": 2}
+    for _ in range(2):
+        assert env.reset(seed=0)[0] == {"flock.0": [10], "flock.1": [20], "flock.2": [30]}
+        _, rewards, terminated, _, _ = [env.step(actions) for _ in range(3)][-1]
+        assert rewards == {"flock.0": 0, "flock.1": -2, "flock.2": 2}
+        assert terminated == {"flock.0": True, "flock.1": False, "flock.2": False}
+        assert env.step(actions)[0] == {"flock.1": [17], "flock.2": [33]}
+
+
+def test_an_element_that_moves_to_the_index_of_a_finished_agent_keeps_its_brain():
+    env = ParallelSceneEnv(queue("random"), ["flock.0", "flock.2"])
+    env.reset(seed=0)
+    steps = set()
+    for _ in range(8):
+        env.step({"flock.0": 2, "flock.2": 1})
+        if env.agents == ["flock.2"]:
+            steps.add(env.world.game.state.sheep[0].step)
+    assert len(steps) > 1
+    assert env.world.game.state.sheep[-1].x == 30
+
+
+def test_a_vector_environment_takes_a_result_that_is_none_in_some_games():
+    envs = gymnasium.vector.SyncVectorEnv([lambda: SceneEnv(queue(), max_ticks=1)] * 2)
+    envs.reset(seed=0)
+    assert envs.step(numpy.array([1, 1]))[4]["result"]["winner"].tolist() == [7, None]
