@@ -4,11 +4,12 @@ Ten whole matches of `pong-net` between bots (seeds 1 to 10) under the virtual c
 30 ms of jitter either way and 20% independent loss in each direction. The baseline is the same link with no
 rewinding. A key release is lost if the server's final world holds a key on a tick for which the player's
 client had released it. The answer to a key is the number of ticks until the client draws its paddle moved.
+Traffic, with IP and UDP headers, is that of `pong-reported` on the same link, whose players write on every tick.
 """
 
 from figures import Figure, main
 
-from loopengine import load_scene
+from loopengine import load_scene, run
 from loopengine.loop.spec import Mode
 from loopengine.net.client.presenting import Presenter
 from loopengine.net.local.match import LocalMatch
@@ -68,11 +69,22 @@ def ticks_to_answer(delay_ms: int) -> int:
     return 100
 
 
+def traffic() -> dict[str, float]:
+    """The busier client's kB a second, by direction."""
+    brains = dict.fromkeys(("left", "right"), "bot-reporting")
+    report = run(
+        "pong-reported", view="none", fast=True, ticks=1500, seed=1, brain=brains, set={"net.link": BAD}
+    )
+    rates = [client["bytes_a_second"] for client in report["clients"].values()]
+    return {way: max(rate[way] for rate in rates) / 1000 for way in ("up", "down")}
+
+
 def measure() -> list[Figure]:
     ours, plain = ([play(seed, *how) for seed in SEEDS] for how in ((200, None), (0, 1500)))
     total, baseline = ({key: sum(one[key] for one in runs) for key in runs[0]} for runs in (ours, plain))
     share, without = (counts["substituted"] / counts["inputs"] for counts in (total, baseline))
     answers = [ticks_to_answer(delay) for delay in (0, 75, 250, 1000)]
+    rates = traffic()
     return [
         Figure(
             f"Inputs substituted, of {total['inputs']:,}",
@@ -95,6 +107,12 @@ def measure() -> list[Figure]:
             ", ".join(map(str, answers)),
             target="1",
             met=set(answers) == {1},
+        ),
+        Figure(
+            "Traffic of a client that reports its position",
+            f"{rates['up']:.1f} kB/s up, {rates['down']:.1f} down",
+            target="under 8",
+            met=max(rates.values()) < 8,
         ),
     ]
 
