@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import pymunk
 
+from loopengine import RunError
+
 from .state import (
     BALL_LIMIT_Y,
     BALL_RADIUS,
@@ -27,6 +29,8 @@ from .state import (
 
 STEEPEST_SLOPE = 1.2
 """Of an aimed bounce off a paddle's very end: about 50 degrees."""
+MAX_CONTACTS = 10_000
+"""In one tick. The fastest ball at the slowest tick rate has some hundreds; a forged recording may ask for more."""
 _REACH = PADDLE_HEIGHT / 2 + BALL_RADIUS
 _FACE_X = PADDLE_X - PADDLE_WIDTH / 2
 
@@ -59,7 +63,7 @@ def fly(state: State, dt: float, bounce: Bounce) -> None:
     """Move the ball through one tick, contact by contact. The paddles are already at the tick's end."""
     position, velocity = state.ball.position, state.ball.velocity
     remaining, grazed = dt, False
-    while True:
+    for _ in range(MAX_CONTACTS):
         x, y, vx, vy = position.x, position.y, velocity.x, velocity.y
         paddle = state.right if vx > 0 else state.left
         paddle_vy = paddle.velocity.y
@@ -86,6 +90,7 @@ def fly(state: State, dt: float, bounce: Bounce) -> None:
             state.wall = Wall.TOP if vy > 0 else Wall.BOTTOM
         else:
             return
+    raise RunError(f"the ball is too fast to follow: its velocity is ({velocity.x:g}, {velocity.y:g})")
 
 
 def _send_back(paddle: Paddle, velocity: Vector, offset: float, bounce: Bounce) -> None:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loopengine import Line, Rng, Text
+from loopengine import Line, Rng, RunError, Text
 from loopengine.core.paths import StatePath
 from loopengine.core.sensors import field_at
 from loopengine.games.pong.game import Pong
@@ -209,3 +209,10 @@ def test_the_ray_is_drawn_on_request_and_ends_at_the_arrival_point():
     ray = [shape for shape in game.draw().shapes if isinstance(shape, Line)]
     assert len(ray) == 2
     assert (abs(ray[-1].to_x), ray[-1].to_y) == pytest.approx((CONTACT_X, game.state.ball.arrival))
+
+
+def test_a_ball_too_fast_to_follow_fails_the_tick_and_does_not_hang_it():
+    game = started(serve_delay=0)
+    game.state.ball.velocity = Vector(0.0, 1e9)
+    with pytest.raises(RunError, match="too fast"):
+        game.step(DT)
