@@ -14,7 +14,7 @@ from ..core.errors import InputError
 from . import options
 
 if TYPE_CHECKING:
-    from ..measure.evaluation import Progress
+    from ..measure.evaluation.games import Progress
     from ..measure.jobs import Runner
 
 WorkersOption = Annotated[

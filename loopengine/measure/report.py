@@ -52,6 +52,11 @@ def plain(label: object) -> str:
     return f" {text}" if text.startswith("_") else text
 
 
+def encodable(text: str) -> str:
+    """Text that UTF-8 can hold. Some file names cannot, such as those from an old zip archive."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
 def print_table(table: Table) -> None:
     import rich.box
     import rich.console
@@ -59,13 +64,13 @@ def print_table(table: Table) -> None:
 
     grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, name in enumerate(table.header):
-        grid.add_column(_printable(name), justify="right" if index else "left", overflow="fold")
+        grid.add_column(printable(name), justify="right" if index else "left", overflow="fold")
     for row in table.rows:
-        grid.add_row(*map(_printable, row))
+        grid.add_row(*map(printable, row))
     console = rich.console.Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 200
-    console.print(_printable(table.title), style="bold")
+    console.print(printable(table.title), style="bold")
     console.print(grid)
     console.print(f"{table.note}\n" if table.note else "", style="dim")
 
@@ -105,10 +110,10 @@ def _section(section: Table | Plot | str) -> str:
 
 
 def _row(tag: str, cells: Sequence[object]) -> str:
-    return "<tr>{}</tr>".format("".join(f"<{tag}>{escape(_printable(cell))}</{tag}>" for cell in cells))
+    return "<tr>{}</tr>".format("".join(f"<{tag}>{escape(printable(cell))}</{tag}>" for cell in cells))
 
 
-def _printable(cell: object) -> str:
+def printable(cell: object) -> str:
     return "" if cell is None else "".join(c if c.isprintable() else " " for c in str(cell))
 
 

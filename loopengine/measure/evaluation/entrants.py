@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from ...core.errors import InputError
 from ...scene.document import Origin, plain, read_text
+from ..report import encodable
 
 MAX_ENTRANTS = 1000
 MAX_GAMES = 200_000
@@ -96,7 +97,8 @@ def _pair(text: str, option: str, form: str) -> tuple[str, str]:
 
 
 def _brain(slot: str, name: str) -> Choice:
-    return Choice(f"brains.{slot}", name, name, brain=(f"{slot}={name}",), is_file=_is_file(name))
+    label = encodable(name)
+    return Choice(f"brains.{slot}", label, label, brain=(f"{slot}={name}",), is_file=_is_file(name))
 
 
 def _choices(key: str, values: str, source: str) -> list[Choice]:
@@ -108,12 +110,12 @@ def _choices(key: str, values: str, source: str) -> list[Choice]:
         files = _files(item, source)
         for text in files or _numbers(item, source, MAX_ENTRANTS) or [item]:
             value = text if files else plain(read_text(text, Origin(source, Path.cwd())))
-            label = value if isinstance(value, str) else text
             if slot and isinstance(value, str):
                 choices.append(_brain(slot[1], value))
                 continue
-            written = json.dumps(text, ensure_ascii=False) if files else text
+            written = encodable(json.dumps(text, ensure_ascii=False)) if files else text
             named = _is_file(value) or (isinstance(value, list) and any(map(_is_file, value)))
+            value, label = (encodable(value),) * 2 if isinstance(value, str) else (value, text)
             choices.append(Choice(key, value, label, (f"{key}={written}",), is_file=named))
     return choices
 

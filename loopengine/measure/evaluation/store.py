@@ -39,7 +39,10 @@ _HEADER = _Header("loopengine eval", VERSION)
 
 
 class Store:
-    """With no folder it keeps nothing. Lines are only ever added, so no game that was played is lost."""
+    """With no folder it keeps nothing. Lines are only ever added, so no game that was played is lost.
+
+    It writes only inside its `with` block.
+    """
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
@@ -63,7 +66,7 @@ class Store:
         found = self._games.get((key, seed))
         return msgspec.to_builtins(found) if found else None
 
-    def open(self) -> None:
+    def __enter__(self) -> None:
         if self._folder is not None:
             try:
                 self._folder.mkdir(parents=True, exist_ok=True)
@@ -72,14 +75,13 @@ class Store:
             except OSError as error:
                 raise InputError(f"cannot write to {self._folder}: {error.strerror}") from None
 
-    def add(self, entrant: str, seed: int, key: str, game: dict[str, Any] | None, reason: str | None) -> None:
+    def add(self, entrant: str, seed: int, key: str, game: dict[str, Any] | None, reason: str) -> None:
         if self._file:
-            line = {"entrant": entrant, "seed": seed, "key": key} | (
-                {"game": game} if game else {"reason": reason}
-            )
+            ending = {"game": game} if game else {"reason": reason}
+            line = {"entrant": entrant, "seed": seed, "key": key} | ending
             self._file.write(msgspec.json.encode(line) + b"\n")
 
-    def close(self) -> None:
+    def __exit__(self, *_: object) -> None:
         if self._file:
             self._file.close()
 

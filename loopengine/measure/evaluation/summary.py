@@ -64,10 +64,10 @@ def _row(entrant: Entrant, runs: Sequence[Run], games: Mapping[int, Mapping[str,
 
 
 def _rank(rows: list[dict[str, Any]], field: str, lowest: bool) -> None:
-    """An entrant with a failed game gets no rank: its mean would leave out the games that it found hard."""
+    """A game that failed or gave no such number costs the rank: the mean would leave out the hard games."""
 
     def order(row: dict[str, Any]) -> float:
-        if row["status"] != "ok" or field not in row["means"]:
+        if row["status"] != "ok" or row["means"].get(field, {}).get("n") != row["games"]:
             return math.inf
         return float(row["means"][field]["mean"]) * (1 if lowest else -1)
 

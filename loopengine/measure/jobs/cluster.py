@@ -2,19 +2,23 @@
 
 import logging
 import threading
+import warnings
 from concurrent.futures import CancelledError
 from importlib import metadata
 from time import perf_counter
 from typing import Any
 
 from ...core.errors import InputError, RunError, explain
-from . import Runner
-from .bundles import Bundle, Parcel
-from .processes import Outcome, Processes, Task
+from .bundles import Bundle
+from .parcels import Parcel
+from .processes import Processes
+from .runner import Runner
+from .task import Outcome, Task
 
 CONNECT_SECONDS = 10
 NO_WORKER_SECONDS = 120
 _IDLE_SECONDS = 5
+_SMALL_BYTES = 1 << 20
 _log = logging.getLogger("loopengine")
 _processes = Processes()
 """On a Dask worker: shared by its threads, and by the jobs that follow each other there."""
@@ -49,27 +53,33 @@ class Cluster(Runner):
         self._staffed = perf_counter()
         self._counted = 0.0
         self._warned = False
-        self._waited()
+        self._count_workers()
 
     def close(self) -> None:
         # The scheduler cancels a client's tasks when it leaves.
-        self._pending.clear()
         self._client.close(timeout=2)
 
     def _submit(self, task: Task) -> Any:
-        parcel = None
         try:
-            if task.bundle and (parcel := self._parcels.get(task.bundle)) is None:
-                # A task's result, unlike scattered data, is made again when the worker that held it dies.
-                parcel = self._parcels[task.bundle] = self._client.submit(
-                    _keep, Parcel.of(task.bundle), pure=False
-                )
+            if task.bundle and task.bundle not in self._parcels:
+                self._parcels[task.bundle] = self._share(Parcel(task.bundle))
+            parcel = task.bundle and self._parcels[task.bundle]
             sealed = _Sealed(task._replace(bundle=None))
             return self._client.submit(_do, sealed, parcel, metadata.version("loopengine"), pure=False)
         except InputError:
             raise
         except Exception as error:
             raise self._lost(error) from None
+
+    def _share(self, parcel: Parcel) -> Any:
+        """What to hand to each task that needs the parcel."""
+        # Dask sends a task to a worker that holds its inputs, even while others are idle.
+        if parcel.size < _SMALL_BYTES:
+            return parcel
+        # A task's result, unlike scattered data, is made again when the worker that held it dies.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(_keep, parcel, pure=False)
 
     def _outcome(self, future: Any) -> Outcome:
         from distributed import KilledWorker
@@ -84,7 +94,7 @@ class Cluster(Runner):
             raise RunError(f"a Dask worker cannot play; is loopengine installed there? {error}") from None
         return outcome
 
-    def _waited(self) -> None:
+    def _count_workers(self) -> None:
         if (now := perf_counter()) - self._counted < 1:
             return
         try:
@@ -101,7 +111,8 @@ class Cluster(Runner):
             _log.warning("the scheduler at %s has no worker; waiting for one", self._address)
 
     def _lost(self, error: BaseException) -> RunError:
-        return RunError(f"lost the Dask scheduler at {self._address} ({explain(error).splitlines()[0]})")
+        cause = "" if isinstance(error, CancelledError) else f" ({explain(error).splitlines()[0]})"
+        return RunError(f"lost the Dask scheduler at {self._address}{cause}")
 
 
 class _Sealed:
@@ -135,9 +146,9 @@ def _do(sealed: _Sealed, parcel: Parcel | None, version: str) -> Outcome:
     try:
         if parcel is None:
             return _processes.do(sealed.task, wanted)
-        with parcel.unpacked(worker.local_directory) as (bundle, root):
-            outcome = _processes.do(sealed.task._replace(bundle=bundle), wanted)
-        return outcome._replace(error=outcome.error and outcome.error.replace(root, ""))
+        with parcel.unpacked(sealed.task, worker.local_directory) as (task, root):
+            outcome = _processes.do(task, wanted)
+        return outcome._replace(error=outcome.error and outcome.error.replace(str(root), ""))
     finally:
         timer = threading.Timer(_IDLE_SECONDS, tidy)
         timer.daemon = True

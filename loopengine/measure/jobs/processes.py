@@ -1,116 +1,22 @@
-"""One job in a process that can be killed, so that whatever the job does, it fails alone."""
+"""Each task in a process that can be killed, so that whatever the task does, it fails alone."""
 
-import sys
 import threading
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Literal
 
-from ...core.brain import Brain, Context
-from ...core.errors import InputError, RunError, explain
+from ...core.brain import Context
 from ...core.settings import Settings
-from ...loop import modules
 from ...loop.executors import STARTUP_SECONDS, Executor
 from ...loop.hosting import Blueprint
-from ...loop.playback import Stop
 from ...loop.spec import Limits
-from .bundles import STARTING_MB, Bundle, own_modules
+from .task import POLL_SECONDS, Doer, Outcome, Status, Task
 
-_POLL_SECONDS = 0.2
+_OWN_MB = 512
+"""What a process may hold beside its brains."""
 _GRACE_SECONDS = 2.0
 """Lets a brain's own executor be the first to say that it hung."""
-
-
-class Outcome(NamedTuple):
-    value: Any = None
-    error: str | None = None
-    bad_input: bool = False
-
-    def result(self) -> Any:
-        """The value, or else the error, raised."""
-        if self.error is not None:
-            raise (InputError if self.bad_input else RunError)(self.error)
-        return self.value
-
-
-class Task(NamedTuple):
-    """A job as a process takes it."""
-
-    function: Callable[..., Any]
-    bundle: Bundle | None
-    arguments: Sequence[Any]
-    watched: bool
-
-
-class Pulse(Stop):
-    """Hand it to a playback, which asks it once a tick whether to stop: so it can count the ticks."""
-
-    def __init__(self, tick_seconds: float) -> None:
-        self.beats = 0
-        self.allowed = max(tick_seconds, STARTUP_SECONDS)
-        """The seconds that may pass with no beat."""
-        self.news, self.noticed = threading.Event(), threading.Event()
-        self._tick_seconds, self._requested = tick_seconds, False
-
-    @property
-    def requested(self) -> bool:
-        self.beats += 1
-        if self.beats == 1:
-            self.allow(self._tick_seconds)
-        return self._requested
-
-    @requested.setter
-    def requested(self, requested: bool) -> None:
-        self._requested = requested
-
-    def allow(self, seconds: float) -> None:
-        """It waits until the parent knows, since what runs next may never let go of the GIL."""
-        if seconds != self.allowed:
-            self.noticed.clear()
-            self.allowed = seconds
-            self.news.set()
-            self.noticed.wait()
-
-
-class _Doer(Brain):
-    """The inside of the process. As a brain it gets the engine's worker, which never outlives its parent."""
-
-    def begin(self, task: Task) -> tuple[int, float, Outcome | None]:
-        self._pulse = Pulse(task.bundle.seconds if task.bundle else 0)
-        self._outcome: Outcome | None = None
-        threading.Thread(target=self._do, args=(task,), daemon=True).start()
-        return self.poll(None)
-
-    def poll(self, allowed: float | None) -> tuple[int, float, Outcome | None]:
-        """`allowed` is what the parent has last heard."""
-        pulse = self._pulse
-        if allowed == pulse.allowed:
-            pulse.noticed.set()
-        pulse.news.wait(_POLL_SECONDS)
-        pulse.news.clear()
-        return pulse.beats, pulse.allowed, self._outcome
-
-    def _do(self, task: Task) -> None:
-        path, files, loaded = list(sys.path), dict(modules.FILES), set(sys.modules)
-        try:
-            scene = [task.bundle.load()] if task.bundle else []
-            options = {"pulse": self._pulse} if task.watched else {}
-            outcome = Outcome(task.function(*scene, *task.arguments, **options))
-        except BaseException as error:
-            outcome = Outcome(None, explain(error), isinstance(error, InputError))
-        # The next job imports the user's code afresh: it may be another entrant's, under the same names.
-        added = [Path(folder) for folder in sys.path if folder not in path]
-        folders = [Path.cwd(), *added, *(Path(file).parent for file in modules.FILES.values())]
-        for name in own_modules(folders).keys() - loaded:
-            del sys.modules[name]
-        for name in modules.FILES.keys() - files:
-            del modules.FILES[name]
-        for folder in added:
-            sys.path_importer_cache.pop(str(folder), None)
-        sys.path[:] = path
-        self._outcome = outcome
-        self._pulse.news.set()
+_Health = Literal["fit", "doubtful", "dead"]
 
 
 class Processes:
@@ -122,52 +28,67 @@ class Processes:
 
     def do(self, task: Task, wanted: Callable[[int], bool]) -> Outcome:
         """`wanted` is told the ticks played so far, a few times a second. If it says no, the task is killed."""
-        memory_mb = task.bundle.memory_mb if task.bundle else Limits().memory_mb + STARTING_MB
-        executor = self._take(memory_mb)
-        outcome, sound = _watch(executor, task, wanted)
-        if sound:
-            with self._lock:
-                self._idle.append((memory_mb, executor))
-        else:
-            executor.close()
-        return outcome
+        memory_mb = task.bundle.memory_mb if task.bundle else Limits().memory_mb
+        used = self._take_idle(memory_mb)
+        while True:
+            process = used or _start(memory_mb)
+            outcome, health = _watch(process, task, wanted, memory_mb)
+            if health == "fit":
+                with self._lock:
+                    self._idle.append((memory_mb, process))
+                return outcome
+            process.close(patience=0)
+            # A used process may have died of what earlier tasks left in it, so a new one has the last word.
+            if not (used and health == "dead"):
+                return outcome
+            used = None
 
     def close(self) -> None:
         """End the processes that are idle."""
         with self._lock:
             idle, self._idle = self._idle, []
         for wait in (False, True):
-            for _, executor in idle:
-                executor.close(wait)
+            for _, process in idle:
+                process.close(wait=wait)
 
-    def _take(self, memory_mb: int) -> Executor:
+    def _take_idle(self, memory_mb: int) -> Executor | None:
         with self._lock:
-            size, executor = self._idle.pop() if self._idle else (0, None)
-        if executor and size == memory_mb:
-            return executor
-        if executor:
-            executor.close()
-        executor = Executor("process", Limits(seconds=86_400, memory_mb=memory_mb))
-        executor.submit("job", "open", Blueprint(_Doer, Settings(), Context(), 0, False, None))
-        return executor
+            size, process = self._idle.pop() if self._idle else (memory_mb, None)
+        if process and size != memory_mb:
+            process.close()
+            return None
+        return process
 
 
-def _watch(executor: Executor, task: Task, wanted: Callable[[int], bool]) -> tuple[Outcome, bool]:
-    """The outcome, and whether the process is fit for another task."""
-    call, beats, allowed, moved = executor.submit("job", "begin", task), 0, STARTUP_SECONDS, perf_counter()
-    while wanted(beats):
-        if reply := call.wait(_POLL_SECONDS):
-            if reply.fault:
-                return Outcome(error=reply.cause), False
-            *signs, outcome = reply.value
-            if outcome:
-                # A thread of a failed job may still be spinning.
-                return outcome, outcome.error is None or outcome.bad_input
-            if signs != [beats, allowed]:
-                (beats, allowed), moved = signs, perf_counter()
-            call = executor.submit("job", "poll", allowed)
-        if task.watched and perf_counter() - moved > allowed + _GRACE_SECONDS:
+def _start(memory_mb: int) -> Executor:
+    process = Executor("process", Limits(seconds=86_400, memory_mb=memory_mb + _OWN_MB))
+    process.submit("job", "open", Blueprint(Doer, Settings(), Context(), 0, False, None))
+    return process
+
+
+def _watch(
+    process: Executor, task: Task, wanted: Callable[[int], bool], memory_mb: int
+) -> tuple[Outcome, _Health]:
+    call, status, still = process.submit("job", "begin", task), Status(0, STARTUP_SECONDS), 0.0
+    while wanted(status.ticks):
+        began = perf_counter()
+        reply = call.wait(POLL_SECONDS)
+        # A longer wait means that this process stood still, as after Ctrl-Z, which is not the task's fault.
+        still += min(perf_counter() - began, 2 * POLL_SECONDS)
+        if reply and reply.fault == "memory":
+            return Outcome(error=f"it took over {memory_mb} MB of memory (limits.memory_mb)"), "dead"
+        if reply and reply.fault:
+            return Outcome(error=reply.cause), "dead"
+        if reply:
+            if outcome := reply.value.outcome:
+                # A thread of a failed task may still be spinning.
+                return outcome, "fit" if outcome.error is None or outcome.bad_input else "doubtful"
+            if reply.value != status:
+                status, still = reply.value, 0.0
+            call = process.submit("job", "poll", status.allowed)
+        if task.watched and still > status.allowed + _GRACE_SECONDS:
+            awaited = "tick" if status.ticks else "start"
             return Outcome(
-                error=f"it hung: no {'tick' if beats else 'start'} in {allowed:g} s (limits.seconds)"
-            ), False
-    return Outcome(error="it was stopped"), False
+                error=f"it hung: no {awaited} in {status.allowed:g} s (limits.seconds)"
+            ), "doubtful"
+    return Outcome(error="it was stopped"), "doubtful"

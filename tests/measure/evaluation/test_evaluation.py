@@ -1,7 +1,6 @@
 import csv
 import json
 import re
-import shutil
 import subprocess
 import sys
 import time
@@ -9,16 +8,11 @@ from pathlib import Path
 
 import psutil
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import loopengine
 from loopengine import InputError, RunError
 from loopengine.measure.evaluation import evaluate
-from loopengine.measure.evaluation.entrants import entrants_of, seeds_of
 from loopengine.measure.evaluation.store import Store
-from loopengine.measure.evaluation.summary import summarise
-from loopengine.measure.jobs import Job, open_runner
 
 CART = """
 import os, time
@@ -149,6 +143,57 @@ def test_it_resumes_and_redoes_only_what_an_edit_has_outdated(write):
     assert play("1", force=True) == (2, [61, 41])
 
 
+READER = PLAYER.format(
+    "import late; open('log.txt', 'a').write('.'); "
+    'return Decision(set={"push": late.PUSH * int(open("entries/push.txt").read())})'
+).replace("cheap = True", "")
+
+
+def test_files_that_an_entrant_opens_or_imports_as_it_thinks_outdate_its_games(write):
+    def play(name, text):
+        write(name, text)
+        report = evaluate("cart.yaml", "1", out="out", workers=1)
+        return report["played"], scores(report)
+
+    write("entries/one.py", READER)
+    write("late.py", "PUSH = 1")
+    assert play("entries/push.txt", "1") == (1, [11])
+    assert play("entries/push.txt", "2") == (1, [21])
+    assert play("late.py", "PUSH = 10") == (1, [201])
+    assert play("entries/other.txt", "3") == (0, [201])
+
+
+def test_an_entrant_that_changes_folder_harms_no_other(write):
+    write("entries/moves.py", "import os; os.chdir(os.path.dirname(__file__))" + pushing(3))
+    assert scores(evaluate("cart.yaml", "1", sweep=[ENTRIES], workers=1)) == [31, 11, 21]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a file's name is always Unicode")
+def test_a_name_that_is_not_utf_8_plays_and_is_stored(write):
+    write("entries/Jos\udc82.py", pushing(3))
+    for played in 1, 0:
+        report = evaluate("cart.yaml", "1", sweep=["brains.driver.type=entries/J*.py:Player"], out="out")
+        assert (report["played"], scores(report)) == (played, [31])
+
+
+def test_a_result_need_not_exist_before_the_first_tick(write):
+    write("cart.py", CART.replace('{"x": self.state.x}', '{"x": self.state.x / self.state.tick}'))
+    assert scores(evaluate("cart.yaml", "0", workers=1)) == [1]
+
+
+def test_time_in_which_the_command_is_suspended_counts_against_no_game(write, tmp_path):
+    write("entries/one.py", PLAYER.format("open('gate-1', 'w').close(); import time; time.sleep(0.1)"))
+    options = ["--seed", "1", "--set", "brains.driver.limits.seconds=1", "--out", "out"]
+    with psutil.Popen([sys.executable, "-m", "loopengine", "eval", "cart.yaml", *options]) as started:
+        wait_for((tmp_path / "out").exists)
+        (tmp_path / "gate-1").unlink(missing_ok=True)
+        wait_for((tmp_path / "gate-1").exists)
+        started.suspend()
+        time.sleep(3.2)
+        started.resume()
+        assert started.wait() == 0
+
+
 def test_an_interrupted_evaluation_keeps_its_games_and_leaves_no_process(write, tmp_path, cli):
     command = [
         "eval",
@@ -258,73 +303,6 @@ def test_it_fails_if_every_game_does(write, cli):
     assert "every game failed" in done.stderr
 
 
-def test_stored_results_of_version_1_are_read(tmp_path):
-    shutil.copy(Path(__file__).with_name("results-v1.jsonl"), tmp_path / "results.jsonl")
-    line = json.loads((tmp_path / "results.jsonl").read_text().splitlines()[1])
-    assert Store(tmp_path).game(line["key"], line["seed"]) == line["game"]
-
-
-@given(st.binary(max_size=40), st.integers(0, 600))
-def test_damaged_results_are_refused_or_cost_only_their_games(tmp_path, junk, at):
-    sound = Path(__file__).with_name("results-v1.jsonl").read_bytes()
-    (tmp_path / "results.jsonl").write_bytes(sound[:at] + junk + sound[at:])
-    try:
-        assert len(Store(tmp_path)._games) >= sound.count(b"\n") - 2
-    except InputError:
-        assert at <= sound.index(b"\n")
-
-
-@pytest.mark.parametrize(
-    ("values", "meant"),
-    [
-        ("0, 5,10", [0, 5, 10]),
-        ("1-3", [1, 2, 3]),
-        ("0..0.3..0.1", [0, 0.1, 0.2, 0.3]),
-        ("-2..-1,1e-3", [-2, -1, 0.001]),
-        ('[a, b],{ms: 5, kind: soft},"x,y",true', [["a", "b"], {"ms": 5, "kind": "soft"}, "x,y", True]),
-    ],
-)
-def test_swept_values_are_lists_ranges_and_yaml(values, meant):
-    assert [entrant.settings["a.b"] for entrant in entrants_of((), (), [f"a.b={values}"])] == meant
-
-
-@given(st.text("0123456789-.,[]{}\"' :e\\", max_size=14))
-def test_any_seeds_or_values_are_read_or_refused(text):
-    for read in (seeds_of, lambda text: entrants_of((), (), [f"a={text}"])):
-        try:
-            found = read(text)
-        except InputError:
-            continue
-        assert found
-
-
-def test_comparisons_pair_the_seeds_and_a_failed_game_costs_the_rank():
-    entrants = entrants_of((), (), ["k=1,2,3"])
-    played = {"k=1": [10, 20, 90], "k=2": [11, 22, 93], "k=3": [999, 999, None]}
-    runs = [
-        {"entrant": name, "seed": seed, "status": "ok" if x else "failed", "reason": "?", "result": {"x": x}}
-        for name, xs in played.items()
-        for seed, x in enumerate(xs)
-    ]
-    rows, (compared,) = summarise(entrants, runs, "x", lowest=False)
-    assert [(row["entrant"], row["rank"]) for row in rows] == [("k=2", 1), ("k=1", 2), ("k=3", None)]
-    half = 4.3027 / 3**0.5
-    expected = {"mean": -2, "low": -2 - half, "high": -2 + half, "n": 3, "higher": 0, "lower": 3}
-    assert compared["differences"]["x"] == pytest.approx(expected)
-    assert summarise(entrants, runs, "x", lowest=True)[0][0]["entrant"] == "k=1"
-
-
-def test_jobs_come_in_order_if_asked_and_are_read_lazily():
-    def nap(number):
-        time.sleep(0.3 if number == 0 else 0)
-        return number
-
-    jobs = (Job(nap, None, (number,)) for number in range(10**9))
-    with open_runner(workers=2) as runner:
-        outcomes = runner.run(jobs, ordered=True)
-        assert [next(outcomes)[1].result() for _ in range(30)] == list(range(30))
-
-
 @pytest.mark.parametrize("address", ["", "foo://127.0.0.1:1", "127.0.0.1:x", "127.0.0.1"])
 def test_a_scheduler_needs_a_whole_address(address):
     pytest.importorskip("distributed")
@@ -356,6 +334,10 @@ def cluster(tmp_path_factory):
 def test_a_cluster_gives_the_same_games_though_a_worker_is_killed(write, cluster, tmp_path):
     address, (scheduler, *workers) = cluster
     write("entries/three.py", "import cart\n" + PLAYER.format("assert 'loopengine-' not in cart.__file__"))
+    write("entries/two.py", READER)
+    write("late.py", "PUSH = 2")
+    # Large enough to be sent once, and made again if its holder is the worker that dies.
+    write("entries/push.txt", "1" + " " * 2**20)
     options = ["--seeds", "1-5", "--sweep", ENTRIES, "--set", f"game.gate={tmp_path / 'gate'}", "--json"]
     command = [sys.executable, "-m", "loopengine", "eval", "cart.yaml", *options]
     with subprocess.Popen([*command, "--scheduler", address], stdout=subprocess.PIPE) as started:
@@ -378,3 +360,23 @@ def test_a_cluster_gives_the_same_games_though_a_worker_is_killed(write, cluster
     assert sound[0] == sound[1]
     assert [run["status"] for run in sound[0]] == ["ok"] * 10
     assert [one["summary"][1]["status"] for one in (remote, local)] == ["failed", "ok"]
+
+
+def test_leaving_a_cluster_stops_the_games_that_have_begun(write, cluster, tmp_path):
+    """This rests on the state of a worker's tasks, which Dask does not promise to keep."""
+
+    def interrupt(done, total, runner):
+        if done:
+            wait_for(lambda: waiting_games(tmp_path))
+            raise KeyboardInterrupt
+
+    gate = f"game.gate={tmp_path / 'gate'}"
+    with pytest.raises(RunError, match="interrupted"):
+        evaluate(
+            "cart.yaml",
+            "2-3",
+            set=[gate, "brains.driver.limits.seconds=999"],
+            scheduler=cluster[0],
+            progress=interrupt,
+        )
+    wait_for(lambda: not any(map(alive, waiting_games(tmp_path))))

@@ -1,0 +1,135 @@
+"""Finding out, in a job's process, whether an entrant starts and what its results depend on."""
+
+import contextlib
+import dataclasses
+import functools
+import hashlib
+import inspect
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...loop.hosting import stamp
+from ...scene.building import build_engine, build_world
+from ...scene.loading import Source, load_scene
+from ..jobs.bundles import Bundle, bundle_of, own_modules
+from ..jobs.task import Pulse
+from .playing import quieten
+
+PROCESS_START_SECONDS = 8
+_NOT_OWN = re.compile(r"^\.|\.(egg|dist)-info$|^site-packages$")
+_listeners: list[dict[Path, bool]] = []
+"""An audit hook cannot be removed, so there is one, which serves whoever is in this list."""
+
+
+class Survey(NamedTuple):
+    """An entrant whose scene loads and whose brains start."""
+
+    bundle: Bundle
+    fingerprint: str
+    """It changes with anything that could change the entrant's results."""
+    stamps: object
+    result: dict[str, Any]
+    """The game's, before the first tick."""
+
+    @property
+    def has_own_code(self) -> bool:
+        return any(file.suffix.lower() == ".py" for file in self.bundle.files)
+
+    @property
+    def outdated(self) -> bool:
+        """Whether one of its files has been saved since."""
+        return bool(stamp(self.bundle.files) != self.stamps)
+
+
+def survey(source: Source, set: Sequence[str], brain: Sequence[str], hurried: bool, pulse: Pulse) -> Survey:
+    """If `hurried`, it gets little more time to start than to decide, lest it keep a whole class waiting."""
+    quieten()
+    scene = load_scene(source, set=set, brain=brain, seed=0)
+    if hurried:
+        pulse.allow(bundle_of(scene, with_files=False).seconds + PROCESS_START_SECONDS)
+    bundle = bundle_of(scene)
+    stamps = stamp(bundle.files)
+    classes: list[type] = [scene.game]
+    for spec in scene.brains.values():
+        classes += [one.brain for one in (spec, spec.fallback) if one]
+    files = [*bundle.files, *(file for cls in classes for file in _sources(cls))]
+    fingerprint = _digest([metadata.version("loopengine"), bundle.data], files)
+    world, result = build_world(scene), {}
+    # A result may well divide by the ticks played.
+    with contextlib.suppress(Exception):
+        result = world.result()
+    return Survey(bundle, fingerprint, stamps, result)
+
+
+def rehearse(known: Survey, pulse: Pulse) -> Survey:
+    """The survey with the files that the user's code opens or imports, up to the end of the first tick."""
+    quieten()
+    bundle, path = known.bundle, list(sys.path)
+    folders = {Path.cwd(), bundle.folder, *(file.parent for file in bundle.files)}
+    # What goes wrong here is for the games to report.
+    with _noting_opened_files() as opened, contextlib.suppress(Exception):
+        scene = bundle.load()
+        inline = {f"brains.{slot}.executor": "inline" for slot in scene.brains}
+        with build_engine(load_scene(scene, set=inline), virtual=True) as engine:
+            pulse.allow(bundle.seconds)
+            engine.tick()
+    read = [file for file, written in opened.items() if not written and _is_own(file, folders)]
+    imported = own_modules([*folders, *(Path(added) for added in sys.path if added not in path)]).values()
+    if not (more := sorted({*read, *imported} - {*bundle.files})):
+        return known
+    bundle = dataclasses.replace(bundle, files=(*bundle.files, *more))
+    return Survey(bundle, _digest(known.fingerprint, more), stamp(bundle.files), known.result)
+
+
+def _digest(data: object, files: Iterable[Path]) -> str:
+    digest = hashlib.blake2b(json.dumps(data, default=repr).encode(), digest_size=16)
+    for file in sorted({*files}):
+        with file.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "blake2b").digest())
+    return digest.hexdigest()
+
+
+def _sources(cls: type) -> list[Path]:
+    """An installed game's or brain's code: its package, or else its module."""
+    try:
+        file = Path(inspect.getfile(cls))
+    except (TypeError, OSError):
+        return []
+    files = file.parent.rglob("*.py") if "." in cls.__module__ else [file]
+    return [one for one in files if one.is_file()]
+
+
+@contextlib.contextmanager
+def _noting_opened_files() -> Iterator[dict[Path, bool]]:
+    """Fills with the files that Python opens, and whether each was opened for writing."""
+    _add_audit_hook()
+    _listeners.append({})
+    try:
+        yield _listeners[-1]
+    finally:
+        _listeners.pop()
+
+
+@functools.cache
+def _add_audit_hook() -> None:
+    def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and _listeners and not isinstance(arguments[0], int):
+            name, _, flags = arguments
+            file, opened = Path(os.path.abspath(os.fsdecode(name))), _listeners[-1]  # noqa: PTH100
+            opened[file] = opened.get(file, False) or bool(flags & (os.O_WRONLY | os.O_RDWR))
+
+    sys.addaudithook(note)
+
+
+def _is_own(file: Path, folders: Iterable[Path]) -> bool:
+    """Below one of the folders, and no part of Python, a library, its caches or its hidden settings."""
+    if file.suffix in (".py", ".pyc") or any(map(file.is_relative_to, (sys.prefix, sys.base_prefix))):
+        return False
+    below = (file.relative_to(one) for one in folders if one.name and file.is_relative_to(one))
+    return any(not any(map(_NOT_OWN.search, rest.parts)) for rest in below) and file.is_file()
