@@ -51,6 +51,8 @@ class Monitor(Brain):
             for name in aim.sensors:
                 if name not in sensors:
                     raise InputError(f'aim.{slot}: this slot has no sensor "{name}"{suggest(name, sensors)}')
+            if aim.heading and aim.heading not in sensors:
+                self.say(f'aim.{slot}: sense "{aim.heading}" too, to find aimbots that trail their target')
         self._twin = None
         if settings.claims:
             from .claims import Witness

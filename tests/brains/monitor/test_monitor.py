@@ -116,3 +116,14 @@ def test_standing_still_and_a_stand_ins_play_prove_nothing():
 def test_a_monitor_that_does_not_fit_is_refused(changes, message):
     with pytest.raises(InputError, match=message):
         play("pong-reported", 0, **changes)
+
+
+def test_a_scene_whose_monitor_does_not_sense_the_heading_still_finds_perfect_play():
+    sensors = [f"{side}.{name}" for side in ("left", "right") for name in ("position.y", "hits")]
+    watch = {"preset": "monitor", "sensors": [*sensors, "ball.position.y", "score.left", "score.right"]}
+    scene = {"game": "pong", "brains": {"left": "bot-perfect", "right": "bot", "watch": watch}}
+    report = loopengine.run(scene, view="none", fast=True, ticks=6000)["brains"]["watch"]
+    assert [(flag["slot"], flag["cheat"]) for flag in report["findings"]["flags"]] == [
+        ("left", "perfect play")
+    ]
+    assert "ball.velocity.y" in report["notes"][0]
