@@ -1,7 +1,7 @@
 """Pulling the cable does not pay
 
 The share of balls that a player returns against a `bot`, with new styles, after a minute of its own play. Then
-it stays connected, or `lstm` stands in for one second in every two, or for good. Each way plays the same 16
+it stays connected, or `lstm` stands in for one second in every two, or for good. Each way plays the same 64
 seeds for three minutes. The change is paired by seed, with its 95% interval; the target is that no gain is
 shown.
 """
@@ -11,7 +11,7 @@ from figures import Figure, main
 from loopengine import Crew, Slot, build_engine, load_scene
 from loopengine.measure.intervals import mean_interval, paired_interval
 
-SEEDS = range(910_001, 910_017)
+SEEDS = range(910_001, 910_065)
 OWN, TICKS = 3000, 12_000
 PLAYERS = {"`bot`": "bot", "a poor `bot`": {"preset": "bot", "aim_error": 0.8}, "`random`": "random"}
 OUTAGES = {"half the time": lambda tick: tick % 100 < 50, "for good": lambda tick: True}

@@ -15,3 +15,21 @@ brains:
   monitor: monitor-reported
 net:
   rewind_ms: 200
+predictor:
+  physics: [
+    ball.position.x, ball.position.y, ball.velocity.x, ball.velocity.y,
+    left.position.x, left.position.y, left.velocity.x, left.velocity.y,
+    right.position.x, right.position.y, right.velocity.x, right.velocity.y]
+  rules: [phase, score.left, score.right, wall]
+  commands: ["{slot}.move"]
+  behaviour: ["{slot}.position.x", "{slot}.position.y", "{slot}.velocity.x", "{slot}.velocity.y"]
+  paddle: ["{slot}.position.y"]
+  sees: [
+    ball.position.x, ball.position.y, ball.velocity.x, ball.velocity.y,
+    "{slot}.position.y", "{opponent}.position.y", "{opponent}.move"]
+  mirror: {right: [ball.position.x, ball.velocity.x]}
+  ball: [ball.position.x, ball.position.y]
+  velocity: {ball.position.x: ball.velocity.x, ball.position.y: ball.velocity.y}
+  rally: [score.left, score.right]
+  conceded: "score.{opponent}"
+  any_settings: [points, show_ray]

@@ -33,6 +33,9 @@ class Scaling(msgspec.Struct):
 
     mean: list[float]
     deviation: list[float]
+    low: list[float] = []
+    high: list[float] = []
+    """The range that the networks saw, and clip their inputs to. Models without it do not clip."""
 
 
 class TwinCard(msgspec.Struct):
@@ -44,6 +47,8 @@ class TwinCard(msgspec.Struct):
     effects: list[tuple[float, ...]] | None
     """How far each choice moves the paddle in a tick, where the choice alone explains that."""
     training: dict[str, Any]
+    matches: list[int] = []
+    """Some of those that it was trained on, by which `score` knows its own logs."""
 
     def __post_init__(self) -> None:
         seat, effects = self.layout.seats[0], self.effects

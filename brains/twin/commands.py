@@ -159,8 +159,8 @@ def score(
     from .scoring.trial import run_trial
 
     def work() -> dict[str, Any]:
-        if out and not force and (found := next((f for f in scores.FILES if (out / f).exists()), None)):
-            raise InputError(f"{out / found} exists; name another folder, or overwrite it with --force")
+        if out:
+            scores.check_out(out, force)
         theirs = _pairs(predictor, "--predictor")
         with _progress() as show:
             trial = run_trial(logs, models, theirs, scene=scene, count=outages, seed=seed, progress=show)
@@ -243,5 +243,7 @@ def _show_training(report: dict[str, Any]) -> None:
     title = f"Trained on {report['rows']:,} rows ({report['device']})"
     print_table(Table(title, ["network", *(key.replace("_", " ") for key in keys)], rows))
     print(f"The models are in {report['out']}, and their curves in {report['curves']}.")
+    for note in report["notes"]:
+        print(note)
     if report["architecture"] == "twin":
         print(f"In a scene: fallback: {Path(report['out'], 'lstm.yaml')}")

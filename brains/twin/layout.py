@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePath, PureWindowsPath
 from typing import Annotated, Any
 
 import msgspec
@@ -51,7 +52,9 @@ class Layout(msgspec.Struct, frozen=True, dict=True):
             _within("conceded", seat.conceded, "rally", self.rally)
             _within("mirror", seat.mirrored, "sees", seat.sees)
             if not seat.commands or len(seat.commands) != len(first.commands):
-                raise ValueError(f'"{seat.name}" needs commands, and as many as "{first.name}" has')
+                raise ValueError(
+                    f'"{seat.name}" needs commands, and as many as "{first.name}" has; name like slots under `players`'
+                )
         _within("ball", self.ball, "physics", self.physics)
         _within("velocity", (*self.velocity, *self.velocity.values()), "physics", self.physics)
         _within("rally", self.rally, "physics or rules", self.state)
@@ -85,7 +88,7 @@ class Layout(msgspec.Struct, frozen=True, dict=True):
         if tick_rate != self.tick_rate:
             return f"tick_rate {self.tick_rate:g}, not {tick_rate:g}"
         for key, value in self.settings.items():
-            if settings.get(key) != value:
+            if _portable(settings.get(key)) != _portable(value):
                 return f"game.{key} = {value}, not {settings.get(key)}"
         return None
 
@@ -93,6 +96,12 @@ class Layout(msgspec.Struct, frozen=True, dict=True):
         """Like `misfit`, for logs or models, whose columns must be the same too."""
         columns = None if other.columns == self.columns else "other paths in `predictor:`"
         return self.misfit(other.game, other.settings, other.tick_rate) or columns
+
+
+def _portable(setting: Any) -> Any:
+    """A game's file goes by its name, so that models still fit when their project moves to another machine."""
+    is_path = isinstance(setting, PurePath | str) and PureWindowsPath(setting).root
+    return PureWindowsPath(setting).name if is_path else setting
 
 
 def _within(key: str, paths: Iterable[str], whole: str, known: Sequence[str]) -> None:

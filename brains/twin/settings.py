@@ -24,9 +24,9 @@ class PredictorSettings(loopengine.Settings):
     behaviour: _Paths = ()
     """The part of `physics` that is a player's own body. By default, `paddle`."""
     paddle: _Paths = ()
-    """The position of that body: where a stand-in's error is measured. By default, all of `physics`."""
+    """That body's position, where a stand-in's error is measured. By default, the `physics` beside its commands."""
     sees: _Paths = ()
-    """What a player looks at, beside its own commands. By default, all of `physics`."""
+    """What a player looks at, beside its own commands. By default, all of `physics`, its own body first."""
     mirror: dict[str, _Paths] = {}  # noqa: RUF012
     """By slot, the paths in `sees` that change sign, so that all players seem to sit on the same side."""
     ball: _Paths = ()

@@ -1,6 +1,6 @@
 """From the values of a state to the numbers of a row, and back."""
 
-import enum
+import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -29,7 +29,7 @@ def numbers_of(
     """From a percept to the readings of those sensors as numbers. A choice that is none becomes its index."""
     indexes: list[dict[Any, int] | None] = []
     for field in (fields[name] for name in names):
-        numeric = field.kind is not None and issubclass(field.kind, int | float)
+        numeric = _is_numeric(field)
         if "*" in field.path:
             raise InputError(
                 f'"{field.path}" is many values; name each element, as in "{field.path.replace("*", "0")}"'
@@ -47,16 +47,22 @@ def numbers_of(
     )
 
 
+def choices_by_number(field: StateField) -> dict[float, Any]:
+    """The values that a field may hold, if it lists them, under the numbers that stand for them in a row."""
+    choices = field.choices or ()
+    if _is_numeric(field):
+        return {float(choice): choice for choice in choices}
+    return dict(enumerate(choices))
+
+
 def value_of(field: StateField) -> Callable[[float], Any]:
     """The way back: from a number to the nearest value that the field may hold."""
-    if choices := field.choices:
-        plain = [c.value if isinstance(c, enum.Enum) else c for c in choices]
-        known = dict(
-            zip(plain if isinstance(choices[0], int | float) else range(len(plain)), choices, strict=True)
-        )
+    if known := choices_by_number(field):
         return lambda x: known[x] if x in known else known[min(known, key=lambda near: abs(near - x))]
     kind: Callable[[float], Any] = round if field.kind is int else float
-    if field.low is None and field.high is None:
-        return kind
-    low, high = (-float("inf") if field.low is None else field.low), field.high
-    return lambda x: kind(max(low, x if high is None else min(high, x)))
+    low, high = -math.inf if field.low is None else field.low, math.inf if field.high is None else field.high
+    return kind if (low, high) == (-math.inf, math.inf) else lambda x: kind(min(max(x, low), high))
+
+
+def _is_numeric(field: StateField) -> bool:
+    return field.kind is not None and issubclass(field.kind, int | float)

@@ -1,5 +1,6 @@
 """A folder of logs: `logs.json`, and shards of five CSV files each."""
 
+import hashlib
 import itertools
 import re
 from collections.abc import Iterator, Sequence
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from loopengine import InputError
 
-from ..documents import read_document, write_document
+from ..documents import check_folder, read_document, write_document
 from ..layout import Layout
 from .sheets import Sheet
 from .spans import runs
@@ -64,6 +65,12 @@ def shard_text(layout: Layout, stretches: Sequence[Stretch]) -> dict[str, bytes]
     return texts
 
 
+def match_of(file: Path) -> int:
+    """An imported match's number. It goes by content, so one imported twice cannot land on both sides of a split."""
+    with file.open("rb") as opened:
+        return int(hashlib.file_digest(opened, "sha256").hexdigest()[:8], 16) >> 1
+
+
 def _short(column: NDArray[np.float32]) -> NDArray[Any]:
     values = column.astype(np.float64)
     if (values == values.round()).all() and np.abs(values).max() < 2**53:
@@ -87,8 +94,7 @@ class LogWriter:
 
     def __init__(self, folder: Path, game: dict[str, Any], layout: Layout, append: bool = False) -> None:
         self.folder, self._manifest = folder, Manifest(VERSION, game, layout)
-        if folder.exists() and not folder.is_dir():
-            raise InputError(f"{folder} is a file; --out takes a folder")
+        check_folder(folder)
         known = _shards(folder)
         if known and not append:
             raise InputError(
@@ -169,7 +175,7 @@ def _read_shard(folder: Path, shard: int, layout: Layout) -> Iterator[Stretch]:
         if not np.array_equal(state[:, :2], given[:, :2]):
             raise apart
         rows = single_precision(np.hstack([state[:, 2:], given[:, 2:]]), states.path)
-        genuine = _genuine(texts[:, seats:], commands.path)
+        genuine = genuine_of(texts[:, seats:], commands.path)
         breaks = (np.diff(state[:, 0]) != 0) | (np.diff(state[:, 1]) != 1)
         for start, end in runs(breaks | (texts[1:, :seats] != texts[:-1, :seats]).any(1)):
             players = tuple(name.strip() for name in texts[start, :seats])
@@ -180,7 +186,8 @@ def _read_shard(folder: Path, shard: int, layout: Layout) -> Iterator[Stretch]:
         raise apart
 
 
-def _genuine(origins: NDArray[Any], path: Path) -> NDArray[np.bool_]:
+def genuine_of(origins: NDArray[Any], path: Path) -> NDArray[np.bool_]:
+    """From the texts of origin columns in a file."""
     meanings = {}
     for text in set(origins.ravel().tolist()):
         if (origin := text.strip().casefold()) not in ORIGINS:

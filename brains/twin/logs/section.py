@@ -25,7 +25,8 @@ def layout_of(scene: Scene) -> Layout:
         physics = section.physics or tuple(path for path in _floats(state) if path not in taken)
         if not physics:
             raise ValueError("the state has no floats; list the numbers that move under `physics`")
-        bodies = _bodies(commands, physics)
+        named = {name: _expanded(scene, name, section.paddle) for name in players}
+        bodies = _bodies(commands, physics) or (named if section.paddle else {})
         settings = scene.settings.model_dump(mode="json")
         layout = Layout(
             scene.game.__name__,
@@ -33,15 +34,24 @@ def layout_of(scene: Scene) -> Layout:
             scene.tick_rate,
             physics,
             section.rules,
-            tuple(_seat(scene, name, section, commands[name], physics, bodies[name]) for name in players),
+            tuple(_seat(scene, name, section, commands[name], physics, bodies) for name in players),
             section.ball or physics,
             section.velocity,
             section.rally,
         )
-        numbers_of(sensors_for(layout, state).fields, layout.columns)
+        _check_columns(layout, state)
     except (ValueError, InputError) as error:
         raise InputError(f"{scene.name}: predictor: {error}") from None
     return layout
+
+
+def _check_columns(layout: Layout, state: Any) -> None:
+    fields = sensors_for(layout, state).fields
+    numbers_of(fields, layout.state)
+    try:
+        numbers_of(fields, layout.commands)
+    except InputError as error:
+        raise InputError(f"{error}; list a player's inputs under `commands`") from None
 
 
 def _expanded(scene: Scene, name: str, paths: Iterable[str]) -> tuple[str, ...]:
@@ -59,14 +69,14 @@ def _commands(scene: Scene, name: str, section: PredictorSettings) -> tuple[str,
 
 
 def _bodies(commands: Mapping[str, tuple[str, ...]], physics: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
-    """What moves beside each player's commands. Its opponent, replayed exactly, would flatter any error."""
+    """What moves beside each player's commands, or nothing where the paths do not tell."""
     bodies = {}
     for name, paths in commands.items():
         owners = tuple(path.rpartition(".")[0] + "." for path in paths)
         bodies[name] = tuple(path for path in physics if path.startswith(owners))
     # One network serves all players, so their bodies must be alike.
     alike = len(set(map(len, bodies.values()))) == 1 and all(bodies.values())
-    return bodies if alike else dict.fromkeys(commands, physics)
+    return bodies if alike else {}
 
 
 def _seat(
@@ -75,7 +85,7 @@ def _seat(
     section: PredictorSettings,
     commands: tuple[str, ...],
     physics: tuple[str, ...],
-    body: tuple[str, ...],
+    bodies: Mapping[str, tuple[str, ...]],
 ) -> Seat:
     paddle, behaviour, sees, mirrored = (
         _expanded(scene, name, paths)
@@ -83,8 +93,12 @@ def _seat(
     )
     slot = scene.brains[name].slot.model_dump(mode="json", include=SLOT_KEYS, exclude_defaults=True)
     conceded = _expanded(scene, name, [section.conceded] if section.conceded else [])
+    own = bodies.get(name, ())
+    # One network serves all players, so each must find its own body in the same place.
+    view = (*own, *(path for body in bodies.values() for path in body), *physics)
+    sees = sees or tuple(dict.fromkeys(view))
     return Seat(
-        name, commands, behaviour or paddle, paddle or body, sees or physics, mirrored, conceded, slot
+        name, commands, behaviour or paddle or own, paddle or own or physics, sees, mirrored, conceded, slot
     )
 
 
@@ -97,7 +111,8 @@ def _floats(state: Any) -> Iterable[str]:
         for member in field.members.values():
             yield from under(member)
 
-    names = state if isinstance(state, Mapping) else getattr(state, "__dict__", None) or state.__slots__
+    slots = [name for cls in reversed(type(state).__mro__) for name in vars(cls).get("__slots__", ())]
+    names = state if isinstance(state, Mapping) else [*slots, *getattr(state, "__dict__", ())]
     specs = [SensorSpec(path=part_for(name)) for name in names if not str(name).startswith("_")]
     for field in Sensors(specs, state).fields.values():
         yield from under(field)

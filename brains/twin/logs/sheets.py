@@ -61,38 +61,45 @@ class Sheet:
             while block := list(itertools.islice(filled, BLOCK)):
                 rows = self._quickly([line for _, line in block], places, kind)
                 if rows is None:
-                    rows = np.array([self._row(*pair, places, len(numbers)) for pair in block], kind)
+                    rows = np.array(list(self._slowly(block, places, len(numbers))), kind)
                 yield rows["numbers"], rows["texts"]
 
     def _quickly(self, lines: list[str], places: list[int], kind: np.dtype[Any]) -> NDArray[Any] | None:
-        """None unless the rows are as a program writes them."""
-        if self._mark == "," and any(line.count(",") >= len(self.header) for line in lines):
+        """None unless the rows are as a program writes them, or have decimal commas throughout."""
+        if any(line.rstrip(_NO_DATA).count(self._mark) >= len(self.header) for line in lines):
             return None
+        if self._mark != "," and not any("." in line for line in lines):
+            lines = [line.replace(",", ".") for line in lines]
         try:
-            rows = np.loadtxt(lines, kind, None, self._mark, usecols=places, ndmin=1, quotechar='"')
+            rows = np.loadtxt(
+                lines, kind, comments=None, delimiter=self._mark, usecols=places, ndmin=1, quotechar='"'
+            )
         except ValueError:
             return None
         return rows if len(rows) == len(lines) and np.isfinite(rows["numbers"]).all() else None
 
-    def _row(self, number: int, line: str, places: list[int], count: int) -> tuple[list[float], list[str]]:
-        cells = self._cells(line, self._mark)
-        if len(cells) <= max(places) or any(cell.strip() for cell in cells[len(self.header) :]):
-            raise InputError(f"{self.path}:{number}: {len(cells)} cells under a header of {len(self.header)}")
-        values = []
-        for place in places[:count]:
-            text = cells[place].strip().casefold()
-            try:
-                value = (
-                    _WORDS[text] if text in _WORDS else float(text.replace(",", ".").replace("\u2212", "-"))
-                )
-            except ValueError:
-                value = math.nan
-            if not math.isfinite(value):
+    def _slowly(
+        self, block: Sequence[tuple[int, str]], places: list[int], count: int
+    ) -> Iterator[tuple[list[float], list[str]]]:
+        """Row by row, so that an error can name its line. The first `count` places hold numbers."""
+        first_with: dict[str, str] = {}
+        for number, line in block:
+            cells, where = self._cells(line, self._mark), f"{self.path}:{number}"
+            if len(cells) <= max(places) or any(cell.strip() for cell in cells[len(self.header) :]):
+                raise InputError(f"{where}: {len(cells)} cells under a header of {len(self.header)}")
+            values = []
+            for place in places[:count]:
+                values.append(_number(cell := cells[place]))
+                if not math.isfinite(values[-1]):
+                    raise InputError(f'{where}: "{self.header[place]}" holds {cell!r:.40}, not a number')
+                if sign := "," if "," in cell else "." if "." in cell else None:
+                    first_with.setdefault(sign, cell)
+            if len(first_with) > 1:
                 raise InputError(
-                    f'{self.path}:{number}: "{self.header[place]}" holds {cells[place]!r:.40}, not a number'
+                    f"{where}: the file has both {first_with['.']!r:.40} and {first_with[',']!r:.40}; "
+                    "save it with one decimal sign, and no thousands separators"
                 )
-            values.append(value)
-        return values, [cells[place] for place in places[count:]]
+            yield values, [cells[place] for place in places[count:]]
 
     def _cells(self, line: str, mark: str) -> list[str]:
         return next(csv.reader([line], delimiter=mark), [])
@@ -110,3 +117,11 @@ class Sheet:
                     f"{self.path} is not CSV text, or has a line of over {MAX_LINE:,} characters"
                 )
             yield line
+
+
+def _number(cell: str) -> float:
+    text = cell.strip().casefold()
+    try:
+        return _WORDS[text] if text in _WORDS else float(text.replace(",", ".").replace("\u2212", "-"))
+    except ValueError:
+        return math.nan

@@ -19,6 +19,9 @@ from .models import load_models
 from .overlay import Paths
 from .questions import Queue, shared_queue
 
+JUMP = 0.1
+"""How far from its prediction the game must put a quantity to overrule a takeover, in standard deviations."""
+
 
 class Twin(Brain):
     """Stands in for a player by giving the commands that the player would have given."""
@@ -56,6 +59,11 @@ class Twin(Brain):
             for name, field in context.actuators.items()
             if self.settings.takeover and field.path in layout.state and field.path not in layout.rally
         ]
+        self._jumps = [
+            (place, JUMP * deviation)
+            for place, deviation in enumerate(models.card.scaling.deviation[: len(layout.physics)])
+            if deviation and layout.physics[place] not in layout.velocity.values()
+        ]
 
     def reset(self, seed: int) -> None:
         # A batch's size can change the last bit of a result, and under the virtual clock nothing may.
@@ -81,10 +89,7 @@ class Twin(Brain):
         rally = imitator.rally
         imitator.see(row, tick)
         if self._ghost:
-            commands = np.array([row[len(self._models.layout.state) :]], np.float32)
-            self._ghost = copy.copy(self._ghost) if rally == imitator.rally else None
-            if self._ghost:
-                self._ghost.step(commands)
+            self._ghost = self._moved_on(self._ghost, row) if rally == imitator.rally else None
 
     def think(self, percept: Percept) -> Decision | None:
         if not self._decisions:
@@ -124,6 +129,12 @@ class Twin(Brain):
     def _hand_back(self) -> None:
         self._imitator.hand_back(self._tick)
         self._ghost = None
+
+    def _moved_on(self, ghost: Ghost, row: Sequence[float]) -> Ghost | None:
+        """None after a jump that the networks did not foresee, or a coin that was taken would be put back."""
+        ghost = copy.copy(ghost)
+        state = ghost.step(np.array([row[len(self._models.layout.state) :]], np.float32))[0]
+        return None if any(abs(row[place] - state[place]) > far for place, far in self._jumps) else ghost
 
     def _for_each_choice(self, commands: Sequence[str]) -> list[Decision]:
         actuators = self.context.actuators

@@ -17,6 +17,7 @@ from .questions import Question, Queue, Recall
 
 SLACK = 0.9
 """How far the paddle may stray from its path before the command changes, in steps. It stops a stutter."""
+MEDIAN = 0.5
 
 
 class Imitator:
@@ -29,7 +30,7 @@ class Imitator:
     """
 
     def __init__(self, models: Models, seat: int, queue: Queue, seed: int = 0, careful: bool = False) -> None:
-        layout, card = models.layout, models.card
+        layout = models.layout
         self._queue, self._recall, self._rng = queue, Recall(seat), Rng(seed)
         self._pack = struct.Struct(f"{len(layout.columns)}f").pack
         self._row_bytes = 4 * len(layout.columns)
@@ -38,9 +39,8 @@ class Imitator:
         self._commands_of = pick(layout.places(layout.seats[seat].commands))
         self._paddle_of = pick(layout.places(layout.seats[seat].paddle))
         self._conceded = [layout.rally.index(path) for path in layout.seats[seat].conceded]
-        self._choices, self._effects = card.choices, card.effects or []
-        self._rest = _nearest(self._choices, [0] * len(self._choices[0]))
-        self._slack = 0.0 if careful else SLACK * max((math.hypot(*e) for e in self._effects), default=0)
+        self._choices = models.choices
+        self._slack = 0.0 if careful else SLACK * models.choices.step
         self._careful_ticks = math.inf if careful else path_ticks(layout)
         self._rows = bytearray()
         self._stacks: tuple[bytes, ...] = ()
@@ -79,13 +79,13 @@ class Imitator:
         end = (step + 1) * len(paddle)
         target = answer[end - len(paddle) : end] or answer[-len(paddle) :]
         gap = tuple(map(sub, target, paddle))
-        if math.dist(gap, self._effects[self._choice]) > self._slack:
-            self._choice = _nearest(self._effects, gap)
+        if math.dist(gap, self._choices.effects[self._choice]) > self._slack:
+            self._choice = self._choices.steer(self._choice, gap)
         return self._choice if end < len(answer) else self._ask(self._choice, tick)
 
     def held(self, row: Sequence[float]) -> int:
         """The choice that is nearest to the player's commands in a row."""
-        return _nearest(self._choices, self._commands_of(row))
+        return self._choices.nearest(self._commands_of(row))
 
     def hand_back(self, tick: int) -> None:
         """The player is there."""
@@ -134,18 +134,14 @@ class Imitator:
         return bool(own_losses * free / max(tick - free, self._careful_ticks) >= self._free_losses + 1)
 
     def _ask(self, choice: int, tick: int) -> int:
-        luck, answer = None if self._effects else 0.5, None
+        question = Question(self._recall, self._rows, len(self._rows), self._stacks, choice, None)
         if self.began is not None and tick + 1 - self.began >= self._careful_ticks:
-            luck, answer = self._rng.random(), [self._rest] if self._owes_a_rally(tick) else None
-        self._question = Question(
-            self._recall, self._rows, len(self._rows), self._stacks, choice, luck, answer
-        )
-        if not answer:
-            self._queue.waiting[self._recall] = self._question
+            question.luck = self._rng.random()
+            question.answer = [self._choices.rest] if self._owes_a_rally(tick) else None
+        elif not self._choices.effects:
+            question.luck = MEDIAN
+        if not question.answer:
+            self._queue.waiting[self._recall] = question
+        self._question = question
         self._due, self._choice = tick + 1, choice
         return choice
-
-
-def _nearest(points: Sequence[Sequence[float]], to: Sequence[float]) -> int:
-    distances = [math.dist(point, to) for point in points]
-    return distances.index(min(distances))

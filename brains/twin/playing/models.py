@@ -1,4 +1,4 @@
-"""Trained networks, loaded once for all rooms of a process."""
+"""Trained networks, loaded once for all rooms of a process. Threads may share them: a session keeps no state."""
 
 import functools
 import threading
@@ -13,6 +13,7 @@ from loopengine import Context, InputError
 from ...onnx.session import Device, open_session
 from ..card import SHIPPED, TWIN, VERSION, TwinCard
 from ..documents import read_document
+from .choices import Choices
 
 Floats = NDArray[np.float32]
 Memory = dict[str, Floats]
@@ -40,6 +41,7 @@ class Models:
         self.folder, self._device = folder, device
         self.card = read_document(folder / TWIN, TwinCard, VERSION)
         self.layout = layout = self.card.layout
+        self.choices = Choices(self.card.choices, self.card.effects or [])
         width = len(layout.columns)
         self.habits = self._open("habits", stacks=width, seat=None, present=None)
         self.behaviour = self._open("behaviour", stacks=width, seat=None, memory=None)
@@ -69,10 +71,6 @@ class Models:
         """Consecutive rows of logs as `step` takes them: each state with the commands of the next row."""
         width = len(self.layout.state)
         return np.concatenate([rows[..., :-1, :width], rows[..., 1:, width:]], -1)
-
-    def follow(self, rows: Floats) -> Floats:
-        """The prediction of the state in each row but the first, from the true rows before it."""
-        return np.asarray(self.step(self.paired(np.asarray(rows, np.float32))[None], {})[0][0])
 
     def _open(self, name: str, **inputs: int | None) -> Network:
         return Network(self.folder / f"{name}.onnx", inputs, self._device)

@@ -12,6 +12,8 @@ from .models import Floats, Models
 
 _KEPT_MEMORIES = 4
 """Enough to reach back past a rewind."""
+_BATCH, _HABITS_BATCH = 256, 16
+"""The most players in a call. Larger batches are no quicker, and onnxruntime keeps the memory that they took."""
 
 
 @dataclass(slots=True, eq=False)
@@ -55,11 +57,17 @@ class Queue:
 
     def answer(self, needed: Question) -> list[Any]:
         self.waiting[needed.recall] = needed
-        questions, size = list(self.waiting.values()), self._stack_bytes
+        questions = list(self.waiting.values())
         self.waiting.clear()
-        count = len(questions)
-        if outdated := [q for q in questions if q.recall.stacks is not q.stacks or q.recall.habits is None]:
-            self._update_habits(outdated)
+        outdated = [q for q in questions if q.recall.stacks is not q.stacks or q.recall.habits is None]
+        for start in range(0, len(outdated), _HABITS_BATCH):
+            self._update_habits(outdated[start : start + _HABITS_BATCH])
+        for start in range(0, len(questions), _BATCH):
+            self._answer(questions[start : start + _BATCH])
+        return needed.answer or []
+
+    def _answer(self, questions: Sequence[Question]) -> None:
+        count, size = len(questions), self._stack_bytes
         paths, odds = self._models.intent.run(
             {
                 "stack": _floats([q.rows[q.end - size : q.end] for q in questions], count, STACK, -1),
@@ -76,7 +84,6 @@ class Queue:
                 outcome = bisect_left(cumulative, question.luck, 0, len(cumulative) - 1)
                 wait, choice = divmod(outcome, self._choices)
                 question.answer = [question.choice] * wait + [choice]
-        return needed.answer or []
 
     def _memories(self, questions: Sequence[Question]) -> list[bytes]:
         """Run each LSTM over the whole stacks that it has not seen, in a few calls for all of them."""

@@ -1,12 +1,25 @@
 """Outages cut from logs, and a fallback brain played through them by the real game."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from loopengine import Brain, Checked, Crew, Rng, RunError, Scene, Slot, StatePath, World, build_engine
+from loopengine import (
+    Brain,
+    Checked,
+    Crew,
+    InputError,
+    Rng,
+    RunError,
+    Scene,
+    Slot,
+    StatePath,
+    World,
+    build_engine,
+)
 
 from ..layout import Layout
 from ..logs.folder import Stretch
@@ -62,6 +75,26 @@ def rows_around(stretches: Sequence[Stretch], outages: Sequence[Outage], before:
     )
 
 
+def _writer(state: Any, path: str) -> Callable[[Any, Any], None]:
+    """Sets a logged path, in a frozen object too. A read-only property follows from the others."""
+    found = StatePath(state, path)
+    if found.member.writable:
+        return found.write
+    if found.member.computed:
+        return lambda state, value: None
+    if len(found.parts) == 1:
+        raise InputError(f'score sets the game from the logs, and "{path}" cannot be written')
+    above = path.rpartition(".")[0]
+    peek, write = StatePath(state, above).peek, _writer(state, above)
+
+    def replace(state: Any, value: Any) -> None:
+        holder = copy.copy(peek(state))
+        object.__setattr__(holder, found.parts[-1], value)
+        write(state, holder)
+
+    return replace
+
+
 class _Absent(Slot):
     """A slot whose player is gone."""
 
@@ -94,7 +127,7 @@ class Stage:
         sensors = sensors_for(layout, state)
         self._read, self._numbers = sensors.read, numbers_of(sensors.fields, layout.columns)
         self._values = [value_of(sensors.fields[path]) for path in layout.columns]
-        self._writers = [StatePath(state, path).write for path in layout.columns]
+        self._writers = [_writer(state, path) for path in layout.columns]
         others = [path for path in layout.commands if path not in layout.seats[seat].commands]
         self._others = list(zip(others, layout.places(others), strict=True))
         self._start = self._world.snapshot()

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from loopengine import InputError
 from loopengine.measure.intervals import mean_interval
 from loopengine.measure.report import Plot, Table, new_figure, plain, write_csv, write_html
 
+from ..documents import check_folder
 from ..playing.models import Floats
 from .trial import HORIZONS, Trial
 
@@ -129,11 +131,11 @@ def tables(report: Mapping[str, Any]) -> Iterator[Table]:
         return Table(title, header, rows, note)
 
     paired = "Paired on the same outages, with 95% intervals over matches."
-    yield table("Paddle MAE after an outage", "paddle_mae", counts)
+    yield table("Paddle MAE after an outage", "paddle_mae", " ".join([counts, *report["notes"]]))
     yield table("Paddle MAE minus that of lstm", "paddle_mae_minus_lstm", paired)
     if any(share is not None for shares in report["same_outcome"].values() for share in shares.values()):
         yield table("Share of rallies that end, or go on, as they did", "same_outcome")
-    yield table("Ball MAE in closed loop, paddles predicted too", "ball_mae", " ".join(report["notes"]))
+    yield table("Ball MAE in closed loop, paddles predicted too", "ball_mae")
     yield table("Ball MAE minus that of the twin", "ball_mae_minus_twin", paired)
     yield table("Ball MAE in closed loop, with true paddles", "ball_mae_true_paddles")
 
@@ -144,6 +146,12 @@ def _text(figure: Any) -> str:
     return _text(figure["mean"]) + (
         "" if figure["high"] is None else f" ± {figure['high'] - figure['mean']:.3f}"
     )
+
+
+def check_out(folder: Path, force: bool) -> None:
+    check_folder(folder)
+    if not force and (found := next((name for name in FILES if (folder / name).exists()), None)):
+        raise InputError(f"{folder / found} exists; name another folder, or overwrite it with --force")
 
 
 def write_files(folder: Path, trial: Trial, report: Mapping[str, Any]) -> None:

@@ -66,6 +66,11 @@ def run_trial(
         raise InputError(f"the logs in {folder} have no two rows in a row of players' own play")
     ticks = layout.ticks(HORIZONS[-1])
     trial = Trial(layout, stretches, outages, rows_around(stretches, outages, 0, ticks))
+    if known := {stretch.match for stretch in stretches}.intersection(models.card.matches):
+        trial.notes.append(
+            f"The twin was trained on {len(known)} of these matches, which flatters it. "
+            "Record others with another --seed."
+        )
     for done, (name, scenes) in enumerate(casts.items()):
         progress("scoring", done, len(casts) + 1)
         trial.fallbacks[name] = _stand_in(trial, scenes, ticks)
@@ -157,9 +162,11 @@ def _reference(trial: Trial, folder: Path | None) -> ReferenceModel | None:
             raise InputError(f"the reference network in {folder} was made for {why}")
         return reference
     if not (reference := open_reference(SHIPPED)).layout.differs(trial.layout):
-        trial.notes += [f"{folder} has no reference network, so the shipped one is used"] if folder else []
+        trial.notes += [f"{folder} has no reference network, so the shipped one is used."] if folder else []
         return reference
-    trial.notes.append("there is no reference network for this game; train one with --architecture reference")
+    trial.notes.append(
+        "There is no reference network for this game; train one with --architecture reference."
+    )
     return None
 
 
@@ -186,5 +193,10 @@ def _forecast(trial: Trial, models: Models, reference: ReferenceModel | None, ti
     trial.with_paddles = {
         "twin": forecast_with_paddles(models, past[:, -WARM_UP:], trial.truth),
         "reference": reference.forecast(past, ticks, trial.truth) if reference else None,
-        "dead_reckoning": reckoned,
+        "dead_reckoning": reckoned.copy(),
     }
+    # `ball` may include the players' bodies, and then all are given them alike.
+    bodies = trial.layout.places(trial.layout.behaviour)
+    for rows in trial.with_paddles.values():
+        if rows is not None:
+            rows[..., bodies] = trial.truth[..., bodies]

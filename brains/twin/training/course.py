@@ -14,7 +14,7 @@ from loopengine import InputError
 from loopengine.measure.report import Plot, new_figure, write_html
 
 from ..card import REFERENCE, TWIN, VERSION, ReferenceCard, TwinCard
-from ..documents import write_document
+from ..documents import check_folder, write_document
 from ..layout import Layout
 from ..playing.models import Network
 from ..scoring.baselines import ReferenceModel
@@ -26,6 +26,7 @@ from .lessons import BehaviourLesson, DynamicsLesson, Lesson, ReferenceLesson
 L = TypeVar("L", bound=Lesson)
 EPOCHS = {"twin": 30, "reference": 200}
 THESIS_RATE = 20
+_KNOWN_MATCHES = 1000
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,7 @@ def train(
     """`progress` is given a network's name, its epoch, the most epochs, and the validation loss."""
     is_twin = options.architecture == "twin"
     card_file = out / (TWIN if is_twin else REFERENCE)
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; --out takes a folder")
+    check_folder(out)
     left_over = list(out.glob(f"{options.architecture}.*.npz"))
     if left_over and not (options.resume or options.force):
         raise InputError(
@@ -60,7 +60,8 @@ def train(
     if card_file.exists() and not (options.force or left_over):
         raise InputError(f"{card_file} exists; name another folder, or overwrite it with --force")
     device = _device(options.device)
-    course = _Course(load_dataset(folders, options.split, options.seed), out, options, device, progress)
+    data = load_dataset(folders, options.split, options.seed)
+    course = _Course(data, out, options, device, progress)
     for checkpoint in () if options.resume else left_over:
         checkpoint.unlink()
     card = course.twin() if is_twin else course.reference()
@@ -75,7 +76,17 @@ def train(
         checkpoint.unlink()
     if is_twin:
         _write_presets(out, card.layout)
-    return {"out": str(out), "architecture": options.architecture, "curves": str(curves), **card.training}
+    places = {"out": str(out), "curves": str(curves)}
+    return {"architecture": options.architecture, **places, **card.training, "notes": _unused_commands(data)}
+
+
+def _unused_commands(data: Dataset) -> list[str]:
+    deviations = data.scaling.deviation[len(data.layout.state) :]
+    return [
+        f'"{path}" never changes in the logs. If the game clears it within its tick, the twin cannot learn it.'
+        for path, deviation in zip(data.layout.commands, deviations, strict=True)
+        if not deviation
+    ]
 
 
 def _device(name: str) -> torch.device:
@@ -95,13 +106,8 @@ class _Course:
         device: torch.device,
         progress: Callable[[str, int, int, float], object],
     ) -> None:
-        self._data, self._out, self._options, self._device, self._progress = (
-            data,
-            out,
-            options,
-            device,
-            progress,
-        )
+        self._data, self._out, self._options = data, out, options
+        self._device, self._progress = device, progress
         self._epochs = options.epochs or EPOCHS[options.architecture]
         self._purpose = (
             f"{len(data.rows)} rows ({zlib.crc32(data.rows.data):08x}) with --epochs {self._epochs} "
@@ -125,7 +131,10 @@ class _Course:
         for name in ("physics", "rules") if data.layout.rules else ("physics",):
             self.exporter.dynamics(name, self._teach(DynamicsLesson, name).network)
         choices = [tuple(choice) for choice in behaviour.choices.tolist()]
-        return TwinCard(VERSION, data.layout, data.scaling, choices, behaviour.effects, self._summary)
+        matches = list(dict.fromkeys(data.taught))[:_KNOWN_MATCHES]
+        return TwinCard(
+            VERSION, data.layout, data.scaling, choices, behaviour.effects, self._summary, matches
+        )
 
     def reference(self) -> ReferenceCard:
         """At each sample rate. The one whose ball is nearer after a second is kept."""

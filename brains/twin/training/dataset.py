@@ -30,7 +30,9 @@ class Dataset:
         self.genuine = np.concatenate([stretch.genuine for stretch in stretches])
         self.parts = np.repeat(_parts(stretches, split, seed), lengths, 0)
         """By row and seat."""
-        self.match_parts = np.repeat(_parts(stretches, "match", seed)[:, 0], lengths)
+        by_match = _parts(stretches, "match", seed)[:, 0]
+        self.taught = [s.match for s, part in zip(stretches, by_match, strict=True) if part == TRAINING]
+        self.match_parts = np.repeat(by_match, lengths)
         """By row. What belongs to no one player is always split by match."""
         ends = np.diff(np.repeat(np.arange(len(lengths)), lengths)) != 0
         self.matches = spans(ends)
@@ -38,7 +40,9 @@ class Dataset:
         seen = self.rows[self.match_parts == TRAINING]
         seen = seen[:: len(seen) // 1_000_000 + 1].astype(np.float64)
         deviation = np.where(np.ptp(seen, axis=0) > 0, seen.std(0), 0)
-        self.scaling = Scaling(seen.mean(0).tolist(), deviation.tolist())
+        self.scaling = Scaling(
+            *(part.tolist() for part in (seen.mean(0), deviation, seen.min(0), seen.max(0)))
+        )
 
     def windows(self, genuine: NDArray[np.bool_]) -> Spans:
         """Rallies, cut on both sides of each row that is not `genuine`."""

@@ -1,8 +1,9 @@
 """From PyTorch to ONNX, checked against PyTorch."""
 
-import io
+import tempfile
 import warnings
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -84,25 +85,26 @@ class Exporter:
     def _export(
         self, name: str, network: nn.Module, method: str, inputs: Inputs, outputs: Sequence[str]
     ) -> None:
-        module, example, file = _Method(network.cpu(), method).eval(), inputs(2, 3), io.BytesIO()
+        module, example = _Method(network.cpu(), method).eval(), inputs(2, 3)
         timed = ("stacks", "present", "rows")
         axes = {
             key: {0: "batch", 1: "steps"} if key in timed else {0: "batch"} for key in (*example, *outputs)
         }
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), tempfile.TemporaryDirectory() as folder:
             # The newer exporter needs another package, and this one warns of what the checks below rule out.
             warnings.simplefilter("ignore")
             torch.onnx.export(
                 module,
                 tuple(example.values()),
-                file,  # type: ignore[arg-type]
+                file := str(Path(folder, "model.onnx")),
                 input_names=list(example),
                 output_names=outputs,
                 dynamic_axes=axes,
                 opset_version=17,
                 dynamo=False,
             )
-        session = open_session(file.getvalue())
+            model = Path(file).read_bytes()
+        session = open_session(model)
         for batch, steps in SHAPES:
             given = inputs(batch, steps)
             with torch.no_grad():
@@ -114,4 +116,4 @@ class Exporter:
                     raise RunError(
                         f"the exported {name} network differs from PyTorch's at batch size {batch}"
                     )
-        self.files[f"{name}.onnx"] = file.getvalue()
+        self.files[f"{name}.onnx"] = model

@@ -90,7 +90,7 @@ class BehaviourLesson(Lesson):
         paddles = np.stack([data.rows[:, layout.places(seat.paddle)] for seat in layout.seats])
         some = self.anchors[TRAINING][:: len(self.anchors[TRAINING]) // 500_000 + 1].cpu().numpy()
         flat = paddles.reshape(-1, paddles.shape[-1])
-        moves, given = flat[some + 1] - flat[some], chosen.ravel()[some + 1]
+        moves, given = _without_leaps(flat[some + 1] - flat[some], chosen.ravel()[some + 1])
         self.effects = _effects(moves, given, len(self.choices))
         stride = np.sqrt((moves.astype(np.float64) ** 2).mean(0)) + 1e-9
         self.network = Behaviour(layout, data.scaling, len(self.choices), stride.tolist())
@@ -144,6 +144,15 @@ class BehaviourLesson(Lesson):
         present &= self._first[seat[:, None], ends] <= ends - STACK + 1
         stacks = self.rows.unfold(0, STACK, 1).transpose(1, 2)[ends - STACK + 1]
         return self.network.habits(stacks, seat, present.float())
+
+
+def _without_leaps(
+    moves: NDArray[np.float32], given: NDArray[np.int8]
+) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
+    """A respawn, or a wrap round the field's edge, says nothing of what a command does."""
+    lengths = np.linalg.norm(moves, axis=1)
+    usual = lengths <= (3 * np.quantile(lengths[lengths > 0], 0.9) if lengths.any() else 0)
+    return moves[usual], given[usual]
 
 
 def _effects(

@@ -28,6 +28,8 @@ class Dispatcher(nn.Module):
 
     weight: Tensor
     shift: Tensor
+    low: Tensor
+    high: Tensor
 
     def __init__(self, scaling: Scaling, views: Sequence[tuple[Sequence[int], Sequence[int]]]) -> None:
         super().__init__()
@@ -40,9 +42,14 @@ class Dispatcher(nn.Module):
         deviation = torch.where(deviation > 0, 1 / deviation, 0)
         self.register_buffer("weight", signs * deviation)
         self.register_buffer("shift", (torch.tensor(scaling.mean) @ signs).mean(0) * deviation)
+        # No part of a checkpoint, since they come from the logs alone.
+        self.register_buffer("low", torch.tensor(scaling.low), persistent=False)
+        self.register_buffer("high", torch.tensor(scaling.high), persistent=False)
         self.width = signs.shape[-1]
 
     def forward(self, rows: Tensor, view: Tensor | None = None) -> Tensor:
+        # A clock or a count runs past all that the logs hold, and would drown every other input.
+        rows = torch.minimum(torch.maximum(rows, self.low), self.high)
         return rows @ (self.weight[0] if view is None else self.weight[view]) - self.shift
 
 

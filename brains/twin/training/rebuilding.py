@@ -11,10 +11,11 @@ from typing import Any
 
 import psutil
 
-from loopengine import RunError, load_scene
+from loopengine import InputError, RunError, load_scene
 
 from ..card import REFERENCE, SHIPPED, TWIN, VERSION, ReferenceCard
 from ..documents import read_document, write_document
+from ..logs.folder import SHARD_ROWS
 from ..logs.recording import record
 
 ROWS, SEED = 6_000_000, 1
@@ -44,7 +45,10 @@ PLAYERS: tuple[Any, ...] = (
 
 def rebuild(work: Path, install: bool, progress: Callable[[str, int, int], object]) -> None:
     logs, models = work / "logs", work / "models"
-    if not logs.exists():
+    ours = len(list(logs.glob("game_state-*.csv"))) == ROWS // SHARD_ROWS
+    if not ours and (taken := next((folder for folder in (logs, models) if folder.exists()), None)):
+        raise InputError(f"{taken} is not from a rebuild; name another folder")
+    if not ours:
         unfinished = work / "logs.unfinished"
         shutil.rmtree(unfinished, ignore_errors=True)
         record(load_scene("pong", seed=SEED), ROWS, unfinished, PLAYERS, progress=progress)

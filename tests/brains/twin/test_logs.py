@@ -107,6 +107,8 @@ def test_logs_that_went_through_a_spreadsheet_read_the_same(samples, tmp_path, s
         ("game_state-0000.csv", lambda t: t.replace("phase", "fase"), 'no column "phase"'),
         ("game_state-0000.csv", lambda t: t[:-12], ":31: "),
         ("game_state-0000.csv", lambda t: t.replace(";", ",").replace("0.064", "0,064"), ":2: 19 cells"),
+        ("game_state-0000.csv", lambda t: t.replace("0.064", "1,064"), ":2: .*one decimal sign"),
+        ("game_state-0000.csv", lambda t: t.replace(";-4;", ";-4;0;"), ":2: 19 cells"),
         ("game_state-0000.csv", lambda t: "", "is empty"),
         ("commands-0000.csv", lambda t: "\n".join(t.splitlines()[:-1]), "same matches and ticks"),
         ("commands-0000.csv", lambda t: t.replace(";player", ";bot"), "an origin is"),
@@ -179,6 +181,43 @@ def test_foreign_files_are_mapped_joined_and_resampled(logs, layout, tmp_path):
     assert np.quantile(np.abs(stretch.rows - rows)[:, :2], 0.9) < 1e-4
 
 
+@pytest.fixture
+def two_sets(samples, tmp_path):
+    """The five files of the sample, and of another match."""
+    for file in samples.glob("*.csv"):
+        shutil.copy(file, tmp_path)
+        header, *lines = file.read_text().splitlines()
+        other = ["5;" + line.partition(";")[2] for line in reversed(lines)]
+        (tmp_path / file.name.replace("0000", "0001")).write_text("\n".join([header, *other]))
+    return sorted(tmp_path.glob("*.csv"))
+
+
+@pytest.mark.parametrize("order", [lambda file: file.name, lambda file: file.stem[-1]])
+def test_sets_of_five_files_are_joined_by_kind(samples, two_sets, tmp_path, order):
+    import_files(sorted(two_sets, key=order), tmp_path / "logs", Options())
+    rows = read(samples)[0].rows
+    assert [s.rows.tolist() for s in read(tmp_path / "logs")] == [rows.tolist(), rows[::-1].tolist()]
+
+
+def test_files_that_do_not_belong_together_are_not_joined(two_sets, tmp_path):
+    with pytest.raises(InputError, match="give as many like each"):
+        import_files(two_sets[1:], tmp_path / "logs", Options())
+    with pytest.raises(InputError, match='"match" differs'):
+        import_files([two_sets[2], two_sets[5]], tmp_path / "logs", Options())
+
+
+@pytest.mark.parametrize(
+    ("column", "cause"),
+    [
+        ({"left.move": "2"}, r"holds 2, but left\.move is one of -1, 0, 1"),
+        ({"left.origin": "left.player"}, "an origin is"),
+    ],
+)
+def test_foreign_values_that_the_game_does_not_have_are_refused(two_sets, tmp_path, column, cause):
+    with pytest.raises(InputError, match=cause):
+        import_files(two_sets, tmp_path / "logs", Options(columns=column))
+
+
 def test_a_bad_file_leaves_no_half_import(layout, logs, tmp_path, monkeypatch):
     monkeypatch.setattr("loopengine.brains.twin.logs.importing.SHARD_ROWS", 100)
     np.savetxt(
@@ -202,12 +241,19 @@ def test_a_bad_file_leaves_no_half_import(layout, logs, tmp_path, monkeypatch):
         ("predictor.ball=[wall]", '"wall" is in `ball` but not in physics'),
         ("predictor.rules=[left.reported, score.left, score.right]", "only single numbers"),
         ("predictor.paddle=['{rival}.position.y']", "no variable 'rival'"),
+        ("predictor={commands: ['{slot}.reported']}", "under `commands`"),
         ("predictor.players=[lefty]", 'no slot "lefty"'),
     ],
 )
 def test_a_wrong_predictor_section_names_the_cause(change, cause):
     with pytest.raises(InputError, match=cause):
         layout_of(load_scene("pong", set=[change]))
+
+
+@pytest.mark.parametrize("scene", ["pong-net", "pong-reported"])
+def test_every_pong_scene_gives_the_logs_that_the_shipped_models_take(layout, scene):
+    assert load_scene(scene).data()["predictor"] == load_scene("pong").data()["predictor"]
+    assert layout_of(load_scene(scene)).differs(layout) is None
 
 
 def test_a_players_error_is_measured_on_its_own_body_by_default():

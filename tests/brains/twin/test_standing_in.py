@@ -80,7 +80,8 @@ def test_a_rewind_leaves_no_trace(percepts, preset):
 
 def test_one_step_predictions_match_the_game(logs, layout):
     rows = next(read_logs(logs, layout)).rows
-    right = np.abs(open_models(None).follow(rows) - rows[1:, :16]) < 1e-3
+    models = open_models(None)
+    right = np.abs(models.step(models.paired(rows)[None], {})[0][0] - rows[1:, :16]) < 1e-3
     goals = rally_breaks(layout, rows)
     assert right[~goals].mean(0).min() > 0.99
     assert goals.any() and right[goals][:, layout.places(layout.rally)].mean() > 0.7

@@ -8,6 +8,7 @@ from loopengine import InputError, load_scene
 from loopengine.brains.twin.logs.recording import record
 from loopengine.brains.twin.scoring.report import summarise
 from loopengine.brains.twin.scoring.trial import run_trial
+from loopengine.brains.twin.training.rebuilding import rebuild
 from loopengine.brains.twin.training.regimes import find_regimes
 
 
@@ -87,3 +88,10 @@ def test_an_export_that_froze_the_batch_size_is_caught(training):
 
     with pytest.raises(loopengine.RunError, match="differs from PyTorch's at batch size 1"):
         training.Exporter(torch.ones(5, 2)).reference("frozen", Frozen())
+
+
+@pytest.mark.parametrize("folder", ["logs", "models"])
+def test_a_rebuild_never_takes_a_users_folders_for_its_own(tmp_path, folder):
+    (tmp_path / folder).mkdir()
+    with pytest.raises(InputError, match="not from a rebuild"):
+        rebuild(tmp_path, False, print)
