@@ -108,7 +108,8 @@ class _Planner:
             return self._collection(example, length, lambda one: self._part(element, one))
         return _record({k: self._part(f, None if example is None else example[k]) for k, f in parts.items()})
 
-    def repeated(self, element: Layout, length: int) -> Layout:
+    def repeated(self, element: Layout, length: int, keys: Sequence[Any] = ()) -> Layout:
+        """`keys` are those of a mapping at the start."""
         if length * len(element.low) > MAX_NUMBERS:
             raise InputError(f'"{self._path}" would be over {MAX_NUMBERS:,} numbers in each observation')
         blank = list(element.flatten(None))
@@ -120,6 +121,8 @@ class _Planner:
                     f'"{self._path}" grew to {len(held)} elements where the observation has room for '
                     f"{length}; give it more: {self._advice}"
                 )
+            if isinstance(reading, Mapping):
+                held = _in_their_places(reading, keys)
             if element.plain and isinstance(held, tuple) and None not in held:
                 return [*held, *blank * (length - len(held))]
             rows = [list(element.flatten(one)) for one in held]
@@ -138,7 +141,15 @@ class _Planner:
                 f'"{self._path}" is empty at the start; say how long it can grow: {self._advice}'
             )
         longest = max(held, key=lambda one: len(one) if hasattr(one, "__len__") else 0, default=None)
-        return self.repeated(element(longest), length or len(held))
+        keys = list(example)[:length] if isinstance(example, Mapping) else ()
+        return self.repeated(element(longest), length or len(held), keys)
+
+
+def _in_their_places(reading: Mapping[Any, Any], keys: Sequence[Any]) -> list[Any]:
+    """The values of `keys` in their order, whichever have gone. Newcomers fill the gaps, and then follow."""
+    known = set(keys)
+    newcomers = (value for key, value in reading.items() if key not in known)
+    return [reading[key] if key in reading else next(newcomers, None) for key in keys] + list(newcomers)
 
 
 def _array(field: StateField, example: Any) -> Layout:

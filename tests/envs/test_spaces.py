@@ -111,6 +111,19 @@ def test_a_growing_collection_is_padded_to_its_stated_length_and_never_cut():
         env.step(0)
 
 
+@pytest.mark.parametrize("sensor", ["sheep", "sheep.*.x"])
+def test_a_key_of_a_mapping_keeps_its_place_in_the_observation(sensor):
+    env = farm([sensor], lengths={sensor: 3})
+
+    def seen(**sheep):
+        env.world.game.state.sheep = {name: Sheep(x) for name, x in sheep.items()}
+        return env.step(0)[0].reshape(3, -1)[:, 0].tolist()
+
+    assert seen(bo=2) == [0, 2, 0]
+    assert seen(cy=3, bo=2, ann=1) == [1, 2, 3]
+    assert seen(bo=2, cy=3, di=-1) == [3, 2, -1]
+
+
 def test_text_and_absurd_sizes_are_refused_by_name():
     with pytest.raises(InputError, match='"name" is str'):
         farm(["name"])
