@@ -1,6 +1,7 @@
 """An evaluation under way: which games are stored, which are left to play, and how each came out."""
 
 import logging
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -40,8 +41,9 @@ class Games:
 
     def survey(self, scene: Source, runner: Runner) -> None:
         """Load and start each entrant. One that is a file fails alone; any other fault is the command's."""
+        script = getattr(sys.modules["__main__"], "__file__", None)
         jobs = (
-            Job(survey, None, (scene, one.set, one.brain, bool(self._contested)), name, watched=True)
+            Job(survey, None, (scene, one, script, bool(self._contested)), name, watched=True)
             for name, one in self._entrants.items()
         )
         faults = {}

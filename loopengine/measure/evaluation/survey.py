@@ -9,8 +9,10 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+import uuid
+from collections.abc import Iterable, Iterator
 from importlib import metadata
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +21,7 @@ from ...scene.building import build_engine, build_world
 from ...scene.loading import Source, load_scene
 from ..jobs.bundles import Bundle, bundle_of, own_modules
 from ..jobs.task import Pulse
+from .entrants import Entrant
 from .playing import quieten
 
 PROCESS_START_SECONDS = 8
@@ -47,10 +50,13 @@ class Survey(NamedTuple):
         return bool(stamp(self.bundle.files) != self.stamps)
 
 
-def survey(source: Source, set: Sequence[str], brain: Sequence[str], hurried: bool, pulse: Pulse) -> Survey:
-    """If `hurried`, it gets little more time to start than to decide, lest it keep a whole class waiting."""
+def survey(source: Source, entrant: Entrant, script: str | None, hurried: bool, pulse: Pulse) -> Survey:
+    """If `hurried`, it gets little more time to start than to decide, lest it keep a whole class waiting.
+
+    `script` is the program that called `evaluate`, where classes that came without a module are written.
+    """
     quieten()
-    scene = load_scene(source, set=set, brain=brain, seed=0)
+    scene = load_scene(source, set=entrant.set, brain=entrant.brain, seed=0)
     if hurried:
         pulse.allow(bundle_of(scene, with_files=False).seconds + PROCESS_START_SECONDS)
     bundle = bundle_of(scene)
@@ -58,8 +64,11 @@ def survey(source: Source, set: Sequence[str], brain: Sequence[str], hurried: bo
     classes: list[type] = [scene.game]
     for spec in scene.brains.values():
         classes += [one.brain for one in (spec, spec.fallback) if one]
-    files = [*bundle.files, *(file for cls in classes for file in _sources(cls))]
-    fingerprint = _digest([metadata.version("loopengine"), bundle.data], files)
+    sources = [_sources(cls, script) for cls in classes]
+    fingerprint = _digest([metadata.version("loopengine"), bundle.data], chain(bundle.files, *sources))
+    if not all(sources):
+        # Nothing would show that a notebook's class has been edited, so its games are never reused.
+        fingerprint = uuid.uuid4().hex
     world, result = build_world(scene), {}
     # A result may well divide by the ticks played.
     with contextlib.suppress(Exception):
@@ -95,12 +104,13 @@ def _digest(data: object, files: Iterable[Path]) -> str:
     return digest.hexdigest()
 
 
-def _sources(cls: type) -> list[Path]:
-    """An installed game's or brain's code: its package, or else its module."""
+def _sources(cls: type, script: str | None) -> list[Path]:
+    """A game's or brain's code: its package, or else its module."""
     try:
         file = Path(inspect.getfile(cls))
     except (TypeError, OSError):
-        return []
+        file = Path(script if script and cls.__module__ == "__main__" else "")
+        return [file] if file.is_file() else []
     files = file.parent.rglob("*.py") if "." in cls.__module__ else [file]
     return [one for one in files if one.is_file()]
 

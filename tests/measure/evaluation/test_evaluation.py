@@ -163,6 +163,19 @@ def test_files_that_an_entrant_opens_or_imports_as_it_thinks_outdate_its_games(w
     assert play("entries/other.txt", "3") == (0, [201])
 
 
+def test_a_class_in_the_calling_script_is_played_again_once_edited(write):
+    def play(push, *how):
+        scene = {"game": {"type": "cart.py:Cart"}, "brains": {"a": {"type": "?", "actuators": ["push"]}}}
+        call = f"report = evaluate({scene}, '1', out='out')".replace("'?'", "Player")
+        said = "print(report['played'], report['runs'][0]['result']['x'])"
+        write("script.py", f"from {evaluate.__module__} import evaluate{pushing(push)}{call}\n{said}")
+        return subprocess.check_output([sys.executable, *(how or ["script.py"])], text=True).strip()
+
+    assert [play(1), play(1), play(2)] == ["1 11", "0 11", "1 21"]
+    as_a_notebook = "-c", "exec(open('script.py').read())"
+    assert [play(push, *as_a_notebook) for push in (3, 4)] == ["1 31", "1 41"]
+
+
 def test_an_entrant_that_changes_folder_harms_no_other(write):
     write("entries/moves.py", "import os; os.chdir(os.path.dirname(__file__))" + pushing(3))
     assert scores(evaluate("cart.yaml", "1", sweep=[ENTRIES], workers=1)) == [31, 11, 21]
