@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from . import options
+from .evaluate import BrainsOption
 
 
 def bench(
@@ -23,10 +24,7 @@ def bench(
         Path | None, typer.Option(metavar="DIR", help="Write JSON, CSV and an HTML report.")
     ] = None,
     force: options.ForceOption = False,
-    brain: Annotated[
-        list[str] | None,
-        typer.Option(metavar="SLOT=PRESET_OR_FILE", help="Another brain. Repeat it for one slot to compare."),
-    ] = None,
+    brain: BrainsOption = None,
     executor: Annotated[
         list[str] | None,
         typer.Option(metavar="inline|thread|process", help="Where all brains run. Repeat it to compare."),

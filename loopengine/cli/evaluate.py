@@ -17,6 +17,12 @@ if TYPE_CHECKING:
     from ..measure.evaluation.games import Progress
     from ..measure.jobs import Runner
 
+BrainsOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--brain", metavar="SLOT=PRESET_OR_FILE", help="Another brain. Repeat it for one slot to compare."
+    ),
+]
 WorkersOption = Annotated[
     int | None, typer.Option("--workers", metavar="N", help="Local processes. By default one for each core.")
 ]
@@ -37,10 +43,7 @@ def evaluate(
             metavar="KEY=VALUES", help="Try each of 0,5,10 or 0..20..5 or entries/*.lp. Repeatable."
         ),
     ] = None,
-    brain: Annotated[
-        list[str] | None,
-        typer.Option(metavar="SLOT=PRESET_OR_FILE", help="Another brain. Repeat it for one slot to compare."),
-    ] = None,
+    brain: BrainsOption = None,
     rank: Annotated[
         str | None, typer.Option(metavar="FIELD", help="Rank by this number of the result.")
     ] = None,

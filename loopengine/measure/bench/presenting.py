@@ -1,4 +1,4 @@
-"""A frame benchmark as tables, plots and files."""
+"""A frame benchmark as tables and files."""
 
 import json
 import tempfile
@@ -6,18 +6,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ...core.errors import InputError
 from ..intervals import Interval
-from ..report import Plot, Table, new_figure, plain, write_csv, write_html
-from .figures import COUNTS, LATE, PARTS, pooled_latencies
-from .rounds import Variant
+from ..report import Table, write_csv, write_html
+from .figures import COUNTS, LATE, PARTS
+from .plots import plots
+from .rounds import Pair, Variant
 
 FILES = ("bench.json", "summary.csv", "frames.csv", "report.html")
-AVERAGED = 25
-_MOST_CURVES = 10
-_SIDES = ("baseline", "brains")
+_FRAME_HEADER = ("variant", "mode", "side", "round", "tick", "frame_ms", "draw_ms", "sensed", "acted")
 
 
 def check_folder(folder: Path, force: bool) -> None:
@@ -67,7 +64,8 @@ def tables(report: dict[str, Any]) -> list[Table]:
 def write_files(folder: Path, report: dict[str, Any], variants: Sequence[Variant]) -> None:
     data, summary, frames, page = (folder / name for name in FILES)
     data.write_text(json.dumps(report, indent=1) + "\n", encoding="utf-8")
-    write_csv(summary, _SUMMARY_HEADER, _summary_rows(report))
+    rows = list(_summary_rows(report))
+    write_csv(summary, list(rows[0]), (list(row.values()) for row in rows))
     write_csv(frames, _FRAME_HEADER, _frame_rows(variants))
     details = {"view": report["view"], **report["machine"]}
     sections = [
@@ -75,7 +73,7 @@ def write_files(folder: Path, report: dict[str, Any], variants: Sequence[Variant
         f"from seed {report['seed']}.",
         *report["notes"],
         *tables(report),
-        *(plot for variant in variants for plot in _plots(variant, report["frame_rate"])),
+        *(plot for variant in variants for plot in plots(variant, report["frame_rate"])),
         Table("Machine", ["", ""], list(details.items())),
     ]
     write_html(page, f"Frame benchmark: {report['scene']}", sections)
@@ -101,75 +99,31 @@ def _cost(ms: dict[str, float]) -> str:
     return f"{ms['mean']:.3f}/{ms['p99']:.2f}"
 
 
-_SUMMARY_HEADER = ["variant", "mode", "side", "fps", "fps_low", "fps_high", "fps_1_percent_low"]
-_SUMMARY_HEADER += ["p50_ms", "p99_ms", "max_ms", "frames", "late_frames", *(f"{part}_ms" for part in PARTS)]
-_FRAME_HEADER = ["variant", "mode", "side", "round", "tick", "frame_ms", "draw_ms", "sensed", "acted"]
-
-
-def _summary_rows(report: dict[str, Any]) -> Iterator[list[object]]:
+def _summary_rows(report: dict[str, Any]) -> Iterator[dict[str, object]]:
     for variant in report["variants"]:
         for mode, pair in ("capped", variant), ("uncapped", variant["uncapped"]):
-            for name in _SIDES:
+            for name in Pair._fields:
                 side = pair[name]
-                yield [
-                    *(
-                        variant["name"],
-                        mode,
-                        name,
-                        side["fps"],
-                        *side["fps_interval"],
-                        side["fps_1_percent_low"],
-                    ),
-                    *(side["frame_ms"][key] for key in ("p50", "p99", "max")),
-                    *(
-                        side["frames"],
-                        side["late_frames"],
-                        *(side["cost_ms"][part]["mean"] for part in PARTS),
-                    ),
-                ]
+                yield {
+                    "variant": variant["name"],
+                    "mode": mode,
+                    "side": name,
+                    "fps": side["fps"],
+                    "fps_low": side["fps_interval"][0],
+                    "fps_high": side["fps_interval"][1],
+                    "fps_1_percent_low": side["fps_1_percent_low"],
+                    **{f"{key}_ms": side["frame_ms"][key] for key in ("p50", "p99", "max")},
+                    "frames": side["frames"],
+                    "late_frames": side["late_frames"],
+                    **{f"{part}_ms": side["cost_ms"][part]["mean"] for part in PARTS},
+                }
 
 
 def _frame_rows(variants: Sequence[Variant]) -> Iterator[list[object]]:
     for variant in variants:
         for mode, pairs in ("capped", variant.capped), ("uncapped", variant.uncapped):
             for number, pair in enumerate(pairs, 1):
-                for side, trial in zip(_SIDES, pair, strict=True):
+                for side, trial in zip(Pair._fields, pair, strict=True):
                     for tick, seconds, draw, sensed, acted in trial.frames:
                         ms = round(seconds * 1000, 4), round(draw * 1000, 4)
                         yield [variant.name, mode, side, number, tick, *ms, int(sensed), int(acted)]
-
-
-def _plots(variant: Variant, frame_rate: float) -> Iterator[Plot]:
-    figure = new_figure(height=4.6)
-    for index, axes in enumerate(figure.subplots(2, sharex=True, sharey=True)):
-        frames = np.array([frame for pair in variant.capped for frame in pair[index].frames])
-        _, seconds, _, sensed, acted = frames.T
-        at, sums = np.cumsum(seconds), np.cumsum([0, *seconds])
-        axes.plot(at, 1 / seconds, color="#9db8e8", linewidth=0.7, label="each frame")
-        average = AVERAGED / (sums[AVERAGED:] - sums[:-AVERAGED])
-        axes.plot(at[AVERAGED - 1 :], average, color="#1d4fa8", label=f"{AVERAGED}-frame average")
-        for marks, height, color, label in (
-            (sensed, 0.13, "#e08a00", "sensing"),
-            (acted, 0.05, "#1a8f55", "acting"),
-        ):
-            when = at[marks > 0]
-            heights = np.full(len(when), height)
-            axes.plot(when, heights, "|", color=color, label=label, transform=axes.get_xaxis_transform())
-        axes.set(ylabel=f"{_SIDES[index]}, fps", ylim=(0, 1.5 * frame_rate))
-    axes.set_xlabel("seconds, one round after another")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
-    yield Plot(f"Frame rate: {variant.name}", figure)
-
-    latencies = pooled_latencies([pair.brains for pair in variant.capped])
-    curves = [(f"{slot}: {phase}", s) for slot, phases in latencies.items() for phase, s in phases.items()]
-    if curves:
-        figure = new_figure()
-        axes = figure.subplots()
-        for label, samples in curves[:_MOST_CURVES]:
-            axes.ecdf(np.maximum(np.array(samples) * 1000, 1e-3), label=plain(label))
-        axes.axvline(1000 / frame_rate, color="grey", linestyle=":", label="one frame")
-        axes.set(xscale="log", xlabel="ms", ylabel="share of answers within")
-        axes.grid(alpha=0.25)
-        figure.legend(loc="outside right upper", frameon=False)
-        note = f"The first {_MOST_CURVES} of {len(curves)} curves." if len(curves) > _MOST_CURVES else ""
-        yield Plot(f"Latency: {variant.name}", figure, note)

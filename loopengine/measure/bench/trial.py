@@ -58,12 +58,8 @@ class Stopwatch:
     """An engine as a `Playable` whose ticks are timed in parts."""
 
     def __init__(self, engine: Engine) -> None:
-        self._engine, self.title, self.tick_rate, self.keys = (
-            engine,
-            engine.title,
-            engine.tick_rate,
-            engine.keys,
-        )
+        self._engine = engine
+        self.title, self.tick_rate, self.keys = engine.title, engine.tick_rate, engine.keys
         self._spent = {"think": 0.0, "step": 0.0}
         self._replayed: Sequence[Decisions] | None = None
         self._trial = Trial()
@@ -118,13 +114,8 @@ class Stopwatch:
         gathered = perf_counter()
         engine.advance(decisions)
         advanced = perf_counter()
-        sense, act = gathered - begun - spent["think"], advanced - gathered - spent["step"]
-        for part, seconds in (
-            ("sense", sense),
-            ("think", spent["think"]),
-            ("act", act),
-            ("step", spent["step"]),
-        ):
+        costs = {"sense": gathered - begun - spent["think"], "act": advanced - gathered - spent["step"]}
+        for part, seconds in (costs | spent).items():
             trial.costs[part].append(seconds)
         trial.log.append(decisions)
         self._acted |= bool(decisions)
