@@ -17,6 +17,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...loop.hosting import stamp
+from ...loop.slots import Slot
+from ...loop.spec import SlotSpec
 from ...scene.building import build_engine, build_world
 from ...scene.loading import Source, load_scene
 from ..jobs.bundles import Bundle, bundle_of, own_modules
@@ -85,7 +87,9 @@ def rehearse(known: Survey, pulse: Pulse) -> Survey:
     with _noting_opened_files() as opened, contextlib.suppress(Exception):
         scene = bundle.load()
         inline = {f"brains.{slot}.executor": "inline" for slot in scene.brains}
-        with build_engine(load_scene(scene, set=inline), virtual=True) as engine:
+        # Installed brains list their own files, and a logic program that explodes would only waste time here.
+        vacant = {slot: _Vacant for slot, spec in scene.brains.items() if not _is_coded(spec, bundle)}
+        with build_engine(load_scene(scene, set=inline), virtual=True, makers=vacant) as engine:
             pulse.allow(bundle.seconds)
             engine.tick()
     read = [file for file, written in opened.items() if not written and _is_own(file, folders)]
@@ -94,6 +98,20 @@ def rehearse(known: Survey, pulse: Pulse) -> Survey:
         return known
     bundle = dataclasses.replace(bundle, files=(*bundle.files, *more))
     return Survey(bundle, _digest(known.fingerprint, more), stamp(bundle.files), known.result)
+
+
+class _Vacant(Slot):
+    def __init__(self, *_: object) -> None:
+        pass
+
+    def gather(self, state: Any, tick: int, decisions: dict[str, Any]) -> None:
+        pass
+
+
+def _is_coded(spec: SlotSpec, bundle: Bundle) -> bool:
+    """Whether the slot's brain or its fallback is in one of the user's files."""
+    sources = (file for one in (spec, spec.fallback) if one for file in _sources(one.brain, None))
+    return any(file.resolve() in bundle.files or file in bundle.files for file in sources)
 
 
 def _digest(data: object, files: Iterable[Path]) -> str:
