@@ -183,7 +183,9 @@ def _plots(trial: Trial, report: Mapping[str, Any]) -> Iterator[Plot]:
         figure.subplots(1, 2), ("paddle_mae", "ball_mae"), ("paddle", "ball"), strict=True
     ):
         for name in report[key][str(HORIZONS[0])]:
-            axes.plot(HORIZONS, [by_name[name] for by_name in report[key].values()], "o-", label=plain(name))
+            errors = [by_name[name] for by_name in report[key].values()]
+            if any(error is not None for error in errors):
+                axes.plot(HORIZONS, errors, "o-", label=plain(name))
         axes.set(xlabel="ms", ylabel="MAE", title=title)
         axes.legend()
     yield Plot("Error by horizon", figure)

@@ -24,6 +24,8 @@ from .outages import Outage, Stage, draw_outages, rows_around
 HORIZONS = (100, 200, 500, 1000, 2000)
 MAX_ROWS = 500_000
 BASELINES = ("repeat", "decay", "idle", "follow")
+_BATCH = 256
+"""Outages that are forecast at once, which bounds the memory."""
 
 
 @dataclass
@@ -171,32 +173,42 @@ def _reference(trial: Trial, folder: Path | None) -> ReferenceModel | None:
 
 
 def _forecast(trial: Trial, models: Models, reference: ReferenceModel | None, ticks: int) -> None:
-    histories = []
-    for index, outages in _by_stretch(trial.outages):
-        watcher, stretch, seen = Imitator(models, 0, Queue(models)), trial.stretches[index], 0
-        for outage in outages:
-            for tick, row in enumerate(
-                stretch.rows[seen : outage.row + 1].tolist(), stretch.first_tick + seen + 1
-            ):
-                watcher.see(row, tick)
-            histories.append(watcher.snapshot())
-            seen = outage.row + 1
-    past = rows_around(
-        trial.stretches, trial.outages, max(WARM_UP, reference.rows_needed if reference else 0), 0
-    )
+    before = max(WARM_UP, reference.rows_needed if reference else 0)
+    past, histories = rows_around(trial.stretches, trial.outages, before, 0), _histories(trial, models)
+    truth, recent = trial.truth, past[:, -WARM_UP:]
+
+    def batched(predict: Callable[[slice], Floats]) -> Floats:
+        return np.concatenate([predict(slice(at, at + _BATCH)) for at in range(0, len(past), _BATCH)])
+
     reckoned = dead_reckoning(trial.layout, past, ticks)
     trial.forecasts = {
-        "twin": forecast(models, past[:, -WARM_UP:], histories, ticks),
-        "reference": reference.forecast(past, ticks) if reference else None,
+        "twin": batched(lambda part: forecast(models, recent[part], histories[part], ticks)),
+        "reference": batched(lambda part: reference.forecast(past[part], ticks)) if reference else None,
         "dead_reckoning": reckoned,
     }
     trial.with_paddles = {
-        "twin": forecast_with_paddles(models, past[:, -WARM_UP:], trial.truth),
-        "reference": reference.forecast(past, ticks, trial.truth) if reference else None,
+        "twin": batched(lambda part: forecast_with_paddles(models, recent[part], truth[part])),
+        "reference": batched(lambda part: reference.forecast(past[part], ticks, truth[part]))
+        if reference
+        else None,
         "dead_reckoning": reckoned.copy(),
     }
     # `ball` may include the players' bodies, and then all are given them alike.
     bodies = trial.layout.places(trial.layout.behaviour)
     for rows in trial.with_paddles.values():
         if rows is not None:
-            rows[..., bodies] = trial.truth[..., bodies]
+            rows[..., bodies] = truth[..., bodies]
+
+
+def _histories(trial: Trial, models: Models) -> list[Any]:
+    """What a twin has seen when each outage begins."""
+    histories = []
+    for index, outages in _by_stretch(trial.outages):
+        watcher, stretch, seen = Imitator(models, 0, Queue(models)), trial.stretches[index], 0
+        for outage in outages:
+            rows = stretch.rows[seen : outage.row + 1].tolist()
+            for tick, row in enumerate(rows, stretch.first_tick + seen + 1):
+                watcher.see(row, tick)
+            histories.append(watcher.snapshot())
+            seen = outage.row + 1
+    return histories

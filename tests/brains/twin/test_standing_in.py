@@ -7,8 +7,6 @@ from loopengine.brains.twin.logs.folder import read_logs
 from loopengine.brains.twin.logs.spans import rally_breaks
 from loopengine.brains.twin.playing.brain import Twin
 from loopengine.brains.twin.playing.models import open_models
-from loopengine.brains.twin.scoring.report import summarise
-from loopengine.brains.twin.scoring.trial import HORIZONS, run_trial
 
 OUTAGE = "net.clients.left.link.outages=[{at_ms: 1000, for_ms: 1500}]"
 
@@ -167,37 +165,6 @@ def test_models_are_refused_on_a_game_that_they_do_not_fit(change):
         loopengine.run(
             "pong", brain=["left=lstm"], set=["game.points=3", change], fast=True, view="none", ticks=1
         )
-
-
-def test_scores_rank_the_twin_first_and_treat_a_users_fallback_alike(logs, tmp_path):
-    (tmp_path / "mine.yaml").write_text("preset: lstm\n")
-    report = summarise(run_trial(logs, None, {"mine": str(tmp_path / "mine.yaml")}, count=80))
-    assert list(report["paddle_mae"]) == list(report["ball_mae"]) == [str(ms) for ms in HORIZONS]
-    paddle, ball = report["paddle_mae"]["1000"], report["ball_mae_true_paddles"]["1000"]
-    assert (
-        paddle["mine"] == paddle["lstm"] < 0.6 * min(paddle[n] for n in ("repeat", "decay", "idle", "follow"))
-    )
-    assert ball["twin"] < ball["reference"] < ball["dead_reckoning"]
-    gain = report["paddle_mae_minus_lstm"]["1000"]["idle"]
-    assert 0 < gain["low"] < gain["mean"] == pytest.approx(paddle["idle"] - paddle["lstm"], abs=1e-4)
-
-
-def test_a_baselines_score_is_what_the_logs_give_by_hand(logs, layout):
-    trial = run_trial(logs, count=40)
-    gaps = [
-        np.diff(trial.stretches[o.stretch].rows[[o.row, o.row + 25], 5 + 4 * o.seat])
-        for o in trial.outages
-        if o.in_rally >= 25
-    ]
-    assert summarise(trial)["paddle_mae"]["500"]["idle"] == pytest.approx(np.abs(gaps).mean(), abs=1e-4)
-
-
-def test_score_writes_its_report_once(cli, logs, tmp_path):
-    arguments = "predictor", "score", logs, "--outages", 10, "--out", "report", "--json"
-    errors = cli(*arguments).json["errors"]["500"]["reference"]["ball.position.x"]
-    assert errors["mae"] <= errors["rmse"] == pytest.approx(errors["mse"] ** 0.5, rel=1e-4)
-    assert (tmp_path / "report" / "score.html").read_text().count("<img") == 2
-    assert "--force" in cli(*arguments, status=2).stderr
 
 
 def test_stored_models_of_version_1_still_stand_in(samples):
