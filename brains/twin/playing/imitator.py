@@ -26,7 +26,7 @@ class Imitator:
     An outage's first tick keeps the last command, which leaves a tick to gather a batch. For the rest of its
     first second the paddle follows its median path, which has the least absolute error. That path lacks the
     player's slips, so from then on it plays freely, unless it is `careful`: commands are drawn by their odds,
-    and it lets a rally go whenever it has lost one fewer than the player would have by now.
+    and it lets a rally go whenever it has lost fewer than the player would have by now, to the nearest rally.
     """
 
     def __init__(self, models: Models, seat: int, queue: Queue, seed: int = 0, careful: bool = False) -> None:
@@ -131,7 +131,7 @@ class Imitator:
             return False
         free = self._free_ticks + self._played_freely(tick)
         own_losses = self.rally[self._conceded[0]] - self._free_losses
-        return bool(own_losses * free / max(tick - free, self._careful_ticks) >= self._free_losses + 1)
+        return bool(own_losses * free / max(tick - free, self._careful_ticks) >= self._free_losses + 0.5)
 
     def _ask(self, choice: int, tick: int) -> int:
         question = Question(self._recall, self._rows, len(self._rows), self._stacks, choice, None)
