@@ -13,6 +13,7 @@ from .frozen import ATOMS, FrozenDict, freeze
 from .hints import (
     UNKNOWN,
     Member,
+    bare,
     class_of,
     element_hint,
     first_element,
@@ -22,6 +23,8 @@ from .hints import (
 )
 
 MAX_PARTS = 32
+MAX_REMEMBERED = 65_536
+"""Resolved paths that one cache keeps."""
 _PART = re.compile(r"(?:\\.|[^.\\])+", re.DOTALL)
 _INDEX = re.compile(r"-?[0-9]{1,18}")
 ABSENT = (AttributeError, LookupError, TypeError)
@@ -68,8 +71,11 @@ class StatePath:
         self.member = Member(type(state), writable=False)
         self.leaf = state
         """The live value at the end of the path (the first, past a `*`), or UNKNOWN."""
+        self.fixed = True
+        """Whether nothing on its way can come or go: no element, and no object that may be None."""
         self._steps: list[_Step] = []
         for index, part in enumerate(self.parts):
+            self.fixed &= _always_there(self.leaf, self.member.hint)
             found = _resolve(self.leaf, self.member.hint, part)
             if isinstance(found, list):
                 before, after = self.parts[:index], self.parts[index + 1 :]
@@ -86,6 +92,7 @@ class StatePath:
             ):
                 step = _Step("unknown", part)
             self._steps.append(step)
+            self.fixed &= step.kind == "attribute"
         self.validated: Callable[[Any], Any] | None = None
         """Gives the pydantic model that holds the field, if that validates assignments."""
         if getattr(type(holder), "model_config", {}).get("validate_assignment"):
@@ -150,11 +157,6 @@ class StatePath:
         found = [] if holder is None else _resolve(holder, Any, self.parts[-1], strict=True)
         return None if isinstance(found, list) else (holder, found[0])
 
-    @functools.cached_property
-    def fixed(self) -> bool:
-        """Whether it goes through attributes alone, so that no element on the way can come or go."""
-        return all(step.kind == "attribute" for step in self._steps)
-
     def _write_slowly(self, state: Any, value: Any) -> None:
         if place := self._place(state):
             holder, step = place
@@ -166,6 +168,14 @@ class StatePath:
 
         keys: list[Any] = []
         return compile_source("s", self.source(keys, frozen), keys, slowly)
+
+
+def peek_once(state: Any, text: str) -> Any:
+    """The live value at a path, or None if there is none, without the cost of compiling it."""
+    try:
+        return _walk(state, split_path(text), False)
+    except PathError:
+        return None
 
 
 def compile_source(
@@ -217,6 +227,11 @@ def _resolve(value: Any, hint: Any, part: str, strict: bool = False) -> tuple[_S
         with contextlib.suppress(TypeError, LookupError):
             return _Step("item", part), Member(writable=False), value[part]
     return [*known, "*", f"0 to {len(value) - 1}"] if live and is_collection(cls) else list(known)
+
+
+def _always_there(value: Any, hint: Any) -> bool:
+    inner, _, optional = bare(hint)
+    return value is not None and inner is not Any and not optional
 
 
 def _place_in_tuple(holder: Any, step: _Step) -> int | None:

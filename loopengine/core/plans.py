@@ -11,10 +11,13 @@ import msgspec
 
 from .errors import RefusedError, suggest
 from .fields import StateField, describe
+from .frozen import ATOMS
 from .hints import UNKNOWN, annotations_of
-from .paths import PathError, StatePath
+from .paths import peek_once
 
 MAX_STEPS = 10_000
+GONE = "."
+"""In the place of a path, for an element that is nowhere any more."""
 
 
 class Status(enum.Enum):
@@ -127,20 +130,29 @@ def _check_step(step: Any, actions: Mapping[str, type[Action]]) -> Step:
 
 
 class Plans:
-    """The running plans of a world, by slot. `running` is replaced on change, so holding it is a snapshot."""
+    """The running plans of a world, by slot. What `running` holds between two ticks never changes."""
 
     def __init__(self, actions: Mapping[str, type[Action]]) -> None:
         self._actions = actions
         self.running: Mapping[str, Plan] = {}
+        self._draft: dict[str, Plan] = {}
+        """`running`, from a tick's first change until `move_on`: one copy and one sort serve all its changes."""
 
     def replace(self, state: Any, slot: str, plan: Plan) -> None:
         """Clean up the slot's plan and start this one. A plan with no steps only cancels."""
-        others = dict(self.running)
-        if slot in others:
-            self._stop(state, slot, others.pop(slot))
+        if old := self._take(slot):
+            self._stop(state, slot, old)
         if plan.steps:
-            others[slot] = plan
-        self.running = dict(sorted(others.items(), key=lambda entry: (entry[1].rank, entry[0])))
+            self._draft[slot] = plan
+
+    def cancel_at(self, state: Any, slot: str, element: str) -> None:
+        """End the slot's plan, whose element has moved to that path, so that its clean-up follows the element."""
+        if old := self._take(slot):
+            self._stop(state, slot, msgspec.structs.replace(old, element=element))
+
+    def take_back(self, state: Any, slot: str, replaced: Plan | None) -> None:
+        """Undo a `replace`. The old plan has cleaned up by now, so it goes on as one that was held does."""
+        self.replace(state, slot, _stopped(replaced) if replaced else Plan(()))
 
     def restart(self, state: Any, slot: str) -> None:
         if plan := self.running.get(slot):
@@ -150,6 +162,8 @@ class Plans:
 
     def move_on(self, state: Any) -> None:
         """Give each plan one tick. All clean-ups of stopped actions come first, so none undoes new work."""
+        if self.running is self._draft:
+            self.running = dict(sorted(self._draft.items(), key=lambda entry: (entry[1].rank, entry[0])))
         plans = {}
         for slot, plan in self.running.items():
             gone = plan.element is not None and _element(state, plan) is None
@@ -162,6 +176,12 @@ class Plans:
             plans[slot] = self._stop(state, slot, plans[slot])
         moved = {slot: plan if slot in held else self._run(state, slot, plan) for slot, plan in plans.items()}
         self.running = {slot: plan for slot, plan in moved.items() if plan}
+
+    def _take(self, slot: str) -> Plan | None:
+        # A tick that leaves no plan does not call `move_on`, so an empty draft may be an earlier tick's.
+        if self.running is not self._draft or not self._draft:
+            self.running = self._draft = dict(self.running)
+        return self._draft.pop(slot, None)
 
     def _run(self, state: Any, slot: str, plan: Plan) -> Plan | None:
         while plan.index < len(plan.steps):
@@ -178,25 +198,28 @@ class Plans:
         return None
 
     def _stop(self, state: Any, slot: str, plan: Plan) -> Plan:
-        """Clean up the current action. The plan goes on after it if it finished, or else from its start."""
+        """Clean up the current action, if it has acted."""
         if plan.acted:
             action, progress = self._current(state, slot, plan)
             action.clean_up(state, progress)
-        return msgspec.structs.replace(
-            plan, index=plan.index + plan.finished, acted=0, waited=0, finished=False
-        )
+        return _stopped(plan)
 
     def _current(self, state: Any, slot: str, plan: Plan) -> tuple[Action, Progress]:
         step = plan.steps[plan.index]
-        action = self._actions[step.action](**copy.deepcopy(step.arguments))
+        arguments = step.arguments
+        if not ATOMS.issuperset(map(type, arguments.values())):
+            arguments = copy.deepcopy(arguments)
+        action = self._actions[step.action](**arguments)
         return action, Progress(slot, plan.acted, plan.waited, _element(state, plan))
 
 
+def _stopped(plan: Plan) -> Plan:
+    """It goes on after its current action if that finished, or else from that action's start."""
+    return msgspec.structs.replace(plan, index=plan.index + plan.finished, acted=0, waited=0, finished=False)
+
+
 def _element(state: Any, plan: Plan) -> Any:
-    try:
-        return None if plan.element is None else StatePath(state, plan.element).peek(state)
-    except PathError:
-        return None
+    return None if plan.element is None else peek_once(state, plan.element)
 
 
 def _held(plans: Mapping[str, Plan]) -> dict[str, None]:

@@ -98,15 +98,19 @@ class Sensors:
         self._histories: list[_History] = []
         readers: dict[str, Callable[[Any], Any]] = {}
         keys: list[Any] = []
+        self._keys = keys
+        self._statics: dict[int, StatePath] = {}
+        """By the place of its reading in `keys`."""
         entries = []
         for spec in specs:
             path = StatePath(state, spec.path)
             field = field_at(path, ranges)
             example = first_reading(path, state)
             if spec.static:
+                place = len(keys)
                 keys.append(example)
-                source = f"k[{len(keys) - 1}]"
-                readers[spec.name] = lambda _, held=example: held  # type: ignore[misc]
+                source, self._statics[place] = f"k[{place}]", path
+                readers[spec.name] = lambda _, place=place: keys[place]  # type: ignore[misc]
             elif spec.window or spec.every > 1:
                 history = _History(spec, path, field, example)
                 self._histories.append(history)
@@ -132,7 +136,10 @@ class Sensors:
         for history in self._histories:
             history.sample(state, tick)
 
-    def forget(self) -> None:
+    def start_again(self, state: Any) -> None:
+        """Their paths now lead to another element, of which nothing read so far is true."""
+        for place, path in self._statics.items():
+            self._keys[place] = path.read(state)
         for history in self._histories:
             history.readings.clear()
 

@@ -1,5 +1,6 @@
 """The tick: gather, then advance."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from time import perf_counter
 from typing import Any, Self
@@ -31,6 +32,7 @@ class Engine:
         """Each is called after every tick, with its number and the decisions that were applied."""
         self.bindings: dict[str, Control] = {}
         self._parting: dict[str, Checked] = {}
+        self._leaving: list[threading.Thread] = []
         world.refused = self._refused
 
     def __enter__(self) -> Self:
@@ -58,10 +60,16 @@ class Engine:
 
     def close(self, seconds: float = CLOSING_SECONDS, stop: Stop | None = None) -> None:
         """Collect the brains' findings and end their workers, within `seconds`, or in haste once told to `stop`."""
-        began = perf_counter()
-        _close(
-            list(self.slots.values()), lambda: began + (HASTY_SECONDS if stop and stop.requested else seconds)
-        )
+        began, slots = perf_counter(), list(self.slots.values())
+
+        def until() -> float:
+            return began + (HASTY_SECONDS if stop and stop.requested else seconds)
+
+        _begin_to_close(slots)
+        _finish_closing(slots, until)
+        for thread in self._leaving:
+            while thread.is_alive() and perf_counter() < until():
+                thread.join(0.02)
 
     def gather(self) -> dict[str, Checked]:
         """Sense, ask, and collect what lands on this tick."""
@@ -72,7 +80,9 @@ class Engine:
         while self._parting:
             name, parting = self._parting.popitem()
             first = decisions.get(name, parting)
-            decisions[name] = Checked(parting.set | first.set, first.plan or parting.plan)
+            decisions[name] = msgspec.structs.replace(
+                first, set=parting.set | first.set, plan=first.plan or parting.plan
+            )
         return decisions
 
     def advance(self, decisions: Decisions) -> None:
@@ -100,7 +110,11 @@ class Engine:
             earlier = self._parting.get(thinker.wiring.name, Checked({})).set
             released = thinker.wiring.actuators.released(kept)
             self._parting[thinker.wiring.name] = Checked(earlier | released, Plan(()))
-        _close([old], lambda: 0.0)
+        _begin_to_close([old])
+        until = perf_counter() + CLOSING_SECONDS
+        leaving = threading.Thread(target=_finish_closing, args=([old], lambda: until), daemon=True)
+        leaving.start()
+        self._leaving = [*filter(threading.Thread.is_alive, self._leaving), leaving]
 
     @property
     def over(self) -> bool:
@@ -139,10 +153,16 @@ class Engine:
             thinker.tally.refuse(self.world.tick, cause)
 
 
-def _close(slots: Sequence[Slot], until: Until) -> None:
+def _begin_to_close(slots: Sequence[Slot]) -> None:
     for slot in slots:
         for thinker in slot.thinkers():
-            thinker.abandon()
-            thinker.lifeline.close()
+            thinker.close()
+
+
+def _finish_closing(slots: Sequence[Slot], until: Until) -> None:
+    """All workers exit side by side, so that a stuck one takes no time from the others."""
     for slot in slots:
         slot.close(until)
+    for slot in slots:
+        for executor in slot.executors():
+            executor.join()

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import queue
 import threading
 from collections.abc import Sequence
@@ -76,6 +77,10 @@ class ThreadVenue(Host):
 
     killable = False
 
+    def call(self, number: int, name: str, method: str, arguments: Sequence[Any]) -> Reply:
+        reply = super().call(number, name, method, arguments)
+        return reply.detached() if method == "think" else reply
+
     def memory(self) -> int:
         return 0
 
@@ -101,7 +106,7 @@ class Executor:
         self._judging = threading.Lock()
         """Keeps the next call from starting while the guard kills for this one."""
         self._attention = threading.Event()
-        self._closed, self._kill_at = False, 0.0
+        self._closed, self._kill_at = False, math.inf
         self._thread = threading.Thread(target=self._work, name="loopengine-executor", daemon=True)
         self._thread.start()
         threading.Thread(target=self._guard, name="loopengine-guard", daemon=True).start()
@@ -118,15 +123,15 @@ class Executor:
 
     def close(self, patience: float = PARTING, wait: bool = True) -> None:
         """A worker that has not exited after `patience` seconds is killed."""
-        self._kill_at, self._closed = perf_counter() + patience, True
+        self._kill_at, self._closed = min(self._kill_at, perf_counter() + patience), True
         self._calls.put(None)
         self._attention.set()
         if wait:
             self.join()
 
     def join(self) -> None:
-        if self._venue.killable:
-            self._thread.join(2)
+        """After `close`. A thread cannot be killed, so one that outlasts the patience is left behind."""
+        self._thread.join(2 if self._venue.killable else self._kill_at - perf_counter())
 
     def _work(self) -> None:
         with contextlib.closing(self._venue) as venue:

@@ -5,6 +5,8 @@ from typing import Any
 import msgspec
 
 from ..core.actuators import Checked
+from ..core.moves import RollCall
+from ..core.plans import Plan
 from .thinker import Thinker
 
 
@@ -13,11 +15,13 @@ class Fallback:
 
     def __init__(self, thinker: Thinker, works_ahead: bool) -> None:
         self.thinker, self._works_ahead = thinker, works_ahead
-        self._playing = False
+        self._playing = self._planned = False
         self._newest: Checked | None = None
+        self._objects: RollCall | None = None
+        """Those that the indexes in the newest answer stand for."""
 
     def reset(self) -> None:
-        self._playing, self._newest = False, None
+        self._playing, self._planned, self._newest = False, False, None
         self.thinker.reset()
 
     def gather(self, state: Any, tick: int, uncovered: bool) -> Checked | None:
@@ -28,14 +32,26 @@ class Fallback:
         thinker.ahead = not uncovered
         decision = thinker.gather(state, tick, uncovered or self._works_ahead)
         if decision and self._works_ahead:
-            self._newest = decision
+            self._newest, self._objects = decision, thinker.wiring.actuators.lists.roll_call(state)
+        elif self._newest and self._objects and self._objects.look(state):
+            self._newest = None
         elif begins and self._newest and thinker.wiring.holds(state, thinker.before):
             decision = self._newest
-        return msgspec.structs.replace(decision, stand_in=True) if decision and uncovered else None
+        if not (decision and uncovered):
+            return None
+        self._planned |= decision.plan is not None
+        return msgspec.structs.replace(decision, stand_in=True)
 
-    def spoil(self) -> None:
+    def hand_back(self, own: Checked | None) -> Checked | None:
+        """The slot's own decision, made to end a plan of the fallback's, which would go on writing over it."""
+        if not (own and self._planned):
+            return own
+        self._planned = False
+        return own if own.plan or own.restart else msgspec.structs.replace(own, plan=Plan(()))
+
+    def spoil(self, state: Any) -> None:
         self._newest = None
-        self.thinker.spoil()
+        self.thinker.spoil(state)
 
     def snapshot(self) -> tuple[Any, ...]:
         return self._playing, self.thinker.snapshot()

@@ -1,6 +1,7 @@
 """A brain's life cycle, the same in the loop's own thread, another thread or a worker process."""
 
 import contextlib
+import copy
 from collections.abc import Sequence
 from pathlib import Path
 from time import perf_counter
@@ -36,6 +37,13 @@ class Reply(msgspec.Struct, gc=False):
     cause: str = ""
     notes: Sequence[str] = ()
     spent: bool = False
+
+    def detached(self) -> "Reply":
+        """Copy the answer as a pipe would: the brain may change its parts in `observe` or `rest` before it lands."""
+        # What cannot be copied is no decision, and is refused as such.
+        with contextlib.suppress(Exception):
+            self.value = self.value and copy.deepcopy(self.value)
+        return self
 
 
 def cannot_pass(error: Exception) -> Reply:
@@ -170,7 +178,8 @@ class Host:
 
     def __init__(self) -> None:
         self._hosted: dict[str, Hosted] = {}
-        self._running: tuple[int, Hosted] | None = None
+        self._running: tuple[int | None, Hosted] | None = None
+        """The number of the call in progress, which is None for `rest`, and its brain."""
         self._cancelled = -1
 
     def call(self, number: int, name: str, method: str, arguments: Sequence[Any]) -> Reply:
@@ -188,10 +197,12 @@ class Host:
     def rest(self, name: str) -> None:
         """Give a brain the idle time after its answer."""
         if (hosted := self._hosted.get(name)) and (brain := hosted.brain):
+            self._running = None, hosted
             try:
                 type(brain).rest(brain)
             except Exception as error:
                 brain.say(f"in rest: {explain(error)}")
+            self._running = None
 
     def cancel(self, number: int) -> bool:
         """Always heard, even before its call has begun."""

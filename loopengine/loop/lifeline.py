@@ -42,7 +42,7 @@ class Lifeline:
         tally: Tally,
         executor: Executor | None,
     ) -> None:
-        self._name, self._world, self._tally, self._executor = wiring.name, world, tally, executor
+        self._name, self._world, self._tally, self.executor = wiring.name, world, tally, executor
         self._virtual = mode.virtual
         context = wiring.context(mode)
         if executor and executor.kind == "process":
@@ -58,12 +58,14 @@ class Lifeline:
         self._seen: deque[Percept] = deque(maxlen=MAX_UNOBSERVED)
         self._observing: Call | None = None
         self._closing: list[Call] = []
+        self._closed_on = 0
 
     def call(self, method: str, *arguments: Any) -> Call:
-        if self._executor:
-            return self._executor.submit(self._name, method, *arguments)
+        if self.executor:
+            return self.executor.submit(self._name, method, *arguments)
         call = Call(0, self._name, method, arguments)
-        call.answer(self.hosted.call(method, *arguments))
+        reply = self.hosted.call(method, *arguments)
+        call.answer(reply.detached() if self.observes and method == "think" else reply)
         return call
 
     def ask(self, method: str, *arguments: Any) -> Any:
@@ -80,6 +82,8 @@ class Lifeline:
             self._opening, self.up = None, True
 
     def reset(self) -> None:
+        if self.up and self._seen:
+            self.settle(self.think(None, None).result(), 0)
         self._seen.clear()
         self._observing, self.failures = None, 0
         if not self.up or self.call("reset", self._seed()).result().fault:
@@ -105,9 +109,11 @@ class Lifeline:
 
     def observe(self, percept: Percept) -> bool:
         """Pass a tick on, and say whether the brain is still well."""
-        if not self._executor:
+        if not self.executor:
             reply = self.hosted.think((percept,), None, None)
             return not (reply.fault or reply.notes) or self.settle(reply, percept.tick)
+        if len(self._seen) == MAX_UNOBSERVED:
+            self._tally.note(f"observe is over {MAX_UNOBSERVED} ticks behind, and misses the older ones")
         self._seen.append(percept)
         if self._virtual:
             # One by one, so that a fault falls on the same tick as it would inline.
@@ -135,8 +141,8 @@ class Lifeline:
         return reply.value or ()
 
     def cancel(self, call: Call, kill_at: float | None = None) -> None:
-        if self._executor and call.reply is None:
-            self._executor.cancel(call, kill_at)
+        if self.executor and call.reply is None:
+            self.executor.cancel(call, kill_at)
 
     def settle(self, reply: Reply, tick: int) -> bool:
         """Pass on a reply's notes, count its fault, plan a restart if one is needed, and say if all is well."""
@@ -158,14 +164,24 @@ class Lifeline:
             self._seen.clear()
         return False
 
-    def close(self, retiring: bool = False) -> None:
+    def close(self, pending: Call | None, retiring: bool) -> None:
         """Begin to collect findings and close the brain. One that is `retiring` leaves a worker that stays."""
         brain = self._blueprint.brain
-        if self.up and (retiring or _overrides(brain, "report") or _overrides(brain, "close")):
-            self._closing = [self.think(None, None), self.call("report"), self.call("close")]
-        elif retiring and self._executor and (self._opening or self.failures):
+        if self.up and (
+            retiring or self.observes or _overrides(brain, "report") or _overrides(brain, "close")
+        ):
+            # If a call still on its way ends the brain, that is the cause to report.
+            earlier = sorted(filter(None, (pending, self._observing)), key=lambda call: call.number)
+            self._closing = [*earlier, self.think(None, None), self.call("report"), self.call("close")]
+            self._closed_on = self._world.tick
+        elif retiring and self.executor and (self._opening or self.failures):
             self.call("close")
         self.up = False
+
+    @property
+    def closed(self) -> bool:
+        """After `close`: whether `wait_until_closed` has nothing to wait for."""
+        return all(call.reply for call in self._closing)
 
     def wait_until_closed(self, until: Until) -> dict[str, Any]:
         """The brain's findings, if it gives them in time."""
@@ -174,13 +190,19 @@ class Lifeline:
             while not call.reply and perf_counter() < until():
                 call.wait(0.02)
             reply = call.reply
-            if reply is None or reply.fault:
-                if reply and reply.fault != "overrun":
-                    self._tally.fault(self._world.tick, f"in {call.method}: {reply.cause}")
+            if reply is None:
+                self._tally.note("it was still busy at the end, so its last ticks or findings may be missing")
+                break
+            for note in reply.notes:
+                self._tally.note(note)
+            if reply.fault and (call.method, reply.fault) != ("think", "no answer"):
+                if reply.fault != "overrun":
+                    self._tally.fault(self._closed_on, f"in {call.method}: {reply.cause}")
                 break
             if call.method == "report":
                 findings = jsonable(reply.value or {})
-        self._closing = []
+        # An engine is a cycle, and the collector may close a file in one before it flushes the file's buffer.
+        self._closing, self.hosted.brain = [], None
         return findings
 
     def _seed(self) -> int:

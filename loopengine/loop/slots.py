@@ -1,6 +1,7 @@
 """Slots: where the decisions of a tick come from."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from time import perf_counter
 from typing import Any
 
@@ -9,10 +10,10 @@ import msgspec
 from ..core.actuators import Checked
 from ..core.moves import moves
 from ..core.paths import StatePath, keys_of
-from ..core.plans import Plan
-from .executors import PARTING, Executor
+from ..core.plans import GONE
+from .executors import GRACE, PARTING, Executor
 from .fallback import Fallback
-from .lifeline import Until
+from .lifeline import Lifeline, Until
 from .playback import PanelEntry
 from .spec import Mode, SlotSpec, executor_for
 from .tally import Tally
@@ -30,6 +31,10 @@ class Slot:
     def thinkers(self) -> Iterator[Thinker]:
         """Its brains, which the engine starts and closes."""
         return iter(())
+
+    def executors(self) -> Iterable[Executor]:
+        """Where its brains run. The engine waits for them to end, once all slots are closed."""
+        return {executor for thinker in self.thinkers() if (executor := thinker.lifeline.executor)}
 
     def reset(self) -> None:
         """The world has been reset."""
@@ -55,48 +60,51 @@ class Crew:
         self.spec, self._world, self._mode = spec, world, mode
         self.kind = executor_for(spec, mode.virtual, is_fallback)
         self.tally = Tally(f"{spec.name}'s fallback" if is_fallback else spec.name, mode.watch)
-        self._loads: dict[Executor, int] = {}
-        self._places: dict[Thinker, Executor] = {}
+        self.loads: dict[Executor, int] = {}
+        self._retiring: deque[tuple[Any, Lifeline]] = deque()
 
     def thinker(self, key: Any = None) -> Thinker:
-        executor = min(self._loads, key=self._loads.__getitem__, default=None)
-        busy = executor is None or self._loads[executor] > 0
-        if self.kind != "inline" and busy and len(self._loads) < self.spec.slot.workers:
+        executor = min(self.loads, key=self.loads.__getitem__, default=None)
+        busy = executor is None or self.loads[executor] > 0
+        if self.kind != "inline" and busy and len(self.loads) < self.spec.slot.workers:
             executor = Executor(self.kind, self.spec.slot.patient_limits())
-            self._loads[executor] = 0
+            self.loads[executor] = 0
         thinker = Thinker(self.spec, self._world, self._mode, self.tally, executor, key)
         if executor:
-            self._loads[executor] += 1
-            self._places[thinker] = executor
+            self.loads[executor] += 1
         return thinker
 
     def fallback(self, key: Any = None) -> Fallback:
         # Under the virtual clock nothing is gained by working ahead, and all executors must ask alike.
         return Fallback(self.thinker(key), works_ahead=self.kind != "inline" and not self._mode.virtual)
 
-    def retire(self, thinker: Thinker) -> None:
-        thinker.abandon()
-        thinker.lifeline.close(retiring=True)
-        if executor := self._places.pop(thinker, None):
-            self._loads[executor] -= 1
+    def retire(self, key: Any, thinker: Thinker) -> None:
+        """Close the brain of an element that has gone, without waiting. Its findings are kept."""
+        lifeline = thinker.lifeline
+        thinker.close(retiring=True)
+        if lifeline.executor:
+            self.loads[lifeline.executor] -= 1
+        self._retiring.append((key, lifeline))
+        while self._retiring and self._retiring[0][1].closed:
+            self._keep_findings(*self._retiring.popleft(), perf_counter)
 
     def close(self, thinkers: dict[Any, Thinker], until: Until) -> None:
-        """Collect the findings of `thinkers`, by key, and stop the executors. It never waits past `until`.
-
-        If that is 0, the game goes on, and the workers leave in the background.
-        """
+        """Collect the findings of `thinkers`, by key, never waiting past `until`. Tell the executors to end."""
+        while self._retiring:
+            self._keep_findings(*self._retiring.popleft(), until)
         for key, thinker in thinkers.items():
-            if findings := thinker.lifeline.wait_until_closed(until):
-                self.tally.findings.update(findings if key is None else {str(key): findings})
-        waits = until() > 0
-        patience = min(PARTING, until() - perf_counter()) if waits else PARTING
-        for executor in self._loads:
+            self._keep_findings(key, thinker.lifeline, until)
+        # Even if another slot has used the time up, a worker must get to flush its files.
+        patience = min(PARTING, max(GRACE, until() - perf_counter()))
+        for executor in self.loads:
             executor.close(patience, wait=False)
-        for executor in self._loads if waits else ():
-            executor.join()
 
     def report(self) -> dict[str, Any]:
         return {"brain": self.spec.label, "executor": self.kind, **self.tally.report()}
+
+    def _keep_findings(self, key: Any, lifeline: Lifeline, until: Until) -> None:
+        if findings := lifeline.wait_until_closed(until):
+            self.tally.findings.update(findings if key is None else {str(key): findings})
 
 
 class BrainSlot(Slot):
@@ -117,24 +125,26 @@ class BrainSlot(Slot):
             self._members[None] = self._member(None)
 
     def gather(self, state: Any, tick: int, decisions: dict[str, Checked]) -> None:
-        shifted = self._follow(state) if self._each else ()
+        orphans = self._follow(state) if self._each else None
         for name, thinker, fallback in self._members.values():
             decision = thinker.gather(state, tick)
             if fallback:
-                decision = fallback.gather(state, tick, thinker.uncovered) or decision
+                decision = fallback.gather(state, tick, thinker.uncovered) or fallback.hand_back(decision)
             if decision is not None:
                 decisions[name] = decision
-        for name in shifted:
-            # As a decision, so that a replay cancels it too.
-            if name in self._world.plans.running:
-                landed = decisions.get(name, Checked({}))
-                decisions[name] = msgspec.structs.replace(landed, plan=landed.plan or Plan(()))
+        if orphans:
+            # As decisions, so that a replay ends these plans too.
+            for name, element in orphans.items():
+                decisions[name] = msgspec.structs.replace(decisions.get(name, Checked({})), moved_to=element)
 
     def thinkers(self) -> Iterator[Thinker]:
         for _, thinker, fallback in self._members.values():
             yield thinker
             if fallback:
                 yield fallback.thinker
+
+    def executors(self) -> Iterable[Executor]:
+        return [*self._crew.loads, *(self._reserve.loads if self._reserve else ())]
 
     def reset(self) -> None:
         if self._each:
@@ -182,28 +192,27 @@ class BrainSlot(Slot):
         thinker = self._crew.thinker(key)
         return thinker.wiring.name, thinker, self._reserve.fallback(key) if self._reserve else None
 
-    def _follow(self, state: Any) -> list[str]:
-        """Keep one brain for each element, and name those whose index now stands for another element."""
+    def _follow(self, state: Any) -> dict[str, str]:
+        """Keep one brain for each element. For each running plan whose element has moved, give its new path."""
         assert self._each
         collection = self._each(state)
         collection = () if collection is None else collection
-        shifted = []
-        if not isinstance(collection, Mapping):
-            before, self._elements = self._elements, list(collection)
-            for index in moves(before, self._elements):
-                if index >= len(self._elements):
-                    break
-                name, thinker, fallback = self._members[index]
-                shifted.append(name)
-                thinker.spoil()
+        before, self._elements = self._elements, [] if isinstance(collection, Mapping) else list(collection)
+        orphans = {}
+        for index, place in moves(before, self._elements).items():
+            name, thinker, fallback = self._members[index]
+            if name in self._world.plans.running:
+                orphans[name] = GONE if place is None else f"{self.spec.slot.each}.{place}"
+            if index < len(collection):
+                thinker.spoil(state)
                 if fallback:
-                    fallback.spoil()
+                    fallback.spoil(state)
         if (keys := list(keys_of(collection))) != self._keys:
-            self._keys, old = keys, self._members
-            for key in old.keys() - set(keys):
-                _, thinker, fallback = old[key]
-                self._crew.retire(thinker)
-                if fallback and self._reserve:
-                    self._reserve.retire(fallback.thinker)
+            self._keys, old, present = keys, self._members, set(keys)
+            for key, (_, thinker, fallback) in old.items():
+                if key not in present:
+                    self._crew.retire(key, thinker)
+                    if fallback and self._reserve:
+                        self._reserve.retire(key, fallback.thinker)
             self._members = {key: old.get(key) or self._member(key) for key in keys}
-        return shifted
+        return orphans

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
-from ..core.actuators import Checked, RollCall
+from ..core.actuators import Checked
 from ..core.errors import RefusedError, RunError
+from ..core.moves import Moved, RollCall
 from .executors import GRACE, Call, Executor
 from .hosting import Reply
 from .lifeline import Lifeline
@@ -22,7 +23,7 @@ class _Request:
     tick: int
     asked: float
     before: Any
-    objects: RollCall
+    objects: RollCall | None
     missed: bool = False
     dropped: bool = False
 
@@ -96,30 +97,40 @@ class Thinker:
         if not (self.wanted and asking) or self._request:
             return landed
         self.wanted = False
-        self.tally.requests += 1
+        tally, read = self.tally, sensors.read
+        tally.requests += 1
         asked = perf_counter()
         if percept is None:
-            percept = sensors.read(state, tick)
+            percept = read(state, tick)
         due = None if self._virtual else asked + self._patience
         if self._direct:
-            return self._accept(lifeline.hosted.think((), percept, due), asked, state, tick)
+            reply = lifeline.hosted.think((), percept, due)
+            if reply.value is not None or reply.fault or reply.notes or lifeline.failures:
+                return self._accept(reply, asked, state, tick)
+            # "No change" is the most common answer, and has nothing to be judged.
+            tally.latency.add(reply.finished - asked)
+            tally.answers += 1
+            self.uncovered = False
+            return None
         before = self.wiring.unchanged(state) if self.wiring.unchanged else None
-        call, objects = lifeline.think(percept, due, self.ahead), self.wiring.actuators.roll_call(state)
+        call, objects = lifeline.think(percept, due, self.ahead), self.wiring.actuators.lists.roll_call(state)
         request = self._request = _Request(call, tick, asked, before, objects)
         return self._collect(request, state, tick) if self._at_once and not self._latency else landed
 
-    def spoil(self) -> None:
+    def spoil(self, state: Any) -> None:
         """Its key now stands for another element, so its windows and what it is thinking about are stale."""
         self.wanted = True
-        self._sensors.forget()
+        self._sensors.start_again(state)
         if self._request and not self._request.dropped:
             self.tally.stale += 1
             self._drop(self._request)
 
-    def abandon(self) -> None:
-        """No more ticks will come, so the request in flight is not wanted."""
-        if self._request and not self._virtual:
-            self.lifeline.cancel(self._request.call)
+    def close(self, retiring: bool = False) -> None:
+        """No more ticks will come, so the request in flight is not wanted. Begin to close the brain."""
+        call = self._request.call if self._request else None
+        if call and not self._virtual:
+            self.lifeline.cancel(call)
+        self.lifeline.close(call, retiring)
 
     def snapshot(self) -> tuple[Any, ...]:
         """For a fallback that a rewind must restore. A brain outside the loop's thread is not rewound."""
@@ -145,6 +156,7 @@ class Thinker:
 
     def _collect(self, request: _Request, state: Any, tick: int) -> Checked | None:
         reply = request.call.reply
+        moved = request.objects.look(state) if request.objects else None
         if self._virtual:
             late = tick - request.tick > self._allowed_ticks
         else:
@@ -169,7 +181,7 @@ class Thinker:
             self.tally.answers += self._survived(reply, tick, dropped=True)
             return None
         self.before = request.before
-        return self._accept(reply, request.asked, state, tick, request.objects)
+        return self._accept(reply, request.asked, state, tick, moved)
 
     def _miss(self, request: _Request, tick: int) -> None:
         assert self._deadline
@@ -199,7 +211,7 @@ class Thinker:
         return False
 
     def _accept(
-        self, reply: Reply, asked: float, state: Any, tick: int, objects: RollCall | None = None
+        self, reply: Reply, asked: float, state: Any, tick: int, moved: Moved | None = None
     ) -> Checked | None:
         tally, decision = self.tally, reply.value
         tally.latency.add(reply.finished - asked)
@@ -213,7 +225,7 @@ class Thinker:
         checked = None
         if decision is not None:
             try:
-                checked = self._check(state, decision, objects)
+                checked = self._check(state, decision, moved)
             except RefusedError as error:
                 tally.refuse(tick, str(error))
                 self.uncovered = True

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from ..core.actuators import MAX_REMEMBERED, Checked
+from ..core.actuators import Checked
 from ..core.errors import InputError, RunError, explain
 from ..core.frozen import ATOMS, fields_of, jsonable
 from ..core.game import Game
-from ..core.paths import PathError, StatePath
+from ..core.paths import MAX_REMEMBERED, PathError, StatePath
 from ..core.picture import Picture, Text
 from ..core.plans import Plan, Plans
 from ..core.state import checksum
@@ -66,16 +66,19 @@ class World:
         """Write actuators, move plans on, and step the game."""
         state, plans, writers = self.game.state, self.plans, self._writers
         self.torn = True
+        if plans.running:
+            # First, since such a clean-up may reach an element that another slot writes to on this tick.
+            for slot, decision in decisions.items():
+                if decision.moved_to:
+                    plans.cancel_at(state, slot, decision.moved_to)
         for slot, decision in decisions.items():
-            if decision.plan is not None:
-                plans.replace(state, slot, decision.plan)
-            elif decision.restart:
-                plans.restart(state, slot)
             for path in decision.set:
                 if path not in writers:
-                    self._write_or_undo(state, slot, decision.set)
+                    self._apply_or_undo(state, slot, decision)
                     break
             else:
+                if decision.plan is not None or decision.restart:
+                    self._replan(state, slot, decision)
                 for path, value in decision.set.items():
                     # The log must not share a list with a state that goes on to change it.
                     writers[path](state, value if type(value) in ATOMS else copy.deepcopy(value))
@@ -120,10 +123,18 @@ class World:
         rows = enumerate([f"tick: {self.tick}", *lines])
         return Picture(32, 18, tuple(Text(1, 17 - row, line, 0.6, align="left") for row, line in rows))
 
-    def _write_or_undo(self, state: Any, slot: str, writes: Mapping[str, Any]) -> None:
+    def _replan(self, state: Any, slot: str, decision: Checked) -> None:
+        if decision.plan is not None:
+            self.plans.replace(state, slot, decision.plan)
+        elif decision.restart:
+            self.plans.restart(state, slot)
+
+    def _apply_or_undo(self, state: Any, slot: str, decision: Checked) -> None:
         """Only a setter knows what it refuses, and trying one beforehand would be a change that no log holds."""
         done: list[tuple[StatePath, Any]] = []
-        for text, value in writes.items():
+        plan = self.plans.running.get(slot)
+        self._replan(state, slot, decision)
+        for text, value in decision.set.items():
             if not (path := self._paths.get(text) or self._resolve(text)):
                 continue
             before = path.peek(state)
@@ -132,6 +143,8 @@ class World:
             except Exception as error:
                 for written, old in reversed(done):
                     written.write(state, old)
+                if self.plans.running.get(slot) is not plan:
+                    self.plans.take_back(state, slot, plan)
                 self.refused(slot, f'"{text}" does not take {reprlib.repr(value)}: {explain(error)}')
                 return
             done.append((path, before))

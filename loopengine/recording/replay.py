@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..core.actuators import MAX_REMEMBERED
 from ..core.errors import InputError, RunError, explain
+from ..core.paths import MAX_REMEMBERED
 from ..core.state.decisions import decision_from_data
 from ..loop.world import Decisions
 from ..scene.building import build_world

@@ -1,6 +1,6 @@
 import enum
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, make_dataclass
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -106,6 +106,15 @@ def test_a_games_ranges_bound_a_field():
     assert check({"units.1.aim": 9}, {"units.*.aim": (0, 9)}) == {"units.1.aim": 9}
     with pytest.raises(RefusedError, match="up to 9"):
         check({"units.1.aim": 10}, {"units.*.aim": (0, 9)})
+
+
+@pytest.mark.parametrize("hint", [Unit | None, Any])
+def test_a_write_into_an_object_that_is_none_now_is_refused(hint):
+    state = make_dataclass("Lair", [("boss", hint)])(Unit())
+    actuators = Actuators([PathSpec(path="boss.aim")], state)
+    state.boss = None
+    with pytest.raises(RefusedError, match=r'no "boss\.aim" now'):
+        actuators.check(state, Decision(set={"boss.aim": 1}))
 
 
 def test_a_read_only_property_is_no_actuator():

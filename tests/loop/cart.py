@@ -11,7 +11,7 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from loopengine import Brain, Decision, Game, Settings, ThinkError
+from loopengine import Action, Brain, Decision, Game, Settings, ThinkError
 
 
 @dataclass
@@ -36,7 +36,14 @@ class State:
         return self.tick % 2 == 1
 
 
+class Reverse(Action):
+    def act(self, state, progress):
+        state.push = -2
+
+
 class Cart(Game):
+    actions = {"reverse": Reverse}  # noqa: RUF012
+
     class Settings(Settings):
         until: int | None = None
         breaks_at: int | None = None
@@ -68,6 +75,24 @@ class Echo(Brain):
 
     def think(self, percept):
         return Decision(set={"push": 100 + percept.tick})
+
+
+class Thrifty(Brain):
+    """Answers with one mapping, which it keeps changing."""
+
+    def setup(self):
+        self.writes = {}
+
+    def observe(self, percept):
+        self.writes["push"] = 100 + percept.tick
+
+    def think(self, percept):
+        return Decision(set=self.writes)
+
+
+class Planner(Brain):
+    def think(self, percept):
+        return Decision(plan=["reverse"])
 
 
 class Fixed(Brain):
@@ -178,6 +203,19 @@ class Diarist(Brain):
         self.diary.write("thought")
         self.settings.file.with_suffix(".began").touch()
         time.sleep(self.settings.nap)
+
+
+class Logger(Diarist):
+    def observe(self, percept):
+        self.diary.write(f"{percept.tick} ")
+
+    def think(self, percept):
+        pass
+
+
+class Sleeper(Diarist):
+    def report(self):
+        return {"slept": True}
 
 
 class Awaiting(Brain):

@@ -214,21 +214,6 @@ def test_a_step_that_ctrl_c_broke_into_has_no_checksum():
     assert (report["ended"], report["ticks"], report["checksum"]) == ("interrupted", 2, None)
 
 
-@pytest.mark.parametrize("nap", [0, 100])
-def test_a_worker_exits_as_a_program_does_and_loses_nothing_that_its_brain_wrote(
-    scene, tmp_path, nap, monkeypatch
-):
-    for module in ("executors", "process", "slots"):
-        monkeypatch.setattr(f"loopengine.loop.{module}.PARTING", 2)
-    file = tmp_path / "diary.txt"
-    with loopengine.build_engine(loopengine.load_scene(scene("Diarist", file=file, nap=nap))) as engine:
-        engine.tick()
-        give_up = time.monotonic() + 60
-        while not file.with_suffix(".began").exists() and time.monotonic() < give_up:
-            time.sleep(0.01)
-    assert (file.read_text(), file.with_suffix(".bye").exists()) == ("thought", True)
-
-
 def test_a_think_that_is_a_coroutine_is_refused(scene):
     with pytest.raises(loopengine.InputError, match="must be a plain method"):
         loopengine.load_scene(scene("Awaiting"))

@@ -3,7 +3,7 @@ from collections import namedtuple
 import pytest
 
 import loopengine
-from loopengine import Brain, Decision, Game
+from loopengine import Action, Brain, Decision, Game
 
 Point = namedtuple("Point", "x y")
 
@@ -26,7 +26,14 @@ class Sprite:
         self._scale = pair
 
 
+class Hurry(Action):
+    def act(self, state, progress):
+        state.speed += 1
+
+
 class Still(Game):
+    actions = {"hurry": Hurry}  # noqa: RUF012
+
     def reset(self, seed):
         self.state = Sprite()
 
@@ -34,12 +41,12 @@ class Still(Game):
         pass
 
 
-def after(writes):
+def after(writes, plans=(None, None)):
     class Writer(Brain):
         cheap = True
 
         def think(self, percept):
-            return Decision(set=writes)
+            return Decision(set={} if plans[percept.tick] == ["hurry"] else writes, plan=plans[percept.tick])
 
     scene = {"game": Still, "brains": {"pen": {"type": Writer, "actuators": list(writes)}}}
     with loopengine.build_engine(loopengine.load_scene(scene), virtual=True) as engine:
@@ -66,3 +73,8 @@ def test_a_value_that_a_setter_refuses_undoes_the_decision_and_the_game_goes_on(
 def test_a_place_in_a_tuple_is_written_by_replacing_the_tuple():
     sprite, _ = after({"at.-1": 7.5, "aim.x": 8, "aim.1": 9, "scale.0": 2})
     assert repr((sprite.at, sprite.aim, sprite.scale)) == "((1, 7.5), Point(x=8, y=9), (2.0, 1.0))"
+
+
+@pytest.mark.parametrize(("plans", "speed"), [((["hurry"] * 2, None), 0), ((["hurry"], []), 2)])
+def test_a_refused_decision_neither_starts_nor_cancels_a_plan(plans, speed):
+    assert after({"scale": -1}, plans)[0].speed == speed

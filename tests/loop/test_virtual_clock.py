@@ -146,3 +146,13 @@ def test_an_answer_never_goes_to_the_element_that_moved_into_its_place():
     }
     queue = {"game": Queue, "brains": {"unit": {**slot, "latency_ticks": 2, "trigger": {"every": 100}}}}
     assert loopengine.run(queue, view="none", fast=True, ticks=6)["result"] == {"b": "b", "c": "c"}
+
+
+@pytest.mark.parametrize("executor", ["inline", "thread"])
+def test_an_answer_is_not_changed_by_what_its_brain_does_until_it_lands(play, executor):
+    assert play("Thrifty", 3, executor=executor, latency_ticks=2)[0] == [0, 0, 100]
+
+
+def test_a_fallbacks_plan_ends_when_the_brain_decides_again(play, tmp_path):
+    slot = {"how": "shrug", "once": tmp_path / "once", "executor": "inline", "trigger": {"every": 2}}
+    assert play("Faulty", 4, fallback={"type": "Planner"}, **slot)[0] == [-2, -2, 7, 7]
