@@ -1,15 +1,20 @@
 """Playing a scene from start to report."""
 
 import contextlib
+import logging
 import os
 from pathlib import Path
 from typing import Any
 
+from .core.brain import Brain
 from .core.errors import InputError, LoopError, RunError, explain
 from .loop.engine import Engine
+from .loop.modules import code_of
 from .loop.playback import Playback, Stop
+from .loop.spec import executor_for
 from .scene.building import build_engine
 from .scene.loading import Source, load_scene
+from .scene.model import Scene
 from .scene.presets import Overrides
 from .view.showing import choose_view, show
 
@@ -42,6 +47,7 @@ def run(
     loaded = load_scene(scene, set=set, brain=brain, seed=seed)
     view, stop = choose_view(view), stop or Stop()
     folder = _trace_folder(trace, force)
+    _warn_of_idle_options(loaded, fast, watch, trace is not None)
     if "net" in loaded.sections:
         from .net.local.match import run_local
 
@@ -127,3 +133,17 @@ def _trace_folder(trace: File | None, force: bool) -> Path | None:
             f"{trace} is not an empty folder; trace into a new one, or write over it with --force"
         )
     return folder
+
+
+def _warn_of_idle_options(scene: Scene, fast: bool, watch: bool, trace: bool) -> None:
+    warn = logging.getLogger("loopengine").warning
+    specs = [spec for own in scene.brains.values() for spec in (own, own.fallback) if spec]
+    if trace and all(spec.brain.trace is Brain.trace for spec in specs):
+        warn("--trace writes nothing: no brain of this scene has a trace method")
+    if not watch:
+        return
+    if not any(code_of(spec.brain) or spec.brain.files is not Brain.files for spec in specs):
+        warn("--watch has nothing to watch: no brain of this scene comes from a file or reads one")
+    for name, spec in scene.brains.items():
+        if code_of(spec.brain) and executor_for(spec, fast) != "process":
+            warn(f"--watch reloads the Python code of {name} only with --set brains.{name}.executor=process")

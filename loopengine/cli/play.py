@@ -56,16 +56,21 @@ def show_report(report: dict[str, Any]) -> None:
     )
     options.print_result(report["result"])
     for name, slot in report["brains"].items():
-        if "latency_ms" not in slot:
-            continue
-        counts = ", ".join(
-            f"{slot[key]} {key}" for key in ("decisions", "stale", "missed", "errors", "restarts")
-        )
-        latency = ", ".join(f"{key} {ms:.2f}" for key, ms in slot["latency_ms"].items())
-        print(f"{name} ({slot['brain']}, {slot['executor']}): {counts}; latency in ms: {latency}")
-        for finding, value in slot["findings"].items():
-            print(f"  {finding}: {value}")
+        if "latency_ms" in slot:
+            _show_brain(name, slot)
+        if (fallback := slot.get("fallback")) and (fallback["requests"] or fallback["errors"]):
+            _show_brain(f"{name}'s fallback", fallback)
     if "clients" in report:
         from .net import show_link
 
         show_link(report)
+
+
+def _show_brain(name: str, brain: dict[str, Any]) -> None:
+    counts = [f"{brain[key]} {key}" for key in ("decisions", "stale", "missed", "errors", "restarts")]
+    if brain["decisions"] == brain["empty"] > 0:
+        counts[0] += " (all empty: none wrote to an actuator)"
+    latency = ", ".join(f"{key} {ms:.2f}" for key, ms in brain["latency_ms"].items())
+    print(f"{name} ({brain['brain']}, {brain['executor']}): {', '.join(counts)}; latency in ms: {latency}")
+    for finding, value in brain["findings"].items():
+        print(f"  {finding}: {value}")

@@ -66,6 +66,17 @@ def freeze(value: Any) -> Any:
     return value if cls in ATOMS else _freezer(cls)(value)
 
 
+def comparable(value: Any) -> Any:
+    """Arrays compare element by element, and NaN differs from itself; neither will do for "has it changed"."""
+    if isinstance(value, tuple):
+        return tuple(map(comparable, value))
+    if isinstance(value, dict):
+        return {key: comparable(held) for key, held in dict.items(value)}
+    if hasattr(value, "tobytes"):
+        return value.shape, value.tobytes()
+    return "nan" if value != value else value
+
+
 def jsonable(value: Any) -> Any:
     """`value` as JSON holds it, for reports. NaN and the infinities become None."""
 

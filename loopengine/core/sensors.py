@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from .errors import InputError
 from .fields import StateField, describe
-from .frozen import FrozenDict, Record, is_array
+from .frozen import FrozenDict, Record, comparable, is_array
 from .hints import first_element
 from .paths import StatePath, compile_source
 from .percept import Percept, Sensed, set_tick
@@ -136,12 +136,15 @@ class Sensors:
         for history in self._histories:
             history.sample(state, tick)
 
-    def start_again(self, state: Any) -> None:
-        """Their paths now lead to another element, of which nothing read so far is true."""
-        for place, path in self._statics.items():
-            self._keys[place] = path.read(state)
+    def start_again(self, state: Any) -> bool:
+        """Their paths now lead to another element. Say whether that changes a static reading."""
         for history in self._histories:
             history.readings.clear()
+        changed = False
+        for place, path in self._statics.items():
+            before, self._keys[place] = self._keys[place], path.read(state)
+            changed |= comparable(before) != comparable(self._keys[place])
+        return changed
 
     def snapshot(self) -> tuple[Any, ...]:
         return tuple(tuple(history.readings) for history in self._histories)

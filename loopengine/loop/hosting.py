@@ -15,6 +15,9 @@ from ..core.errors import InputError, ThinkError, explain
 from ..core.percept import Percept
 
 WATCH_PERIOD = 0.1
+RELOADED, NOT_RELOADED = "reloaded ", "keeping the last good version: "
+"""How the notes about a saved file begin."""
+CANNOT_PASS = "something cannot pass between the game and its process: "
 
 
 class Blueprint(NamedTuple):
@@ -48,8 +51,7 @@ class Reply(msgspec.Struct, gc=False):
 
 def cannot_pass(error: Exception) -> Reply:
     """The reply when a call or its answer cannot be pickled or unpickled, at either end of the pipe."""
-    cause = f"something cannot pass between the game and its process: {explain(error)}"
-    return Reply(None, perf_counter(), "crash", cause)
+    return Reply(None, perf_counter(), "crash", CANNOT_PASS + explain(error))
 
 
 class Hosted:
@@ -156,9 +158,9 @@ class Hosted:
         try:
             brain.reload()
         except Exception as error:
-            brain.say(f"keeping the last good version: {explain(error)}")
+            brain.say(NOT_RELOADED + explain(error))
         else:
-            brain.say(f"reloaded {', '.join(f.name for f in stamps if stamps[f] != self._stamps[f])}")
+            brain.say(RELOADED + ", ".join(f.name for f in stamps if stamps[f] != self._stamps[f]))
         self._stamps = stamp(brain.files()) | stamps
 
 

@@ -90,6 +90,12 @@ class Lifeline:
             self.open()
             self.wait_until_open()
 
+    def reset_in_passing(self) -> None:
+        """Reset the brain without waiting. A fault shows in its next answer."""
+        self._seen.clear()
+        if self.up:
+            self.call("reset", self._seed())
+
     def revive(self, tick: int) -> bool:
         """Take the next step towards a running brain, and say whether there is one now."""
         if not self._opening:

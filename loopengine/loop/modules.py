@@ -6,6 +6,7 @@ import importlib.util
 import os
 import re
 import sys
+from collections.abc import Container
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -69,6 +70,19 @@ def prefer(folder: Path) -> None:
                 (folder / f"{top}.py").exists() or (folder / top / "__init__.py").exists()
             ):
                 del sys.modules[name]
+
+
+def siblings(folders: Container[Path]) -> list[Path]:
+    """The files of the imported modules that lie in these folders."""
+    sources = (
+        getattr(one, "__file__", None) for name, one in list(sys.modules.items()) if name != "__main__"
+    )
+    return [Path(source) for source in sources if source and Path(source).parent in folders]
+
+
+def code_of(cls: type) -> list[Path]:
+    """The file of a class that a scene names by its file, and the imported ones beside it."""
+    return siblings({Path(FILES[cls.__module__]).parent}) if cls.__module__ in FILES else []
 
 
 def import_file(file: Path) -> ModuleType:

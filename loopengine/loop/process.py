@@ -9,7 +9,8 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from time import perf_counter, sleep
 from types import FunctionType
 from typing import Any
@@ -19,7 +20,7 @@ import cloudpickle
 from . import modules
 from .executors import PARTING
 from .family import Family
-from .hosting import Blueprint, Reply, cannot_pass
+from .hosting import CANNOT_PASS, NOT_RELOADED, RELOADED, Blueprint, Reply, cannot_pass, stamp
 
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; from loopengine.loop.worker import serve; serve()"
 
@@ -136,19 +137,45 @@ class Worker:
         return f"its process was killed by {names.get(-status, f'signal {-status}')}"
 
 
+class Spare(threading.Thread):
+    """A worker that opens some brains in the background, to take their own worker's place."""
+
+    def __init__(self, blueprints: Mapping[str, Blueprint], saved: Sequence[Path]) -> None:
+        super().__init__(daemon=True)
+        self.worker, self._blueprints, self._saved = Worker(), dict(blueprints), saved
+        self.notes: list[str] = []
+        """How it went, if files were `saved`."""
+        self.start()
+
+    def run(self) -> None:
+        replies = [self.worker.call(0, name, "open", [one]) for name, one in self._blueprints.items()]
+        cause = next((reply.cause.removeprefix(CANNOT_PASS) for reply in replies if reply.fault), None)
+        if self._saved:
+            names = ", ".join(file.name for file in self._saved)
+            self.notes = [NOT_RELOADED + cause if cause else RELOADED + names]
+
+
 class ProcessVenue:
-    """Brains in a worker that is replaced when it dies or is spent. One thread makes all the calls."""
+    """Brains in a worker that is replaced when it dies, is spent, or under --watch has old code.
+
+    One thread makes all the calls.
+    """
 
     killable = True
 
     def __init__(self) -> None:
         self._worker: Worker | None = None
         self._blueprints: dict[str, Blueprint] = {}
-        self._spare: tuple[Worker, threading.Thread] | None = None
+        self._spare: Spare | None = None
+        self._leaving: threading.Thread | None = None
+        self._code: dict[Path, tuple[int, int] | None] = {}
+        self._notes: list[str] = []
 
     def call(self, number: int, name: str, method: str, arguments: Sequence[Any]) -> Reply:
         if method == "open":
-            self._blueprints[name] = arguments[0]
+            self._blueprints[name] = blueprint = arguments[0]
+            if blueprint.watch and not self._code:
+                self._code = stamp(modules.code_of(blueprint.brain))
         elif method == "reset":
             self._blueprints[name] = self._blueprints[name]._replace(seed=arguments[0])
         worker = self._current()
@@ -163,14 +190,10 @@ class ProcessVenue:
             if opening.fault:
                 return opening
         reply = worker.call(number, name, method, arguments)
-        if reply.spent and method == "think" and not self._spare:
-            spare = Worker()
-            warming = threading.Thread(target=_warm, args=(spare, dict(self._blueprints)), daemon=True)
-            self._spare = spare, warming
-            warming.start()
-            if self._blueprints[name].context.virtual:
-                # The swap must not fall on a call that the wall clock chooses.
-                warming.join()
+        if method == "think":
+            self._renew_if_due(reply.spent, self._blueprints[name].context.virtual)
+            if self._notes:
+                reply.notes, self._notes = [*self._notes, *reply.notes], []
         return reply
 
     def rest(self, name: str) -> None:
@@ -192,24 +215,35 @@ class ProcessVenue:
 
     def close(self) -> None:
         if self._spare:
-            self._spare[0].close()
+            self._spare.worker.close()
         if self._worker:
             self._worker.close(PARTING)
+        if self._leaving:
+            self._leaving.join()
+
+    def _renew_if_due(self, spent: bool, virtual: bool) -> None:
+        if self._spare or not (spent or self._code):
+            return
+        before, self._code = self._code, stamp(list(self._code))
+        saved = [file for file in before if before[file] != self._code[file]]
+        if spent or saved:
+            self._spare = Spare(self._blueprints, saved)
+            if virtual:
+                # The swap must not fall on a call that the wall clock chooses.
+                self._spare.join()
 
     def _current(self) -> Worker:
-        if self._spare and not self._spare[1].is_alive():
-            # A spare that could not open, say a program being edited, leaves the spent one in place.
-            old, spare, self._spare = self._worker, self._spare[0], None
+        if self._spare and not self._spare.is_alive():
+            # A spare that could not open, say a program being edited, leaves the old worker in place.
+            self._notes += self._spare.notes
+            old, spare, self._spare = self._worker, self._spare.worker, None
             if old and spare.opened:
                 self._worker, spare = spare, old
-            spare.close()
+            # In the background, so that it can flush its files without holding this call up.
+            self._leaving = threading.Thread(target=spare.close, args=(PARTING,), daemon=True)
+            self._leaving.start()
         if self._worker is None or self._worker.dead:
             if self._worker:
                 self._worker.close()
             self._worker = Worker()
         return self._worker
-
-
-def _warm(spare: Worker, blueprints: dict[str, Blueprint]) -> None:
-    for name, blueprint in blueprints.items():
-        spare.call(0, name, "open", [blueprint])

@@ -49,7 +49,7 @@ class Slot:
         return ()
 
     def failure(self) -> str | None:
-        """Why the run counts as failed, if its brain only ever failed."""
+        """Why the run counts as failed, if its brain or fallback only ever failed."""
         return None
 
 
@@ -60,6 +60,7 @@ class Crew:
         self.spec, self._world, self._mode = spec, world, mode
         self.kind = executor_for(spec, mode.virtual, is_fallback)
         self.tally = Tally(f"{spec.name}'s fallback" if is_fallback else spec.name, mode.watch)
+        self._role = "fallback" if is_fallback else "brain"
         self.loads: dict[Executor, int] = {}
         self._retiring: deque[tuple[Any, Lifeline]] = deque()
 
@@ -101,6 +102,11 @@ class Crew:
 
     def report(self) -> dict[str, Any]:
         return {"brain": self.spec.label, "executor": self.kind, **self.tally.report()}
+
+    def failure(self) -> str | None:
+        """Why the run counts as failed, if this brain only ever failed."""
+        who = f'the {self._role} in slot "{self.spec.name}"'
+        return f"{who} only ever failed: {self.tally.last_fault}" if self.tally.only_failed else None
 
     def _keep_findings(self, key: Any, lifeline: Lifeline, until: Until) -> None:
         if findings := lifeline.wait_until_closed(until):
@@ -178,15 +184,12 @@ class BrainSlot(Slot):
         ]
         if uncovered and tally.last_fault:
             lines.append(tally.last_fault)
-        return [PanelEntry(self.spec.name, state, lines, uncovered)]
+        if tally.broken_save:
+            state, lines = "broken save", [tally.broken_save, *lines]
+        return [PanelEntry(self.spec.name, state, lines, uncovered or bool(tally.broken_save))]
 
     def failure(self) -> str | None:
-        tally = self._crew.tally
-        return (
-            f'the brain in slot "{tally.name}" only ever failed: {tally.last_fault}'
-            if tally.only_failed
-            else None
-        )
+        return self._crew.failure() or (self._reserve.failure() if self._reserve else None)
 
     def _member(self, key: Any) -> tuple[str, Thinker, Fallback | None]:
         thinker = self._crew.thinker(key)

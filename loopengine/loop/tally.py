@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+from .hosting import NOT_RELOADED, RELOADED
 from .timings import Timings
 
 log = logging.getLogger("loopengine")
@@ -20,7 +21,7 @@ class Tally:
         self.latency = Timings()
         self.phases: defaultdict[str, Timings] = defaultdict(Timings)
         self.faults: dict[str, dict[str, Any]] = {}
-        self.last_fault = ""
+        self.last_fault = self.broken_save = ""
         self.notes: list[str] = []
         self.findings: dict[str, Any] = {}
 
@@ -37,6 +38,8 @@ class Tally:
         self.fault(tick, f"decision refused: {cause}")
 
     def note(self, note: str) -> None:
+        if note.startswith((RELOADED, NOT_RELOADED)):
+            self.broken_save = "" if note.startswith(RELOADED) else note
         fresh = note not in self.notes and len(self.notes) < MAX_MESSAGES
         if fresh:
             self.notes.append(note)

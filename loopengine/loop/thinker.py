@@ -120,7 +120,9 @@ class Thinker:
     def spoil(self, state: Any) -> None:
         """Its key now stands for another element, so its windows and what it is thinking about are stale."""
         self.wanted = True
-        self._sensors.start_again(state)
+        if self._sensors.start_again(state):
+            # A brain may keep what it made of static readings until its next reset, as `asp` does.
+            self.lifeline.reset_in_passing()
         if self._request and not self._request.dropped:
             self.tally.stale += 1
             self._drop(self._request)

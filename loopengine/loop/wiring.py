@@ -5,6 +5,7 @@ from typing import Any
 
 from ..core.actuators import Actuators
 from ..core.brain import Context
+from ..core.frozen import comparable
 from ..core.paths import StatePath, part_for
 from ..core.plans import Plan
 from ..core.sensors import Sensors, first_reading
@@ -84,19 +85,8 @@ class Wiring:
         if truth:
             return lambda state: _true(read(state))
         first_reading(path, self._world.game.state)
-        return read if isinstance(path.leaf, int | str) else lambda state: _comparable(read(state))
+        return read if isinstance(path.leaf, int | str) else lambda state: comparable(read(state))
 
 
 def _true(value: Any) -> bool:
     return bool(value.any() if hasattr(type(value), "any") else value)
-
-
-def _comparable(value: Any) -> Any:
-    """Arrays compare element by element, and NaN differs from itself; neither will do for "has it changed"."""
-    if isinstance(value, tuple):
-        return tuple(map(_comparable, value))
-    if isinstance(value, dict):
-        return {key: _comparable(held) for key, held in dict.items(value)}
-    if hasattr(value, "tobytes"):
-        return value.shape, value.tobytes()
-    return "nan" if value != value else value

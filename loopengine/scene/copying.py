@@ -2,13 +2,13 @@
 
 import os
 import shutil
-import sys
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
 from ..core.errors import InputError
+from ..loop.modules import siblings
 from . import plugins
 from .building import build_engine
 from .model import Scene
@@ -17,11 +17,7 @@ from .model import Scene
 def all_files(scene: Scene) -> list[Path]:
     """The files that a scene names, those that its brains read, and the siblings that its Python files import."""
     files = scene.files()
-    folders = {file.parent for file in files if file.suffix == ".py"}
-    sources = (
-        getattr(module, "__file__", None) for name, module in list(sys.modules.items()) if name != "__main__"
-    )
-    files += [Path(source) for source in sources if source and Path(source).parent in folders]
+    files += siblings({file.parent for file in files if file.suffix == ".py"})
     with build_engine(scene, virtual=True) as engine:
         files += [file for thinker in engine.thinkers() for file in thinker.lifeline.ask("files")]
     return list(dict.fromkeys(file.resolve() for file in files if file.is_file()))

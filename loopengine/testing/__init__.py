@@ -9,7 +9,7 @@ from ..core.errors import InputError, LoopError, explain, suggest
 from ..core.game import Game
 from ..scene.loading import Source, load_scene
 from ..scene.model import Scene
-from .brains import check_executors
+from .brains import check_executors, check_fallbacks
 from .games import check_replays
 from .probing import KEYS, invented_scene, probe
 from .runs import CheckError, play_under
@@ -59,13 +59,15 @@ def check_brain(
 
 
 def check_scene(scene: Source, *, ticks: int | None = None) -> list[str]:
-    """Check a scene's game, as its brains play it, and those brains."""
+    """Check a scene's game, as its brains play it, those brains, and their fallbacks."""
     loaded = load_scene(scene)
     with _as_faults():
         slots = list(loaded.brains)
         engine, run = play_under(loaded, slots, "process", ticks)
         # A fault of the game would also make its brains seem to differ, so the game comes first.
-        return check_replays(loaded, run) + check_executors(loaded, slots, engine, run)
+        return (
+            check_replays(loaded, run) + check_executors(loaded, slots, engine, run) + check_fallbacks(loaded)
+        )
 
 
 @contextlib.contextmanager

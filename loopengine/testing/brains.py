@@ -1,9 +1,14 @@
 """Whether brains work, and decide alike, under each executor."""
 
+import dataclasses
+
 from ..core.state import checksum
 from ..loop.engine import Engine
+from ..scene.building import build_engine
 from ..scene.model import Scene
 from .runs import CheckError, Run, play_under
+
+FALLBACK_TICKS = 60
 
 
 def check_executors(scene: Scene, slots: list[str], engine: Engine, first: Run) -> list[str]:
@@ -24,6 +29,26 @@ def check_executors(scene: Scene, slots: list[str], engine: Engine, first: Run) 
             )
     alike = f"works inline, in a thread and in a process, and decides alike in each over {count} ticks"
     return [f"{slot} ({scene.brains[slot].label}) {alike}" for slot in slots]
+
+
+def check_fallbacks(scene: Scene) -> list[str]:
+    """A run seldom asks them, so here they play in their slots' places, in processes, which can be stopped."""
+    specs = {
+        name: dataclasses.replace(spare, slot=spare.slot.model_copy(update={"executor": "process"}))
+        for name, spec in scene.brains.items()
+        if (spare := spec.fallback)
+    }
+    if not specs:
+        return []
+    with build_engine(dataclasses.replace(scene, brains={**scene.brains, **specs}), virtual=True) as engine:
+        while engine.world.tick < FALLBACK_TICKS and not engine.over:
+            engine.tick()
+    for name in specs:
+        report = engine.slots[name].report()
+        if report["restarts"] or engine.slots[name].failure():
+            fault = report["faults"][0]
+            raise CheckError(f"{name}'s fallback fails on tick {fault['tick']}: {fault['cause']}")
+    return [f"{name}'s fallback ({spec.label}) can take its place" for name, spec in specs.items()]
 
 
 def _expect_no_errors(engine: Engine, slots: list[str], executor: str) -> None:

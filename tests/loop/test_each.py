@@ -142,8 +142,11 @@ def test_one_late_value_for_all_reaches_every_element_that_is_there_when_it_land
 class Named(Brain):
     cheap = True
 
+    def reset(self, seed):
+        self.name = None
+
     def think(self, percept):
-        self.name = percept["name"]
+        self.name = self.name or percept["name"]
         return Decision(plan=["carry"]) if self.name != "b" else None
 
     def report(self):

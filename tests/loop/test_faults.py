@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 import loopengine
+from loopengine.testing import CheckError, check_scene
 
 UNTIL_IT_RECOVERS = {"ticks": 3000, "fast": False, "game": {"until": 7}, "fallback": True}
 
@@ -217,3 +218,18 @@ def test_a_step_that_ctrl_c_broke_into_has_no_checksum():
 def test_a_think_that_is_a_coroutine_is_refused(scene):
     with pytest.raises(loopengine.InputError, match="must be a plain method"):
         loopengine.load_scene(scene("Awaiting"))
+
+
+def test_a_fallback_that_only_ever_failed_fails_the_run_and_shows_in_its_summary(scene, tmp_path, cli):
+    slot = {"executor": "inline", "latency_ticks": 2, "deadline": {"ms": 5}}
+    (tmp_path / "s.yaml").write_text(
+        json.dumps(scene("Echo", fallback={"type": "Faulty", "how": "raise"}, **slot))
+    )
+    done = cli("run", tmp_path / "s.yaml", "--fast", "--view", "none", "--ticks", "3", status=1)
+    assert "driver's fallback (Faulty, inline): 0 decisions, 0 stale, 0 missed, 1 errors" in done.stdout
+    assert 'the fallback in slot "driver" only ever failed' in done.stderr
+
+
+def test_a_check_asks_a_fallback_that_no_run_would(scene):
+    with pytest.raises(CheckError, match="driver's fallback fails on tick 0: ValueError: boom"):
+        check_scene(scene("Echo", fallback={"type": "Faulty", "how": "raise"}), ticks=2)

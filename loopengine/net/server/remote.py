@@ -107,6 +107,9 @@ class RemoteSlot(Slot):
     def report(self) -> dict[str, Any]:
         return {"fallback": self._reserve.report()} if self._reserve else {}
 
+    def failure(self) -> str | None:
+        return self._reserve.failure() if self._reserve else None
+
     def _input(self, state: Any, tick: int) -> Checked | None:
         packet, decision = self.inputs[tick], None
         assert packet
