@@ -45,7 +45,7 @@ class Actuators:
         blank: Plan = Plan(()),  # noqa: B008
     ) -> None:
         self._actions = actions
-        self._blank = msgspec.structs.replace(blank, claims=tuple(spec.path for spec in specs))
+        self._blank = msgspec.structs.replace(blank, claims=(*(spec.path for spec in specs), *blank.claims))
         self.fields: dict[str, StateField] = {}
         self._sure: dict[str, tuple[str, type | None, frozenset[Any], Any]] = {}
         """For actuators with few values: the path, the type, the values, and a test that the place is there."""

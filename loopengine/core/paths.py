@@ -55,6 +55,12 @@ def part_for(key: object) -> str:
     return re.sub(r"([.\\*])", r"\\\1", key.name if isinstance(key, enum.Enum) else str(key))
 
 
+def overlap(one: str, other: str) -> bool:
+    """Whether two paths can reach the same place: by a `*`, or because one leads on from the other."""
+    pairs = zip(split_path(one), split_path(other), strict=False)
+    return all(mine == theirs or "*" in (mine, theirs) for mine, theirs in pairs)
+
+
 def keys_of(collection: Any) -> Iterable[Any]:
     return collection if isinstance(collection, Mapping) else range(len(collection))
 

@@ -77,7 +77,7 @@ class Plan(msgspec.Struct, frozen=True, array_like=True):
     """Its slot's place in the scene."""
     priority: int = 0
     claims: tuple[str, ...] = ()
-    """Its slot's actuators. It is held while a plan of higher priority claims one of them."""
+    """Its slot's actuators, and their overlaps with others'. A plan of higher priority that claims one holds it."""
     element: str | None = None
     """The path of its element, in a slot with `each`."""
     index: int = 0

@@ -89,6 +89,8 @@ class SlotSpec:
     fallback: "SlotSpec | None" = None
     rank: int = 0
     """Its place in the scene."""
+    rivals: tuple[tuple[str, str], ...] = ()
+    """The actuators of the slots of another priority, each as a slot's name and a path."""
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """A slot's paths, resolved against a world."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..core.actuators import Actuators
 from ..core.brain import Context
 from ..core.frozen import comparable
-from ..core.paths import StatePath, part_for
+from ..core.paths import StatePath, overlap, part_for
 from ..core.plans import Plan
 from ..core.sensors import Sensors, first_reading
 from .spec import Mode, SlotSpec
@@ -26,7 +26,7 @@ class Wiring:
         self.name = spec.name if key is None else f"{spec.name}.{part_for(key)}"
         element = None if key is None else f"{slot.each}.{part_for(key)}"
         self.sensors = Sensors([self._own(sensor) for sensor in slot.sensors], state, ranges)
-        blank = Plan((), spec.rank, slot.priority, element=element)
+        blank = Plan((), spec.rank, slot.priority, tuple(self._overlaps()), element)
         self.actuators = Actuators([self._own(a) for a in slot.actuators], state, ranges, game.actions, blank)
         self._every = slot.trigger.every
         self._changed = self._reader(slot.trigger.changed)
@@ -73,6 +73,17 @@ class Wiring:
     def expand(self, path: str) -> str:
         """A path with this element's key in it."""
         return path if self._key is None else path.replace("{key}", part_for(self._key))
+
+    def _overlaps(self) -> Iterator[str]:
+        """For each rival's actuator that reaches one of its own by another path, a claim that the rival makes too."""
+        for own in (actuator.path for actuator in self._spec.slot.actuators):
+            for rival, theirs in self._spec.rivals if self._world.game.actions else ():
+                # Between two slots with `each`, only the brains of one element meet.
+                same_element = "{key}" in own and "{key}" in theirs
+                reach = self.expand(theirs) if same_element else theirs.replace("{key}", "*")
+                if own != theirs and overlap(self.expand(own), reach):
+                    claim = " & ".join(sorted([f"{self._spec.name}:{own}", f"{rival}:{theirs}"]))
+                    yield self.expand(claim) if same_element else claim
 
     def _own(self, spec: Any) -> Any:
         return spec if self._key is None else spec.model_copy(update={"path": self.expand(spec.path)})

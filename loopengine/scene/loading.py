@@ -12,7 +12,7 @@ from . import plugins
 from .document import Origin, Table, locate, read_file
 from .model import MAX_SLOTS, Scene, SceneSettings
 from .presets import Overrides, Resolver, assign, pairs
-from .slots import class_in, slot_spec
+from .slots import class_in, slot_spec, with_rivals
 from .validation import fault, validate
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Scene
@@ -57,7 +57,9 @@ def load_scene(
         settings=validate(game.Settings, document["game"], "game", ("type",)),
         seed=top.seed,
         tick_rate=top.tick_rate or game.tick_rate,
-        brains={slot: slot_spec(slot, rank, brains[slot], trusted) for rank, slot in enumerate(brains)},
+        brains=with_rivals(
+            [slot_spec(slot, rank, brains[slot], trusted) for rank, slot in enumerate(brains)]
+        ),
         sections={
             key: validate(point.load(), _table(document, key), key)
             for key, point in sections.items()

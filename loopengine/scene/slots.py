@@ -1,8 +1,9 @@
 """From a brain's resolved mapping to the specification of its slot."""
 
+import dataclasses
 import inspect
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from ..core.brain import Brain
@@ -73,6 +74,24 @@ def slot_spec(name: str, rank: int, table: Table, trusted: bool, above: Table | 
         None if fallback is None else slot_spec(name, rank, fallback, trusted, table),
         rank,
     )
+
+
+def with_rivals(specs: Sequence[SlotSpec]) -> dict[str, SlotSpec]:
+    """The slots by name, each told whose plans can hold its own, or be held by them."""
+    brains = [brain for spec in specs for brain in (spec, spec.fallback) if brain]
+    written = {
+        (brain.name, one.path): brain.slot.priority for brain in brains for one in brain.slot.actuators
+    }
+    rivals = {
+        priority: tuple(actuator for actuator, other in written.items() if other != priority)
+        for priority in {brain.slot.priority for brain in brains}
+    }
+
+    def told(spec: SlotSpec) -> SlotSpec:
+        fallback = spec.fallback and told(spec.fallback)
+        return dataclasses.replace(spec, rivals=rivals[spec.slot.priority], fallback=fallback)
+
+    return {spec.name: told(spec) for spec in specs}
 
 
 def expand(name: str, table: Table, at: str, above: Table | None = None) -> tuple[Table, dict[str, str]]:

@@ -33,8 +33,13 @@ class Carry(Action):
             progress.element.orders.append("drop")
 
 
+class Pause(Action):
+    def act(self, state, progress):
+        return False
+
+
 class Hill(Game):
-    actions = {"obey": Obey, "carry": Carry}  # noqa: RUF012
+    actions = {"obey": Obey, "carry": Carry, "pause": Pause}  # noqa: RUF012
 
     def reset(self, seed):
         self.state = {"ants": [Ant(name) for name in "abc"]}
@@ -198,3 +203,30 @@ def test_the_findings_of_an_element_that_has_gone_are_kept(executor):
     assert [found["name"] for _, found in sorted(engine.report()["brains"]["ant"]["findings"].items())] == [
         *"abc"
     ]
+
+
+class Bossy(Brain):
+    cheap = True
+
+    def think(self, percept):
+        return Decision(plan=["pause"]) if self.context.key in (None, 1) else None
+
+
+@pytest.mark.parametrize(
+    ("boss", "working"),
+    [
+        ({"actuators": ["ants.*.orders"]}, ""),
+        ({"actuators": ["ants"]}, ""),
+        ({"actuators": ["ants.0"]}, "bc"),
+        ({"actuators": ["ants.*.name"]}, "abc"),
+        ({"actuators": ["ants.{key}"], "each": "ants"}, "ac"),
+        ({"actuators": ["ants.*.orders"], "priority": -1}, "abc"),
+    ],
+)
+def test_a_plan_is_held_by_one_that_reaches_its_actuator_by_another_path(boss, working):
+    sensors = [{"path": "ants.{key}.name", "name": "names"}]
+    with hill(
+        ant=NAMED | {"type": Commander, "sensors": sensors}, boss={"type": Bossy, "priority": 1} | boss
+    ) as engine:
+        engine.tick()
+    assert "".join(ant.name for ant in engine.world.game.state["ants"] if ant.orders) == working
