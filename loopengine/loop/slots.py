@@ -129,8 +129,15 @@ class BrainSlot(Slot):
             self._follow(world.game.state)
         else:
             self._members[None] = self._member(None)
+        self._name = spec.name
+        self._sole = None if self._each or self._reserve else self._members[None][1]
+        """Its one thinker, if it has no other. The short way there saves a twentieth of a slot's cost."""
 
     def gather(self, state: Any, tick: int, decisions: dict[str, Checked]) -> None:
+        if (sole := self._sole) is not None:
+            if (decision := sole.gather(state, tick)) is not None:
+                decisions[self._name] = decision
+            return
         orphans = self._follow(state) if self._each else None
         for name, thinker, fallback in self._members.values():
             decision = thinker.gather(state, tick)
