@@ -25,17 +25,19 @@ NAMED_KEYS = (
     "pagedown",
 )
 """Every other key goes by its character."""
+_COMPASSES = ({"up", "down", "left", "right"}, {"north", "south", "east", "west"})
 
 
 class Binding(loopengine.Settings):
     set: dict[str, Any]
     """Values by actuator name."""
-    mode: Literal["hold", "tap", "repeat"] = "hold"
-    """`hold` acts while the key is down, `tap` for one tick a press, and `repeat` as in a text box."""
+    mode: Literal["hold", "tap", "repeat", "latch"] | None = None
+    """`hold` acts while the key is down, `tap` for one tick a press, and `repeat` as in a text box. What `latch`
+    sets, stays. By default it is `hold`, or `latch` for the four directions."""
 
 
 class Keyboard(Brain):
-    """Turns keys into writes. An actuator that no key drives goes back to its default.
+    """Turns keys into writes. An actuator that no key drives goes back to its default, unless it is latched.
 
     Each press acts for a tick at least. Presses that need the same actuator wait their turn.
     """
@@ -69,6 +71,10 @@ class Keyboard(Brain):
                     actuators[name].check(value)
                 except RefusedError as error:
                     raise InputError(f"keys.{key}: {error}") from None
+        self._modes = {
+            key: binding.mode or ("latch" if all(map(self._never_rests, binding.set)) else "hold")
+            for key, binding in self.settings.keys.items()
+        }
         self._delay = max(1, round(self.settings.delay_ms * self.context.tick_rate / 1000))
         self._period = max(1, round(self.settings.repeat_ms * self.context.tick_rate / 1000))
 
@@ -80,18 +86,35 @@ class Keyboard(Brain):
         self._due = {key: 0 for key in self.settings.keys if key in keys.held}
         """The tick on which each key that is down next repeats, oldest press first."""
         # The brain that had the slot before may have left any of them on.
-        self._driven = {name for binding in self.settings.keys.values() for name in binding.set}
+        self._driven = {
+            name
+            for key, mode in self._modes.items()
+            if mode != "latch"
+            for name in self.settings.keys[key].set
+        }
+        self._latched: dict[str, Any] = {}
 
     def think(self, percept: Percept) -> Decision | None:
         self._count_presses(percept.tick)
         writes: dict[str, Any] = {}
-        self._play_presses(writes)
+        latched = self._play_presses(writes)
         self._play_held(writes, percept.tick)
         released = {
-            name: at_rest(self.context.actuators[name]) for name in sorted(self._driven - set(writes))
+            name: self._latched.get(name, at_rest(self.context.actuators[name]))
+            for name in sorted(self._driven - set(writes))
         }
-        self._driven = set(writes)
+        self._latched |= latched
+        self._driven = writes.keys() - latched.keys()
         return Decision(set=released | writes) if released or writes else None
+
+    def _never_rests(self, name: str) -> bool:
+        """Whether its values are just the four directions, each with a key, so that none of them is "no input"."""
+        field = self.context.actuators[name]
+        words = {str(getattr(choice, "name", choice)).lower() for choice in field.choices or ()}
+        if field.optional or words not in _COMPASSES:
+            return False
+        bound = {field.check(one.set[name]) for one in self.settings.keys.values() if name in one.set}
+        return len(bound) == len(words)
 
     def _count_presses(self, tick: int) -> None:
         keys = self.context.keys
@@ -104,22 +127,26 @@ class Keyboard(Brain):
             if key not in keys.held:
                 self._due.pop(key, None)
 
-    def _play_presses(self, writes: dict[str, Any]) -> None:
+    def _play_presses(self, writes: dict[str, Any]) -> dict[str, Any]:
+        """Gives those of its writes that stay."""
+        latched = {}
         # It stops at the first that must wait, so that a drop never overtakes the shifts before it.
         while self._waiting:
             wanted = self.settings.keys[self._waiting[0]].set
             if not writes.keys().isdisjoint(wanted):
                 break
             writes.update(wanted)
-            self._waiting.popleft()
+            if self._modes[self._waiting.popleft()] == "latch":
+                latched.update(wanted)
+        return latched
 
     def _play_held(self, writes: dict[str, Any], tick: int) -> None:
         taken = set(writes)
         for key, due in reversed(self._due.items()):
-            binding = self.settings.keys[key]
-            if binding.mode == "tap" or not taken.isdisjoint(binding.set):
+            binding, mode = self.settings.keys[key], self._modes[key]
+            if mode in ("tap", "latch") or not taken.isdisjoint(binding.set):
                 continue
             taken.update(binding.set)
-            if binding.mode == "hold" or tick >= due:
+            if mode == "hold" or tick >= due:
                 writes.update(binding.set)
                 self._due[key] = tick + self._period

@@ -44,6 +44,7 @@ class Car:
     mirror: tuple[bool, Literal[1, 2, 3]] = (False, 1)
     windows: Annotated[list[int], Field(ge=0, le=2)] = field(default_factory=lambda: [0, 0])
     distance: float = 0.0
+    way: Literal["up", "down", "left", "right"] = "right"
 
 
 class Driven:
@@ -224,3 +225,27 @@ def test_decay_halves_a_sensed_float_in_each_half_life():
     car = Driven(Decay(half_life_ms=60), ["throttle"], ["throttle"])
     car.car.throttle = 0.8
     assert car.watch("throttle", 6)[2::3] == pytest.approx([0.4, 0.2])
+
+
+def tapped(driven, key, path):
+    driven.keys.press(key)
+    seen = driven.watch(path, 2)
+    driven.keys.release(key)
+    return seen + driven.watch(path, 2)
+
+
+def test_a_latched_value_stays_and_a_held_key_gives_it_back():
+    keys = {"a": {"set": {"radio": 3}, "mode": "latch"}, "b": {"set": {"radio": 4}}}
+    driven = Driven(Keyboard(keys=keys), ["radio"])
+    assert tapped(driven, "a", "radio") == [3, 3, 3, 3]
+    assert tapped(driven, "b", "radio") == [4, 4, 3, 3]
+
+
+@pytest.mark.parametrize(
+    ("ways", "mode", "after"),
+    [("up down left right", None, "up"), ("up down left right", "hold", "right"), ("up", None, "right")],
+)
+def test_four_directions_latch_by_default(ways, mode, after):
+    keys = {way: {"set": {"way": way}, "mode": mode} for way in ways.split()}
+    driven = Driven(Keyboard(keys=keys), ["way"])
+    assert tapped(driven, "up", "way") == ["up", "up", after, after]
