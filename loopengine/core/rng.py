@@ -1,6 +1,8 @@
 """Randomness that fits in a game's state."""
 
+import bisect
 import hashlib
+import itertools
 import math
 from collections.abc import MutableSequence, Sequence
 from dataclasses import dataclass
@@ -31,6 +33,14 @@ class Rng:
         """An integer from 0 up to, and without, `bound`."""
         return (self.bits() * bound) >> 64
 
+    def randrange(self, start: int, stop: int | None = None, step: int = 1) -> int:
+        """One of `range(start, stop, step)`, or of `range(start)`."""
+        return self.choice(range(0, start, step) if stop is None else range(start, stop, step))
+
+    def randint(self, low: int, high: int) -> int:
+        """An integer from `low` up to, and with, `high`."""
+        return self.randrange(low, high + 1)
+
     def uniform(self, low: float, high: float) -> float:
         return low + (high - low) * self.random()
 
@@ -39,7 +49,33 @@ class Rng:
         return mean + deviation * radius * math.cos(math.tau * self.random())
 
     def choice(self, options: Sequence[T]) -> T:
+        if not len(options):
+            raise IndexError(f"there is nothing to choose from in {options!r}")
         return options[self.below(len(options))]
+
+    def choices(self, options: Sequence[T], weights: Sequence[float] | None = None, *, k: int = 1) -> list[T]:
+        """`k` of the options, which may repeat."""
+        if weights is None:
+            return [self.choice(options) for _ in range(k)]
+        if len(weights) != len(options) or not 0 < sum(weights) < math.inf or min(weights) < 0:
+            raise ValueError(
+                f"each option needs a weight of 0 or more, and one must be above 0: {weights!r:.80}"
+            )
+        sums = list(itertools.accumulate(weights))
+        return [options[bisect.bisect(sums, self.random() * sums[-1], hi=len(sums) - 1)] for _ in range(k)]
+
+    def sample(self, options: Sequence[T], k: int) -> list[T]:
+        """`k` of the options, none of them twice."""
+        if not 0 <= k <= len(options):
+            raise ValueError(f"cannot take {k} of {len(options)} options")
+        # The first steps of a shuffle that keeps only what has moved, so a huge range costs nothing.
+        moved: dict[int, int] = {}
+        taken = []
+        for first in range(k):
+            other = first + self.below(len(options) - first)
+            taken.append(options[moved.get(other, other)])
+            moved[other] = moved.get(first, first)
+        return taken
 
     def shuffle(self, items: MutableSequence[T]) -> None:
         for last in range(len(items) - 1, 0, -1):
