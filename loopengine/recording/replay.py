@@ -2,7 +2,7 @@
 
 import bisect
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,15 +40,30 @@ def open_replay(path: str | os.PathLike[str], scene: Source | None = None, set: 
     game = header.scene.get("game")
     if not isinstance(game, dict):
         raise recording.damaged("its scene has no game")
+    recorded, other = _game_name(game), None
     if scene is not None:
         # Code and files are where the given scene says: the recording may come from another machine.
         given = load_scene(scene, set={"brains": None}).document["game"]
+        other = _game_name(given) if _game_name(given).casefold() != recorded.casefold() else None
         game = game | {key: held for key, held in given.items() if key == "type" or isinstance(held, Path)}
     try:
         source = {"game": game, "seed": header.seed, "tick_rate": header.tick_rate}
         return Replay(recording, load_scene(source, set=set, trusted=scene is not None))
-    except InputError as error:
+    except (InputError, RunError) as error:
+        # Names alone refuse nothing, since a game that has only been renamed still replays.
+        if other:
+            raise InputError(
+                f"{path} is a recording of {recorded!r:.80}, but the scene's game is {other!r}. "
+                "Give the scene that it was recorded with."
+            ) from None
+        if isinstance(error, RunError):
+            raise
         raise InputError(f"{path}: {error}") from None
+
+
+def _game_name(game: Mapping[str, Any]) -> str:
+    kind = game.get("type")
+    return kind.__name__ if isinstance(kind, type) else str(kind).rpartition(":")[2]
 
 
 class Replay:

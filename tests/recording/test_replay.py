@@ -157,3 +157,20 @@ def test_thinking_time_is_a_reproducible_experiment():
         return loopengine.run("pong", view="none", fast=True, ticks=600, set=changes)["checksum"]
 
     assert play(12) == play(12) != play(0)
+
+
+def test_another_games_recording_names_both_games(record, cart):
+    path, _ = record("pong", 5)
+    for scene in ("tetris", cart()):
+        with pytest.raises(
+            InputError, match=r"a recording of 'pong', but the scene's game is '(tetris|Cart)'"
+        ):
+            open_replay(path, scene)
+
+
+def test_a_renamed_game_still_replays(record, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from loopengine.games.pong.game import Pong\nclass Tennis(Pong): pass\n"
+    )
+    replay = open_replay(record("pong", 5)[0], {"game": {"type": f"{tmp_path / 'mine.py'}:Tennis"}})
+    assert len(list(replay.play())) == 5
