@@ -1,9 +1,11 @@
 """A scene that agents step through, under the virtual clock. Both adapters are thin layers over it."""
 
 import contextlib
+import dataclasses
 import functools
 import logging
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError, RunError, suggest
@@ -13,11 +15,11 @@ from ..loop.slots import Slot
 from ..loop.spec import Mode, SlotSpec
 from ..loop.world import World
 from ..scene.building import build_engine, build_world, check_paths
-from ..scene.document import locate
+from ..scene.document import Origin, Table, locate
 from ..scene.env import EnvSettings
 from ..scene.loading import Source, load_scene
 from ..scene.model import Scene
-from ..scene.presets import Overrides
+from ..scene.presets import Overrides, assign
 from ..scene.slots import expand
 from .seat import Seat, SharedSlot
 
@@ -28,8 +30,18 @@ RENDER_MODES = ("rgb_array",)
 def scene_with(source: Source, set: Overrides, brain: Overrides, env: Mapping[str, Any]) -> Scene:
     """The scene with the overrides of `--set` and `--brain`, and with keys of its `env` section replaced."""
     scene = load_scene(source, set=set, brain=brain)
-    changes = {f"env.{key}": value for key, value in env.items() if value is not None}
-    return load_scene(scene, set=changes) if changes else scene
+    given = [key for key, value in env.items() if value is not None]
+    return _changed(scene, [(f"env.{key}", env[key], Origin(f"{key}=", Path.cwd())) for key in given])
+
+
+def _changed(scene: Scene, changes: Sequence[tuple[str, Any, Origin]]) -> Scene:
+    """Like `--set`, but a fault in a value is put down to where that value came from."""
+    if not changes:
+        return scene
+    document = locate(scene.document, scene.document.origin)
+    for key, value, origin in changes:
+        assign(document, key, value, origin)
+    return load_scene(dataclasses.replace(scene, document=document))
 
 
 def playable_slots(scene: Scene) -> list[str]:
@@ -56,6 +68,7 @@ class Episodes:
         if render_mode not in (None, *RENDER_MODES):
             raise InputError(f'there is no render mode "{render_mode}"{suggest(render_mode, RENDER_MODES)}')
         self.scene, self._env = scene, scene.section("env", EnvSettings)
+        self._given: Table = scene.document.get("env") or Table(scene.document.origin)
         self.world = build_world(scene)
         self.seats = {seat.name: seat for place in places for seat in self._seats_at(place, only_first)}
         self._seated = list(self.seats.values())
@@ -161,18 +174,25 @@ class Episodes:
 
     def _agents_view_of(self, slot: str) -> SlotSpec:
         """The slot with the keys of `env` in place of its own, expanded and checked as any slot is."""
-        given = self.scene.document.get("env") or {}
+        given = self._given
         keys = ("sensors", "actuators", "trigger", "latency_ticks")
-        changes = {f"brains.{slot}.{key}": given[key] for key in keys if given.get(key) is not None}
+        changes = [
+            (f"brains.{slot}.{key}", given[key], given.where(key))
+            for key in keys
+            if given.get(key) is not None
+        ]
         if self._env.actuators is not None:
             # The brain's condition was about its own decisions.
-            changes[f"brains.{slot}.valid_while"] = None
-        scene = load_scene(self.scene, set=changes) if changes else self.scene
+            changes.append((f"brains.{slot}.valid_while", None, given.origin))
+        scene = _changed(self.scene, changes)
         check_paths(scene, self.world)
         return scene.brains[slot]
 
     def _reward_of(self, slot: str) -> dict[str, float]:
         table = self.scene.document["brains"][slot]
         as_sensors = {"vars": table.get("vars"), "each": table.get("each"), "sensors": list(self._env.reward)}
-        expanded, _ = expand(slot, locate(as_sensors, self.scene.document.where("env")), "env.reward")
+        try:
+            expanded, _ = expand(slot, locate(as_sensors, self._given.where("reward")), "env")
+        except InputError as error:
+            raise InputError(str(error).replace("env.sensors", "env.reward", 1)) from None
         return dict(zip(expanded["sensors"], self._env.reward.values(), strict=True))

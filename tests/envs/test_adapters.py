@@ -198,3 +198,19 @@ def test_an_action_outside_the_space_is_refused(action):
     env.reset(seed=0)
     with pytest.raises(RefusedError, match=r"not in Discrete\(3\)"):
         env.step(action)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "start"),
+    [
+        ({"reward": {"score.{rival}": 1}}, 'reward=: env.reward: no variable "rival"'),
+        ({"sensors": ["{rival}.move"]}, "sensors=: "),
+        ({"sensors": "bal"}, "sensors=: "),
+        ({"max_ticks": 0}, "max_ticks=: env.max_ticks: "),
+        ({"set": ["env.reward={'{rival}': 1}"]}, "--set env.reward={'{rival}': 1}: env.reward: no"),
+    ],
+)
+def test_a_fault_is_put_down_to_the_keyword_that_has_it(keywords, start):
+    with pytest.raises(InputError) as caught:
+        SceneEnv("pong", **keywords)
+    assert str(caught.value).startswith(start)
