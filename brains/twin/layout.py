@@ -87,15 +87,22 @@ class Layout(msgspec.Struct, frozen=True, dict=True):
             return f"{self.game}, not {game}"
         if tick_rate != self.tick_rate:
             return f"tick_rate {self.tick_rate:g}, not {tick_rate:g}"
-        for key, value in self.settings.items():
-            if _portable(settings.get(key)) != _portable(value):
-                return f"game.{key} = {value}, not {settings.get(key)}"
+        if key := self.other_setting(game, settings):
+            return f"game.{key} = {self.settings[key]}, not {settings.get(key)}"
         return None
+
+    def other_setting(self, game: str, settings: Mapping[str, Any]) -> str | None:
+        """The first setting that differs, if it is the same game."""
+        others = (
+            key for key, held in self.settings.items() if _portable(settings.get(key)) != _portable(held)
+        )
+        return next(others, None) if game == self.game else None
 
     def differs(self, other: "Layout") -> str | None:
         """Like `misfit`, for logs or models, whose columns must be the same too."""
         columns = None if other.columns == self.columns else "other paths in `predictor:`"
-        return self.misfit(other.game, other.settings, other.tick_rate) or columns
+        # A setting that the other lacks was among its `any_settings`.
+        return self.misfit(other.game, self.settings | other.settings, other.tick_rate) or columns
 
 
 def _portable(setting: Any) -> Any:

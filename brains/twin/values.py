@@ -23,22 +23,39 @@ def pick(keys: Sequence[Any]) -> Callable[[Any], tuple[Any, ...]]:
     return operator.itemgetter(*keys) if keys else lambda row: ()
 
 
+def absent(path: str) -> str:
+    return (
+        f'"{path}" has no value on some ticks, as when a list is too short or an object is None. '
+        "Log only what is always there, such as a property that gives 0 in its place"
+    )
+
+
+class _Indexes(dict[Any, float]):
+    def __init__(self, field: StateField) -> None:
+        super().__init__((choice, number) for number, choice in choices_by_number(field).items())
+        self._field = field
+
+    def __missing__(self, held: Any) -> float:
+        path, summary = self._field.path, self._field.summary
+        raise InputError(absent(path) if held is None else f'"{path}" is {summary}, but holds {held!r:.40}')
+
+
 def numbers_of(
     fields: Mapping[str, StateField], names: Sequence[str]
 ) -> Callable[[Mapping[str, Any]], tuple[Any, ...]]:
-    """From a percept to the readings of those sensors as numbers. A choice that is none becomes its index."""
-    indexes: list[dict[Any, int] | None] = []
+    """From a percept to the readings of those sensors as numbers. A choice that is no number becomes its index."""
+    indexes: list[_Indexes | None] = []
     for field in (fields[name] for name in names):
         numeric = _is_numeric(field)
         if "*" in field.path:
             raise InputError(
                 f'"{field.path}" is many values; name each element, as in "{field.path.replace("*", "0")}"'
             )
-        if field.optional or not (numeric or field.choices):
+        if not (numeric or field.choices):
             raise InputError(
                 f'"{field.path}" is {field.summary}; only single numbers and choices can be logged'
             )
-        indexes.append(None if numeric else {choice: i for i, choice in enumerate(field.choices or ())})
+        indexes.append(None if numeric else _Indexes(field))
     readings = pick(names)
     if not any(indexes):
         return readings
@@ -50,9 +67,9 @@ def numbers_of(
 def choices_by_number(field: StateField) -> dict[float, Any]:
     """The values that a field may hold, if it lists them, under the numbers that stand for them in a row."""
     choices = field.choices or ()
-    if _is_numeric(field):
+    if _is_numeric(field) or not choices:
         return {float(choice): choice for choice in choices}
-    return dict(enumerate(choices))
+    return dict(enumerate((*choices, None) if field.optional and None not in choices else choices))
 
 
 def value_of(field: StateField) -> Callable[[float], Any]:
@@ -65,4 +82,4 @@ def value_of(field: StateField) -> Callable[[float], Any]:
 
 
 def _is_numeric(field: StateField) -> bool:
-    return field.kind is not None and issubclass(field.kind, int | float)
+    return not field.optional and field.kind is not None and issubclass(field.kind, int | float)

@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from loopengine import InputError
 
 from ..documents import check_folder, read_document, write_document
 from ..layout import Layout
+from ..values import absent
 from .sheets import Sheet
 from .spans import runs
 
@@ -26,11 +27,20 @@ ORIGINS = ("substituted", "player")
 _DIGITS = 7
 
 
-class Manifest(msgspec.Struct):
+class Manifest(msgspec.Struct, omit_defaults=True):
     version: int
     game: dict[str, Any]
     """The `game:` of the scene."""
     layout: Layout
+    seeds: dict[str, int] = {}
+    """By match, for imported recordings. A match of `predictor record` has its seed as its number."""
+    foreign: bool = False
+    """Some matches are from CSV files, and their numbers are no seeds."""
+
+    def seed_of(self, stretch: "Stretch") -> int | None:
+        """The seed that leads to its first row, as far as the logs tell."""
+        seed = self.seeds.get(str(stretch.match), None if self.foreign else stretch.match)
+        return None if stretch.first_tick else seed
 
 
 class Stretch(NamedTuple):
@@ -116,6 +126,13 @@ class LogWriter:
             (partial := path.with_suffix(".partial")).write_bytes(texts[log])
             partial.replace(path)
 
+    def note_sources(self, seeds: Mapping[int, int], foreign: bool) -> None:
+        """After an import, add what it knows of its matches to the manifest."""
+        manifest = read_manifest(self.folder)
+        manifest.seeds |= {str(match): seed for match, seed in seeds.items()}
+        manifest.foreign |= foreign
+        write_document(self.folder / MANIFEST, manifest)
+
     def take_back(self, count: int) -> None:
         """Remove the first `count` shards of this writer."""
         for number, log in itertools.product(range(count), LOGS):
@@ -174,7 +191,7 @@ def _read_shard(folder: Path, shard: int, layout: Layout) -> Iterator[Stretch]:
         given, texts = next(command_blocks, (state[:0], state[:0]))
         if not np.array_equal(state[:, :2], given[:, :2]):
             raise apart
-        rows = single_precision(np.hstack([state[:, 2:], given[:, 2:]]), states.path)
+        rows = single_precision(np.hstack([state[:, 2:], given[:, 2:]]), layout, states.path)
         genuine = genuine_of(texts[:, seats:], commands.path)
         breaks = (np.diff(state[:, 0]) != 0) | (np.diff(state[:, 1]) != 1)
         for start, end in runs(breaks | (texts[1:, :seats] != texts[:-1, :seats]).any(1)):
@@ -196,8 +213,11 @@ def genuine_of(origins: NDArray[Any], path: Path) -> NDArray[np.bool_]:
     return np.array([meanings[text] for text in origins.ravel().tolist()]).reshape(origins.shape)
 
 
-def single_precision(rows: Any, source: object) -> NDArray[np.float32]:
+def single_precision(rows: Any, layout: Layout, source: object) -> NDArray[np.float32]:
     values = np.asarray(rows, np.float64)
-    if not (np.abs(values) < 1e15).all():
-        raise InputError(f"{source}: a value is not a number, or is over 1e15")
+    if len(odd := np.argwhere(~(np.abs(values) < 1e15))):
+        row, place = odd[0]
+        path, held = layout.columns[place], rows[row][place]
+        cause = absent(path) if held is None else f'"{path}" is {held:g}; logs hold only numbers below 1e15'
+        raise InputError(f"{source}: {cause}")
     return values.astype(np.float32)

@@ -83,7 +83,7 @@ class Foreign:
         players = tuple(self._players.get(seat.name, f"{file.stem}-{seat.name}") for seat in layout.seats)
         for match, (start, end) in enumerate(runs(np.asarray(breaks)), match_of(file)):
             ticks, late = self._resampled(rows[start:end])
-            yield Stretch(match, 0, players, single_precision(ticks, file), genuine[start:end][late])
+            yield Stretch(match, 0, players, single_precision(ticks, layout, file), genuine[start:end][late])
 
     def _columns(self, sheets: Sequence[Sheet]) -> dict[str, NDArray[Any]]:
         """By path, from files that must agree on every column that they share."""

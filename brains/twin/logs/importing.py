@@ -30,6 +30,8 @@ class _Source(NamedTuple):
     scene: Scene
     layout: Layout
     stretches: Iterator[Stretch]
+    seeds: Mapping[int, int] = {}
+    """By match. CSV files have none."""
 
 
 def import_files(files: Sequence[Path], out: Path, options: Options) -> dict[str, Any]:
@@ -59,6 +61,8 @@ def import_files(files: Sequence[Path], out: Path, options: Options) -> dict[str
         raise
     if not rows:
         raise InputError(f"there are no rows in {', '.join(map(str, files))}")
+    seeds = {match: seed for source in sources for match, seed in source.seeds.items()}
+    writer.note_sources(seeds, foreign=not all(source.seeds for source in sources))
     return {"out": str(out), "rows": rows, "matches": len(matches), "shards": shards, "notes": notes}
 
 
@@ -108,7 +112,8 @@ def _recording(file: Path, options: Options, notes: list[str]) -> _Source:
     notes += (
         [f"{file} is cut short; its first {replay.ticks} ticks are imported."] if replay.cut_short else []
     )
-    return _Source(file, scene, layout, _replayed(replay, layout, match_of(file), players))
+    match = match_of(file)
+    return _Source(file, scene, layout, _replayed(replay, layout, match, players), {match: replay.world.seed})
 
 
 def _replayed(replay: Replay, layout: Layout, match: int, players: Sequence[str]) -> Iterator[Stretch]:

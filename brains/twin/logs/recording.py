@@ -44,7 +44,7 @@ class Scribe:
 
     def take(self, match: int, players: Sequence[str]) -> Stretch:
         """The rows since the last call."""
-        rows = single_precision(self._rows, f"{self._layout.game}'s state")
+        rows = single_precision(self._rows, self._layout, f"{self._layout.game}'s state")
         genuine = np.array(self._genuine).reshape(len(rows), -1)
         self._rows, self._genuine = [], []
         return Stretch(match, self._world.tick - len(rows), tuple(players), rows, genuine)

@@ -36,6 +36,8 @@ class Monitor(Brain):
         """How far a claimed position may get ahead of the prediction."""
         models: Path | None = None
         """The twin's folder. By default, the shipped one."""
+        any_settings: tuple[str, ...] = ()
+        """Settings of the game that may differ from those that the models were trained with."""
         kick: tuple[Cheat, ...] = ("fast clock", "illegal input", "impossible state")
         """Under `net.kick`, what a player is dropped for. Perfect play is only ever a likelihood."""
 
@@ -55,9 +57,11 @@ class Monitor(Brain):
                 self.say(f'aim.{slot}: sense "{aim.heading}" too, to find aimbots that trail their target')
         self._twin = None
         if settings.claims:
+            from ..playing.models import load_models
             from .claims import Witness
 
-            self._twin = Witness(settings.models, self.context, settings.claims, settings.tolerance)
+            models = load_models(settings.models, self.context, settings.any_settings)
+            self._twin = Witness(models, self.context, settings.claims, settings.tolerance)
 
     def reset(self, seed: int) -> None:
         self._flags: dict[tuple[str, Cheat], dict[str, Any]] = {}

@@ -2,14 +2,13 @@
 
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 
 from loopengine import Context, InputError, Percept, suggest
 
 from ..card import WARM_UP
-from ..playing.models import Floats, load_models
+from ..playing.models import Floats, Models
 from ..values import numbers_of, pick
 
 LEAK_SECONDS = 3
@@ -26,9 +25,9 @@ class Witness:
     """The newest ticks of a game, and the twin's answers about them."""
 
     def __init__(
-        self, folder: Path | None, context: Context, claims: Mapping[str, Sequence[str]], tolerance: float
+        self, models: Models, context: Context, claims: Mapping[str, Sequence[str]], tolerance: float
     ) -> None:
-        self.models = load_models(folder, context)
+        self.models = models
         self.layout = layout = self.models.layout
         self.tolerance, self._claims = tolerance, claims
         if missing := [path for path in layout.columns if path not in context.sensors]:

@@ -29,6 +29,8 @@ class Twin(Brain):
     class Settings(loopengine.Settings):
         models: Path | None = None
         """A folder from `predictor train`. By default, the models for Pong that come with loopengine."""
+        any_settings: tuple[str, ...] = ()
+        """Settings of the game that may differ from those that the models were trained with."""
         takeover: bool = False
         """During an outage, also write the predicted state to every actuator that it has a prediction for."""
         draw: bool = True
@@ -40,8 +42,8 @@ class Twin(Brain):
     plays = False
 
     def setup(self) -> None:
-        context = self.context
-        self._models = models = load_models(self.settings.models, context, self.settings.device)
+        context, settings = self.context, self.settings
+        self._models = models = load_models(settings.models, context, settings.any_settings, settings.device)
         layout = models.layout
         self._numbers = numbers_of(context.sensors, _names(context.sensors, layout.columns, "sensor"))
         seats = [seat.name for seat in layout.seats]

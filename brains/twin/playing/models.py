@@ -2,13 +2,14 @@
 
 import functools
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from loopengine import Context, InputError
+from loopengine import Context, InputError, suggest
 
 from ...onnx.session import Device, open_session
 from ..card import SHIPPED, TWIN, VERSION, TwinCard
@@ -91,13 +92,27 @@ def _opened(folder: Path, _saved: int, device: Device) -> Models:
     return Models(folder, device)
 
 
-def load_models(folder: Path | None, context: Context, device: Device = "cpu") -> Models:
+def load_models(
+    folder: Path | None, context: Context, any_settings: Sequence[str] = (), device: Device = "cpu"
+) -> Models:
     """Like `open_models`, but refuses models that were made for another game."""
-    models = open_models(folder, device)
-    if why := models.layout.misfit(context.game, context.game_settings, context.tick_rate):
+    models, settings = open_models(folder, device), dict(context.game_settings)
+    layout = models.layout
+    for name in any_settings:
+        if name not in settings:
+            raise InputError(f'any_settings: the game has no setting "{name}"{suggest(name, settings)}')
+        settings[name] = layout.settings.get(name)
+    if why := layout.misfit(context.game, settings, context.tick_rate):
+        key = layout.other_setting(context.game, settings)
+        waived = ", ".join([*any_settings, key or ""])
+        advice = (
+            f"If {key} makes no difference to play, give this brain `any_settings: [{waived}]`. Otherwise use"
+            if key
+            else "Use"
+        )
         raise InputError(
-            f"the twin's models{f' in {folder}' if folder else ''} were made for {why}. Use another fallback, "
-            "such as repeat, or retrain: `loopengine predictor record SCENE --rows 1000000 --out logs` with "
+            f"the twin's models{f' in {folder}' if folder else ''} were made for {why}. {advice} another fallback, "
+            "such as repeat, or retrain: `loopengine predictor record SCENE --rows 100000 --out logs` with "
             "these settings, `loopengine predictor train logs --out models`, then `fallback: models/lstm.yaml`"
         )
     return models

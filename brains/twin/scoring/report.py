@@ -1,6 +1,7 @@
 """A trial's figures, tables and plots."""
 
 import json
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -126,18 +127,21 @@ def tables(report: Mapping[str, Any]) -> Iterator[Table]:
     counts = f"Outages by horizon: {', '.join(map(str, report['outages'].values()))}, in {report['matches']} matches."
 
     def table(title: str, key: str, note: str = "") -> Table:
-        names = dict.fromkeys(name for by_name in report[key].values() for name in by_name)
+        figures = (pair for by_name in report[key].values() for pair in by_name.items())
+        names = dict.fromkeys(name for name, figure in figures if figure is not None)
         rows = [[name, *(_text(by_name.get(name)) for by_name in report[key].values())] for name in names]
         return Table(title, header, rows, note)
 
     paired = "Paired on the same outages, with 95% intervals over matches."
-    yield table("Paddle MAE after an outage", "paddle_mae", " ".join([counts, *report["notes"]]))
-    yield table("Paddle MAE minus that of lstm", "paddle_mae_minus_lstm", paired)
+    yield table(
+        "Stand-ins: MAE of the missing player's position", "paddle_mae", " ".join([counts, *report["notes"]])
+    )
+    yield table("Stand-ins: MAE minus that of lstm", "paddle_mae_minus_lstm", paired)
     if any(share is not None for shares in report["same_outcome"].values() for share in shares.values()):
         yield table("Share of rallies that end, or go on, as they did", "same_outcome")
-    yield table("Ball MAE in closed loop, paddles predicted too", "ball_mae")
-    yield table("Ball MAE minus that of the twin", "ball_mae_minus_twin", paired)
-    yield table("Ball MAE in closed loop, with true paddles", "ball_mae_true_paddles")
+    yield table("Forecasts: MAE in closed loop, players predicted too", "ball_mae")
+    yield table("Forecasts: MAE minus that of the twin", "ball_mae_minus_twin", paired)
+    yield table("Forecasts: MAE in closed loop, with the true players", "ball_mae_true_paddles")
 
 
 def _text(figure: Any) -> str:
@@ -177,19 +181,25 @@ def _error_table(report: Mapping[str, Any]) -> Table:
     )
 
 
+def _some(paths: Sequence[str]) -> str:
+    return textwrap.shorten(", ".join(dict.fromkeys(paths)), 36, placeholder=" ...")
+
+
 def _plots(trial: Trial, report: Mapping[str, Any]) -> Iterator[Plot]:
-    figure = new_figure()
-    for axes, key, title in zip(
-        figure.subplots(1, 2), ("paddle_mae", "ball_mae"), ("paddle", "ball"), strict=True
-    ):
+    figure, layout = new_figure(), trial.layout
+    colours = {name: f"C{index}" for index, name in enumerate([*trial.forecasts, *trial.fallbacks])}
+    titles = {
+        "paddle_mae": f"Stand-ins: {_some([path for seat in layout.seats for path in seat.paddle])}",
+        "ball_mae": f"Forecasts: {_some(layout.ball)}",
+    }
+    for axes, (key, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
         for name in report[key][str(HORIZONS[0])]:
             errors = [by_name[name] for by_name in report[key].values()]
             if any(error is not None for error in errors):
-                axes.plot(HORIZONS, errors, "o-", label=plain(name))
-        axes.set(xlabel="ms", ylabel="MAE", title=title)
+                axes.plot(HORIZONS, errors, "o-", color=colours[name], label=plain(name))
+        axes.set(xlabel="ms", ylabel="MAE", title=plain(title))
         axes.legend()
     yield Plot("Error by horizon", figure)
-    layout = trial.layout
     index = max(
         range(len(trial.outages)), key=lambda at: min(trial.outages[at].in_rally, trial.truth.shape[1])
     )
@@ -203,7 +213,11 @@ def _plots(trial: Trial, report: Mapping[str, Any]) -> Iterator[Plot]:
         )
         for name, rows in trial.forecasts.items():
             if rows is not None:
-                axes.plot(times, rows[index, :, layout.columns.index(path)], label=name)
+                # Dashes, so that a baseline cannot hide the twin where they agree.
+                style = "-" if name == "twin" else "--"
+                axes.plot(
+                    times, rows[index, :, layout.columns.index(path)], style, color=colours[name], label=name
+                )
         axes.set(xlabel="ms", title=plain(path))
     figure.axes[0].legend(fontsize="small")
     yield Plot(

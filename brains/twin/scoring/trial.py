@@ -1,12 +1,12 @@
 """Closed-loop errors of the twin, its baselines and any other fallback, on the same outages."""
 
-import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from loopengine import InputError, Scene, load_scene
@@ -18,8 +18,10 @@ from ..playing.forecast import forecast, forecast_with_paddles
 from ..playing.imitator import Imitator
 from ..playing.models import Floats, Models, open_models
 from ..playing.questions import Queue
+from ..settings import PredictorSettings
 from .baselines import ReferenceModel, dead_reckoning, open_reference
-from .outages import Outage, Stage, draw_outages, rows_around
+from .outages import Outage, Stage, by_stretch, draw_outages, rows_around
+from .vetting import vet
 
 HORIZONS = (100, 200, 500, 1000, 2000)
 MAX_ROWS = 500_000
@@ -55,19 +57,16 @@ def run_trial(
 ) -> Trial:
     manifest, models = read_manifest(folder), open_models(models_folder)
     layout = manifest.layout
-    if why := models.layout.differs(layout):
-        raise InputError(
-            f"the twin's models were made for {why}. Retrain: `loopengine predictor train {folder} --out models`, "
-            "and then give --models models"
-        )
+    waived = _waived(models.layout, layout, folder, scene)
     game = _game(manifest, folder, scene)
-    lstm = {"type": "twin", "models": models.folder, "sensors": list(layout.columns)}
+    lstm = {"type": "twin", "models": models.folder, "sensors": list(layout.columns), "any_settings": waived}
     casts = _casts(game, layout, {"lstm": lstm, **{name: name for name in BASELINES}}, predictors or {})
     stretches = list(_first_rows(read_logs(folder, layout)))
     if not (outages := draw_outages(layout, stretches, count, seed)):
         raise InputError(f"the logs in {folder} have no two rows in a row of players' own play")
     ticks = layout.ticks(HORIZONS[-1])
-    trial = Trial(layout, stretches, outages, rows_around(stretches, outages, 0, ticks))
+    outages, notes = vet(game, manifest, stretches, outages, ticks, _sensed(casts, predictors or {}))
+    trial = Trial(layout, stretches, outages, rows_around(stretches, outages, 0, ticks), notes=notes)
     if known := {stretch.match for stretch in stretches}.intersection(models.card.matches):
         trial.notes.append(
             f"The twin was trained on {len(known)} of these matches, which flatters it. "
@@ -79,6 +78,26 @@ def run_trial(
     progress("scoring", len(casts), len(casts) + 1)
     _forecast(trial, models, _reference(trial, models_folder), ticks)
     return trial
+
+
+def _waived(trained: Layout, logged: Layout, folder: Path, scene: str | None) -> list[str]:
+    """The models' settings that make no difference, by the logs or the scene. InputError if the rest do not fit."""
+    named = load_scene(scene).section("predictor", PredictorSettings).any_settings if scene else ()
+    waived = [key for key in trained.settings if key in named or key not in logged.settings]
+    settings = logged.settings | {key: trained.settings[key] for key in waived}
+    if why := trained.differs(msgspec.structs.replace(logged, settings=settings)):
+        key = trained.other_setting(logged.game, settings)
+        advice = (
+            f"If {key} makes no difference to play, give a --scene with `any_settings: [{key}]` under `predictor:`. "
+            "Otherwise retrain"
+            if key
+            else "Retrain"
+        )
+        raise InputError(
+            f"the twin's models were made for {why}. {advice}: `loopengine predictor train {folder} --out models`, "
+            "and then give --models models"
+        )
+    return waived
 
 
 def _game(manifest: Manifest, folder: Path, scene: str | None) -> Scene:
@@ -130,6 +149,18 @@ def _cast(game: Scene, name: str, slot: Mapping[str, Any], fallback: Any) -> Sce
     return load_scene(game, set=changes | {f"brains.{name}.fallback.executor": "inline"})
 
 
+def _sensed(casts: Mapping[str, Sequence[Scene]], theirs: Container[str]) -> dict[str, str | None]:
+    """Our baselines inherit the player's sensors and do not look at them. The user's predictors come last."""
+    return {
+        sensor.path: name if name in theirs else None
+        for name, scenes in casts.items()
+        for scene in scenes
+        for spec in scene.brains.values()
+        if spec.fallback
+        for sensor in spec.fallback.slot.sensors
+    }
+
+
 def _first_rows(stretches: Iterable[Stretch]) -> Iterator[Stretch]:
     left = MAX_ROWS
     for stretch in stretches:
@@ -138,18 +169,12 @@ def _first_rows(stretches: Iterable[Stretch]) -> Iterator[Stretch]:
             return
 
 
-def _by_stretch(outages: Iterable[Outage]) -> Iterator[tuple[int, list[Outage]]]:
-    return (
-        (index, list(group)) for index, group in itertools.groupby(outages, lambda outage: outage.stretch)
-    )
-
-
 def _stand_in(trial: Trial, scenes: Sequence[Scene], ticks: int) -> Floats:
     played = {}
     for seat, scene in enumerate(scenes):
         stage = Stage(scene, trial.layout, seat)
         with stage.engine:
-            for index, outages in _by_stretch(outage for outage in trial.outages if outage.seat == seat):
+            for index, outages in by_stretch(outage for outage in trial.outages if outage.seat == seat):
                 for outage, rows in zip(
                     outages, stage.play(trial.stretches[index], outages, ticks), strict=True
                 ):
@@ -203,7 +228,7 @@ def _forecast(trial: Trial, models: Models, reference: ReferenceModel | None, ti
 def _histories(trial: Trial, models: Models) -> list[Any]:
     """What a twin has seen when each outage begins."""
     histories = []
-    for index, outages in _by_stretch(trial.outages):
+    for index, outages in by_stretch(trial.outages):
         watcher, stretch, seen = Imitator(models, 0, Queue(models)), trial.stretches[index], 0
         for outage in outages:
             rows = stretch.rows[seen : outage.row + 1].tolist()
