@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import msgspec
+
 from ..core.actuators import Checked
 from ..core.errors import InputError
 from ..core.moves import moves
@@ -131,8 +133,13 @@ class SharedSlot(BrainSlot):
         super().gather(state, tick, decisions)
         for seat in self._seats:
             if seat.present:
-                decisions.pop(seat.wiring.name, None)
+                name = seat.wiring.name
+                dropped = decisions.pop(name, None)
                 seat.gather(state, tick, decisions)
+                if dropped and dropped.moved_to:
+                    # It ends the plan of the element that had this index before.
+                    own = decisions.get(name, Checked({}))
+                    decisions[name] = msgspec.structs.replace(own, moved_to=dropped.moved_to)
 
     def reset(self) -> None:
         super().reset()
