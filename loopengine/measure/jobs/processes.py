@@ -16,6 +16,8 @@ _OWN_MB = 512
 """What a process may hold beside its brains."""
 _GRACE_SECONDS = 2.0
 """Lets a brain's own executor be the first to say that it hung."""
+# Made here, since pydantic builds a model on its first use, and not all its versions let two threads do that.
+_USUAL, _DOER = Limits(), Blueprint(Doer, Settings(), Context(), 0, False, None)
 _Health = Literal["fit", "doubtful", "dead"]
 
 
@@ -28,7 +30,7 @@ class Processes:
 
     def do(self, task: Task, wanted: Callable[[int], bool]) -> Outcome:
         """`wanted` is told the ticks played so far, a few times a second. If it says no, the task is killed."""
-        memory_mb = task.bundle.memory_mb if task.bundle else Limits().memory_mb
+        memory_mb = task.bundle.memory_mb if task.bundle else _USUAL.memory_mb
         used = self._take_idle(memory_mb)
         while True:
             process = used or _start(memory_mb)
@@ -62,7 +64,7 @@ class Processes:
 
 def _start(memory_mb: int) -> Executor:
     process = Executor("process", Limits(seconds=86_400, memory_mb=memory_mb + _OWN_MB))
-    process.submit("job", "open", Blueprint(Doer, Settings(), Context(), 0, False, None))
+    process.submit("job", "open", _DOER)
     return process
 
 
