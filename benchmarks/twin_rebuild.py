@@ -1,76 +1,61 @@
-"""Rebuilding the shipped models on two cores (extrapolated)
+"""Rebuilding the shipped models
 
-This is not a whole run. It takes the CPU time, on one thread, of recording and reading a shard and of 20 training
-steps of each network. It multiplies them by the rows and steps that the shipped models took on a GPU, adds a twentieth
-for validation, and halves the sum. Training `ppo`, which is short and runs beside them, is left out.
+A whole `predictor rebuild`, with no GPU. Its four trainings run side by side, so on idle cores it takes its CPU time
+divided by their number. That is held against the target, since other work may share the machine for so long. Then the
+rebuilt and the shipped models are scored on the same 100,000 rows of new `bot` games.
 """
 
 import json
+import os
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
-from time import process_time
+from time import perf_counter
 
-import torch
+import psutil
 from figures import Figure, main
 
-from loopengine import load_scene
-from loopengine.brains.twin.card import REFERENCE, SHIPPED, TWIN
-from loopengine.brains.twin.logs.folder import SHARD_ROWS, LogWriter
-from loopengine.brains.twin.logs.recording import play_shard
-from loopengine.brains.twin.logs.section import layout_of
-from loopengine.brains.twin.training.dataset import TRAINING, load_dataset
-from loopengine.brains.twin.training.lessons import BehaviourLesson, DynamicsLesson, ReferenceLesson
-from loopengine.brains.twin.training.rebuilding import RATES, ROWS
-
-STEPS = 20
+from loopengine.brains.twin.card import SHIPPED
 
 
-def step_seconds(lesson) -> float:
-    optimizer, stamps = torch.optim.Adam(lesson.network.parameters(), fused=True), []
-    for _ in range(STEPS + 3):
-        optimizer.zero_grad()
-        lesson.loss(TRAINING).backward()
-        optimizer.step()
-        stamps.append(process_time())
-    return (stamps[-1] - stamps[2]) / STEPS
+def predictor(*arguments: object) -> str:
+    command = [sys.executable, "-m", "loopengine", "predictor", *map(str, arguments)]
+    hidden = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, env=hidden).stdout
+
+
+def errors(*arguments: object) -> str:
+    scores = json.loads(predictor("score", *arguments, "--json"))
+    paddle, ball = scores["paddle_mae"]["1000"], scores["ball_mae"]["1000"]
+    return (
+        f"paddle {paddle['lstm']:.3f}, ball {ball['twin']:.3f}, the reference's ball {ball['reference']:.3f}"
+    )
 
 
 def measure() -> list[Figure]:
-    torch.set_num_threads(1)
-    scene, cpu = load_scene("pong"), torch.device("cpu")
     with tempfile.TemporaryDirectory() as folder:
-        writer, began = LogWriter(Path(folder), scene.data()["game"], layout_of(scene)), process_time()
-        writer.write(0, play_shard(scene, 0, SHARD_ROWS, 10_000)[1])
-        recorded = process_time()
-        data = load_dataset([Path(folder)], "match", 0)
-        recording, reading = recorded - began, process_time() - recorded
-    lessons = [
-        BehaviourLesson(data, cpu),
-        *(DynamicsLesson(data, cpu, name) for name in ("physics", "rules")),
-        *(ReferenceLesson(data, cpu, rate) for rate in RATES),
-    ]
-    cards = [json.loads((SHIPPED / card).read_text())["training"]["networks"] for card in (TWIN, REFERENCE)]
-    minutes = {"logs": (recording + 3 * reading) * ROWS / SHARD_ROWS / 60}
-    for lesson in lessons:
-        minutes[lesson.name] = 1.05 * step_seconds(lesson) * (cards[0] | cards[1])[lesson.name]["steps"] / 60
-    total = max(sum(minutes.values()) / 2, *minutes.values())
+        work, fresh, began = Path(folder, "work"), Path(folder, "fresh"), perf_counter()
+        predictor("rebuild", "--out", work)
+        wall, cpu = (
+            (perf_counter() - began) / 60,
+            (os.times().children_user + os.times().children_system) / 60,
+        )
+        predictor("record", "pong", "--rows", 100_000, "--seed", 920_001, "--out", fresh)
+        rebuilt, shipped = errors(fresh, "--models", work / "models"), errors(fresh)
+    idle = cpu / psutil.cpu_count()
     size = sum(file.stat().st_size for file in SHIPPED.parents[1].glob("*/models/*")) / 1e6
-    parts = ", ".join(f"{name} {cost:.0f}" for name, cost in minutes.items())
     return [
         Figure(
-            "Recording, and reading, on one core",
-            f"{SHARD_ROWS / recording:,.0f} and {SHARD_ROWS / reading:,.0f} rows/s",
+            "A rebuild",
+            f"{cpu:.0f} min of CPU, so {idle:.0f} on idle cores; {wall:.0f} as it was run",
+            target="under 60 min on two cores",
+            met=cpu < 120,
         ),
-        Figure(
-            "A rebuild, extrapolated",
-            f"{total:.0f} min (core-minutes: {parts})",
-            "",
-            "under 60 min",
-            total < 60,
-        ),
+        Figure("Error at 1 s of the rebuilt models", rebuilt, f"shipped: {shipped}"),
         Figure("All shipped models", f"{size:.1f} MB", "", "under 3 MB", size < 3),
     ]
 
 
 if __name__ == "__main__":
-    main(measure)
+    main(measure, long=True)
