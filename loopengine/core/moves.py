@@ -27,6 +27,21 @@ def moves(before: Sequence[Any], now: Sequence[Any]) -> Moves:
     return found if len(now) < len(before) or any(at is not None for at in found.values()) else {}
 
 
+class Roster:
+    """The elements of the collection at a path, from one look to the next."""
+
+    def __init__(self, state: Any, path: str) -> None:
+        self._peek = StatePath(state, path).peek
+        self._seen: list[Any] = []
+
+    def look(self, state: Any) -> tuple[list[Any], Moves]:
+        """Its keys, and how its elements have moved since the last look."""
+        collection = self._peek(state)
+        collection = () if collection is None else collection
+        before, self._seen = self._seen, [] if isinstance(collection, Mapping) else list(collection)
+        return list(keys_of(collection)), moves(before, self._seen)
+
+
 class Lists:
     """The lists of objects that some paths lead through."""
 

@@ -9,8 +9,8 @@ import msgspec
 
 from ..core.actuators import Checked
 from ..core.errors import InputError
-from ..core.moves import moves
-from ..core.paths import StatePath, keys_of
+from ..core.moves import Roster
+from ..core.paths import StatePath
 from ..core.sensors import field_at
 from ..loop.slots import BrainSlot, Slot
 from ..loop.spec import Mode, SlotSpec
@@ -122,12 +122,9 @@ class SharedSlot(BrainSlot):
     def __init__(self, spec: SlotSpec, world: World, mode: Mode, seats: Sequence[Seat]) -> None:
         super().__init__(spec, world, mode)
         assert spec.slot.each
-        self._seats, self._game, self._each_of = (
-            seats,
-            world.game,
-            StatePath(world.game.state, spec.slot.each),
-        )
-        self._seen: list[Any] = []
+        self._seats = seats
+        self._roster = Roster(world.game.state, spec.slot.each)
+        """Its own, since it looks after a tick, and the brains' one before the next."""
 
     def gather(self, state: Any, tick: int, decisions: dict[str, Checked]) -> None:
         super().gather(state, tick, decisions)
@@ -143,24 +140,17 @@ class SharedSlot(BrainSlot):
 
     def reset(self) -> None:
         super().reset()
-        self._seen = []
-        keys, _ = self._look()
+        keys = set(self._roster.look(self._world.game.state)[0])
         for seat in self._seats:
             seat.present = seat.first_key in keys
             seat.reset()
 
     def follow_elements(self, *_: object) -> None:
         """After a tick, keep each agent with its element, even in a list that has closed a gap."""
-        keys, moved = self._look()
+        keys, moved = self._roster.look(self._world.game.state)
+        present = set(keys)
         for seat in self._seats:
             key = moved.get(seat.key, seat.key)
-            seat.present = seat.present and key in keys
+            seat.present = seat.present and key in present
             if seat.present and key != seat.key:
                 seat.move(key)
-
-    def _look(self) -> tuple[set[Any], dict[int, int | None]]:
-        """The collection's keys, and how its elements have moved since the last look."""
-        collection = self._each_of.peek(self._game.state)
-        collection = () if collection is None else collection
-        before, self._seen = self._seen, [] if isinstance(collection, Mapping) else list(collection)
-        return set(keys_of(collection)), moves(before, self._seen)

@@ -1,15 +1,14 @@
 """Slots: where the decisions of a tick come from."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from time import perf_counter
 from typing import Any
 
 import msgspec
 
 from ..core.actuators import Checked
-from ..core.moves import moves
-from ..core.paths import StatePath, keys_of
+from ..core.moves import Roster
 from ..core.plans import GONE
 from .executors import GRACE, PARTING, Executor
 from .fallback import Fallback
@@ -120,10 +119,9 @@ class BrainSlot(Slot):
         self.spec = spec
         self._crew = Crew(spec, world, mode)
         self._reserve = Crew(spec.fallback, world, mode, is_fallback=True) if spec.fallback else None
-        self._each = StatePath(world.game.state, spec.slot.each).peek if spec.slot.each else None
+        self._each = Roster(world.game.state, spec.slot.each) if spec.slot.each else None
         self._members: dict[Any, tuple[str, Thinker, Fallback | None]] = {}
         self._keys: list[Any] = []
-        self._elements: list[Any] = []
         self._world = world
         if self._each:
             self._follow(world.game.state)
@@ -205,19 +203,17 @@ class BrainSlot(Slot):
     def _follow(self, state: Any) -> dict[str, str]:
         """Keep one brain for each element. For each running plan whose element has moved, give its new path."""
         assert self._each
-        collection = self._each(state)
-        collection = () if collection is None else collection
-        before, self._elements = self._elements, [] if isinstance(collection, Mapping) else list(collection)
+        keys, moved = self._each.look(state)
         orphans = {}
-        for index, place in moves(before, self._elements).items():
+        for index, place in moved.items():
             name, thinker, fallback = self._members[index]
             if name in self._world.plans.running:
                 orphans[name] = GONE if place is None else f"{self.spec.slot.each}.{place}"
-            if index < len(collection):
+            if index < len(keys):
                 thinker.spoil(state)
                 if fallback:
                     fallback.spoil(state)
-        if (keys := list(keys_of(collection))) != self._keys:
+        if keys != self._keys:
             self._keys, old, present = keys, self._members, set(keys)
             for key, (_, thinker, fallback) in old.items():
                 if key not in present:

@@ -49,9 +49,10 @@ class Processes:
         """End the processes that are idle."""
         with self._lock:
             idle, self._idle = self._idle, []
-        for wait in (False, True):
-            for _, process in idle:
-                process.close(wait=wait)
+        for _, process in idle:
+            process.close(wait=False)
+        for _, process in idle:
+            process.join()
 
     def _take_idle(self, memory_mb: int) -> Executor | None:
         with self._lock:
