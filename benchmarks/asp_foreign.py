@@ -24,11 +24,12 @@ from typing import Any, NamedTuple
 import clingo
 from figures import Figure, main
 
-from loopengine import Alone, Brain, Context, Decision, Percept, Settings
+from loopengine import Brain, Context, Decision, Percept, Settings
 from loopengine.brains.asp.batch import Batch
 from loopengine.brains.asp.brain import Asp
 from loopengine.core.actuators import Actuators
 from loopengine.core.sensors import PathSpec, Sensors, SensorSpec
+from loopengine.plugin import Alone
 
 INSTANCES = 40
 PAUSE = 0.004

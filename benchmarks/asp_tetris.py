@@ -17,9 +17,11 @@ from asp_foreign import PAUSE, race
 from figures import Figure, main
 
 import loopengine
-from loopengine import Alone, Brain, Decision, Percept, Settings
+import loopengine.plugin
+from loopengine import Brain, Decision, Percept, Settings
 from loopengine.brains.asp.source import Source
 from loopengine.loop.wiring import Wiring
+from loopengine.plugin import Alone
 
 POSITIONS = 300
 FRAME_MS = 1000 / 60
@@ -76,7 +78,7 @@ def measure() -> list[Figure]:
     scene = loopengine.load_scene(
         "tetris", brain={"player": "asp-strong"}, set={"game.rules": "research"}, seed=1
     )
-    spec, context = scene.brains["player"], loopengine.context_for(scene, "player")
+    spec, context = scene.brains["player"], loopengine.plugin.context_for(scene, "player")
     ours: Any = spec.settings
     rules = f"{Source(ours.programs).text}\nfilled(X,Y) :- tile(X,Y,true).\n"
     theirs = FreshControl.Settings(rules=rules, options=ours.options)

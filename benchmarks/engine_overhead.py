@@ -12,6 +12,7 @@ from typing import Literal
 from figures import Figure, main
 
 import loopengine
+import loopengine.plugin
 from loopengine import Decision, Percept
 
 TICKS = 5000
@@ -31,9 +32,9 @@ def by_hand(scene, ticks):
     game, state = world.game, world.game.state
     players = []
     for name, spec in scene.brains.items():
-        bot = spec.brain.create(spec.settings, context=loopengine.context_for(scene, name))
+        bot = spec.brain.create(spec.settings, context=loopengine.plugin.context_for(scene, name))
         bot.setup()
-        bot.reset(loopengine.derive_seed(scene.seed, name))
+        bot.reset(loopengine.plugin.derive_seed(scene.seed, name))
         players.append((bot, getattr(state, name)))
     ball = state.ball
     start = time.perf_counter()

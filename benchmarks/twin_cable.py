@@ -8,8 +8,9 @@ shown.
 
 from figures import Figure, main
 
-from loopengine import Crew, Slot, build_engine, load_scene
+from loopengine import build_engine, load_scene
 from loopengine.measure.intervals import mean_interval, paired_interval
+from loopengine.plugin import Crew, Slot
 
 SEEDS = range(910_001, 910_065)
 OWN, TICKS = 3000, 12_000

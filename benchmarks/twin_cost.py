@@ -14,11 +14,12 @@ from time import process_time
 import numpy as np
 from figures import Figure, main
 
-from loopengine import Percept, Sensors, build_engine, context_for, load_scene
+from loopengine import Percept, build_engine, load_scene
 from loopengine.brains.twin.card import REFERENCE_STEPS, SHIPPED
 from loopengine.brains.twin.playing.brain import Twin
 from loopengine.brains.twin.playing.models import open_models
 from loopengine.brains.twin.scoring.baselines import open_reference
+from loopengine.plugin import Sensors, context_for
 
 OWN, APART, ROUNDS = 3000, 37, 7
 

@@ -12,7 +12,7 @@ from figures import Figure, main
 from view_display import software_display
 
 from loopengine import Circle, Rect, Text, build_engine, build_world, load_scene
-from loopengine.loop.playback import Playback
+from loopengine.loop.game_loop import GameLoop
 from loopengine.measure.intervals import mean_interval
 from loopengine.view.sprites import Lens
 from loopengine.view.viewer import Viewer
@@ -68,9 +68,9 @@ class SpriteListScreen:
 
 def fps(scene, screen):
     with build_engine(scene, virtual=True, world=build_world(scene)) as engine:
-        Playback(engine, fast=True, ticks=600).run()
+        GameLoop(engine, fast=True, ticks=600).run()
         times = []
-        Viewer(Playback(engine, seconds=1.5)).play(screen, False, lambda _, out: times.append(out))
+        Viewer(GameLoop(engine, seconds=1.5)).play(screen, False, lambda _, out: times.append(out))
     return (len(times) - 1) / (times[-1] - times[0])
 
 

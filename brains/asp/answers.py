@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from clingo import Symbol, SymbolType
 
-from loopengine import Context, InputError, StateField, ThinkError, arguments_of, part_for, suggest
+from loopengine import Context, InputError, ThinkError
+from loopengine.plugin import StateField, arguments_of, part_for, suggest
 
 from . import native
 from .columns import tables

@@ -8,7 +8,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import chain, repeat
 from typing import Any, Literal, NamedTuple
 
-from loopengine import Record, StateField
+from loopengine import Record
+from loopengine.plugin import StateField
 
 from .places import Place
 from .terms import holds_floats, parts_declared

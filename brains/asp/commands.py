@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from loopengine.cli.options import (
+from loopengine.plugin import (
     BrainOption,
     JsonOption,
     SceneArgument,
@@ -20,7 +20,7 @@ from loopengine.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from loopengine import Alone
+    from loopengine.plugin import Alone
 
 app = typer.Typer(help="Tools for answer set programs.", no_args_is_help=True, rich_markup_mode=None)
 _GRACE = 1.0
@@ -37,7 +37,8 @@ def template(
     as_json: JsonOption = False,
 ) -> None:
     """Show the atoms that each ASP brain of a scene gets and gives. Its program need not exist yet."""
-    from loopengine import InputError, context_for, suggest
+    from loopengine import InputError
+    from loopengine.plugin import context_for, suggest
 
     from .listing import as_comments, atoms_of
     from .settings import AspSettings
@@ -110,7 +111,8 @@ def solve(
     as_json: JsonOption = False,
 ) -> None:
     """Make one decision for each file of facts, with the brain's own solver."""
-    from loopengine import Alone, Context, InputError
+    from loopengine import Context, InputError
+    from loopengine.plugin import Alone
 
     from .batch import Batch
     from .settings import AspSettings
@@ -149,7 +151,8 @@ def _in_words(line: dict[str, Any]) -> str:
 
 def _decide(solver: "Alone", file: str | None, timeout: float) -> tuple[dict[str, Any], int]:
     """One file's line and exit status. A file that fails does not stop those after it."""
-    from loopengine import HungError, Percept, RunError, ThinkError
+    from loopengine import Percept, RunError, ThinkError
+    from loopengine.plugin import HungError
 
     solver.start()
     began = perf_counter()

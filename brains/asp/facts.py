@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Any
 
-from loopengine import Context, InputError, RefusedError, ThinkError, suggest
+from loopengine import Context, InputError, RefusedError, ThinkError
+from loopengine.plugin import suggest
 
 from .columns import Column, Table, parts_of, tables
 from .places import Place, Vocabulary

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from clingo import SymbolType, ast
 
-from loopengine import suggest
+from loopengine.plugin import suggest
 
 from .answers import PLAN_ATOMS, Answers
 from .facts import Facts

@@ -3,7 +3,8 @@
 import contextlib
 from typing import Any
 
-from loopengine import Context, StateField, ThinkError
+from loopengine import Context, ThinkError
+from loopengine.plugin import StateField
 
 from .answers import Answers
 from .facts import Facts

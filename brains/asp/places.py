@@ -7,7 +7,8 @@ import typing
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from loopengine import Context, InputError, StateField, split_path, suggest
+from loopengine import Context, InputError
+from loopengine.plugin import StateField, split_path, suggest
 
 from .program import Signature, parse_term
 from .settings import AnswerForm, AspSettings

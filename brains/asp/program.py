@@ -9,7 +9,8 @@ from typing import Any
 import clingo
 from clingo import ast
 
-from loopengine import InputError, suggest
+from loopengine import InputError
+from loopengine.plugin import suggest
 
 from . import native
 from .source import STRING, Source, past_32_bits

@@ -12,7 +12,7 @@ from typing import Any
 
 from clingo import Symbol, SymbolType
 
-from loopengine import StateField
+from loopengine.plugin import StateField
 
 from .source import LARGEST
 

@@ -6,17 +6,8 @@ from typing import Any
 
 import numpy
 
-from loopengine import (
-    InputError,
-    Layout,
-    Percept,
-    RunError,
-    StateField,
-    ThinkError,
-    layout_of,
-    options,
-    suggest,
-)
+from loopengine import InputError, Percept, RunError, ThinkError
+from loopengine.plugin import Layout, StateField, layout_of, options, suggest
 
 from .settings import Input, OnnxSettings, Source
 from .shapes import Fit, check_size, concrete, dtype_of, fit, shown

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy
 
-from loopengine import Context, InputError, Percept, ThinkError, suggest
+from loopengine import Context, InputError, Percept, ThinkError
+from loopengine.plugin import suggest
 
 from . import scanning
 from .inputs import SensedInput, constant

@@ -6,7 +6,8 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from loopengine import InputError, RefusedError, StateField, ThinkError, leaves, options, suggest
+from loopengine import InputError, RefusedError, ThinkError
+from loopengine.plugin import StateField, leaves, options, suggest
 
 from .settings import Output
 from .shapes import shown

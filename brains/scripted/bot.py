@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field
 
 import loopengine
-from loopengine import Brain, Decision, InputError, Percept, Rng, derive_seed
+from loopengine import Brain, Decision, InputError, Percept, Rng
+from loopengine.plugin import derive_seed
 
 Rest = Literal["centre", "stay", "follow", "wander"]
 SENSORS = ("ball_x", "ball_y", "ball_vx", "arrival", "x", "y", "move")

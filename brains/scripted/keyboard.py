@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 import loopengine
-from loopengine import Brain, Decision, InputError, Percept, RefusedError, suggest
+from loopengine import Brain, Decision, InputError, Percept, RefusedError
+from loopengine.plugin import suggest
 
 from .ranges import at_rest
 

@@ -9,7 +9,8 @@ from typing import Annotated, Any
 from pydantic import Field, field_validator
 
 import loopengine
-from loopengine import Brain, Decision, InputError, Percept, Rng, StateField
+from loopengine import Brain, Decision, InputError, Percept, Rng
+from loopengine.plugin import StateField
 
 from .ranges import fill
 

@@ -4,7 +4,7 @@ import enum
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from loopengine import StateField, split_path
+from loopengine.plugin import StateField, split_path
 
 
 def fill(field: StateField, make: Callable[[], Any], reading: Any) -> Any:

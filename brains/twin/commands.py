@@ -9,14 +9,15 @@ from typing import Annotated, Any, Literal
 import typer
 
 from loopengine import InputError
-from loopengine.cli.evaluate import SchedulerOption, WorkersOption
-from loopengine.cli.options import (
+from loopengine.plugin import (
     BrainOption,
     ForceOption,
     JsonOption,
     SceneArgument,
+    SchedulerOption,
     SeedOption,
     SetOption,
+    WorkersOption,
     report_on,
     scene_from,
 )
@@ -153,7 +154,7 @@ def score(
     json: JsonOption = False,
 ) -> None:
     """Measure the closed-loop error of the twin, its baselines and your own fallbacks, on the same outages."""
-    from loopengine.measure.report import print_table
+    from loopengine.plugin import print_table
 
     from .scoring import report as scores
     from .scoring.trial import run_trial
@@ -233,7 +234,7 @@ def _show_logs(report: dict[str, Any]) -> None:
 
 
 def _show_training(report: dict[str, Any]) -> None:
-    from loopengine.measure.report import Table, print_table
+    from loopengine.plugin import Table, print_table
 
     keys = ("parameters", "epochs", "seconds", "validation_loss", "test_loss")
     rows = [

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from loopengine import suggest
+from loopengine.plugin import suggest
 
 SLOT_KEYS = {"sensors", "actuators", "vars"}
 

@@ -5,7 +5,8 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from loopengine import InputError, Sensors, SensorSpec, StateField
+from loopengine import InputError
+from loopengine.plugin import Sensors, SensorSpec, StateField
 
 from .layout import Layout
 

@@ -9,8 +9,8 @@ from typing import Any
 from .core.brain import Brain
 from .core.errors import InputError, LoopError, RunError, explain
 from .loop.engine import Engine
+from .loop.game_loop import GameLoop, Stop
 from .loop.modules import code_of
-from .loop.playback import Playback, Stop
 from .loop.spec import executor_for
 from .scene.building import build_engine
 from .scene.loading import Source, load_scene
@@ -64,7 +64,7 @@ def run(
             trace=folder,
         )
     engine = build_engine(loaded, virtual=fast, watch=watch, trace=folder)
-    playback = Playback(engine, fast=fast, ticks=ticks, seconds=seconds, stop=stop)
+    game_loop = GameLoop(engine, fast=fast, ticks=ticks, seconds=seconds, stop=stop)
     failure: Exception | None = None
     try:
         with contextlib.ExitStack() as stack:
@@ -75,20 +75,20 @@ def run(
 
                 recorder = Recorder(record, loaded, engine.world, overwrite=force, real_time=not fast)
                 engine.listeners.append(stack.enter_context(recorder).record)
-            failure = _play(playback, view)
+            failure = _play(game_loop, view)
     except KeyboardInterrupt:
         stop.requested = True
         engine.close(0)
     finally:
         stop.heard = True
-    return _report(engine, playback, failure)
+    return _report(engine, game_loop, failure)
 
 
-def _play(playback: Playback, view: str) -> Exception | None:
+def _play(game_loop: GameLoop, view: str) -> Exception | None:
     try:
-        show(playback, view)
+        show(game_loop, view)
     except KeyboardInterrupt:
-        playback.stop.requested = True
+        game_loop.stop.requested = True
     except InputError:
         raise
     except Exception as error:
@@ -96,7 +96,7 @@ def _play(playback: Playback, view: str) -> Exception | None:
     return None
 
 
-def _report(engine: Engine, playback: Playback, failure: Exception | None) -> dict[str, Any]:
+def _report(engine: Engine, game_loop: GameLoop, failure: Exception | None) -> dict[str, Any]:
     own = engine.report()
     cause = own.pop("error", None) or engine.failure()
     if failure:
@@ -108,13 +108,13 @@ def _report(engine: Engine, playback: Playback, failure: Exception | None) -> di
         else "over"
         if engine.over
         else "interrupted"
-        if playback.stop.requested
+        if game_loop.stop.requested
         else "stopped"
     )
     report = {
         "scene": engine.title,
         **own,
-        **playback.report(),
+        **game_loop.report(),
         "ended": ended,
     }
     if cause:

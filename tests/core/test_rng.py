@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from loopengine import Rng, derive_seed
+from loopengine import Rng
+from loopengine.plugin import derive_seed
 
 
 def test_it_gives_splitmix64s_published_sequence():

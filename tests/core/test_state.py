@@ -25,7 +25,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from loopengine import Action, Game, InputError, Rng
-from loopengine.core.actuators import Checked
+from loopengine.core.actuators import ValidatedDecision
 from loopengine.core.plans import Plan, Step
 from loopengine.core.state import checksum, from_data, to_data
 from loopengine.core.state.decisions import (
@@ -342,10 +342,10 @@ def test_decisions_and_plans_come_back():
     game = Cards()
     game.reset(0)
     plan = Plan((Step("play", {"suit": Suit.RED, "at": (1, 2)}),), claims=("ball",), acted=2)
-    decision = Checked({"ball": Ball(1.0), "anything": Suit.BLACK, "ball.x": 2.0}, plan)
+    decision = ValidatedDecision({"ball": Ball(1.0), "anything": Suit.BLACK, "ball.x": 2.0}, plan)
     assert decision_from_data(sent(decision_to_data(decision)), game) == decision
     assert plans_from_data(sent(plans_to_data({"a": plan})), game) == {"a": plan}
-    assert decision_to_data(Checked({"ball.x": 1})) == [{"ball.x": 1}]
+    assert decision_to_data(ValidatedDecision({"ball.x": 1})) == [{"ball.x": 1}]
     damaged = copy.deepcopy(plans_to_data({"a": plan}))
     damaged["a"][0][0][0] = "plya"
     with pytest.raises(InputError, match='did you mean "play"'):

@@ -7,7 +7,8 @@ import pydantic
 import pytest
 
 import loopengine
-from loopengine import Brain, Checked, Decision, Game, InputError, RunError, Settings
+from loopengine import Brain, Decision, Game, InputError, RunError, Settings
+from loopengine.plugin import ValidatedDecision
 from loopengine.recording import format as form
 from loopengine.recording import recorder as recorder_module
 from loopengine.recording.fingerprints import Fingerprints
@@ -66,7 +67,12 @@ def write(path, ticks, **options):
 def test_it_tells_when_a_fallback_stood_in(tmp_path):
     write(
         tmp_path / "a.rec",
-        [{}, {"left": Checked({}, stand_in=True)}, {}, {"left": Checked({"left.move": 1})}],
+        [
+            {},
+            {"left": ValidatedDecision({}, stand_in=True)},
+            {},
+            {"left": ValidatedDecision({"left.move": 1})},
+        ],
     )
     replay = open_replay(tmp_path / "a.rec")
     assert ["left" in replay.standing_in for _ in replay.play()] == [False, True, True, False]

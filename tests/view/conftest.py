@@ -6,7 +6,7 @@ import time
 import pytest
 
 from loopengine import InputError, Keys, Picture, Rect
-from loopengine.loop.playback import Control, PanelEntry
+from loopengine.loop.game_loop import Control, PanelEntry
 
 
 class Slider:

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.segment import Segment
 
 from loopengine import Picture, Rect, RunError, Text
-from loopengine.loop.playback import PanelEntry, Playback
+from loopengine.loop.game_loop import GameLoop, PanelEntry
 from loopengine.view.cells import Cells
 from loopengine.view.terminal import Terminal
 from loopengine.view.typed import TypedKeys, key_names, typing_in
@@ -59,7 +59,7 @@ def test_a_still_screen_is_rewritten_a_row_at_a_time_and_users_text_is_no_comman
         file=io.StringIO(), force_terminal=True, width=80, height=24, _environ={"TERM": "xterm"}
     )
     with console.screen():
-        terminal, viewer = Terminal(console, None), Viewer(Playback(slider))
+        terminal, viewer = Terminal(console, None), Viewer(GameLoop(slider))
         terminal.present(viewer)
         first = console.file.getvalue()
         for _ in range(int(terminal.frame_rate)):

@@ -1,7 +1,7 @@
 import pytest
 
 from loopengine import Circle, Line, Picture, Rect, Text
-from loopengine.loop.playback import Control, PanelEntry, Playback
+from loopengine.loop.game_loop import Control, GameLoop, PanelEntry
 from loopengine.view.motion import Motion
 from loopengine.view.panel import draw_panel
 from loopengine.view.stage import Stage
@@ -51,7 +51,7 @@ def test_only_keyed_shapes_that_were_there_before_glide():
 @pytest.mark.parametrize("ticks_a_frame", [0.25, 0.6, 2.3])
 def test_motion_is_even_whatever_the_frame_rate(slider, ticks_a_frame):
     film = Film(ticks_a_frame / slider.tick_rate)
-    Viewer(Playback(slider, ticks=12, now=lambda: film.now)).play(film, capped=False)
+    Viewer(GameLoop(slider, ticks=12, now=lambda: film.now)).play(film, capped=False)
     steps = [b - a for a, b in zip(film.places[1:-2], film.places[2:-1], strict=True)]
     assert len(steps) > 2
     assert steps == pytest.approx([ticks_a_frame] * len(steps))
@@ -59,29 +59,29 @@ def test_motion_is_even_whatever_the_frame_rate(slider, ticks_a_frame):
 
 def test_a_slow_first_frame_makes_no_tick_late(slider):
     film = Film(0.01, first=5.0)
-    playback = Playback(slider, ticks=5, now=lambda: film.now)
-    Viewer(playback).play(film, capped=False)
-    assert (playback.ticks, playback.late_ticks) == (5, 0)
+    game_loop = GameLoop(slider, ticks=5, now=lambda: film.now)
+    Viewer(game_loop).play(film, capped=False)
+    assert (game_loop.ticks, game_loop.late_ticks) == (5, 0)
 
 
 def test_step_pauses_and_runs_one_tick(slider):
-    viewer = Viewer(Playback(slider))
+    viewer = Viewer(GameLoop(slider))
     tap(viewer, "n", "n")
-    assert (viewer.playback.advance(), viewer.picture().shapes[0].x, viewer.pace()) == (0, 2, "paused")
+    assert (viewer.game_loop.advance(), viewer.picture().shapes[0].x, viewer.pace()) == (0, 2, "paused")
     tap(viewer, "p")
-    assert viewer.playback.advance() == 1
+    assert viewer.game_loop.advance() == 1
 
 
 def test_speed_doubles_and_halves_within_bounds(slider):
-    viewer = Viewer(Playback(slider))
+    viewer = Viewer(GameLoop(slider))
     tap(viewer, "=", "+")
     assert viewer.pace() == "4x speed"
     tap(viewer, *"-" * 20)
-    assert viewer.playback.speed == 1 / 16
+    assert viewer.game_loop.speed == 1 / 16
 
 
 def test_a_control_acts_while_paused_and_its_key_does_not_reach_the_game(slider):
-    viewer = Viewer(Playback(slider))
+    viewer = Viewer(GameLoop(slider))
     viewer.picture()
     tap(viewer, "p", "j", "left")
     assert viewer.picture().shapes[0].x == 10
@@ -90,15 +90,15 @@ def test_a_control_acts_while_paused_and_its_key_does_not_reach_the_game(slider)
 
 def test_a_playables_key_wins_over_the_views(slider):
     slider.controls = lambda: {"p": Control("poke", slider.tick)}
-    viewer = Viewer(Playback(slider))
+    viewer = Viewer(GameLoop(slider))
     tap(viewer, "p")
-    assert (slider.x, viewer.playback.paused) == (1, False)
+    assert (slider.x, viewer.game_loop.paused) == (1, False)
     assert viewer.help()[:3] == [("p", "poke"), ("n", "step"), ("- =", "speed")]
 
 
 def test_a_key_that_a_brain_claims_reaches_it_and_escape_still_quits(slider):
     slider.keys.claimed |= {"q", "j", "+"}
-    viewer = Viewer(Playback(slider))
+    viewer = Viewer(GameLoop(slider))
     tap(viewer, "q", "j", "+")
     assert (viewer.closed, slider.x, viewer.pace()) == (False, 0, "")
     assert slider.keys.presses == {"q": 1, "j": 1, "+": 1}
@@ -111,18 +111,18 @@ def test_a_key_that_a_brain_claims_reaches_it_and_escape_still_quits(slider):
 def test_the_end_of_a_game_in_real_time_stays_in_view_until_quit(slider, over, fast, frames):
     slider.over, film = over, Film(0)
     film.poll = lambda: [KeyEvent("q", True)]
-    Viewer(Playback(slider, fast=fast)).linger(film)
+    Viewer(GameLoop(slider, fast=fast)).linger(film)
     assert len(film.places) == frames
 
 
 def test_a_match_that_cannot_pause_has_no_keys_for_it(slider):
-    viewer = Viewer(Playback(slider), pausable=False)
+    viewer = Viewer(GameLoop(slider), pausable=False)
     tap(viewer, "p", "n", "=")
     assert (viewer.pace(), slider.x) == ("", 0)
 
 
 def test_the_panel_shows_entries_keys_and_a_controls_failure(slider):
-    viewer = Viewer(Playback(slider))
+    viewer = Viewer(GameLoop(slider))
     viewer.frame_times.extend([0.02] * 5)
     tap(viewer, "x")
     wanted = {"slider", "50 fps", "driver", "ready", "a line", "jump", "no other preset fits"}
@@ -131,14 +131,14 @@ def test_the_panel_shows_entries_keys_and_a_controls_failure(slider):
 
 def test_a_crowded_panel_keeps_alarms_and_counts_the_rest(slider):
     slider.entries = [PanelEntry(f"slot {n}", "ready", ["x" * 999], alarm=n == 150) for n in range(200)]
-    shown = texts(draw_panel(Viewer(Playback(slider)), 720))
+    shown = texts(draw_panel(Viewer(GameLoop(slider)), 720))
     assert "slot 150" in shown
     assert f"and {200 - sum(text.startswith('slot') for text in shown)} more" in shown
 
 
 @pytest.mark.parametrize(("size", "ratio"), [((1, 1), 1), ((700, 30), 1), ((640, 480), 1), ((1500, 701), 2)])
 def test_a_new_size_paints_every_pixel_once(slider, size, ratio):
-    stage, viewer = Stage(), Viewer(Playback(slider))
+    stage, viewer = Stage(), Viewer(GameLoop(slider))
     stage.patches(viewer)
     stage.size, stage.pixel_ratio = size, ratio
     patches = stage.patches(viewer)
@@ -149,4 +149,4 @@ def test_a_new_size_paints_every_pixel_once(slider, size, ratio):
 def test_the_panel_shrinks_in_a_low_window(slider):
     stage = Stage()
     stage.size = 800, 400
-    assert sorted(patch.image.width for patch in stage.patches(Viewer(Playback(slider)))) == [225, 575]
+    assert sorted(patch.image.width for patch in stage.patches(Viewer(GameLoop(slider)))) == [225, 575]

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from loopengine import InputError, Scene, build_world, suggest
+from loopengine import InputError, Scene, build_world
+from loopengine.plugin import suggest
 
 from ..layout import Layout
 from ..values import choices_by_number, sensors_for

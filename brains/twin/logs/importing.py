@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from loopengine import InputError, Scene, load_scene, suggest
-from loopengine.recording.format import MAGIC
-from loopengine.recording.replay import Replay, open_replay
+from loopengine import InputError, Scene, load_scene
+from loopengine.plugin import MAGIC, Replay, open_replay, suggest
 
 from ..layout import SLOT_KEYS, Layout
 from .folder import SHARD_ROWS, LogWriter, Stretch, match_of, shard_text

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from loopengine import Checked, InputError, Rng, RunError, Scene, World, build_engine, derive_seed, load_scene
-from loopengine.measure.jobs import Job, open_runner
+from loopengine import InputError, Rng, RunError, Scene, World, build_engine, load_scene
+from loopengine.plugin import Job, ValidatedDecision, derive_seed, open_runner
 
 from ..layout import Layout
 from ..values import numbers_of, sensors_for
@@ -34,7 +34,7 @@ class Scribe:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def note(self, tick: int, decisions: Mapping[str, Checked]) -> None:
+    def note(self, tick: int, decisions: Mapping[str, ValidatedDecision]) -> None:
         own = self._own
         for slot, decision in decisions.items():
             if slot in own:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from loopengine import InputError, Scene, Sensors, SensorSpec, StateField, build_world, part_for, suggest
+from loopengine import InputError, Scene, build_world
+from loopengine.plugin import Sensors, SensorSpec, StateField, part_for, suggest
 
 from ..layout import SLOT_KEYS, Layout, Seat
 from ..settings import PredictorSettings

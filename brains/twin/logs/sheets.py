@@ -11,7 +11,8 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from loopengine import InputError, suggest
+from loopengine import InputError
+from loopengine.plugin import suggest
 
 BLOCK = 20_000
 MAX_LINE = 65_536

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, Protocol
 from pydantic import Field
 
 import loopengine
-from loopengine import Brain, InputError, Percept, suggest
+from loopengine import Brain, InputError, Percept
+from loopengine.plugin import suggest
 
 from .aim import Aim, AimSettings
 

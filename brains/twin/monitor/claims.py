@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from loopengine import Context, InputError, Percept, suggest
+from loopengine import Context, InputError, Percept
+from loopengine.plugin import suggest
 
 from ..card import WARM_UP
 from ..playing.models import Floats, Models

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 import loopengine
-from loopengine import Brain, Decision, InputError, Percept, Shape, StateField
+from loopengine import Brain, Decision, InputError, Percept, Shape
+from loopengine.plugin import StateField
 
 from ...onnx.session import Device
 from ..card import WARM_UP

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from loopengine import Context, InputError, suggest
+from loopengine import Context, InputError
+from loopengine.plugin import suggest
 
 from ...onnx.session import Device, open_session
 from ..card import SHIPPED, TWIN, VERSION, TwinCard

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from loopengine import Brain, Crew, Rng, RunError, Scene, Slot, World, build_engine
+from loopengine import Brain, Rng, RunError, Scene, World, build_engine
+from loopengine.plugin import Crew, Slot
 
 from ..layout import Layout
 from ..logs.folder import Stretch

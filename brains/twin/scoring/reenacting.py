@@ -4,7 +4,8 @@ import copy
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from loopengine import Checked, InputError, StatePath, World
+from loopengine import InputError, World
+from loopengine.plugin import StatePath, ValidatedDecision
 
 from ..layout import Layout
 from ..values import numbers_of, sensors_for, value_of
@@ -44,8 +45,8 @@ class Reenactment:
         for (write, value), number in zip(self._writers, row, strict=True):
             write(state, value(number))
 
-    def commands(self, row: Row, paths: Iterable[str]) -> Checked:
-        return Checked({path: self._values[path](row[self._places[path]]) for path in paths})
+    def commands(self, row: Row, paths: Iterable[str]) -> ValidatedDecision:
+        return ValidatedDecision({path: self._values[path](row[self._places[path]]) for path in paths})
 
     def play(self, row: Row) -> None:
         """One tick, with the commands of that row."""

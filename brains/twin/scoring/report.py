@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loopengine import InputError
-from loopengine.measure.intervals import mean_interval
-from loopengine.measure.report import Plot, Table, new_figure, plain, write_csv, write_html
+from loopengine.plugin import Plot, Table, mean_interval, new_figure, plain, write_csv, write_html
 
 from ..documents import check_folder
 from ..playing.models import Floats

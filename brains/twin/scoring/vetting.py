@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from loopengine import InputError, Scene, Sensors, SensorSpec, build_world
+from loopengine import InputError, Scene, build_world
+from loopengine.plugin import Sensors, SensorSpec
 
 from ..layout import Layout
 from ..logs.folder import Manifest, Stretch

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from loopengine import InputError
-from loopengine.measure.report import Plot, new_figure, write_html
+from loopengine.plugin import Plot, new_figure, write_html
 
 from ..card import REFERENCE, TWIN, VERSION, ReferenceCard, TwinCard
 from ..documents import check_folder, write_document

@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from loopengine import InputError, derive_seed
+from loopengine import InputError
+from loopengine.plugin import derive_seed
 
 from ..card import Scaling
 from ..layout import Layout

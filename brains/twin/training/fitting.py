@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from loopengine import InputError, RunError, derive_seed
+from loopengine import InputError, RunError
+from loopengine.plugin import derive_seed
 
 from .dataset import TEST, TRAINING, VALIDATION
 from .lessons import Lesson

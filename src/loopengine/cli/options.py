@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 if TYPE_CHECKING:
-    from ..loop.playback import Stop
+    from ..loop.game_loop import Stop
     from ..scene.model import Scene
 
 SceneArgument = Annotated[
@@ -90,9 +90,9 @@ def report_on(work: Callable[[], Any], as_json: bool, show: Callable[[Any], None
 
 
 def stop_on_signals() -> "Stop":
-    """Make Ctrl-C and SIGTERM end a playback between two ticks, or break into a tick that does not end."""
+    """Make Ctrl-C and SIGTERM end a game loop between two ticks, or break into a tick that does not end."""
+    from ..loop.game_loop import Stop
     from ..loop.interrupting import interrupt_main_thread
-    from ..loop.playback import Stop
 
     stop = Stop()
 

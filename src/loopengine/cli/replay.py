@@ -85,7 +85,7 @@ def _check_target(target: Path, recording: Path, force: bool) -> None:
 
 
 def _play(opened: "Replay", last: int, view: str, speed: float, gif: Path | None, width: int | None) -> None:
-    from ..loop.playback import Playback
+    from ..loop.game_loop import GameLoop
     from ..recording.watching import Watched, film
     from ..view.showing import choose_view, show
 
@@ -95,10 +95,10 @@ def _play(opened: "Replay", last: int, view: str, speed: float, gif: Path | None
         pictures, fps = film(opened, last, speed)
         save_gif(pictures, gif, fps, width)
         return
-    playback = Playback(Watched(opened, last), fast=view == "none", stop=options.stop_on_signals())
-    playback.speed = speed
-    show(playback, choose_view(view))
-    playback.stop.heard = True
+    game_loop = GameLoop(Watched(opened, last), fast=view == "none", stop=options.stop_on_signals())
+    game_loop.speed = speed
+    show(game_loop, choose_view(view))
+    game_loop.stop.heard = True
 
 
 def _show_report(report: dict[str, Any]) -> None:

@@ -18,7 +18,7 @@ from .sensors import PathSpec, field_at
 from .targets import Targets
 
 
-class Checked(msgspec.Struct, frozen=True, array_like=True, gc=False):
+class ValidatedDecision(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """A decision that passed its slot's checks: what is logged, and all that `World.advance` needs.
 
     `set` goes by path, with no `*`, so it means the same whichever brain or fallback it came from.
@@ -60,7 +60,7 @@ class Actuators:
         self._targets = Targets(paths, self.fields, ranges)
         self.lists = Lists(state, [path.parts for path in paths.values()])
 
-    def check(self, state: Any, decision: Decision, moved: Moved | None = None) -> Checked:
+    def check(self, state: Any, decision: Decision, moved: Moved | None = None) -> ValidatedDecision:
         """The decision by path, with values as the state holds them, or RefusedError.
 
         A write to an object that has `moved` since the brain was asked follows it, and is left out if it has gone.
@@ -84,13 +84,13 @@ class Actuators:
                 if path.validated:
                     _try_assignment(path, state, writes[path.text])
         if decision.plan is None and not decision.restart:
-            return Checked(writes)
+            return ValidatedDecision(writes)
         if not self.fields:
             raise RefusedError("a slot with no actuators only observes; list those that its plans drive")
         if decision.plan is None:
-            return Checked(writes, restart=True)
+            return ValidatedDecision(writes, restart=True)
         steps = check_steps(decision.plan, self._actions)
-        return Checked(writes, msgspec.structs.replace(self._blank, steps=steps))
+        return ValidatedDecision(writes, msgspec.structs.replace(self._blank, steps=steps))
 
     def released(self, kept: Container[str]) -> dict[str, Any]:
         """Writes that give their defaults back to the single-valued actuators whose paths are not `kept`."""

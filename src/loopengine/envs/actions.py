@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 from gymnasium import spaces
 
-from ..core.actuators import Actuators, Checked
+from ..core.actuators import Actuators, ValidatedDecision
 from ..core.errors import InputError, RefusedError
 from ..core.fields import StateField
 from ..core.numeric import LARGEST, leaves, options
@@ -35,7 +35,7 @@ class Actions:
         self._options = {
             key: _options(f) for key, f in self._fields.items() if f.choices or f.kind is not float
         }
-        self._known: dict[int, Checked] = {}
+        self._known: dict[int, ValidatedDecision] = {}
         counts = [len(values) for values in self._options.values()]
         self.space: spaces.Space[Any]
         if not counts:
@@ -55,7 +55,7 @@ class Actions:
         """Write the same things of another element from now on."""
         self._actuators, self._known = actuators, {}
 
-    def decode(self, state: Any, action: Any) -> Checked:
+    def decode(self, state: Any, action: Any) -> ValidatedDecision:
         """The decision that an action stands for, or RefusedError. A float is clipped to its range."""
         try:
             if not self._single:
@@ -70,7 +70,7 @@ class Actions:
         except (TypeError, ValueError, LookupError):
             raise RefusedError(f"the action {action!r:.80} is not in {self.space}") from None
 
-    def _check(self, state: Any, action: Any) -> Checked:
+    def _check(self, state: Any, action: Any) -> ValidatedDecision:
         if isinstance(self.space, spaces.Dict):
             numbers = [numpy.asarray(action[key]).item() for key in self._fields]
         else:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from ..core.actuators import Checked
+from ..core.actuators import ValidatedDecision
 from ..core.errors import InputError
 from ..core.moves import Roster
 from ..core.paths import StatePath
@@ -45,7 +45,7 @@ class Seat(Slot):
         self._always = slot.trigger.every == 1 or bool(slot.trigger.no_plan)
         self._latency = slot.latency_ticks
         self._remembers = wiring.sensors.sampled or any(sensor.static for sensor in slot.sensors)
-        self._on_the_way: deque[tuple[int, Any, Checked, Any]] = deque()
+        self._on_the_way: deque[tuple[int, Any, ValidatedDecision, Any]] = deque()
         """The tick on which each lands, the action, its decision, and what `valid_while` read at the time."""
         self.present = True
         """False once its element has gone."""
@@ -82,7 +82,7 @@ class Seat(Slot):
         kept = None if self.key is None else copy.deepcopy(action)
         self._on_the_way.append((self._world.tick + self._latency, kept, decision, before))
 
-    def gather(self, state: Any, tick: int, decisions: dict[str, Checked]) -> None:
+    def gather(self, state: Any, tick: int, decisions: dict[str, ValidatedDecision]) -> None:
         while self._on_the_way and self._on_the_way[0][0] <= tick:
             _, _, decision, before = self._on_the_way.popleft()
             if self.wiring.holds(state, before):
@@ -126,7 +126,7 @@ class SharedSlot(BrainSlot):
         self._roster = Roster(world.game.state, spec.slot.each)
         """Its own, since it looks after a tick, and the brains' one before the next."""
 
-    def gather(self, state: Any, tick: int, decisions: dict[str, Checked]) -> None:
+    def gather(self, state: Any, tick: int, decisions: dict[str, ValidatedDecision]) -> None:
         super().gather(state, tick, decisions)
         for seat in self._seats:
             if seat.present:
@@ -135,7 +135,7 @@ class SharedSlot(BrainSlot):
                 seat.gather(state, tick, decisions)
                 if dropped and dropped.moved_to:
                     # It ends the plan of the element that had this index before.
-                    own = decisions.get(name, Checked({}))
+                    own = decisions.get(name, ValidatedDecision({}))
                     decisions[name] = msgspec.structs.replace(own, moved_to=dropped.moved_to)
 
     def reset(self) -> None:

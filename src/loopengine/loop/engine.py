@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import msgspec
 
-from ..core.actuators import Checked
+from ..core.actuators import ValidatedDecision
 from ..core.errors import explain
 from ..core.picture import Picture
 from ..core.plans import Plan
+from .game_loop import Control, PanelEntry, Stop
 from .lifeline import Until
-from .playback import Control, PanelEntry, Stop
 from .slots import Slot
 from .spec import Mode
 from .thinker import Thinker
@@ -31,7 +31,7 @@ class Engine:
         self.listeners: list[Callable[[int, Decisions], None]] = []
         """Each is called after every tick, with its number and the decisions that were applied."""
         self.bindings: dict[str, Control] = {}
-        self._parting: dict[str, Checked] = {}
+        self._parting: dict[str, ValidatedDecision] = {}
         self._leaving: list[threading.Thread] = []
         world.refused = self._refused
 
@@ -71,9 +71,9 @@ class Engine:
             while thread.is_alive() and perf_counter() < until():
                 thread.join(0.02)
 
-    def gather(self) -> dict[str, Checked]:
+    def gather(self) -> dict[str, ValidatedDecision]:
         """Sense, ask, and collect what lands on this tick."""
-        decisions: dict[str, Checked] = {}
+        decisions: dict[str, ValidatedDecision] = {}
         state, tick = self.world.game.state, self.world.tick
         for slot in self.slots.values():
             slot.gather(state, tick, decisions)
@@ -107,9 +107,9 @@ class Engine:
         old, self.slots[name] = self.slots[name], slot
         kept = {field.path for new in slot.thinkers() for field in new.wiring.actuators.fields.values()}
         for thinker in old.thinkers():
-            earlier = self._parting.get(thinker.wiring.name, Checked({})).set
+            earlier = self._parting.get(thinker.wiring.name, ValidatedDecision({})).set
             released = thinker.wiring.actuators.released(kept)
-            self._parting[thinker.wiring.name] = Checked(earlier | released, Plan(()))
+            self._parting[thinker.wiring.name] = ValidatedDecision(earlier | released, Plan(()))
         _begin_to_close([old])
         until = perf_counter() + CLOSING_SECONDS
         leaving = threading.Thread(target=_finish_closing, args=([old], lambda: until), daemon=True)

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from ..core.actuators import Checked
+from ..core.actuators import ValidatedDecision
 from ..core.moves import RollCall
 from ..core.plans import Plan
 from .thinker import Thinker
@@ -16,7 +16,7 @@ class Fallback:
     def __init__(self, thinker: Thinker, works_ahead: bool) -> None:
         self.thinker, self._works_ahead = thinker, works_ahead
         self._playing = self._planned = False
-        self._newest: Checked | None = None
+        self._newest: ValidatedDecision | None = None
         self._objects: RollCall | None = None
         """Those that the indexes in the newest answer stand for."""
 
@@ -24,7 +24,7 @@ class Fallback:
         self._playing, self._planned, self._newest = False, False, None
         self.thinker.reset()
 
-    def gather(self, state: Any, tick: int, uncovered: bool) -> Checked | None:
+    def gather(self, state: Any, tick: int, uncovered: bool) -> ValidatedDecision | None:
         """Call it on every tick. It gives a decision only while the slot is `uncovered`."""
         thinker, begins = self.thinker, uncovered and not self._playing
         self._playing = uncovered
@@ -42,7 +42,7 @@ class Fallback:
         self._planned |= decision.plan is not None
         return msgspec.structs.replace(decision, stand_in=True)
 
-    def hand_back(self, own: Checked | None) -> Checked | None:
+    def hand_back(self, own: ValidatedDecision | None) -> ValidatedDecision | None:
         """The slot's own decision, made to end a plan of the fallback's, which would go on writing over it."""
         if not (own and self._planned):
             return own

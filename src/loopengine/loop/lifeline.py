@@ -17,7 +17,7 @@ from ..core.rng import derive_seed
 from .executors import Call, Executor
 from .hosting import Blueprint, Hosted, Reply
 from .spec import Mode, SlotSpec
-from .tally import Tally
+from .stats import SlotStats
 from .wiring import Wiring
 from .world import World
 
@@ -39,7 +39,7 @@ class Lifeline:
         wiring: Wiring,
         world: World,
         mode: Mode,
-        tally: Tally,
+        tally: SlotStats,
         executor: Executor | None,
     ) -> None:
         self._name, self._world, self._tally, self.executor = wiring.name, world, tally, executor

@@ -7,15 +7,15 @@ from typing import Any
 
 import msgspec
 
-from ..core.actuators import Checked
+from ..core.actuators import ValidatedDecision
 from ..core.moves import Roster
 from ..core.plans import GONE
 from .executors import GRACE, PARTING, Executor
 from .fallback import Fallback
+from .game_loop import PanelEntry
 from .lifeline import Lifeline, Until
-from .playback import PanelEntry
 from .spec import Mode, SlotSpec, executor_for
-from .tally import Tally
+from .stats import SlotStats
 from .thinker import Thinker
 from .world import World
 
@@ -23,7 +23,7 @@ from .world import World
 class Slot:
     """Anything that gives decisions: a brain, a learning agent, a remote player. Only `gather` is required."""
 
-    def gather(self, state: Any, tick: int, decisions: dict[str, Checked]) -> None:
+    def gather(self, state: Any, tick: int, decisions: dict[str, ValidatedDecision]) -> None:
         """Add what lands on this tick to `decisions`, under the slot's name, without waiting in real time."""
         raise NotImplementedError
 
@@ -58,7 +58,7 @@ class Crew:
     def __init__(self, spec: SlotSpec, world: World, mode: Mode, is_fallback: bool = False) -> None:
         self.spec, self._world, self._mode = spec, world, mode
         self.kind = executor_for(spec, mode.virtual, is_fallback)
-        self.tally = Tally(f"{spec.name}'s fallback" if is_fallback else spec.name, mode.watch)
+        self.tally = SlotStats(f"{spec.name}'s fallback" if is_fallback else spec.name, mode.watch)
         self._role = "fallback" if is_fallback else "brain"
         self.loads: dict[Executor, int] = {}
         self._retiring: deque[tuple[Any, Lifeline]] = deque()
@@ -131,7 +131,7 @@ class BrainSlot(Slot):
         self._sole = None if self._each or self._reserve else self._members[None][1]
         """Its one thinker, if it has no other. The short way there saves a twentieth of a slot's cost."""
 
-    def gather(self, state: Any, tick: int, decisions: dict[str, Checked]) -> None:
+    def gather(self, state: Any, tick: int, decisions: dict[str, ValidatedDecision]) -> None:
         if (sole := self._sole) is not None:
             if (decision := sole.gather(state, tick)) is not None:
                 decisions[self._name] = decision
@@ -146,7 +146,9 @@ class BrainSlot(Slot):
         if orphans:
             # As decisions, so that a replay ends these plans too.
             for name, element in orphans.items():
-                decisions[name] = msgspec.structs.replace(decisions.get(name, Checked({})), moved_to=element)
+                decisions[name] = msgspec.structs.replace(
+                    decisions.get(name, ValidatedDecision({})), moved_to=element
+                )
 
     def thinkers(self) -> Iterator[Thinker]:
         for _, thinker, fallback in self._members.values():

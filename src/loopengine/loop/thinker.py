@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
-from ..core.actuators import Checked
+from ..core.actuators import ValidatedDecision
 from ..core.errors import RefusedError, RunError
 from ..core.moves import Moved, RollCall
 from .executors import GRACE, Call, Executor
 from .hosting import Reply
 from .lifeline import Lifeline
 from .spec import Mode, SlotSpec
-from .tally import Tally
+from .stats import SlotStats
 from .wiring import Wiring
 from .world import World
 
@@ -36,7 +36,7 @@ class Thinker:
         spec: SlotSpec,
         world: World,
         mode: Mode,
-        tally: Tally,
+        tally: SlotStats,
         executor: Executor | None,
         key: Any = None,
     ) -> None:
@@ -75,7 +75,7 @@ class Thinker:
         self._rewire()
         self.lifeline.reset()
 
-    def gather(self, state: Any, tick: int, asking: bool = True) -> Checked | None:
+    def gather(self, state: Any, tick: int, asking: bool = True) -> ValidatedDecision | None:
         """The decision that lands on this tick, if any. Unless `asking`, no new request is made."""
         sensors, lifeline = self._sensors, self.lifeline
         if sensors.sampled:
@@ -156,7 +156,7 @@ class Thinker:
         request = self._request
         return bool(request and self._virtual and request.call.result().fault not in (None, "no answer"))
 
-    def _collect(self, request: _Request, state: Any, tick: int) -> Checked | None:
+    def _collect(self, request: _Request, state: Any, tick: int) -> ValidatedDecision | None:
         reply = request.call.reply
         moved = request.objects.look(state) if request.objects else None
         if self._virtual:
@@ -214,7 +214,7 @@ class Thinker:
 
     def _accept(
         self, reply: Reply, asked: float, state: Any, tick: int, moved: Moved | None = None
-    ) -> Checked | None:
+    ) -> ValidatedDecision | None:
         tally, decision = self.tally, reply.value
         tally.latency.add(reply.finished - asked)
         if (reply.fault or reply.notes or self.lifeline.failures) and not self._survived(reply, tick):

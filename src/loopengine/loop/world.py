@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from ..core.actuators import Checked
+from ..core.actuators import ValidatedDecision
 from ..core.errors import InputError, RunError, explain
 from ..core.frozen import ATOMS, fields_of, jsonable
 from ..core.game import Game
@@ -17,7 +17,7 @@ from ..core.picture import Picture, Text
 from ..core.plans import Plan, Plans
 from ..core.state import checksum
 
-Decisions = Mapping[str, Checked]
+Decisions = Mapping[str, ValidatedDecision]
 """What lands on one tick, by slot, in scene order."""
 
 
@@ -123,13 +123,13 @@ class World:
         rows = enumerate([f"tick: {self.tick}", *lines])
         return Picture(32, 18, tuple(Text(1, 17 - row, line, 0.6, align="left") for row, line in rows))
 
-    def _replan(self, state: Any, slot: str, decision: Checked) -> None:
+    def _replan(self, state: Any, slot: str, decision: ValidatedDecision) -> None:
         if decision.plan is not None:
             self.plans.replace(state, slot, decision.plan)
         elif decision.restart:
             self.plans.restart(state, slot)
 
-    def _apply_or_undo(self, state: Any, slot: str, decision: Checked) -> None:
+    def _apply_or_undo(self, state: Any, slot: str, decision: ValidatedDecision) -> None:
         """Only a setter knows what it refuses, and trying one beforehand would be a change that no log holds."""
         done: list[tuple[StatePath, Any]] = []
         plan = self.plans.running.get(slot)

@@ -4,21 +4,21 @@ from collections.abc import Callable
 from typing import Any
 
 from ..core.errors import InputError, LoopError, RunError, explain
-from ..loop.playback import Playback
+from ..loop.game_loop import GameLoop
 from ..view.showing import show
 
 
 def play(
-    playback: Playback, view: str, pausable: bool = True, then: Callable[[], None] = lambda: None
+    game_loop: GameLoop, view: str, pausable: bool = True, then: Callable[[], None] = lambda: None
 ) -> str | None:
     """Play until done, closed or interrupted, and give the cause if it fails."""
     try:
         try:
-            show(playback, view, pausable=pausable)
+            show(game_loop, view, pausable=pausable)
         except KeyboardInterrupt:
-            playback.stop.requested = True
+            game_loop.stop.requested = True
         finally:
-            playback.stop.heard = True
+            game_loop.stop.heard = True
         then()
     except InputError:
         raise

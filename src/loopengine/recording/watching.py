@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..core.keys import Keys
 from ..core.picture import Picture
-from ..loop.playback import Control, PanelEntry
+from ..loop.game_loop import Control, PanelEntry
 from .replay import Replay
 
 GIF_FPS = 25

@@ -11,7 +11,7 @@ from ..core.errors import InputError, LoopError, RunError, explain, suggest
 from ..core.hints import class_of, is_collection
 from ..core.paths import StatePath, keys_of
 from ..loop.engine import Engine
-from ..loop.playback import Control
+from ..loop.game_loop import Control
 from ..loop.slots import BrainSlot, Slot
 from ..loop.spec import Mode, SlotSpec
 from ..loop.wiring import Wiring

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar, cast
 
-from ..core.actuators import Checked
+from ..core.actuators import ValidatedDecision
 from ..core.brain import Brain, Context
 from ..core.errors import InputError, explain
 from ..core.game import Game
@@ -110,7 +110,7 @@ def _probe(scene: Scene, slot: str, invent: bool) -> Probed:
                 decision = brain.think(percept)
                 writes = dict(decision.set) if decision else {}
                 found["actuators"].update(writes)
-                world.advance({slot: Checked(writes)})
+                world.advance({slot: ValidatedDecision(writes)})
     except InputError:
         raise
     except Exception as error:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from ..core.picture import Circle, Color, Picture, Rect, Shape, Text
-from ..loop.playback import PanelEntry
+from ..loop.game_loop import PanelEntry
 from .fonts import font_for
 from .sprites import one_line
 from .viewer import FRAME_RATE, Viewer
@@ -23,10 +23,10 @@ _CAPS = {"left": "←", "right": "→", "up": "↑", "down": "↓", "escape": "e
 
 def draw_panel(viewer: Viewer, height: float) -> Picture:
     """Its y runs from 0 at the top down to minus `height`."""
-    playback, shapes = viewer.playback, list[Shape]([Rect(0.5, -height / 2, 1, height, _EDGE)])
+    game_loop, shapes = viewer.game_loop, list[Shape]([Rect(0.5, -height / 2, 1, height, _EDGE)])
     shapes.append(Text(_LEFT, -30, _shorten(viewer.playable.title, 19, _INNER), 19, align="left"))
-    late = f"  ·  {playback.late_ticks:,} late" if playback.late_ticks else ""
-    shapes.append(Text(_LEFT, -54, f"{playback.ticks:,} ticks{late}", 13, MUTED, align="left"))
+    late = f"  ·  {game_loop.late_ticks:,} late" if game_loop.late_ticks else ""
+    shapes.append(Text(_LEFT, -54, f"{game_loop.ticks:,} ticks{late}", 13, MUTED, align="left"))
     shapes.append(Text(_RIGHT, -54, viewer.pace(), 13, WARNING, align="right"))
     shapes += _frames(viewer, -92)
     keys, keys_top = _keys(tuple(viewer.help()), -height)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ..core.errors import InputError, RunError, suggest
 
 if TYPE_CHECKING:
-    from ..loop.playback import Playback
+    from ..loop.game_loop import GameLoop
 
 VIEWS = ("window", "terminal", "none")
 
@@ -32,18 +32,18 @@ def choose_view(asked: str | None, otherwise: str = "terminal") -> str:
     return otherwise
 
 
-def show(playback: "Playback", view: str, *, pausable: bool = True) -> None:
+def show(game_loop: "GameLoop", view: str, *, pausable: bool = True) -> None:
     """Play until done, or until the view is closed. Unless `pausable`, no key pauses or changes the speed."""
     if view == "none":
-        playback.run()
+        game_loop.run()
         return
     from .viewer import Viewer
 
-    viewer = Viewer(playback, pausable)
+    viewer = Viewer(game_loop, pausable)
     if view == "window":
         from .window import open_window
 
-        with open_window(playback.playable.title) as window:
+        with open_window(game_loop.playable.title) as window:
             viewer.play(window)
             viewer.linger(window)
     else:

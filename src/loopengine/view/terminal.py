@@ -64,8 +64,8 @@ class Terminal:
 
     def _print(self, viewer: Viewer) -> None:
         rows = ["".join(part.text for part in line).rstrip() for line in self._lines(viewer, *_PLAIN_SIZE)]
-        if viewer.playback.ticks != self._printed_tick:
-            self._printed_tick = viewer.playback.ticks
+        if viewer.game_loop.ticks != self._printed_tick:
+            self._printed_tick = viewer.game_loop.ticks
             print("\n".join(rows).rstrip() + "\n", file=self._console.file, flush=True)
 
     def _help(self, viewer: Viewer, columns: int) -> list[list[Segment]]:
@@ -87,7 +87,7 @@ class Terminal:
     def _panel(self, viewer: Viewer, rows: int) -> Iterator[list[Segment]]:
         yield [Segment(one_line(viewer.playable.title), _BOLD)]
         fps = f"  {viewer.fps():.0f} fps" if self._live else ""
-        yield [Segment(f"{viewer.playback.ticks:,} ticks{fps}  ", _MUTED), Segment(viewer.pace(), _BOLD)]
+        yield [Segment(f"{viewer.game_loop.ticks:,} ticks{fps}  ", _MUTED), Segment(viewer.pace(), _BOLD)]
         entries = viewer.entries()
         room = (rows - 2) // max(1, len(entries)) - 2
         for entry in entries if room >= 0 else sorted(entries, key=lambda entry: not entry.alarm):

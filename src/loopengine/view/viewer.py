@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from ..core.errors import LoopError
 from ..core.picture import Picture
-from ..loop.playback import Control, PanelEntry, Playback
+from ..loop.game_loop import Control, GameLoop, PanelEntry
 from .motion import Motion
 
 CLOSE = "close"
@@ -35,10 +35,10 @@ class Screen(Protocol):
 
 
 class Viewer:
-    """One playback as a person sees and steers it."""
+    """One game loop as a person sees and steers it."""
 
-    def __init__(self, playback: Playback, pausable: bool = True) -> None:
-        self.playback, self.playable = playback, playback.playable
+    def __init__(self, game_loop: GameLoop, pausable: bool = True) -> None:
+        self.game_loop, self.playable = game_loop, game_loop.playable
         self.closed, self.panel_shown = False, True
         self.frame_times: deque[float] = deque(maxlen=130)
         """Seconds from each recent frame to the one before."""
@@ -59,18 +59,18 @@ class Viewer:
         self, screen: Screen, capped: bool = True, on_frame: Callable[[float, float], None] | None = None
     ) -> None:
         """Play until done or closed. `on_frame` gets the times at which each frame was begun and was out."""
-        playback, period, now = self.playback, 1 / screen.frame_rate if capped else 0.0, time.perf_counter
+        game_loop, period, now = self.game_loop, 1 / screen.frame_rate if capped else 0.0, time.perf_counter
         # The first frame loads fonts and paints everything, which must not make the first ticks late.
         screen.rest(self)
         screen.present(self)
         # Frames fall half-way between ticks, where the work of neither delays the other.
         due, last = now() + min(period, 1 / FRAME_RATE) / 2, None
-        while not playback.done:
+        while not game_loop.done:
             for event in screen.poll():
                 self.on_key(event)
             if self.closed:
                 return
-            self._undrawn += playback.advance()
+            self._undrawn += game_loop.advance()
             if (begun := now()) >= due:
                 screen.present(self)
                 out = now()
@@ -81,16 +81,16 @@ class Viewer:
                 screen.rest(self)
                 last = out
                 due += period * (1 + (begun - due) // period) if period else 0
-            elif not playback.done:
-                playback.wait(min(due - begun, 1 / FRAME_RATE))
+            elif not game_loop.done:
+                game_loop.wait(min(due - begun, 1 / FRAME_RATE))
         self._motion = None
 
     def linger(self, screen: Screen) -> None:
         """Show how a game ended for a moment, before the view vanishes."""
-        playback, until = self.playback, time.perf_counter() + _ENDING_SECONDS
-        if playback.fast or not self.playable.over:
+        game_loop, until = self.game_loop, time.perf_counter() + _ENDING_SECONDS
+        if game_loop.fast or not self.playable.over:
             return
-        while not (self.closed or playback.stop.requested) and time.perf_counter() < until:
+        while not (self.closed or game_loop.stop.requested) and time.perf_counter() < until:
             screen.rest(self)
             screen.present(self)
             time.sleep(1 / screen.frame_rate)
@@ -103,7 +103,7 @@ class Viewer:
         elif self._undrawn:
             self._motion, self._span = Motion(self.playable.draw(), self._motion.after), self._undrawn
         self._undrawn = 0
-        return self._motion.at((self._span - 1 + self.playback.alpha) / self._span)
+        return self._motion.at((self._span - 1 + self.game_loop.alpha) / self._span)
 
     def on_key(self, event: KeyEvent) -> None:
         name, controls = event.name, self.controls()
@@ -143,25 +143,25 @@ class Viewer:
 
     def pace(self) -> str:
         """How time passes, in a word, or nothing if as usual."""
-        playback = self.playback
-        if playback.paused or playback.fast:
-            return "paused" if playback.paused else "fast"
-        return "" if playback.speed == 1 else f"{playback.speed:g}x speed"
+        game_loop = self.game_loop
+        if game_loop.paused or game_loop.fast:
+            return "paused" if game_loop.paused else "fast"
+        return "" if game_loop.speed == 1 else f"{game_loop.speed:g}x speed"
 
     def fps(self) -> float:
         recent = list(self.frame_times)[-FRAME_RATE:]
         return len(recent) / sum(recent) if recent else 0.0
 
     def _pause(self) -> None:
-        self.playback.paused = not self.playback.paused
+        self.game_loop.paused = not self.game_loop.paused
 
     def _step(self) -> None:
-        self.playback.paused = True
-        self.playback.step()
+        self.game_loop.paused = True
+        self.game_loop.step()
 
     def _shift_speed(self, by: int) -> None:
-        nearest = min(range(len(SPEEDS)), key=lambda index: abs(SPEEDS[index] - self.playback.speed))
-        self.playback.speed = SPEEDS[min(len(SPEEDS) - 1, max(0, nearest + by))]
+        nearest = min(range(len(SPEEDS)), key=lambda index: abs(SPEEDS[index] - self.game_loop.speed))
+        self.game_loop.speed = SPEEDS[min(len(SPEEDS) - 1, max(0, nearest + by))]
 
     def _toggle_panel(self) -> None:
         self.panel_shown = not self.panel_shown

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 
 import loopengine
-from loopengine import Circle, InputError, Line, Percept, build_engine, context_for, load_scene
+from loopengine import Circle, InputError, Line, Percept, build_engine, load_scene
 from loopengine.brains.twin.logs.folder import read_logs
 from loopengine.brains.twin.logs.spans import rally_breaks
 from loopengine.brains.twin.playing.brain import Twin
 from loopengine.brains.twin.playing.models import open_models
+from loopengine.plugin import context_for
 
 OUTAGE = "net.clients.left.link.outages=[{at_ms: 1000, for_ms: 1500}]"
 

@@ -2,11 +2,12 @@ import dataclasses
 
 import pytest
 
-from loopengine import Percept, context_for, load_scene
+from loopengine import Percept, load_scene
 from loopengine.core.sensors import Sensors
 from loopengine.games.tetris.board import Board
 from loopengine.games.tetris.game import Tetris
 from loopengine.games.tetris.pieces import FORMS, Kind
+from loopengine.plugin import context_for
 
 
 @pytest.fixture(scope="session")

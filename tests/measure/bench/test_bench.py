@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from loopengine import Brain, Decision, Game, InputError, RunError
-from loopengine.loop.playback import Stop
+from loopengine.loop.game_loop import Stop
 from loopengine.measure.bench import bench
 from loopengine.measure.bench.figures import figures_of
 from loopengine.measure.bench.rounds import Pair, Variant, rounds_for, variants_of

@@ -5,15 +5,15 @@ from typing import Any
 
 import msgspec
 
-from ..actuators import Checked
+from ..actuators import ValidatedDecision
 from ..errors import InputError, RefusedError, suggest
 from ..game import Game
 from ..plans import MAX_STEPS, Plan, Step, arguments_of
 from . import from_data, to_data
 
 
-def decision_to_data(decision: Checked) -> list[Any]:
-    """`Checked`'s fields in order, with the defaults at the end left out."""
+def decision_to_data(decision: ValidatedDecision) -> list[Any]:
+    """`ValidatedDecision`'s fields in order, with the defaults at the end left out."""
     writes = {path: to_data(value, typed=True) for path, value in decision.set.items()}
     data = [writes, decision.plan and _plan_to_data(decision.plan), *msgspec.structs.astuple(decision)[2:]]
     while len(data) > 1 and not data[-1]:
@@ -21,10 +21,10 @@ def decision_to_data(decision: Checked) -> list[Any]:
     return data
 
 
-def decision_from_data(data: Any, game: Game) -> Checked:
+def decision_from_data(data: Any, game: Game) -> ValidatedDecision:
     """A decision from untrusted data, or InputError. Whether its slot may write all that is not checked."""
     try:
-        plain = msgspec.convert(data, Checked)
+        plain = msgspec.convert(data, ValidatedDecision)
     except msgspec.ValidationError as error:
         raise InputError(f"this is no decision: {error}") from None
     writes = {path: _value(value, game) for path, value in plain.set.items()}

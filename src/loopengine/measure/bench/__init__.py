@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import track
 
 from ...core.errors import RunError
-from ...loop.playback import Stop
+from ...loop.game_loop import Stop
 from ...scene.loading import Source
 from ...view.showing import choose_view
 from ..machine import machine

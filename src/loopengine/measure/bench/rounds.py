@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...core.errors import InputError, LoopError, RunError, explain
 from ...loop.engine import Engine
-from ...loop.playback import Stop
+from ...loop.game_loop import Stop
 from ...loop.spec import Mode
 from ...loop.world import Decisions
 from ...scene.building import build_engine, build_world

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, cast
 
 from ...core.picture import Picture
 from ...loop.engine import Engine
-from ...loop.playback import Control, PanelEntry, Playback, Stop
+from ...loop.game_loop import Control, GameLoop, PanelEntry, Stop
 from ...loop.slots import BrainSlot, Slot
-from ...loop.tally import Tally
+from ...loop.stats import SlotStats
 from ...loop.thinker import Thinker
 from ...loop.timings import Timings
 from ...loop.world import Decisions
@@ -65,7 +65,7 @@ class Stopwatch:
         self._trial = Trial()
         self._acted = False
         self._time(engine.world.game, "step")
-        self._tallies: dict[str, Tally] = {}
+        self._tallies: dict[str, SlotStats] = {}
         self._timed: set[Thinker] = set()
         # The elements of a slot with `each` come and go, and so do their brains.
         self._changing = [s for s in engine.slots.values() if isinstance(s, BrainSlot) and s.spec.slot.each]
@@ -84,26 +84,26 @@ class Stopwatch:
         self._replayed, self._acted = replayed, False
         for tally in self._tallies.values():
             _keep_samples(tally)
-        playback = Playback(self, ticks=ticks, stop=stop)
+        game_loop = GameLoop(self, ticks=ticks, stop=stop)
         last, requests = None, self._requests()
 
         def on_frame(begun: float, out: float) -> None:
             nonlocal last, requests
             if last is not None:
                 before, requests = requests, self._requests()
-                frame = Frame(playback.ticks, out - last, out - begun, requests > before, self._acted)
+                frame = Frame(game_loop.ticks, out - last, out - begun, requests > before, self._acted)
                 trial.frames.append(frame)
                 self._acted = False
             last = out
 
-        viewer = Viewer(playback, pausable=False)
+        viewer = Viewer(game_loop, pausable=False)
         viewer.play(screen, capped, on_frame)
         stop.requested |= viewer.closed
         for name, tally in self._tallies.items():
             phases = {"total": tally.latency, **tally.phases}
             trial.latencies[name] = {phase: cast(Samples, s).kept.copy() for phase, s in phases.items()}
         trial.slots = {name: slot.report() for name, slot in self._engine.slots.items()}
-        trial.late_ticks, trial.checksum = playback.late_ticks, self._engine.world.checksum()
+        trial.late_ticks, trial.checksum = game_loop.late_ticks, self._engine.world.checksum()
         return trial
 
     def tick(self) -> None:
@@ -161,5 +161,5 @@ class Stopwatch:
         setattr(owner, method, timed)
 
 
-def _keep_samples(tally: Tally) -> None:
+def _keep_samples(tally: SlotStats) -> None:
     tally.latency, tally.phases = Samples(), defaultdict(Samples)

@@ -24,7 +24,7 @@ class Job(NamedTuple):
     key: Any = None
     """For the caller, to tell its jobs apart."""
     watched: bool = False
-    """The function also takes `pulse`, a playback's `stop`, and is killed if its ticks cease."""
+    """The function also takes `pulse`, a game loop's `stop`, and is killed if its ticks cease."""
 
 
 class Runner(abc.ABC):

@@ -11,7 +11,7 @@ from ...core.brain import Brain
 from ...core.errors import InputError, RunError, explain
 from ...loop import modules
 from ...loop.executors import STARTUP_SECONDS
-from ...loop.playback import Stop
+from ...loop.game_loop import Stop
 from .bundles import Bundle, own_modules
 
 POLL_SECONDS = 0.2
@@ -48,7 +48,7 @@ class Status(NamedTuple):
 
 
 class Pulse(Stop):
-    """Hand it to a playback, which asks it once a tick whether to stop: so it can count the ticks."""
+    """Hand it to a game loop, which asks it once a tick whether to stop: so it can count the ticks."""
 
     def __init__(self, tick_seconds: float) -> None:
         self.ticks = 0

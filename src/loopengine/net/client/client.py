@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ...core.actuators import Checked
+from ...core.actuators import ValidatedDecision
 from ...core.errors import InputError, RunError
 from ...core.frozen import jsonable
 from ...loop.spec import Mode
@@ -192,7 +192,7 @@ class Client:
                 MAX_PAYLOAD,
             )
             decision, data = UNCOVERED, self._names.pack(UNCOVERED)
-        held = self._names.pack(Checked(prediction.step(decision)))[0]
+        held = self._names.pack(ValidatedDecision(prediction.step(decision)))[0]
         self.connection.submit(tick, self._cheat.tampered(tick, data), held)
 
     def _send(self, prediction: Prediction, now: float) -> None:

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable, Sequence
 
-from ...loop.playback import Control, PanelEntry
+from ...loop.game_loop import Control, PanelEntry
 from .client import Client
 from .link import Link
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...core.errors import InputError, RunError
 from ...core.picture import Picture
-from ...loop.playback import Control, PanelEntry, Playback, Stop
+from ...loop.game_loop import Control, GameLoop, PanelEntry, Stop
 from ...scene.loading import Source, load_scene
 from ...scene.presets import Overrides
 from ...view.showing import choose_view
@@ -112,10 +112,10 @@ def join(
         client = Client(scene_for(welcome, own, brain, set), connection)
         connection.timeout = client.net.timeout_s
         say(f"playing {client.slot} in room {welcome.room}, once all its players are there")
-        playback = Playback(_Visit(client, line), stop=stop, sleep=line.sleep)
+        game_loop = GameLoop(_Visit(client, line), stop=stop, sleep=line.sleep)
         client.engine.start()
         stack.callback(client.engine.close, stop=stop)
-        cause = play(playback, view, pausable=False)
+        cause = play(game_loop, view, pausable=False)
     ended = client.ending.ended if client.ending else "interrupted"
     failures = {
         "failed": "the game failed on the server",
@@ -124,7 +124,7 @@ def join(
     report = {
         "scene": client.scene.name,
         **client.report(),
-        **playback.report(),
+        **game_loop.report(),
         "ended": ended,
         "brains": {client.slot: client.engine.slots[client.slot].report()},
     }

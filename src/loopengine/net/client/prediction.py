@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ...core.actuators import Checked
+from ...core.actuators import ValidatedDecision
 from ...core.frozen import ATOMS
 from ...core.paths import StatePath
 from ...core.state import from_data
@@ -34,7 +34,7 @@ class Prediction:
         self._reach = math.ceil(MAX_UNSETTLED * world.tick_rate)
         self._known: dict[int, Decisions] = {}
         self._applied: dict[int, Decisions] = {}
-        self._own: dict[int, tuple[Checked | None, dict[str, Any]]] = {}
+        self._own: dict[int, tuple[ValidatedDecision | None, dict[str, Any]]] = {}
         self._paths: dict[str, StatePath] = {}
         self._intent: dict[str, Any] = {}
         self._stood_in = self._final_stood_in = False
@@ -91,7 +91,7 @@ class Prediction:
             self._advance()
         return _differ(before, world.snapshot())
 
-    def step(self, decision: Checked | None) -> dict[str, Any]:
+    def step(self, decision: ValidatedDecision | None) -> dict[str, Any]:
         """Play this player's input for the next tick, and give what it held before that."""
         held = self._held() | self._intent if self._stood_in else self._held()
         self._own[self.world.tick] = decision, held
@@ -140,7 +140,9 @@ class Prediction:
             return known or {self._slot: decision}
         if stood_in:
             decision = (
-                Checked(held | decision.set, decision.plan, decision.restart) if decision else Checked(held)
+                ValidatedDecision(held | decision.set, decision.plan, decision.restart)
+                if decision
+                else ValidatedDecision(held)
             )
         own = {self._slot: decision} if decision else {}
         others = {slot: one for slot, one in known.items() if slot != self._slot} if known else None

@@ -10,7 +10,7 @@ from typing import Any, Self
 from ...core.errors import RunError
 from ...core.keys import Keys
 from ...core.picture import Picture
-from ...loop.playback import Control, PanelEntry, Playback, Stop
+from ...loop.game_loop import Control, GameLoop, PanelEntry, Stop
 from ...loop.spec import Mode
 from ...scene.model import Scene
 from ..client.client import Client
@@ -154,15 +154,15 @@ def run_local(
     """Play a match and give its report: that of `run`, with the server's and the clients' figures."""
     limits = [limit for limit in (ticks, seconds and round(seconds * scene.tick_rate)) if limit is not None]
     match = LocalMatch(scene, Mode(fast, watch, trace), int(min(limits)) if limits else None, stop)
-    playback, cause = Playback(match, fast=fast, stop=stop), None
+    game_loop, cause = GameLoop(match, fast=fast, stop=stop), None
     try:
         with match:
             if record is not None:
                 match.room.record(Path(record), force)
-            cause = play(playback, view, then=match.finish)
+            cause = play(game_loop, view, then=match.finish)
     except KeyboardInterrupt:
-        playback.stop.requested = playback.stop.heard = True
-    report = match.report() | playback.report()
-    if report["ended"] == "interrupted" and not playback.stop.requested:
+        game_loop.stop.requested = game_loop.stop.heard = True
+    report = match.report() | game_loop.report()
+    if report["ended"] == "interrupted" and not game_loop.stop.requested:
         report["ended"] = "stopped"
     return concluded(report, match.failure() or cause)

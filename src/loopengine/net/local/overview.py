@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from ...core.picture import Color, Picture, Rect, Shape, Text
-from ...loop.playback import Control, PanelEntry
+from ...loop.game_loop import Control, PanelEntry
 from ..client.client import Client
 from ..client.dashboard import Dashboard, link_entry
 from ..client.presenting import Announcer, Presenter, moved

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ...core.actuators import Checked
+from ...core.actuators import ValidatedDecision
 from ...core.errors import InputError
 from ...core.game import Game
 from ...core.state.decisions import decision_from_data, decision_to_data
@@ -32,7 +32,7 @@ _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**48)]
 _Tick = Annotated[int, msgspec.Meta(gt=-(2**48), lt=2**48)]
 _Text = Annotated[str, msgspec.Meta(max_length=500)]
 Writes = dict[int | str, Any]
-UNCOVERED = Checked({}, stand_in=True)
+UNCOVERED = ValidatedDecision({}, stand_in=True)
 """From a server, a stand-in that writes nothing. From a client, that its brain has failed or is late."""
 
 
@@ -157,12 +157,12 @@ class Names:
         self._names: dict[Any, str] = dict(enumerate(names))
         self._numbers = {name: number for number, name in enumerate(names)}
 
-    def pack(self, decision: Checked) -> list[Any]:
+    def pack(self, decision: ValidatedDecision) -> list[Any]:
         data = decision_to_data(decision)
         data[0] = {self._numbers.get(path, path): value for path, value in data[0].items()}
         return data
 
-    def unpack(self, data: Any, game: Game) -> Checked:
+    def unpack(self, data: Any, game: Game) -> ValidatedDecision:
         """A decision from untrusted data, or InputError."""
         if type(data) is not list or not data or type(data[0]) is not dict:
             raise InputError("this is no decision")
@@ -172,13 +172,13 @@ class Names:
     def pack_all(self, decisions: Decisions) -> dict[int | str, Any]:
         return {self._numbers.get(slot, slot): self.pack(one) for slot, one in decisions.items()}
 
-    def unpack_all(self, entry: Any, game: Game) -> dict[str, Checked]:
+    def unpack_all(self, entry: Any, game: Game) -> dict[str, ValidatedDecision]:
         if type(entry) is not dict:
             raise InputError("these are no decisions")
         return {self._names.get(slot) or str(slot): self.unpack(data, game) for slot, data in entry.items()}
 
 
-def in_order(decisions: Decisions, order: Sequence[str]) -> dict[str, Checked]:
+def in_order(decisions: Decisions, order: Sequence[str]) -> dict[str, ValidatedDecision]:
     """The decisions by their slots' places in the scene. An element of a slot is named `slot.key`."""
     rank = {slot: place for place, slot in enumerate(order)}
     return dict(sorted(decisions.items(), key=lambda entry: rank.get(entry[0].partition(".")[0], 0)))

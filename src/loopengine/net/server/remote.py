@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ...core.actuators import Checked
+from ...core.actuators import ValidatedDecision
 from ...core.errors import InputError, RefusedError
 from ...core.percept import Decision
 from ...core.sensors import PathSpec
@@ -70,7 +70,7 @@ class RemoteSlot(Slot):
         self.next = end
         return start
 
-    def gather(self, state: Any, tick: int, decisions: dict[str, Checked]) -> None:
+    def gather(self, state: Any, tick: int, decisions: dict[str, ValidatedDecision]) -> None:
         covered, decision = tick in self.inputs, None
         if covered:
             decision = self._input(state, tick)
@@ -110,7 +110,7 @@ class RemoteSlot(Slot):
     def failure(self) -> str | None:
         return self._reserve.failure() if self._reserve else None
 
-    def _input(self, state: Any, tick: int) -> Checked | None:
+    def _input(self, state: Any, tick: int) -> ValidatedDecision | None:
         packet, decision = self.inputs[tick], None
         assert packet
         if (data := packet.inputs[tick - packet.first]) is not None:
@@ -125,20 +125,22 @@ class RemoteSlot(Slot):
                 return UNCOVERED
         if tick - 1 in self.inputs:
             return decision
-        return self._handed_back(state, packet, tick, decision or Checked({}))
+        return self._handed_back(state, packet, tick, decision or ValidatedDecision({}))
 
-    def _unpack(self, data: Any) -> Checked:
+    def _unpack(self, data: Any) -> ValidatedDecision:
         # A few bytes of references can stand for millions of values, and no checked decision has any.
         if _SHARED_VALUE in encode(data):
             raise InputError("an input cannot refer to a value twice")
         return self._names.unpack(data, self._game)
 
-    def _checked(self, state: Any, given: Checked) -> Checked:
+    def _checked(self, state: Any, given: ValidatedDecision) -> ValidatedDecision:
         """Only the writes and the steps are the client's to give. Priority and the like are the slot's."""
         steps = given.plan.steps if given.plan else None
         return self._check(state, Decision(given.set, steps, given.restart))
 
-    def _handed_back(self, state: Any, packet: Inputs, tick: int, decision: Checked) -> Checked:
+    def _handed_back(
+        self, state: Any, packet: Inputs, tick: int, decision: ValidatedDecision
+    ) -> ValidatedDecision:
         """A decision that first puts back all that the player holds, so that no lost write jams a key."""
         held = dict(packet.held)
         for data in packet.inputs[: tick - packet.first]:
@@ -151,4 +153,4 @@ class RemoteSlot(Slot):
             except (InputError, RefusedError):
                 # The game itself may leave an actuator at a value that no player could write.
                 continue
-        return Checked(writes | decision.set, decision.plan, decision.restart)
+        return ValidatedDecision(writes | decision.set, decision.plan, decision.restart)

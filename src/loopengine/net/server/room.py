@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from ...core.actuators import Checked
+from ...core.actuators import ValidatedDecision
 from ...core.errors import LoopError, explain
 from ...core.state import to_data
 from ...core.state.decisions import plans_to_data
@@ -56,9 +56,9 @@ class Room:
         self._window = math.floor(scene.section("net", NetSettings).rewind_ms * scene.tick_rate / 1000 + 1e-9)
         self._second = math.ceil(scene.tick_rate)
         self._limit = 2**48 if ticks is None else ticks
-        self._log: deque[dict[str, Checked]] = deque()
+        self._log: deque[dict[str, ValidatedDecision]] = deque()
         """The decisions from the final tick to the live one."""
-        self._answers: dict[int, dict[str, Checked]] = {}
+        self._answers: dict[int, dict[str, ValidatedDecision]] = {}
         """Those of the server's own brains, which a rewind does not ask again."""
         self._snapshots: dict[int, tuple[Snapshot, list[Any]]] = {}
         self._rewind_to: int | None = None
@@ -105,7 +105,7 @@ class Room:
 
     def step(self) -> None:
         state, tick = self.live.game.state, self.live.tick
-        decisions: dict[str, Checked] = {}
+        decisions: dict[str, ValidatedDecision] = {}
         # Only to a tick that lacks an input can a rewind come back.
         if any(slot.next <= tick for slot in self._remote):
             self._snapshots[tick] = self.live.snapshot(), [one.snapshot() for one in self._fallbacks]
@@ -183,7 +183,7 @@ class Room:
             with contextlib.suppress(Exception):
                 self.recorder.close()
 
-    def _own_decisions(self, state: Any, tick: int) -> dict[str, Checked]:
+    def _own_decisions(self, state: Any, tick: int) -> dict[str, ValidatedDecision]:
         if tick not in self._answers:
             self._answers[tick] = {}
             for slot in self._own:

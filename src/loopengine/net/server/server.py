@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from ...core.errors import LoopError
 from ...loop.engine import CLOSING_SECONDS, HASTY_SECONDS
-from ...loop.playback import Stop
+from ...loop.game_loop import Stop
 from ...loop.spec import Mode
 from ...scene.model import Scene
 from ..offer import welcome_for

@@ -15,7 +15,7 @@ from typing import Any
 from ...core.errors import InputError
 from ...core.keys import Keys
 from ...core.picture import Picture
-from ...loop.playback import Control, PanelEntry, Playback, Stop
+from ...loop.game_loop import Control, GameLoop, PanelEntry, Stop
 from ...scene.model import Scene
 from ..outcome import concluded, play
 from ..protocol.handshake import new_key
@@ -92,17 +92,17 @@ def serve(
             server.recording = lambda room: (files[room.number], force)
         with server:
             service = _Service(scene, server, listening, math.inf if idle is None else idle)
-            playback = Playback(service, stop=stop, sleep=service.sleep)
+            game_loop = GameLoop(service, stop=stop, sleep=service.sleep)
             # A full collection walks every room's objects, and takes longer than a tick.
             gc.freeze()
             ready(_join_command(scene, host, listening.number, secret if key is None else "KEY"))
             began = time.process_time()
-            cause = play(playback, "none")
+            cause = play(game_loop, "none")
             gc.unfreeze()
             server.end(time.perf_counter())
-            load = {"server_ticks": playback.ticks, "cpu_seconds": round(time.process_time() - began, 3)}
+            load = {"server_ticks": game_loop.ticks, "cpu_seconds": round(time.process_time() - began, 3)}
     return concluded(
-        {"scene": scene.name, **server.report(), **playback.report(), **load}, server.failure() or cause
+        {"scene": scene.name, **server.report(), **game_loop.report(), **load}, server.failure() or cause
     )
 
 

@@ -1,4 +1,4 @@
-"""The two clocks: when ticks happen. Views and commands drive anything `Playable` through a `Playback`."""
+"""The two clocks: when ticks happen. Views and commands drive anything `Playable` through a `GameLoop`."""
 
 import math
 import time
@@ -47,14 +47,14 @@ class Playable(Protocol):
 
 
 class Stop:
-    """Asks a playback to end between two ticks, from a signal handler or another thread."""
+    """Asks a game loop to end between two ticks, from a signal handler or another thread."""
 
     requested = False
     heard = False
     """The ticks have ended, and only the report is left."""
 
 
-class Playback:
+class GameLoop:
     """Runs the ticks of a `Playable`: in real time without drift, or if `fast`, with no sleeping.
 
     A view calls `advance` before each frame and `wait` after it, until `done`. Without a view, call `run`.

@@ -13,7 +13,7 @@ MAX_MESSAGES = 50
 """Distinct faults, and distinct notes, that are kept and shown for one slot."""
 
 
-class Tally:
+class SlotStats:
     def __init__(self, name: str, repeat_notes: bool = False) -> None:
         self.name, self._repeat_notes = name, repeat_notes
         self.requests = self.answers = self.decisions = self.unproven = self.empty = 0

@@ -1,0 +1,82 @@
+"""What authors of plugins need beyond the names of `loopengine`. docs/plugins.md describes each name."""
+
+from typing import TYPE_CHECKING
+
+from .core.exports import lazy_exports
+
+if TYPE_CHECKING:
+    from .cli.evaluate import SchedulerOption as SchedulerOption
+    from .cli.evaluate import WorkersOption as WorkersOption
+    from .cli.options import BrainOption as BrainOption
+    from .cli.options import ForceOption as ForceOption
+    from .cli.options import JsonOption as JsonOption
+    from .cli.options import SceneArgument as SceneArgument
+    from .cli.options import SeedOption as SeedOption
+    from .cli.options import SetOption as SetOption
+    from .cli.options import print_json as print_json
+    from .cli.options import report_on as report_on
+    from .cli.options import scene_from as scene_from
+    from .cli.options import stdout_kept_for_json as stdout_kept_for_json
+    from .core.actuators import ValidatedDecision as ValidatedDecision
+    from .core.errors import explain as explain
+    from .core.errors import suggest as suggest
+    from .core.fields import StateField as StateField
+    from .core.frozen import FrozenDict as FrozenDict
+    from .core.numeric import Layout as Layout
+    from .core.numeric import layout_of as layout_of
+    from .core.numeric import leaves as leaves
+    from .core.numeric import options as options
+    from .core.outputs import output_file as output_file
+    from .core.outputs import output_folder as output_folder
+    from .core.paths import StatePath as StatePath
+    from .core.paths import part_for as part_for
+    from .core.paths import split_path as split_path
+    from .core.plans import arguments_of as arguments_of
+    from .core.rng import derive_seed as derive_seed
+    from .core.sensors import Sensors as Sensors
+    from .core.sensors import SensorSpec as SensorSpec
+    from .loop.alone import Alone as Alone
+    from .loop.alone import HungError as HungError
+    from .loop.slots import Crew as Crew
+    from .loop.slots import Slot as Slot
+    from .measure.intervals import mean_interval as mean_interval
+    from .measure.jobs import Job as Job
+    from .measure.jobs import open_runner as open_runner
+    from .measure.report import Plot as Plot
+    from .measure.report import Table as Table
+    from .measure.report import new_figure as new_figure
+    from .measure.report import plain as plain
+    from .measure.report import print_table as print_table
+    from .measure.report import write_csv as write_csv
+    from .measure.report import write_html as write_html
+    from .recording.format import MAGIC as MAGIC
+    from .recording.replay import Replay as Replay
+    from .recording.replay import open_replay as open_replay
+    from .scene.building import context_for as context_for
+else:
+    __all__, __getattr__, __dir__ = lazy_exports(
+        globals(),
+        {
+            "core.actuators": "ValidatedDecision",
+            "core.errors": "suggest explain",
+            "core.fields": "StateField",
+            "core.frozen": "FrozenDict",
+            "core.numeric": "Layout layout_of leaves options",
+            "core.outputs": "output_file output_folder",
+            "core.paths": "StatePath part_for split_path",
+            "core.plans": "arguments_of",
+            "core.rng": "derive_seed",
+            "core.sensors": "Sensors SensorSpec",
+            "loop.alone": "Alone HungError",
+            "loop.slots": "Crew Slot",
+            "scene.building": "context_for",
+            "cli.options": "BrainOption ForceOption JsonOption SceneArgument SeedOption SetOption"
+            " print_json report_on scene_from stdout_kept_for_json",
+            "cli.evaluate": "SchedulerOption WorkersOption",
+            "recording.replay": "Replay open_replay",
+            "recording.format": "MAGIC",
+            "measure.report": "Plot Table new_figure plain print_table write_csv write_html",
+            "measure.jobs": "Job open_runner",
+            "measure.intervals": "mean_interval",
+        },
+    )
