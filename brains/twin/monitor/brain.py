@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Protocol
 from pydantic import Field
 
 import loopengine
-from loopengine import Brain, InputError, Percept
+from loopengine import Brain, Context, InputError, Percept
 from loopengine.plugin import suggest
 
 from .aim import Aim, AimSettings
@@ -45,6 +45,11 @@ class Monitor(Brain):
     settings: Settings
     cheap = True
     plays = False
+
+    @classmethod
+    def cost_ms(cls, settings: Any, context: Context) -> float | None:
+        """Only `claims` run the twin's networks, for at most 200 ms of ticks."""
+        return 1.5 if settings.claims else 0.1
 
     def setup(self) -> None:
         settings, sensors = self.settings, self.context.sensors

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import loopengine
-from loopengine import Brain, Decision, InputError, Percept, Shape
+from loopengine import Brain, Context, Decision, InputError, Percept, Shape
 from loopengine.plugin import StateField
 
 from ...onnx.session import Device
@@ -41,6 +41,11 @@ class Twin(Brain):
     settings: Settings
     cheap = True
     plays = False
+
+    @classmethod
+    def cost_ms(cls, settings: Any, context: Context) -> float | None:
+        """The dearest think is an outage's second, in which the LSTM catches up. A GPU's delay is unknown."""
+        return 1.5 if settings.device == "cpu" else None
 
     def setup(self) -> None:
         context, settings = self.context, self.settings
