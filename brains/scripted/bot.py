@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field
 
 import loopengine
-from loopengine import Brain, Decision, InputError, Percept, Rng
+from loopengine import Brain, Context, Decision, InputError, Percept, Rng
 from loopengine.plugin import derive_seed
 
 Rest = Literal["centre", "stay", "follow", "wander"]
@@ -70,6 +70,10 @@ class Bot(Brain):
 
     settings: Settings
     cheap = True
+
+    @classmethod
+    def cost_ms(cls, settings: Any, context: Context) -> float:
+        return 0.01
 
     def setup(self) -> None:
         context = self.context

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 import loopengine
-from loopengine import Brain, Decision, Percept
+from loopengine import Brain, Context, Decision, Percept
 
 from .ranges import at_rest
 
@@ -23,6 +23,10 @@ class Decay(Brain):
     settings: Settings
     cheap = True
     plays = False
+
+    @classmethod
+    def cost_ms(cls, settings: Any, context: Context) -> float:
+        return 0.01 + 0.001 * len(context.actuators)
 
     def setup(self) -> None:
         context = self.context

@@ -1,8 +1,9 @@
 """A procedural Tetris player: the twin of the logic program `strong.lp`, with the same weights."""
 
 from operator import mul
+from typing import Any
 
-from loopengine import Brain, Decision, InputError, Percept, Settings
+from loopengine import Brain, Context, Decision, InputError, Percept, Settings
 
 from .heuristic_features import placements
 
@@ -38,6 +39,15 @@ class Heuristic(Brain):
 
     Settings = Weights
     cheap = True
+
+    @classmethod
+    def cost_ms(cls, settings: Any, context: Context) -> float:
+        if any(name not in context.sensors for name in SENSORS):
+            return 0  # `setup` refuses this slot.
+        width, height = (context.sensors[name].example for name in SENSORS[:2])
+        # Each placement falls row by row through an integer with a bit for each cell. The factors give about
+        # twice the times measured on boards from 10x10 to 200x400.
+        return float(4 * width * (0.008 + 2e-4 * height + width * height * (2e-5 + 1.5e-7 * height)))
 
     def setup(self) -> None:
         if missing := [name for name in SENSORS if name not in self.context.sensors]:

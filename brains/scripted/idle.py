@@ -1,6 +1,8 @@
 """A brain that lets go of everything."""
 
-from loopengine import Brain, Decision, Percept
+from typing import Any
+
+from loopengine import Brain, Context, Decision, Percept
 
 from .ranges import at_rest
 
@@ -9,6 +11,10 @@ class Idle(Brain):
     """Writes each actuator's default."""
 
     cheap = True
+
+    @classmethod
+    def cost_ms(cls, settings: Any, context: Context) -> float:
+        return 0.001
 
     def setup(self) -> None:
         self._decision = Decision(

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 import loopengine
-from loopengine import Brain, Decision, InputError, Percept, RefusedError
+from loopengine import Brain, Context, Decision, InputError, Percept, RefusedError
 from loopengine.plugin import suggest
 
 from .ranges import at_rest
@@ -57,6 +57,10 @@ class Keyboard(Brain):
 
     settings: Settings
     cheap = True
+
+    @classmethod
+    def cost_ms(cls, settings: Any, context: Context) -> float:
+        return 0.01 + 0.002 * sum(len(binding.set) for binding in settings.keys.values())
 
     def setup(self) -> None:
         actuators = self.context.actuators

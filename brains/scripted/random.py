@@ -9,12 +9,19 @@ from typing import Annotated, Any
 from pydantic import Field, field_validator
 
 import loopengine
-from loopengine import Brain, Decision, InputError, Percept, Rng
+from loopengine import Brain, Context, Decision, InputError, Percept, Rng
 from loopengine.plugin import StateField
 
 from .ranges import fill
 
 _Ticks = Annotated[int, Field(ge=1)]
+
+
+def _count(reading: Any) -> int:
+    """The number of single values in a reading."""
+    if isinstance(reading, Mapping | tuple):
+        return sum(map(_count, reading.values() if isinstance(reading, Mapping) else reading))
+    return math.prod(getattr(reading, "shape", ()))
 
 
 class Random(Brain):
@@ -33,6 +40,10 @@ class Random(Brain):
 
     settings: Settings
     cheap = True
+
+    @classmethod
+    def cost_ms(cls, settings: Any, context: Context) -> float:
+        return 0.01 + 0.002 * sum(_count(field.example) for field in context.actuators.values())
 
     def setup(self) -> None:
         self._rng = Rng()

@@ -1,6 +1,8 @@
 """The usual answer of netcode to a missing input."""
 
-from loopengine import Brain, Decision, Percept
+from typing import Any
+
+from loopengine import Brain, Context, Decision, Percept
 
 _NO_WRITES = Decision()
 
@@ -10,6 +12,10 @@ class Repeat(Brain):
 
     cheap = True
     plays = False
+
+    @classmethod
+    def cost_ms(cls, settings: Any, context: Context) -> float:
+        return 0.001
 
     def think(self, percept: Percept) -> Decision:
         # An actuator keeps its value until it is written again.
