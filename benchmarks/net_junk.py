@@ -20,7 +20,7 @@ import psutil
 from figures import Figure, main
 
 import loopengine
-from loopengine.net.sockets import LOOPBACK, Port
+from loopengine.net.sockets import LOOPBACK, UdpSocket
 
 TICKS, JUNK, SECONDS = 500, 100_000, 8
 PLAYERS = {"left": "random", "right": "random"}
@@ -62,7 +62,7 @@ def measure() -> list[Figure]:
     def flood(port: int, server: psutil.Process) -> None:
         rng, began = random.Random(1), time.perf_counter()
         with contextlib.ExitStack() as stack:
-            sockets = [stack.enter_context(Port.dial(LOOPBACK, port)) for _ in range(64)]
+            sockets = [stack.enter_context(UdpSocket.dial(LOOPBACK, port)) for _ in range(64)]
             for count in range(1, JUNK + 1):
                 sockets[count % len(sockets)].send(junk(rng))
                 if count % 100 == 0:

@@ -21,10 +21,10 @@ from figures import Figure, main
 from loopengine import Rng
 from loopengine.net.client.connection import Connection
 from loopengine.net.client.link import links_for
-from loopengine.net.client.pace import Pace
+from loopengine.net.client.time_sync import TimeSync
 from loopengine.net.protocol.wire import Join
 from loopengine.net.settings import NetSettings
-from loopengine.net.sockets import LOOPBACK, Port
+from loopengine.net.sockets import LOOPBACK, UdpSocket
 
 ROOMS, TICKS, RATE, KEY = 100, 1000, 50, "benchmark"
 LINK = {"delay_ms": 40, "loss": 0.02}
@@ -36,7 +36,7 @@ class LightClient:
         outage = {"at_ms": seed * 100, "for_ms": 1000, "every_ms": 10_000}
         net = NetSettings(link=LINK | {"outages": [outage] * outages})
         connection.up, connection.down = links_for(net, slot, seed)
-        self._pace, self._rng = Pace(RATE, net.lead_ms), Rng(2 * seed + len(slot))
+        self._time_sync, self._rng = TimeSync(RATE, net.lead_ms), Rng(2 * seed + len(slot))
         self._seen = self._final = self._end = self._tick = self._move = 0
         self._start: int | None = None
         self.began = self.ended = math.inf
@@ -48,7 +48,7 @@ class LightClient:
         if connection.welcome is None:
             return
         for sent, clock in connection.timings:
-            self._pace.learn(sent, clock)
+            self._time_sync.learn(sent, clock)
         for update in connection.updates:
             self._seen, self._final, self._end = (
                 update.clock,
@@ -69,7 +69,7 @@ class LightClient:
 
     def _press(self, now: float, path: int) -> None:
         connection = self.connection
-        for _ in range(self._pace.steps(connection.time(now), self._start + self._tick, self._tick > 0)):
+        for _ in range(self._time_sync.steps(connection.time(now), self._start + self._tick, self._tick > 0)):
             if not self._tick:
                 self.began, connection.bytes_up, connection.bytes_down = now, 0, 0
                 connection.up.epoch = connection.down.epoch = now
@@ -85,7 +85,7 @@ def play(port: int, outages: bool) -> list[LightClient]:
     ends = []
     for room in range(ROOMS):
         for slot in ("left", "right"):
-            socket = Port.dial(LOOPBACK, port)
+            socket = UdpSocket.dial(LOOPBACK, port)
             connection = Connection(KEY, socket.send, Join(room, slot), 10)
             ends.append((socket, LightClient(connection, slot, room, outages)))
     due = time.perf_counter()

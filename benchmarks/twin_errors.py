@@ -15,7 +15,7 @@ from figures import Figure, main
 from loopengine import load_scene
 from loopengine.brains.twin.logs.recording import record
 from loopengine.brains.twin.scoring.report import summarise
-from loopengine.brains.twin.scoring.trial import BASELINES, run_trial
+from loopengine.brains.twin.scoring.run import BASELINES, run_scoring
 
 PLAYERS = ("bot", "bot", "bot", "ppo")
 ROWS, SEED, OUTAGES = 400_000, 900_001, 3000
@@ -54,22 +54,22 @@ def ball(report: dict, key: str, paddles: str, judged: bool) -> Figure:
 def measure() -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         record(load_scene("pong", seed=SEED), ROWS, Path(folder), PLAYERS)
-        trial = run_trial(Path(folder), count=OUTAGES, seed=SEED)
-    learned = [trial.stretches[outage.stretch].players[outage.seat] == "ppo" for outage in trial.outages]
-    bots_only = ["ppo" not in trial.stretches[outage.stretch].players for outage in trial.outages]
-    report = summarise(trial)
+        scoring = run_scoring(Path(folder), count=OUTAGES, seed=SEED)
+    learned = [scoring.segments[outage.segment].players[outage.seat] == "ppo" for outage in scoring.outages]
+    bots_only = ["ppo" not in scoring.segments[outage.segment].players for outage in scoring.outages]
+    report = summarise(scoring)
     same = report["same_outcome"]["1000"]
     return [
         *paddle(report, "all players", True),
-        *paddle(summarise(trial, [not one for one in learned]), "new `bot` styles", False),
-        *paddle(summarise(trial, learned), "`ppo`", False),
+        *paddle(summarise(scoring, [not one for one in learned]), "new `bot` styles", False),
+        *paddle(summarise(scoring, learned), "`ppo`", False),
         Figure(
             "Rallies that end, or go on, as they did, within a 1000 ms outage",
             f"{same['lstm']:.1%}",
             "; ".join(f"{name}: {same[name]:.1%}" for name in BASELINES),
         ),
         ball(report, "ball_mae", "predicted paddles, all players", True),
-        ball(summarise(trial, bots_only), "ball_mae", "predicted paddles, matches without `ppo`", False),
+        ball(summarise(scoring, bots_only), "ball_mae", "predicted paddles, matches without `ppo`", False),
         ball(report, "ball_mae_true_paddles", "true paddles", False),
     ]
 

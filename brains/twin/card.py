@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from .layout import Layout
+from .layout import RowLayout
 
 VERSION = 1
 SHIPPED = Path(__file__).parent / "models"
@@ -40,7 +40,7 @@ class Scaling(msgspec.Struct):
 
 class TwinCard(msgspec.Struct):
     version: int
-    layout: Layout
+    layout: RowLayout
     scaling: Scaling
     choices: Annotated[list[tuple[float, ...]], msgspec.Meta(min_length=1)]
     """The combinations of a player's commands that the behaviour network chooses among."""
@@ -62,12 +62,12 @@ class TwinCard(msgspec.Struct):
 
 class ReferenceCard(msgspec.Struct):
     version: int
-    layout: Layout
+    layout: RowLayout
     scaling: Scaling
     rate: Annotated[float, msgspec.Meta(ge=0.1, le=10_000)]
     """The sample rate that did better."""
     training: dict[str, Any]
 
 
-def path_ticks(layout: Layout) -> int:
+def path_ticks(layout: RowLayout) -> int:
     return min(max(layout.ticks(STEERED_MS), 2), 128)

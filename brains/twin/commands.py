@@ -93,9 +93,11 @@ def import_files(
     json: JsonOption = False,
 ) -> None:
     """Write state logs from recordings, or from other programs' CSV files."""
-    from .logs.importing import Options, import_files
+    from .logs.importing import ImportOptions, import_files
 
-    options = Options(scene, set or (), _pairs(column, "--column"), rate, _pairs(player, "--player"), append)
+    options = ImportOptions(
+        scene, set or (), _pairs(column, "--column"), rate, _pairs(player, "--player"), append
+    )
     report_on(lambda: import_files(files, out, options), json, _show_logs)
 
 
@@ -124,12 +126,14 @@ def train(
 ) -> None:
     """Train the networks on logs, and export them to ONNX."""
     _need_torch()
-    from .training import course
+    from .training import pipeline
 
     def work() -> dict[str, Any]:
         with _progress() as show:
-            options = course.Options(architecture, split, epochs, seed, device, resume, force, rate or ())
-            return course.train(logs, out, options, show)
+            options = pipeline.TrainingOptions(
+                architecture, split, epochs, seed, device, resume, force, rate or ()
+            )
+            return pipeline.train(logs, out, options, show)
 
     report_on(work, json, _show_training)
 
@@ -157,17 +161,17 @@ def score(
     from loopengine.plugin import print_table
 
     from .scoring import report as scores
-    from .scoring.trial import run_trial
+    from .scoring.run import run_scoring
 
     def work() -> dict[str, Any]:
         if out:
             scores.check_out(out, force)
         theirs = _pairs(predictor, "--predictor")
         with _progress() as show:
-            trial = run_trial(logs, models, theirs, scene=scene, count=outages, seed=seed, progress=show)
-        report = scores.summarise(trial)
+            scoring = run_scoring(logs, models, theirs, scene=scene, count=outages, seed=seed, progress=show)
+        report = scores.summarise(scoring)
         if out:
-            scores.write_files(out, trial, report)
+            scores.write_files(out, scoring, report)
         return report
 
     def show(report: dict[str, Any]) -> None:

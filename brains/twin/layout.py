@@ -12,7 +12,7 @@ from loopengine.plugin import suggest
 SLOT_KEYS = {"sensors", "actuators", "vars"}
 
 
-class Seat(msgspec.Struct, frozen=True):
+class PlayerColumns(msgspec.Struct, frozen=True):
     """One player's slot, with the paths of the `predictor:` section expanded for it."""
 
     name: str
@@ -27,7 +27,7 @@ class Seat(msgspec.Struct, frozen=True):
     """What a fallback inherits from the slot: `SLOT_KEYS`."""
 
 
-class Layout(msgspec.Struct, frozen=True, dict=True):
+class RowLayout(msgspec.Struct, frozen=True, dict=True):
     """A row is the state after a tick, followed by the commands of that tick."""
 
     game: str
@@ -36,7 +36,7 @@ class Layout(msgspec.Struct, frozen=True, dict=True):
     tick_rate: Annotated[float, msgspec.Meta(ge=0.1, le=10_000)]
     physics: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     rules: tuple[str, ...]
-    seats: Annotated[tuple[Seat, ...], msgspec.Meta(min_length=1)]
+    seats: Annotated[tuple[PlayerColumns, ...], msgspec.Meta(min_length=1)]
     ball: tuple[str, ...]
     velocity: dict[str, str]
     rally: tuple[str, ...]
@@ -98,7 +98,7 @@ class Layout(msgspec.Struct, frozen=True, dict=True):
         )
         return next(others, None) if game == self.game else None
 
-    def differs(self, other: "Layout") -> str | None:
+    def differs(self, other: "RowLayout") -> str | None:
         """Like `misfit`, for logs or models, whose columns must be the same too."""
         columns = None if other.columns == self.columns else "other paths in `predictor:`"
         # A setting that the other lacks was among its `any_settings`.

@@ -8,10 +8,10 @@ from typing import Any
 from loopengine import InputError
 from loopengine.plugin import Sensors, SensorSpec, StateField
 
-from .layout import Layout
+from .layout import RowLayout
 
 
-def sensors_for(layout: Layout, state: Any) -> Sensors:
+def sensors_for(layout: RowLayout, state: Any) -> Sensors:
     """A sensor for each column, named by its path."""
     return Sensors([SensorSpec(path=path) for path in layout.columns], state)
 

@@ -7,8 +7,8 @@ from loopengine import load_scene
 from loopengine.loop.spec import Mode
 from loopengine.net.client.client import Client
 from loopengine.net.local.match import LocalMatch
-from loopengine.net.local.network import Network
-from loopengine.net.offer import scene_for
+from loopengine.net.local.network import MemoryNetwork
+from loopengine.net.negotiation import scene_for
 from loopengine.net.protocol.wire import Join
 from loopengine.net.server.server import Server
 
@@ -55,7 +55,7 @@ class Hall:
     """A server in memory, whose clients come and go as those of `join` do."""
 
     def __init__(self, stack, scene, **options):
-        self._stack, self._rate, self.network, self.clients = stack, scene.tick_rate, Network("key"), []
+        self._stack, self._rate, self.network, self.clients = stack, scene.tick_rate, MemoryNetwork("key"), []
         self.server = stack.enter_context(Server(scene, "key", self.network.send, mode=VIRTUAL, **options))
         self.network.server = self.server
 

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from loopengine import RunError
 from loopengine.net.protocol import handshake
 from loopengine.net.protocol.channel import WINDOW, Channel
-from loopengine.net.protocol.handshake import Caller, Gate
-from loopengine.net.protocol.parcels import MAX_PARCEL, Fetch
-from loopengine.net.protocol.wire import MALFORMED, Inputs, Piece, State, Update, encode, from_server
+from loopengine.net.protocol.fragmentation import MAX_TRANSFER, Reassembly
+from loopengine.net.protocol.handshake import ClientHandshake, ServerHandshake
+from loopengine.net.protocol.wire import MALFORMED, Fragment, Inputs, Update, WorldState, encode, from_server
 
 STRANGER = ("stranger", 1)
 ATOMS = (
@@ -68,7 +68,7 @@ def test_a_changed_cut_or_reflected_packet_is_refused_and_spoils_nothing():
 
 
 def test_a_cookie_is_good_for_one_address_and_a_short_time():
-    gate, caller = Gate("key"), Caller("key")
+    gate, caller = ServerHandshake("key"), ClientHandshake("key")
     caller.hear(gate.challenge(caller.hello(), STRANGER, 0)[1])
     assert gate.challenge(caller.hello(), STRANGER, 15) == (None, None)
     assert gate.challenge(caller.hello(), ("stranger", 2), 0)[0] == "cookie"
@@ -77,20 +77,22 @@ def test_a_cookie_is_good_for_one_address_and_a_short_time():
 
 
 def test_a_server_without_the_key_is_not_believed():
-    caller = Caller("key")
-    assert caller.hear(Gate("another").accept(caller.hello())[1]) is None
-    assert caller.hear(Gate("key").accept(caller.hello())[1])
+    caller = ClientHandshake("key")
+    assert caller.hear(ServerHandshake("another").accept(caller.hello())[1]) is None
+    assert caller.hear(ServerHandshake("key").accept(caller.hello())[1])
 
 
 def test_a_public_key_that_makes_the_secret_zero_is_refused():
-    hello = Caller("key").hello()
+    hello = ClientHandshake("key").hello()
     with pytest.raises(ValueError, match="shared key"):
-        Gate("key").accept(hello[:6] + bytes(32) + hello[38:])
+        ServerHandshake("key").accept(hello[:6] + bytes(32) + hello[38:])
 
 
 def test_a_message_may_gain_a_last_field_within_a_version():
-    assert msgspec.msgpack.decode(encode([1, 2, {}]), type=State) == State(1, 2, {}, None)
-    assert msgspec.msgpack.decode(encode([1, 2, {}, True, "new"]), type=State) == State(1, 2, {}, True)
+    assert msgspec.msgpack.decode(encode([1, 2, {}]), type=WorldState) == WorldState(1, 2, {}, None)
+    assert msgspec.msgpack.decode(encode([1, 2, {}, True, "new"]), type=WorldState) == WorldState(
+        1, 2, {}, True
+    )
 
 
 @pytest.mark.parametrize("entries", [b"\x91" * 59_000 + b"\0", b"\xdd\xff\xff\xff\xff"], ids=["deep", "long"])
@@ -100,7 +102,7 @@ def test_a_message_cannot_exhaust_the_stack_or_the_memory(entries):
 
 
 def test_another_version_is_named(monkeypatch):
-    gate, caller = Gate("key"), Caller("key")
+    gate, caller = ServerHandshake("key"), ClientHandshake("key")
     hello = caller.hello()
     with monkeypatch.context() as patch:
         patch.setattr(handshake, "VERSION", 2)
@@ -226,11 +228,11 @@ def test_a_servers_decisions_reach_nothing_but_the_state(pong, match, path):
     assert "planted" not in state.rng.bits.__func__.__globals__
 
 
-def test_a_parcel_cannot_inflate_past_its_limit():
-    bomb, fetch = zlib.compress(msgspec.msgpack.encode([0, bytes(3 * MAX_PARCEL), {}])), Fetch(1)
-    pieces = [bomb[at : at + 1000] for at in range(0, len(bomb), 1000)]
-    assert [fetch.add(Piece(1, index, len(pieces), data)) for index, data in enumerate(pieces)][-1]
+def test_a_transfer_cannot_inflate_past_its_limit():
+    bomb, fetch = zlib.compress(msgspec.msgpack.encode([0, bytes(3 * MAX_TRANSFER), {}])), Reassembly(1)
+    fragments = [bomb[at : at + 1000] for at in range(0, len(bomb), 1000)]
+    assert [fetch.add(Fragment(1, index, len(fragments), data)) for index, data in enumerate(fragments)][-1]
     with pytest.raises(RunError, match="over 4096 kB"):
-        fetch.unwrap(State)
+        fetch.decompress(WorldState)
     with pytest.raises(RunError, match="the limit"):
-        Fetch(1).add(Piece(1, 0, 10**9, b""))
+        Reassembly(1).add(Fragment(1, 0, 10**9, b""))

@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from loopengine import Brain, Decision
-from loopengine.net.client.joining import _Visit
+from loopengine.net.client.joining import _JoinedMatch
 from loopengine.net.client.presenting import Presenter
 
 STRIDE = 0.06
@@ -111,7 +111,7 @@ def test_keys_change_the_chosen_link_and_the_panel_shows_who_stands_in(pong, mat
 
 def test_a_player_that_has_not_come_is_shown_as_awaited(pong, hall):
     house = hall(pong())
-    visit = _Visit(house.join(), None)
+    visit = _JoinedMatch(house.join(), None)
     house.play(10)
     assert [entry.state for entry in visit.panel()[:2]] == ["waiting", "awaited"]
     house.join()

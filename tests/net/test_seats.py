@@ -3,7 +3,7 @@
 import pytest
 
 from loopengine import Brain, InputError, RunError, load_scene
-from loopengine.net.client.connection import Dismissal, Silence
+from loopengine.net.client.connection import DisconnectedError, ServerTimeoutError
 
 
 def test_clients_fill_room_after_room_and_then_the_server_is_full(pong, hall):
@@ -12,7 +12,7 @@ def test_clients_fill_room_after_room_and_then_the_server_is_full(pong, hall):
     assert [(one.connection.welcome.room, one.slot) for one in clients] == [
         (room, slot) for room in (0, 1) for slot in ("left", "right")
     ]
-    with pytest.raises(Dismissal, match="the server is full"):
+    with pytest.raises(DisconnectedError, match="the server is full"):
         house.join()
 
 
@@ -36,7 +36,7 @@ def test_ticks_count_from_a_rooms_own_start_and_each_room_has_its_seed(pong, hal
     ("asked", "message"), [({"slot": "lefd"}, 'mean "left"'), ({"room": 3}, "no room 3")]
 )
 def test_asking_for_a_seat_that_does_not_exist(pong, hall, asked, message):
-    with pytest.raises(Dismissal, match=message):
+    with pytest.raises(DisconnectedError, match=message):
         hall(pong()).join(**asked)
 
 
@@ -66,7 +66,7 @@ def test_a_dropped_seat_is_filled_before_an_empty_room_and_its_old_client_is_tol
     house.play(90)
     assert house.knock().welcome.room == 0
     house.clients.append(gone)
-    with pytest.raises(Dismissal, match="another has taken its seat"):
+    with pytest.raises(DisconnectedError, match="another has taken its seat"):
         house.play(5)
 
 
@@ -138,7 +138,7 @@ def test_a_client_gives_up_a_silent_server(pong, hall):
     house.play(20)
     client.connection.down.cut = True
     house.play(240)
-    with pytest.raises(Silence, match="has not answered for 5 s"):
+    with pytest.raises(ServerTimeoutError, match="has not answered for 5 s"):
         house.play(20)
 
 

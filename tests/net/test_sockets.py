@@ -2,7 +2,7 @@ import pytest
 
 from loopengine import InputError
 from loopengine.net.protocol.wire import MAX_DATAGRAM
-from loopengine.net.sockets import LOOPBACK, Port, split_address
+from loopengine.net.sockets import LOOPBACK, UdpSocket, split_address
 
 
 def heard(port):
@@ -14,9 +14,9 @@ def heard(port):
 
 def test_a_client_hears_the_largest_answer_even_from_another_address_than_it_dialled():
     with (
-        Port.listen(LOOPBACK, 0) as front,
-        Port.listen(LOOPBACK, 0) as back,
-        Port.dial(LOOPBACK, front.number) as client,
+        UdpSocket.listen(LOOPBACK, 0) as front,
+        UdpSocket.listen(LOOPBACK, 0) as back,
+        UdpSocket.dial(LOOPBACK, front.number) as client,
     ):
         client.send(b"hello")
         back.send(bytes(MAX_DATAGRAM), heard(front)[1])
@@ -24,7 +24,7 @@ def test_a_client_hears_the_largest_answer_even_from_another_address_than_it_dia
 
 
 def test_a_client_of_a_local_server_listens_on_loopback_alone():
-    with Port.listen(LOOPBACK, 0) as server, Port.dial(LOOPBACK, server.number) as client:
+    with UdpSocket.listen(LOOPBACK, 0) as server, UdpSocket.dial(LOOPBACK, server.number) as client:
         assert client._socket.getsockname()[0] == LOOPBACK
 
 

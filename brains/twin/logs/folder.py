@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from loopengine import InputError
 
 from ..documents import check_folder, read_document, write_document
-from ..layout import Layout
+from ..layout import RowLayout
 from ..values import absent
-from .sheets import Sheet
+from .csv_file import CsvFile
 from .spans import runs
 
 VERSION = 1
@@ -31,19 +31,19 @@ class Manifest(msgspec.Struct, omit_defaults=True):
     version: int
     game: dict[str, Any]
     """The `game:` of the scene."""
-    layout: Layout
+    layout: RowLayout
     seeds: dict[str, int] = {}
     """By match, for imported recordings. A match of `predictor record` has its seed as its number."""
     foreign: bool = False
     """Some matches are from CSV files, and their numbers are no seeds."""
 
-    def seed_of(self, stretch: "Stretch") -> int | None:
+    def seed_of(self, segment: "Segment") -> int | None:
         """The seed that leads to its first row, as far as the logs tell."""
-        seed = self.seeds.get(str(stretch.match), None if self.foreign else stretch.match)
-        return None if stretch.first_tick else seed
+        seed = self.seeds.get(str(segment.match), None if self.foreign else segment.match)
+        return None if segment.first_tick else seed
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """Consecutive ticks of one match."""
 
     match: int
@@ -55,7 +55,7 @@ class Stretch(NamedTuple):
     """By row and seat: whether the command was the player's own, and no stand-in's."""
 
 
-def shard_text(layout: Layout, stretches: Sequence[Stretch]) -> dict[str, bytes]:
+def shard_text(layout: RowLayout, segments: Sequence[Segment]) -> dict[str, bytes]:
     """The five files of a shard."""
     who = [f"{seat.name}.{key}" for seat in layout.seats for key in ("player", "origin")]
     groups = (layout.state, layout.physics, layout.behaviour, layout.rules, layout.commands)
@@ -63,14 +63,14 @@ def shard_text(layout: Layout, stretches: Sequence[Stretch]) -> dict[str, bytes]
     for log, paths in zip(LOGS, groups, strict=True):
         about_players = log in ("behaviour", "commands")
         lines = [";".join(["match", "tick", *paths, *(who if about_players else ())]).encode()]
-        for stretch in stretches:
-            count = len(stretch.rows)
-            keys = [np.full(count, stretch.match), stretch.first_tick + np.arange(count)]
-            columns = [*keys, *(_short(stretch.rows[:, place]) for place in layout.places(paths))]
+        for segment in segments:
+            count = len(segment.rows)
+            keys = [np.full(count, segment.match), segment.first_tick + np.arange(count)]
+            columns = [*keys, *(_short(segment.rows[:, place]) for place in layout.places(paths))]
             # JSON is by far the quickest way to the shortest text of a million floats.
             numbers = msgspec.json.encode(list(zip(*(column.tolist() for column in columns), strict=True)))
             rows = numbers[2:-2].replace(b",", b";").split(b"];[")
-            lines += map(bytes.__add__, rows, _origins(stretch)) if about_players else rows
+            lines += map(bytes.__add__, rows, _origins(segment)) if about_players else rows
         texts[log] = b"\n".join(lines) + b"\n"
     return texts
 
@@ -89,12 +89,12 @@ def _short(column: NDArray[np.float32]) -> NDArray[Any]:
     return np.asarray((values * scale).round() / scale + 0.0)
 
 
-def _origins(stretch: Stretch) -> Iterator[bytes]:
+def _origins(segment: Segment) -> Iterator[bytes]:
     # No separator, and nothing that a spreadsheet would run.
-    names = [re.sub(r"^\W|[^\w#. -]", "_", name) for name in stretch.players]
+    names = [re.sub(r"^\W|[^\w#. -]", "_", name) for name in segment.players]
     cells = [[f";{name};{origin}".encode() for origin in ORIGINS] for name in names]
     by_seat = (
-        [both[own] for own in seat] for both, seat in zip(cells, stretch.genuine.T.tolist(), strict=True)
+        [both[own] for own in seat] for both, seat in zip(cells, segment.genuine.T.tolist(), strict=True)
     )
     return map(b"".join, zip(*by_seat, strict=True))
 
@@ -102,7 +102,7 @@ def _origins(stretch: Stretch) -> Iterator[bytes]:
 class LogWriter:
     """Adds shards to a folder that holds no logs yet, or with `append`, logs of the same game."""
 
-    def __init__(self, folder: Path, game: dict[str, Any], layout: Layout, append: bool = False) -> None:
+    def __init__(self, folder: Path, game: dict[str, Any], layout: RowLayout, append: bool = False) -> None:
         self.folder, self._manifest = folder, Manifest(VERSION, game, layout)
         check_folder(folder)
         known = _shards(folder)
@@ -156,9 +156,9 @@ def read_manifest(folder: Path) -> Manifest:
     return read_document(folder / MANIFEST, Manifest, VERSION)
 
 
-def read_logs(folder: Path, layout: Layout) -> Iterator[Stretch]:
+def read_logs(folder: Path, layout: RowLayout) -> Iterator[Segment]:
     """Each unbroken run of ticks, in order. It holds one such run in memory at a time."""
-    pieces: list[Stretch] = []
+    pieces: list[Segment] = []
     for shard in _shards(folder):
         for piece in _read_shard(folder, shard, layout):
             if pieces and piece[:3] != (
@@ -174,17 +174,17 @@ def read_logs(folder: Path, layout: Layout) -> Iterator[Stretch]:
     yield _joined(pieces)
 
 
-def _joined(pieces: Sequence[Stretch]) -> Stretch:
+def _joined(pieces: Sequence[Segment]) -> Segment:
     rows, genuine = np.concatenate([p.rows for p in pieces]), np.concatenate([p.genuine for p in pieces])
     return pieces[0]._replace(rows=rows, genuine=genuine)
 
 
-def _read_shard(folder: Path, shard: int, layout: Layout) -> Iterator[Stretch]:
+def _read_shard(folder: Path, shard: int, layout: RowLayout) -> Iterator[Segment]:
     """The other three logs repeat parts of `game_state`, and are not read."""
     who = [f"{seat.name}.{key}" for key in ("player", "origin") for seat in layout.seats]
     state_names, command_names = ("match", "tick", *layout.state), ("match", "tick", *layout.commands)
-    states = Sheet(_file(folder, "game_state", shard), state_names)
-    commands = Sheet(_file(folder, "commands", shard), command_names)
+    states = CsvFile(_file(folder, "game_state", shard), state_names)
+    commands = CsvFile(_file(folder, "commands", shard), command_names)
     command_blocks, seats = commands.blocks(command_names, who), len(layout.seats)
     apart = InputError(f"{states.path} and {commands.path.name} no longer hold the same matches and ticks")
     for state, _ in states.blocks(state_names):
@@ -196,7 +196,7 @@ def _read_shard(folder: Path, shard: int, layout: Layout) -> Iterator[Stretch]:
         breaks = (np.diff(state[:, 0]) != 0) | (np.diff(state[:, 1]) != 1)
         for start, end in runs(breaks | (texts[1:, :seats] != texts[:-1, :seats]).any(1)):
             players = tuple(name.strip() for name in texts[start, :seats])
-            yield Stretch(
+            yield Segment(
                 int(state[start, 0]), int(state[start, 1]), players, rows[start:end], genuine[start:end]
             )
     if next(command_blocks, None):
@@ -213,7 +213,7 @@ def genuine_of(origins: NDArray[Any], path: Path) -> NDArray[np.bool_]:
     return np.array([meanings[text] for text in origins.ravel().tolist()]).reshape(origins.shape)
 
 
-def single_precision(rows: Any, layout: Layout, source: object) -> NDArray[np.float32]:
+def single_precision(rows: Any, layout: RowLayout, source: object) -> NDArray[np.float32]:
     values = np.asarray(rows, np.float64)
     if len(odd := np.argwhere(~(np.abs(values) < 1e15))):
         row, place = odd[0]

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 from loopengine import InputError, Scene, load_scene
 from loopengine.plugin import MAGIC, Replay, open_replay, suggest
 
-from ..layout import SLOT_KEYS, Layout
-from .folder import SHARD_ROWS, LogWriter, Stretch, match_of, shard_text
-from .foreign import Foreign
-from .recording import Scribe
+from ..layout import SLOT_KEYS, RowLayout
+from .csv_import import CsvImporter
+from .folder import SHARD_ROWS, LogWriter, Segment, match_of, shard_text
+from .recording import RowLogger
 from .section import layout_of
 
 
-class Options(NamedTuple):
+class ImportOptions(NamedTuple):
     scene: str | None = None
     set: Sequence[str] = ()
     columns: Mapping[str, str] = {}
@@ -24,16 +24,16 @@ class Options(NamedTuple):
     append: bool = False
 
 
-class _Source(NamedTuple):
+class _ImportedFile(NamedTuple):
     file: Path
     scene: Scene
-    layout: Layout
-    stretches: Iterator[Stretch]
+    layout: RowLayout
+    segments: Iterator[Segment]
     seeds: Mapping[int, int] = {}
     """By match. CSV files have none."""
 
 
-def import_files(files: Sequence[Path], out: Path, options: Options) -> dict[str, Any]:
+def import_files(files: Sequence[Path], out: Path, options: ImportOptions) -> dict[str, Any]:
     """A bad file leaves the logs as they were."""
     for file in files:
         if not file.is_file():
@@ -51,10 +51,10 @@ def import_files(files: Sequence[Path], out: Path, options: Options) -> dict[str
     writer = LogWriter(out, sources[0].scene.data()["game"], layout, options.append)
     rows, matches, shards = 0, set(), 0
     try:
-        for shards, stretches in enumerate(_shards(s for source in sources for s in source.stretches), 1):
-            writer.write(shards - 1, shard_text(layout, stretches))
-            rows += sum(len(stretch.rows) for stretch in stretches)
-            matches |= {stretch.match for stretch in stretches}
+        for shards, segments in enumerate(_shards(s for source in sources for s in source.segments), 1):
+            writer.write(shards - 1, shard_text(layout, segments))
+            rows += sum(len(segment.rows) for segment in segments)
+            matches |= {segment.match for segment in segments}
     except BaseException:
         writer.take_back(shards)
         raise
@@ -65,14 +65,14 @@ def import_files(files: Sequence[Path], out: Path, options: Options) -> dict[str
     return {"out": str(out), "rows": rows, "matches": len(matches), "shards": shards, "notes": notes}
 
 
-def _shards(stretches: Iterable[Stretch]) -> Iterator[list[Stretch]]:
+def _shards(segments: Iterable[Segment]) -> Iterator[list[Segment]]:
     shard, room = [], SHARD_ROWS
-    for stretch in stretches:
-        while len(stretch.rows):
-            rows, genuine = stretch.rows, stretch.genuine
-            shard.append(stretch._replace(rows=rows[:room], genuine=genuine[:room]))
-            stretch = stretch._replace(
-                first_tick=stretch.first_tick + room, rows=rows[room:], genuine=genuine[room:]
+    for segment in segments:
+        while len(segment.rows):
+            rows, genuine = segment.rows, segment.genuine
+            shard.append(segment._replace(rows=rows[:room], genuine=genuine[:room]))
+            segment = segment._replace(
+                first_tick=segment.first_tick + room, rows=rows[room:], genuine=genuine[room:]
             )
             if not (room := room - len(shard[-1].rows)):
                 yield shard
@@ -86,7 +86,7 @@ def _is_recording(file: Path) -> bool:
         return opened.read(len(MAGIC)) == MAGIC or file.suffix.lower() == ".rec"
 
 
-def _recording(file: Path, options: Options, notes: list[str]) -> _Source:
+def _recording(file: Path, options: ImportOptions, notes: list[str]) -> _ImportedFile:
     replay = open_replay(file, options.scene)
     recorded, brains = replay.recording.header.scene, replay.recording.header.scene.get("brains")
     brains = (
@@ -112,21 +112,23 @@ def _recording(file: Path, options: Options, notes: list[str]) -> _Source:
         [f"{file} is cut short; its first {replay.ticks} ticks are imported."] if replay.cut_short else []
     )
     match = match_of(file)
-    return _Source(file, scene, layout, _replayed(replay, layout, match, players), {match: replay.world.seed})
+    return _ImportedFile(
+        file, scene, layout, _replayed(replay, layout, match, players), {match: replay.world.seed}
+    )
 
 
-def _replayed(replay: Replay, layout: Layout, match: int, players: Sequence[str]) -> Iterator[Stretch]:
-    scribe = Scribe(layout, replay.world)
+def _replayed(replay: Replay, layout: RowLayout, match: int, players: Sequence[str]) -> Iterator[Segment]:
+    logger = RowLogger(layout, replay.world)
     for tick, decisions in replay.play():
-        scribe.note(tick, decisions)
-        if len(scribe) == SHARD_ROWS or tick == replay.ticks - 1:
-            yield scribe.take(match, players)
+        logger.note(tick, decisions)
+        if len(logger) == SHARD_ROWS or tick == replay.ticks - 1:
+            yield logger.take(match, players)
 
 
-def _sheets(files: Sequence[Path], options: Options) -> Iterator[_Source]:
+def _sheets(files: Sequence[Path], options: ImportOptions) -> Iterator[_ImportedFile]:
     if files:
         scene = load_scene(options.scene or "pong", set=options.set)
         layout = layout_of(scene)
-        foreign = Foreign(scene, layout, options.columns, options.rate, options.players)
+        foreign = CsvImporter(scene, layout, options.columns, options.rate, options.players)
         for sheets in foreign.side_by_side(files):
-            yield _Source(sheets[0].path, scene, layout, foreign.stretches(sheets))
+            yield _ImportedFile(sheets[0].path, scene, layout, foreign.segments(sheets))

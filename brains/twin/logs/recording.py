@@ -11,19 +11,19 @@ import numpy as np
 from loopengine import InputError, Rng, RunError, Scene, World, build_engine, load_scene
 from loopengine.plugin import Job, ValidatedDecision, derive_seed, open_runner
 
-from ..layout import Layout
+from ..layout import RowLayout
 from ..values import numbers_of, sensors_for
-from .folder import SHARD_ROWS, LogWriter, Stretch, shard_text, single_precision
+from .folder import SHARD_ROWS, LogWriter, Segment, shard_text, single_precision
 from .section import layout_of
 
 LONGEST_MATCH = 10_000
 _CANDIDATE = "_player-"
 
 
-class Scribe:
+class RowLogger:
     """Takes a row after each tick of one world."""
 
-    def __init__(self, layout: Layout, world: World) -> None:
+    def __init__(self, layout: RowLayout, world: World) -> None:
         self._world, self._layout = world, layout
         sensors = sensors_for(layout, world.game.state)
         self._read, self._numbers = sensors.read, numbers_of(sensors.fields, layout.columns)
@@ -42,12 +42,12 @@ class Scribe:
         self._rows.append(self._numbers(self._read(self._world.game.state, tick)))
         self._genuine += own.values()
 
-    def take(self, match: int, players: Sequence[str]) -> Stretch:
+    def take(self, match: int, players: Sequence[str]) -> Segment:
         """The rows since the last call."""
         rows = single_precision(self._rows, self._layout, f"{self._layout.game}'s state")
         genuine = np.array(self._genuine).reshape(len(rows), -1)
         self._rows, self._genuine = [], []
-        return Stretch(match, self._world.tick - len(rows), tuple(players), rows, genuine)
+        return Segment(match, self._world.tick - len(rows), tuple(players), rows, genuine)
 
 
 def record(
@@ -99,13 +99,13 @@ def play_shard(pooled: Scene, shard: int, rows: int, longest: int) -> tuple[int,
         del brain["vars"]["slot"]
     scene = load_scene(data)
     layout = layout_of(scene)
-    stretches = list(_matches(scene, layout, pool, derive_seed(scene.seed, f"shard {shard}"), rows, longest))
-    return len(stretches), shard_text(layout, stretches)
+    segments = list(_matches(scene, layout, pool, derive_seed(scene.seed, f"shard {shard}"), rows, longest))
+    return len(segments), shard_text(layout, segments)
 
 
 def _matches(
-    scene: Scene, layout: Layout, pool: Sequence[Any], shard_seed: int, rows: int, longest: int
-) -> Iterator[Stretch]:
+    scene: Scene, layout: RowLayout, pool: Sequence[Any], shard_seed: int, rows: int, longest: int
+) -> Iterator[Segment]:
     names, line_up = [seat.name for seat in layout.seats], None
     with contextlib.ExitStack() as running:
         for number in itertools.count():
@@ -117,18 +117,18 @@ def _matches(
                 line_up, cast = drawn, load_scene(scene, brain=drawn)
                 engine = running.enter_context(build_engine(cast, virtual=True))
             engine.reset(seed)
-            scribe = Scribe(layout, engine.world)
-            engine.listeners[:] = [scribe.note]
+            logger = RowLogger(layout, engine.world)
+            engine.listeners[:] = [logger.note]
             for _ in range(min(longest, rows)):
                 if engine.over:
                     break
                 engine.tick()
             if failure := engine.failure():
                 raise RunError(failure)
-            if not scribe:
+            if not logger:
                 raise InputError(f"{layout.game} is over before its first tick")
-            rows -= len(scribe)
-            yield scribe.take(seed, [_player(cast, name, seed) for name in names])
+            rows -= len(logger)
+            yield logger.take(seed, [_player(cast, name, seed) for name in names])
             if not rows:
                 return
 

@@ -6,12 +6,12 @@ from typing import Any
 from loopengine import InputError, Scene, build_world
 from loopengine.plugin import Sensors, SensorSpec, StateField, part_for, suggest
 
-from ..layout import SLOT_KEYS, Layout, Seat
+from ..layout import SLOT_KEYS, PlayerColumns, RowLayout
 from ..settings import PredictorSettings
 from ..values import numbers_of, sensors_for
 
 
-def layout_of(scene: Scene) -> Layout:
+def layout_of(scene: Scene) -> RowLayout:
     """The scene's `predictor:` section with its defaults filled in, checked against the game's state."""
     section, state = scene.section("predictor", PredictorSettings), build_world(scene).game.state
     try:
@@ -29,7 +29,7 @@ def layout_of(scene: Scene) -> Layout:
         named = {name: _expanded(scene, name, section.paddle) for name in players}
         bodies = _bodies(commands, physics) or (named if section.paddle else {})
         settings = scene.settings.model_dump(mode="json")
-        layout = Layout(
+        layout = RowLayout(
             scene.game.__name__,
             {key: value for key, value in settings.items() if key not in section.any_settings},
             scene.tick_rate,
@@ -46,7 +46,7 @@ def layout_of(scene: Scene) -> Layout:
     return layout
 
 
-def _check_columns(layout: Layout, state: Any) -> None:
+def _check_columns(layout: RowLayout, state: Any) -> None:
     fields = sensors_for(layout, state).fields
     numbers_of(fields, layout.state)
     try:
@@ -87,7 +87,7 @@ def _seat(
     commands: tuple[str, ...],
     physics: tuple[str, ...],
     bodies: Mapping[str, tuple[str, ...]],
-) -> Seat:
+) -> PlayerColumns:
     paddle, behaviour, sees, mirrored = (
         _expanded(scene, name, paths)
         for paths in (section.paddle, section.behaviour, section.sees, section.mirror.get(name, ()))
@@ -98,7 +98,7 @@ def _seat(
     # One network serves all players, so each must find its own body in the same place.
     view = (*own, *(path for body in bodies.values() for path in body), *physics)
     sees = sees or tuple(dict.fromkeys(view))
-    return Seat(
+    return PlayerColumns(
         name, commands, behaviour or paddle or own, paddle or own or physics, sees, mirrored, conceded, slot
     )
 

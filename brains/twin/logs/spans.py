@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..layout import Layout
+from ..layout import RowLayout
 
 Indexes = NDArray[np.int32]
 
@@ -31,7 +31,7 @@ def runs(breaks: NDArray[np.bool_]) -> Iterable[tuple[int, int]]:
     return itertools.pairwise(edges)
 
 
-def rally_breaks(layout: Layout, rows: NDArray[np.float32]) -> NDArray[np.bool_]:
+def rally_breaks(layout: RowLayout, rows: NDArray[np.float32]) -> NDArray[np.bool_]:
     """Whether the next row is of another rally."""
     marks = rows[:, layout.places(layout.rally)]
     return np.asarray((marks[1:] != marks[:-1]).any(1))

@@ -51,7 +51,7 @@ class AimSettings(Settings):
         return [name for name in (self.position, self.target, self.hits, self.misses) if name]
 
 
-class Aim:
+class AimCheck:
     """Shiryaev's test: the odds are summed over where an aimbot aims, and over when it was switched on.
 
     Most of the weight is on the first attempt. So a short match is enough to find an aimbot that was on all

@@ -10,15 +10,15 @@ import loopengine
 from loopengine import Brain, Context, InputError, Percept
 from loopengine.plugin import suggest
 
-from .aim import Aim, AimSettings
+from .aim import AimCheck, AimSettings
 
-Cheat = Literal["fast clock", "illegal input", "impossible state", "perfect play"]
+CheatKind = Literal["fast clock", "illegal input", "impossible state", "perfect play"]
 CLOCK_MARGIN_MS, CLOCK_DRIFT = 50, 0.002
 """An honest clock gains only by drift, which is about 0.0001. Delay and loss make it seem slow, never fast."""
 FAR_FUTURE_PACKETS = 5
 
 
-class Check(Protocol):
+class CheatCheck(Protocol):
     def judge(self, percept: Percept) -> str | None:
         """The evidence against its player, once there is enough."""
 
@@ -39,7 +39,7 @@ class Monitor(Brain):
         """The twin's folder. By default, the shipped one."""
         any_settings: tuple[str, ...] = ()
         """Settings of the game that may differ from those that the models were trained with."""
-        kick: tuple[Cheat, ...] = ("fast clock", "illegal input", "impossible state")
+        kick: tuple[CheatKind, ...] = ("fast clock", "illegal input", "impossible state")
         """Under `net.kick`, what a player is dropped for. Perfect play is only ever a likelihood."""
 
     settings: Settings
@@ -64,15 +64,15 @@ class Monitor(Brain):
         self._twin = None
         if settings.claims:
             from ..playing.models import load_models
-            from .claims import Witness
+            from .claims import ClaimPredictor
 
             models = load_models(settings.models, self.context, settings.any_settings)
-            self._twin = Witness(models, self.context, settings.claims, settings.tolerance)
+            self._twin = ClaimPredictor(models, self.context, settings.claims, settings.tolerance)
 
     def reset(self, seed: int) -> None:
-        self._flags: dict[tuple[str, Cheat], dict[str, Any]] = {}
-        self._checks: list[tuple[str, Cheat, Check]] = [
-            (slot, "perfect play", Aim(slot, aim)) for slot, aim in self.settings.aim.items()
+        self._flags: dict[tuple[str, CheatKind], dict[str, Any]] = {}
+        self._checks: list[tuple[str, CheatKind, CheatCheck]] = [
+            (slot, "perfect play", AimCheck(slot, aim)) for slot, aim in self.settings.aim.items()
         ]
         if self._twin:
             self._checks += [(slot, "impossible state", check) for slot, check in self._twin.start()]
@@ -96,7 +96,7 @@ class Monitor(Brain):
     def files(self) -> Sequence[Path]:
         return self._twin.models.files() if self._twin else ()
 
-    def _link_faults(self, link: Any) -> Iterator[tuple[Cheat, str]]:
+    def _link_faults(self, link: Any) -> Iterator[tuple[CheatKind, str]]:
         if link.clock_gain_ms > CLOCK_MARGIN_MS and link.clock_rate > 1 + CLOCK_DRIFT:
             rate = f"at least {link.clock_rate:.3f} times as fast"
             yield (
@@ -108,7 +108,7 @@ class Monitor(Brain):
         if link.illegal >= self.settings.illegal:
             yield "illegal input", f"{link.last_illegal} ({link.illegal} refused so far)"
 
-    def _flag(self, slot: str, cheat: Cheat, tick: int, evidence: str) -> None:
+    def _flag(self, slot: str, cheat: CheatKind, tick: int, evidence: str) -> None:
         if (slot, cheat) not in self._flags:
             self._flags[slot, cheat] = {"slot": slot, "cheat": cheat, "tick": tick, "evidence": evidence}
             # A refusal quotes what the client sent, which must not reach a terminal as control codes.

@@ -22,7 +22,7 @@ _USUAL = 2
 """Standard deviations to which the twin's view of a player's body is clipped."""
 
 
-class Witness:
+class ClaimPredictor:
     """The newest ticks of a game, and the twin's answers about them."""
 
     def __init__(
@@ -57,7 +57,7 @@ class Witness:
         )
         self._usual = mean - spread, mean + spread
 
-    def start(self) -> Iterator[tuple[str, "Motion | Event"]]:
+    def start(self) -> Iterator[tuple[str, "MotionCheck | EventCheck"]]:
         """Forget the last game, and give a check for each claim."""
         self.rows: deque[tuple[float, ...]] = deque(maxlen=WARM_UP + 1)
         self.link: Mapping[str, Mapping[str, object]] = {}
@@ -65,7 +65,7 @@ class Witness:
         self._last: Percept | None = None
         for slot, paths in self._claims.items():
             for path in paths:
-                yield slot, (Motion if path in self.layout.physics else Event)(self, slot, path)
+                yield slot, (MotionCheck if path in self.layout.physics else EventCheck)(self, slot, path)
 
     def see(self, percept: Percept) -> None:
         rows, last = self.rows, self._last
@@ -76,7 +76,7 @@ class Witness:
         rows.append(self._numbers(percept))
         self.link, self._last = last.get("link", {}) if last else {}, percept
 
-    def upheaval(self) -> bool:
+    def has_jumped(self) -> bool:
         """Whether something that no client decides has just jumped, as the ball does at a serve."""
         before, after, deviation = self.rows[-2], self.rows[-1], self.models.card.scaling.deviation
         return any(abs(after[place] - before[place]) > deviation[place] for place in self._unclaimed)
@@ -96,35 +96,40 @@ class Witness:
         return np.array(changes)
 
 
-class Motion:
+class MotionCheck:
     """A position that goes further than its player's commands take it. Going less far gains nothing."""
 
-    def __init__(self, witness: Witness, slot: str, path: str) -> None:
-        layout, card = witness.layout, witness.models.card
+    def __init__(self, predictor: ClaimPredictor, slot: str, path: str) -> None:
+        layout, card = predictor.layout, predictor.models.card
         seat = next(seat for seat in layout.seats if seat.name == slot)
-        self._witness, self._slot, self._path, self._place = witness, slot, path, layout.columns.index(path)
+        self._predictor, self._slot, self._path, self._place = (
+            predictor,
+            slot,
+            path,
+            layout.columns.index(path),
+        )
         self._commands = pick(layout.places(seat.commands))
         self._effects: dict[tuple[float, ...], float] = {}
         if card.effects and path in seat.paddle:
             moves = (abs(effect[seat.paddle.index(path)]) for effect in card.effects)
             self._effects = dict(zip(card.choices, moves, strict=True))
         self._stride = max(self._effects.values(), default=0.0)
-        self._leak = witness.tolerance / (LEAK_SECONDS * layout.tick_rate)
+        self._leak = predictor.tolerance / (LEAK_SECONDS * layout.tick_rate)
         self._settling = SETTLING_SECONDS * layout.tick_rate
         self._lead = self._moved = self._predicted = self._owed = 0.0
         self._since = self._covered = 0
 
     def judge(self, percept: Percept) -> str | None:
-        witness, rows = self._witness, self._witness.rows
+        predictor, rows = self._predictor, self._predictor.rows
         if len(rows) < 2:
             return None
         moved = abs(rows[-1][self._place] - rows[-2][self._place])
         # Where a command alone decides the step, the twin has learned that exactly, and needs no network.
         predicted = self._effects.get(self._commands(rows[-1]))
         if predicted is None:
-            predicted = abs(float(witness.changes(1)[0, self._place]))
+            predicted = abs(float(predictor.changes(1)[0, self._place]))
             self._stride = max(self._stride, predicted)
-        if witness.link.get(self._slot, {}).get("origin") == "substituted":
+        if predictor.link.get(self._slot, {}).get("origin") == "substituted":
             # The client went its own way meanwhile, perhaps the other way, and will jump there.
             self._owed, self._covered = self._owed + self._stride + moved, percept.tick
             return None
@@ -137,7 +142,7 @@ class Motion:
         if self._lead <= 0:
             self._lead = self._moved = self._predicted = 0.0
             self._since = percept.tick
-        if self._lead <= witness.tolerance:
+        if self._lead <= predictor.tolerance:
             return None
         return (
             f"{self._path} moved {self._moved:.2f} since tick {self._since}, "
@@ -145,22 +150,22 @@ class Motion:
         )
 
 
-class Event:
+class EventCheck:
     """A count that changes when the twin sees no cause for it, such as a score with no goal."""
 
-    def __init__(self, witness: Witness, slot: str, path: str) -> None:
-        self._witness, self._path, self._place = witness, path, witness.layout.columns.index(path)
-        self._rally = witness.layout.places(witness.layout.rally)
+    def __init__(self, predictor: ClaimPredictor, slot: str, path: str) -> None:
+        self._predictor, self._path, self._place = predictor, path, predictor.layout.columns.index(path)
+        self._rally = predictor.layout.places(predictor.layout.rally)
 
     def judge(self, percept: Percept) -> str | None:
-        witness, rows, place = self._witness, self._witness.rows, self._place
+        predictor, rows, place = self._predictor, self._predictor.rows, self._place
         if len(rows) < 2 or rows[-2][place] == rows[-1][place]:
             return None
-        expected = witness.changes(witness.layout.ticks(EVENT_MS)).round()
+        expected = predictor.changes(predictor.layout.ticks(EVENT_MS)).round()
         actual = (np.array(rows[-1]) - rows[-2])[: expected.shape[1]]
         came_true = ((expected == actual) & (actual != 0)).any(0)
         # Goals are rare in logs, so the twin misses some. One that it missed is no evidence of anything.
-        missed = witness.upheaval() and not (expected[:, place].any() or came_true[self._rally].any())
+        missed = predictor.has_jumped() and not (expected[:, place].any() or came_true[self._rally].any())
         if came_true[place] or missed:
             return None
         before, change = rows[-2][place], next((change for change in expected[:, place] if change), 0)

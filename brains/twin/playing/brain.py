@@ -14,11 +14,11 @@ from loopengine.plugin import StateField
 from ...onnx.session import Device
 from ..card import WARM_UP
 from ..values import numbers_of, value_of
-from .forecast import Ghost
+from .batcher import InferenceBatcher, shared_batcher
+from .forecast import Rollout
 from .imitator import Imitator
 from .models import load_models
-from .overlay import Paths
-from .questions import Queue, shared_queue
+from .overlay import ForecastOverlay
 
 JUMP = 0.1
 """How far from its prediction the game must put a quantity to overrule a takeover, in standard deviations."""
@@ -75,10 +75,10 @@ class Twin(Brain):
 
     def reset(self, seed: int) -> None:
         # A batch's size can change the last bit of a result, and under the virtual clock nothing may.
-        queue = Queue(self._models) if self.context.virtual else shared_queue(self._models)
-        self._imitator = Imitator(self._models, self._seat, queue, seed)
-        self._paths = Paths(self._models)
-        self._ghost: Ghost | None = None
+        batcher = InferenceBatcher(self._models) if self.context.virtual else shared_batcher(self._models)
+        self._imitator = Imitator(self._models, self._seat, batcher, seed)
+        self._paths = ForecastOverlay(self._models)
+        self._rollout: Rollout | None = None
         self._row: tuple[float, ...] = ()
         self._tick = self._thought = -2
         self._works_ahead = False
@@ -88,16 +88,16 @@ class Twin(Brain):
         if tick <= self._tick:
             # In a thread or a process, a rewind comes with no `restore`.
             imitator.forget(self._tick + 1 - tick, tick)
-            self._thought, self._ghost = min(self._thought, tick - 1), None
+            self._thought, self._rollout = min(self._thought, tick - 1), None
         self._tick = tick
         self._row = row = self._numbers(percept)
-        # Inline, it is asked on every uncovered tick, so a tick without a question had the player's input.
+        # Inline, it is asked on every uncovered tick, so a tick without a request had the player's input.
         if imitator.began is not None and self._thought < tick - 1 and not self._works_ahead:
             self._hand_back()
         rally = imitator.rally
         imitator.see(row, tick)
-        if self._ghost:
-            self._ghost = self._moved_on(self._ghost, row) if rally == imitator.rally else None
+        if self._rollout:
+            self._rollout = self._moved_on(self._rollout, row) if rally == imitator.rally else None
 
     def think(self, percept: Percept) -> Decision | None:
         if not self._decisions:
@@ -110,8 +110,8 @@ class Twin(Brain):
         decision = self._decisions[self._imitator.choose(self._row, tick)]
         if not self._taken_over:
             return decision
-        self._ghost = self._ghost or Ghost(self._models, self._imitator.recent(WARM_UP)[None])
-        state = self._ghost.state[0].tolist()
+        self._rollout = self._rollout or Rollout(self._models, self._imitator.recent(WARM_UP)[None])
+        state = self._rollout.state[0].tolist()
         predicted = {name: value(state[place]) for name, place, value in self._taken_over}
         return Decision(set={**predicted, **decision.set})
 
@@ -122,10 +122,10 @@ class Twin(Brain):
         return self._paths.shapes(self._imitator, self._tick) if wanted else ()
 
     def snapshot(self) -> tuple[Any, ...]:
-        return self._imitator.snapshot(), self._ghost, self._row, self._tick, self._thought
+        return self._imitator.snapshot(), self._rollout, self._row, self._tick, self._thought
 
     def restore(self, snapshot: Any) -> None:
-        imitator, self._ghost, self._row, self._tick, self._thought = snapshot
+        imitator, self._rollout, self._row, self._tick, self._thought = snapshot
         self._imitator.restore(imitator)
 
     def files(self) -> Sequence[Path]:
@@ -136,13 +136,13 @@ class Twin(Brain):
 
     def _hand_back(self) -> None:
         self._imitator.hand_back(self._tick)
-        self._ghost = None
+        self._rollout = None
 
-    def _moved_on(self, ghost: Ghost, row: Sequence[float]) -> Ghost | None:
+    def _moved_on(self, rollout: Rollout, row: Sequence[float]) -> Rollout | None:
         """None after a jump that the networks did not foresee, or a coin that was taken would be put back."""
-        ghost = copy.copy(ghost)
-        state = ghost.step(np.array([row[len(self._models.layout.state) :]], np.float32))[0]
-        return None if any(abs(row[place] - state[place]) > far for place, far in self._jumps) else ghost
+        rollout = copy.copy(rollout)
+        state = rollout.step(np.array([row[len(self._models.layout.state) :]], np.float32))[0]
+        return None if any(abs(row[place] - state[place]) > far for place, far in self._jumps) else rollout
 
     def _for_each_choice(self, commands: Sequence[str]) -> list[Decision]:
         actuators = self.context.actuators

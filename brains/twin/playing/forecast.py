@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from .batcher import InferenceBatcher
 from .imitator import Imitator
 from .models import Floats, Memory, Models
-from .questions import Queue
 
 
-class Ghost:
+class Rollout:
     """A batch of worlds that the networks move on, from where true rows left off."""
 
     def __init__(self, models: Models, past: Floats) -> None:
@@ -37,9 +37,13 @@ def unfold(models: Models, past: Floats, histories: Sequence[Any], ticks: int) -
     `histories` holds an `Imitator`'s snapshot for each world, taken at the last row of `past`. Its rows are
     whole, so it serves every seat.
     """
-    queue, ghost, choices = Queue(models), Ghost(models, past), np.array(models.card.choices, np.float32)
+    batcher, rollout, choices = (
+        InferenceBatcher(models),
+        Rollout(models, past),
+        np.array(models.card.choices, np.float32),
+    )
     places = range(len(models.layout.seats))
-    doubles = [[Imitator(models, seat, queue, careful=True) for seat in places] for _ in histories]
+    doubles = [[Imitator(models, seat, batcher, careful=True) for seat in places] for _ in histories]
     for seats, snapshot in zip(doubles, histories, strict=True):
         for double in seats:
             double.restore(snapshot)
@@ -50,7 +54,7 @@ def unfold(models: Models, past: Floats, histories: Sequence[Any], ticks: int) -
             [double.choose(row, tick) for double in seats] for seats, row in zip(doubles, rows, strict=True)
         ]
         commands = choices[chosen].reshape(len(past), -1)
-        state = ghost.step(commands)
+        state = rollout.step(commands)
         yield state
         rows = np.concatenate([state, commands], 1).tolist()
         for seats, row in zip(doubles, rows, strict=True):
@@ -60,9 +64,9 @@ def unfold(models: Models, past: Floats, histories: Sequence[Any], ticks: int) -
 
 def forecast_with_paddles(models: Models, past: Floats, future: Floats) -> Floats:
     """Like `forecast`, given the players' true commands and bodies from the rows of `future`."""
-    layout, ghost, states = models.layout, Ghost(models, past), []
+    layout, rollout, states = models.layout, Rollout(models, past), []
     bodies = layout.places(layout.behaviour)
     for row in future.swapaxes(0, 1):
-        states.append(ghost.step(row[:, len(layout.state) :]))
-        ghost.state[:, bodies] = row[:, bodies]
+        states.append(rollout.step(row[:, len(layout.state) :]))
+        rollout.state[:, bodies] = row[:, bodies]
     return np.stack(states, 1)

@@ -12,8 +12,8 @@ from loopengine import Rng
 
 from ..card import HABIT_EVERY, HABITS, STACK, WINDOW, path_ticks
 from ..values import pick
+from .batcher import HiddenStateCache, InferenceBatcher, InferenceRequest
 from .models import Floats, Models
-from .questions import Question, Queue, Recall
 
 SLACK = 0.9
 """How far the paddle may stray from its path before the command changes, in steps. It stops a stutter."""
@@ -29,9 +29,11 @@ class Imitator:
     and it lets a rally go whenever it has lost fewer than the player would have by now, to the nearest rally.
     """
 
-    def __init__(self, models: Models, seat: int, queue: Queue, seed: int = 0, careful: bool = False) -> None:
+    def __init__(
+        self, models: Models, seat: int, batcher: InferenceBatcher, seed: int = 0, careful: bool = False
+    ) -> None:
         layout = models.layout
-        self._queue, self._recall, self._rng = queue, Recall(seat), Rng(seed)
+        self._batcher, self._cache, self._rng = batcher, HiddenStateCache(seat), Rng(seed)
         self._pack = struct.Struct(f"{len(layout.columns)}f").pack
         self._row_bytes = 4 * len(layout.columns)
         self._full = (WINDOW + STACK) * self._row_bytes
@@ -44,7 +46,7 @@ class Imitator:
         self._careful_ticks = math.inf if careful else path_ticks(layout)
         self._rows = bytearray()
         self._stacks: tuple[bytes, ...] = ()
-        self._question: Question | None = None
+        self._request: InferenceRequest | None = None
         self._due = self._choice = 0
         self._free_ticks = self._free_losses = 0
         self.rally: tuple[Any, ...] | None = None
@@ -55,7 +57,7 @@ class Imitator:
         if self._rally_of(row) != self.rally:
             self._begin_rally(row, tick)
             return
-        # Snapshots and questions share the buffer, so it only ever grows or is replaced.
+        # Snapshots and requests share the buffer, so it only ever grows or is replaced.
         rows = self._rows
         rows += self._pack(*row)
         if len(rows) >= self._full:
@@ -65,13 +67,13 @@ class Imitator:
 
     def choose(self, row: Sequence[float], tick: int) -> int:
         """The index of the commands for `tick`, whose `row` it has seen. Ticks may be skipped."""
-        question = self._question
-        if question is None:
+        request = self._request
+        if request is None:
             self.began = tick if self.began is None else self.began
             return self._ask(self.held(row), tick)
-        answer = question.answer or self._queue.answer(question)
+        answer = request.answer or self._batcher.answer(request)
         step = tick - self._due
-        if question.luck is not None:
+        if request.luck is not None:
             if step < len(answer) - 1:
                 return int(answer[step])
             return self._ask(answer[-1], tick)
@@ -89,14 +91,14 @@ class Imitator:
 
     def hand_back(self, tick: int) -> None:
         """The player is there."""
-        self._queue.waiting.pop(self._recall, None)
+        self._batcher.waiting.pop(self._cache, None)
         self._free_ticks += self._played_freely(tick)
-        self.began = self._question = None
+        self.began = self._request = None
 
     def forget(self, ticks: int, tick: int) -> None:
         """Drop the newest rows, because `tick` comes again."""
         self._rows = self._rows[: max(STACK * self._row_bytes, len(self._rows) - ticks * self._row_bytes)]
-        self._question = None
+        self._request = None
         self.began = self.began if self.began is not None and self.began < tick else None
 
     def recent(self, count: int) -> Floats:
@@ -105,22 +107,22 @@ class Imitator:
         return np.frombuffer(rows, np.float32).reshape(-1, self._row_bytes // 4)
 
     def snapshot(self) -> tuple[Any, ...]:
-        outage = self.began, self._question, self._due, self._choice, self._rng.state
+        outage = self.began, self._request, self._due, self._choice, self._rng.state
         record = self.rally, self._stacks, self._free_ticks, self._free_losses
         return self._rows, len(self._rows), outage, record
 
     def restore(self, snapshot: tuple[Any, ...]) -> None:
-        self._queue.waiting.pop(self._recall, None)
+        self._batcher.waiting.pop(self._cache, None)
         rows, length, outage, record = snapshot
         self._rows = rows[:length]
-        self.began, self._question, self._due, self._choice, self._rng.state = outage
+        self.began, self._request, self._due, self._choice, self._rng.state = outage
         self.rally, self._stacks, self._free_ticks, self._free_losses = record
 
     def _begin_rally(self, row: Sequence[float], tick: int) -> None:
         rally = self._rally_of(row)
         if self.rally and self._played_freely(tick):
             self._free_losses += sum(rally[place] - self.rally[place] for place in self._conceded)
-        self.rally, self._question, self._rows = rally, None, bytearray(self._pack(*row) * STACK)
+        self.rally, self._request, self._rows = rally, None, bytearray(self._pack(*row) * STACK)
 
     def _played_freely(self, tick: int) -> int:
         """For how many ticks of this outage."""
@@ -134,14 +136,14 @@ class Imitator:
         return bool(own_losses * free / max(tick - free, self._careful_ticks) >= self._free_losses + 0.5)
 
     def _ask(self, choice: int, tick: int) -> int:
-        question = Question(self._recall, self._rows, len(self._rows), self._stacks, choice, None)
+        request = InferenceRequest(self._cache, self._rows, len(self._rows), self._stacks, choice, None)
         if self.began is not None and tick + 1 - self.began >= self._careful_ticks:
-            question.luck = self._rng.random()
-            question.answer = [self._choices.rest] if self._owes_a_rally(tick) else None
+            request.luck = self._rng.random()
+            request.answer = [self._choices.rest] if self._owes_a_rally(tick) else None
         elif not self._choices.effects:
-            question.luck = MEDIAN
-        if not question.answer:
-            self._queue.waiting[self._recall] = question
-        self._question = question
+            request.luck = MEDIAN
+        if not request.answer:
+            self._batcher.waiting[self._cache] = request
+        self._request = request
         self._due, self._choice = tick + 1, choice
         return choice

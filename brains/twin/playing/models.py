@@ -22,7 +22,7 @@ Memory = dict[str, Floats]
 """The state of the physics and rules LSTMs. It starts empty."""
 
 
-class Network:
+class TwinNetwork:
     """One ONNX file."""
 
     def __init__(self, path: Path | bytes, inputs: dict[str, int | None], device: Device = "cpu") -> None:
@@ -74,8 +74,8 @@ class Models:
         width = len(self.layout.state)
         return np.concatenate([rows[..., :-1, :width], rows[..., 1:, width:]], -1)
 
-    def _open(self, name: str, **inputs: int | None) -> Network:
-        return Network(self.folder / f"{name}.onnx", inputs, self._device)
+    def _open(self, name: str, **inputs: int | None) -> TwinNetwork:
+        return TwinNetwork(self.folder / f"{name}.onnx", inputs, self._device)
 
 
 def open_models(folder: Path | None, device: Device = "cpu") -> Models:

@@ -8,26 +8,26 @@ import numpy as np
 from loopengine import Circle, Color, Line, Shape
 
 from ..card import WARM_UP, path_ticks
-from ..layout import Layout
+from ..layout import RowLayout
 from .forecast import unfold
 from .imitator import Imitator
 from .models import Floats, Models
 
-FORETOLD: Color = (255, 184, 64)
+PREDICTED: Color = (255, 184, 64)
 TRUE: Color = (120, 220, 160)
 _EVERY = 2
 _TICKS_A_FRAME = 5
 """A whole second foretold at once would cost a frame, so the forecast grows ahead of the game."""
 
 
-class Paths:
+class ForecastOverlay:
     """Dots for a second's closed-loop forecast, a line for the truth so far. It works only when it is asked."""
 
     def __init__(self, models: Models) -> None:
         self._models, self._ticks = models, path_ticks(models.layout)
         self._began = -1
         self._rally: object = None
-        self._foretold: list[Floats] = []
+        self._predicted: list[Floats] = []
         self._coming: Iterator[Floats] = iter(())
 
     def shapes(self, imitator: Imitator, tick: int) -> list[Shape]:
@@ -35,28 +35,28 @@ class Paths:
         if not bodies:
             return []
         size = max(self._models.card.scaling.deviation[place] for place in bodies[0]) / 90
-        if not (self._foretold and 0 <= tick - self._began < self._ticks and self._rally == imitator.rally):
+        if not (self._predicted and 0 <= tick - self._began < self._ticks and self._rally == imitator.rally):
             self._begin(imitator, tick)
-        wanted = max(_TICKS_A_FRAME, tick - self._began + 2 - len(self._foretold))
-        self._foretold += [state[0] for state in itertools.islice(self._coming, wanted)]
+        wanted = max(_TICKS_A_FRAME, tick - self._began + 2 - len(self._predicted))
+        self._predicted += [state[0] for state in itertools.islice(self._coming, wanted)]
         dots = [
-            Circle(x, y, size, FORETOLD) for x, y in np.array(self._foretold)[::_EVERY, bodies[0]].tolist()
+            Circle(x, y, size, PREDICTED) for x, y in np.array(self._predicted)[::_EVERY, bodies[0]].tolist()
         ]
         true = imitator.recent(tick - self._began + 1)[:, bodies[0]].tolist()
         lines = [Line(a[0], a[1], b[0], b[1], size * 0.8, TRUE) for a, b in itertools.pairwise(true)]
         # The picture is of the state after the tick whose percept it last saw.
-        now = self._foretold[tick - self._began + 1]
-        ghosts = [Circle(float(now[x]), float(now[y]), 2.5 * size, FORETOLD) for x, y in bodies]
+        now = self._predicted[tick - self._began + 1]
+        ghosts = [Circle(float(now[x]), float(now[y]), 2.5 * size, PREDICTED) for x, y in bodies]
         return [*lines, *dots, *ghosts]
 
     def _begin(self, imitator: Imitator, tick: int) -> None:
         models, past = self._models, imitator.recent(WARM_UP)[None]
         self._coming = unfold(models, past, [imitator.snapshot()], self._ticks)
-        self._foretold = [past[0, -1, : len(models.layout.state)]]
+        self._predicted = [past[0, -1, : len(models.layout.state)]]
         self._began, self._rally = tick, imitator.rally
 
 
-def _bodies(layout: Layout) -> Iterator[list[int]]:
+def _bodies(layout: RowLayout) -> Iterator[list[int]]:
     """The x and y columns of the ball, if `ball` is such a pair, and then of the players' bodies."""
     if len(layout.ball) == 2:
         yield layout.places(layout.ball)

@@ -7,14 +7,14 @@ import numpy as np
 
 from ..card import REFERENCE, REFERENCE_STEPS, VERSION, ReferenceCard
 from ..documents import read_document
-from ..layout import Layout
-from ..playing.models import Floats, Network
+from ..layout import RowLayout
+from ..playing.models import Floats, TwinNetwork
 
 
 class ReferenceModel:
     """It steps at its own sample rate, so rows are interpolated on the way in and out."""
 
-    def __init__(self, network: Network, layout: Layout, rate: float) -> None:
+    def __init__(self, network: TwinNetwork, layout: RowLayout, rate: float) -> None:
         self.network, self.layout, self.rate = network, layout, rate
         self._stride = layout.tick_rate / rate
         self.rows_needed = int(np.ceil((REFERENCE_STEPS - 1) * self._stride)) + 1
@@ -35,7 +35,7 @@ class ReferenceModel:
 
 def open_reference(folder: Path) -> ReferenceModel:
     card = read_document(folder / REFERENCE, ReferenceCard, VERSION)
-    network = Network(folder / "reference.onnx", {"window": len(card.layout.physics)})
+    network = TwinNetwork(folder / "reference.onnx", {"window": len(card.layout.physics)})
     return ReferenceModel(network, card.layout, card.rate)
 
 
@@ -47,7 +47,7 @@ def _at(rows: Floats, times: "Sequence[float] | np.ndarray") -> Floats:
     return np.asarray(rows[:, early] * (1 - share) + rows[:, late] * share)
 
 
-def dead_reckoning(layout: Layout, past: Floats, ticks: int) -> Floats:
+def dead_reckoning(layout: RowLayout, past: Floats, ticks: int) -> Floats:
     """Positions go on at their velocity, velocities stay, and all else goes on changing as it last did."""
     now = past[:, -1, : len(layout.physics)]
     change = now - past[:, -2, : len(layout.physics)]

@@ -10,20 +10,20 @@ import numpy as np
 from loopengine import Brain, Rng, RunError, Scene, World, build_engine
 from loopengine.plugin import Crew, Slot
 
-from ..layout import Layout
-from ..logs.folder import Stretch
+from ..layout import RowLayout
+from ..logs.folder import Segment
 from ..logs.spans import rally_breaks, spans
 from ..playing.models import Floats
-from .reenacting import Reenactment, Row
+from .logged_game import LoggedGame, Row
 
 WARM_UP_TICKS = 250
 """What a fallback that observes, but has no snapshot, is shown before each outage."""
 
 
-class Outage(NamedTuple):
+class SampledOutage(NamedTuple):
     """`row` is the last that the server had. The player's input is missing from the next tick on."""
 
-    stretch: int
+    segment: int
     row: int
     seat: int
     first: int
@@ -36,41 +36,45 @@ class Outage(NamedTuple):
     """Of its match, if that must be played again to get to the row."""
 
 
-def draw_outages(layout: Layout, stretches: Sequence[Stretch], count: int, seed: int) -> list[Outage]:
+def draw_outages(
+    layout: RowLayout, segments: Sequence[Segment], count: int, seed: int
+) -> list[SampledOutage]:
     """Evenly spread over the rows, with seats taking turns."""
-    found: list[Outage] = []
+    found: list[SampledOutage] = []
     rng = Rng(seed)
-    gap = max(1.0, sum(len(stretch.rows) for stretch in stretches) / count)
+    gap = max(1.0, sum(len(segment.rows) for segment in segments) / count)
     position = 0.0
-    for index, stretch in enumerate(stretches):
-        genuine = np.all(stretch.genuine, 1)
+    for index, segment in enumerate(segments):
+        genuine = np.all(segment.genuine, 1)
         doubtful = ~genuine[1:] | ~genuine[:-1]
-        logged, rallies = spans(doubtful), spans(doubtful | rally_breaks(layout, stretch.rows))
-        while position < len(stretch.rows):
-            place = position + rng.random() * min(gap, len(stretch.rows) - position)
+        logged, rallies = spans(doubtful), spans(doubtful | rally_breaks(layout, segment.rows))
+        while position < len(segment.rows):
+            place = position + rng.random() * min(gap, len(segment.rows) - position)
             # Rounding can put it just past the end.
-            row = min(math.floor(place), len(stretch.rows) - 1)
+            row = min(math.floor(place), len(segment.rows) - 1)
             if rallies.last[row] > row:
                 ahead = int(logged.last[row]) - row, int(rallies.last[row]) - row
                 found.append(
-                    Outage(index, row, len(found) % len(layout.seats), int(rallies.first[row]), *ahead)
+                    SampledOutage(index, row, len(found) % len(layout.seats), int(rallies.first[row]), *ahead)
                 )
             position += gap
-        position -= len(stretch.rows)
+        position -= len(segment.rows)
     return found
 
 
-def by_stretch(outages: Iterable[Outage]) -> Iterator[tuple[int, list[Outage]]]:
+def by_segment(outages: Iterable[SampledOutage]) -> Iterator[tuple[int, list[SampledOutage]]]:
     return (
-        (index, list(group)) for index, group in itertools.groupby(outages, lambda outage: outage.stretch)
+        (index, list(group)) for index, group in itertools.groupby(outages, lambda outage: outage.segment)
     )
 
 
-def rows_around(stretches: Sequence[Stretch], outages: Sequence[Outage], before: int, after: int) -> Floats:
+def rows_around(
+    segments: Sequence[Segment], outages: Sequence[SampledOutage], before: int, after: int
+) -> Floats:
     """As [outage, row, column]. The rally's first row, and the log's last, are repeated to fill up."""
     offsets = np.arange(1 - before, after + 1)
     return np.stack(
-        [stretches[o.stretch].rows[np.clip(o.row + offsets, o.first, o.row + o.logged)] for o in outages]
+        [segments[o.segment].rows[np.clip(o.row + offsets, o.first, o.row + o.logged)] for o in outages]
     )
 
 
@@ -88,13 +92,13 @@ class _Absent(Slot):
         self._crew.close({None: self.fallback.thinker}, until)
 
 
-class Stage:
+class OutagePlayer:
     """One seat's fallback, in a world that follows the logs. The other seats give their logged commands.
 
     The fallback is driven just as a server drives it. `scene` has that one slot.
     """
 
-    def __init__(self, scene: Scene, layout: Layout, seat: int) -> None:
+    def __init__(self, scene: Scene, layout: RowLayout, seat: int) -> None:
         self._name = layout.seats[seat].name
         self.engine = build_engine(scene, virtual=True, makers={self._name: _Absent})
         slot, spec = self.engine.slots[self._name], scene.brains[self._name].fallback
@@ -102,15 +106,15 @@ class Stage:
         self._slot, self._world, self._label = slot, self.engine.world, spec.label
         self._watches = spec.brain.observe is not Brain.observe or any(s.window for s in spec.slot.sensors)
         self._rewinds = spec.brain.snapshot is not Brain.snapshot
-        self._game = Reenactment(self._world, layout)
+        self._game = LoggedGame(self._world, layout)
         self._others = [path for path in layout.commands if path not in layout.seats[seat].commands]
 
     def play(
-        self, stretch: Stretch, outages: Sequence[Outage], ticks: int
+        self, segment: Segment, outages: Sequence[SampledOutage], ticks: int
     ) -> Iterator[list[tuple[float, ...]]]:
-        """For each outage of a stretch, in order, the rows that the game goes through."""
+        """For each outage of a segment, in order, the rows that the game goes through."""
         fallback, world, game = self._slot.fallback, self._world, self._game
-        rows, seen, streams = stretch.rows.tolist(), 0, self._watches and self._rewinds
+        rows, seen, streams = segment.rows.tolist(), 0, self._watches and self._rewinds
         replayed = None
         for number, outage in enumerate(outages):
             game.begin(outage.seed)
@@ -129,7 +133,7 @@ class Stage:
                     game.set(rows[index])
                 else:
                     game.play(rows[index])
-                world.tick = stretch.first_tick + index + 1
+                world.tick = segment.first_tick + index + 1
                 if index < outage.row:
                     fallback.gather(world.game.state, world.tick, False)
             seen, before = outage.row, fallback.snapshot()

@@ -1,4 +1,4 @@
-"""A trial's figures, tables and plots."""
+"""A scoring's figures, tables and plots."""
 
 import json
 import textwrap
@@ -14,17 +14,17 @@ from loopengine.plugin import Plot, Table, mean_interval, new_figure, plain, wri
 
 from ..documents import check_folder
 from ..playing.models import Floats
-from .trial import HORIZONS, Trial
+from .run import HORIZONS, ScoringRun
 
 FILES = ("score.html", "score.csv", "score.json")
 
 
-def summarise(trial: Trial, chosen: Sequence[bool] | None = None) -> dict[str, Any]:
+def summarise(scoring: ScoringRun, chosen: Sequence[bool] | None = None) -> dict[str, Any]:
     """The report, on all outages or on those `chosen`. A horizon counts where the logged rally reaches it."""
-    layout, outages = trial.layout, trial.outages
+    layout, outages = scoring.layout, scoring.outages
     wanted = np.ones(len(outages), bool) if chosen is None else np.array(chosen)
     in_rally, logged = np.array([(o.in_rally, o.logged) for o in outages]).T
-    matches = np.array([trial.stretches[o.stretch].match for o in outages])
+    matches = np.array([scoring.segments[o.segment].match for o in outages])
     paddle = np.array([layout.places(layout.seats[o.seat].paddle) for o in outages])
     ball = np.tile(layout.places(layout.ball), (len(outages), 1))
     report: dict[str, Any] = {}
@@ -32,11 +32,11 @@ def summarise(trial: Trial, chosen: Sequence[bool] | None = None) -> dict[str, A
         tick = layout.ticks(ms) - 1
         counted = wanted & (in_rally > tick)
         paddles, balls, with_paddles = (
-            _misses(trial, predictions, tick, columns, counted)
+            _misses(scoring, predictions, tick, columns, counted)
             for predictions, columns in (
-                (trial.fallbacks, paddle),
-                (trial.forecasts, ball),
-                (trial.with_paddles, ball),
+                (scoring.fallbacks, paddle),
+                (scoring.forecasts, ball),
+                (scoring.with_paddles, ball),
             )
         )
         figures = {
@@ -46,23 +46,23 @@ def summarise(trial: Trial, chosen: Sequence[bool] | None = None) -> dict[str, A
             "ball_mae_true_paddles": _means(with_paddles),
             "paddle_mae_minus_lstm": _paired(paddles, "lstm", matches[counted]),
             "ball_mae_minus_twin": _paired(balls, "twin", matches[counted]),
-            "same_outcome": _same_outcome(trial, tick, wanted & (logged > tick)),
-            "errors": _per_quantity(trial, tick, counted),
+            "same_outcome": _same_outcome(scoring, tick, wanted & (logged > tick)),
+            "errors": _per_quantity(scoring, tick, counted),
         }
         for key, figure in figures.items():
             report.setdefault(key, {})[str(ms)] = figure
-    return report | {"matches": len(set(matches[wanted])), "notes": trial.notes}
+    return report | {"matches": len(set(matches[wanted])), "notes": scoring.notes}
 
 
 def _misses(
-    trial: Trial,
+    scoring: ScoringRun,
     predictions: Mapping[str, Floats | None],
     tick: int,
     columns: NDArray[Any],
     counted: NDArray[Any],
 ) -> dict[str, Floats | None]:
     """Each counted outage's absolute error, averaged over its columns."""
-    truth = np.take_along_axis(trial.truth[:, tick], columns, 1)
+    truth = np.take_along_axis(scoring.truth[:, tick], columns, 1)
     return {
         name: None
         if rows is None or not counted.any()
@@ -94,24 +94,24 @@ def _paired(misses: Mapping[str, Floats | None], ours: str, matches: NDArray[Any
     return found
 
 
-def _same_outcome(trial: Trial, tick: int, counted: NDArray[Any]) -> dict[str, float | None]:
+def _same_outcome(scoring: ScoringRun, tick: int, counted: NDArray[Any]) -> dict[str, float | None]:
     """The share of outages within which the rally ends as in the logs, or goes on as in the logs."""
-    marks = trial.layout.places(trial.layout.rally)
+    marks = scoring.layout.places(scoring.layout.rally)
     if not (marks and counted.any()):
-        return dict.fromkeys(trial.fallbacks)
-    truth = trial.truth[counted, tick][:, marks]
+        return dict.fromkeys(scoring.fallbacks)
+    truth = scoring.truth[counted, tick][:, marks]
     return {
         name: _plain((rows[counted, tick][:, marks] == truth).all(1).mean())
-        for name, rows in trial.fallbacks.items()
+        for name, rows in scoring.fallbacks.items()
     }
 
 
-def _per_quantity(trial: Trial, tick: int, counted: NDArray[Any]) -> dict[str, Any]:
+def _per_quantity(scoring: ScoringRun, tick: int, counted: NDArray[Any]) -> dict[str, Any]:
     found: dict[str, Any] = {}
-    for name, rows in {**trial.fallbacks, **trial.forecasts}.items():
+    for name, rows in {**scoring.fallbacks, **scoring.forecasts}.items():
         if rows is not None and counted.any():
-            paths = trial.layout.state[: rows.shape[2]]
-            gaps = (rows[counted, tick, : len(paths)] - trial.truth[counted, tick, : len(paths)]).astype(
+            paths = scoring.layout.state[: rows.shape[2]]
+            gaps = (rows[counted, tick, : len(paths)] - scoring.truth[counted, tick, : len(paths)]).astype(
                 np.float64
             )
             found[name] = {
@@ -157,11 +157,11 @@ def check_out(folder: Path, force: bool) -> None:
         raise InputError(f"{folder / found} exists; name another folder, or overwrite it with --force")
 
 
-def write_files(folder: Path, trial: Trial, report: Mapping[str, Any]) -> None:
+def write_files(folder: Path, scoring: ScoringRun, report: Mapping[str, Any]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     page, sheet, data = (folder / name for name in FILES)
     errors = _error_table(report)
-    write_html(page, "Prediction errors", [*_plots(trial, report), *tables(report), errors])
+    write_html(page, "Prediction errors", [*_plots(scoring, report), *tables(report), errors])
     write_csv(sheet, errors.header, errors.rows)
     data.write_text(json.dumps(report, indent=1) + "\n", encoding="utf-8")
 
@@ -184,9 +184,9 @@ def _some(paths: Sequence[str]) -> str:
     return textwrap.shorten(", ".join(dict.fromkeys(paths)), 36, placeholder=" ...")
 
 
-def _plots(trial: Trial, report: Mapping[str, Any]) -> Iterator[Plot]:
-    figure, layout = new_figure(), trial.layout
-    colours = {name: f"C{index}" for index, name in enumerate([*trial.forecasts, *trial.fallbacks])}
+def _plots(scoring: ScoringRun, report: Mapping[str, Any]) -> Iterator[Plot]:
+    figure, layout = new_figure(), scoring.layout
+    colours = {name: f"C{index}" for index, name in enumerate([*scoring.forecasts, *scoring.fallbacks])}
     titles = {
         "paddle_mae": f"Stand-ins: {_some([path for seat in layout.seats for path in seat.paddle])}",
         "ball_mae": f"Forecasts: {_some(layout.ball)}",
@@ -200,17 +200,21 @@ def _plots(trial: Trial, report: Mapping[str, Any]) -> Iterator[Plot]:
         axes.legend()
     yield Plot("Error by horizon", figure)
     index = max(
-        range(len(trial.outages)), key=lambda at: min(trial.outages[at].in_rally, trial.truth.shape[1])
+        range(len(scoring.outages)), key=lambda at: min(scoring.outages[at].in_rally, scoring.truth.shape[1])
     )
     paths = list(dict.fromkeys([*layout.ball, *(layout.velocity.get(path, path) for path in layout.ball)]))[
         :4
     ]
-    figure, times = new_figure(), np.arange(1, trial.truth.shape[1] + 1) * 1000 / layout.tick_rate
+    figure, times = new_figure(), np.arange(1, scoring.truth.shape[1] + 1) * 1000 / layout.tick_rate
     for axes, path in zip(figure.subplots(1, len(paths), squeeze=False)[0], paths, strict=True):
         axes.plot(
-            times, trial.truth[index, :, layout.columns.index(path)], color="0.75", linewidth=5, label="true"
+            times,
+            scoring.truth[index, :, layout.columns.index(path)],
+            color="0.75",
+            linewidth=5,
+            label="true",
         )
-        for name, rows in trial.forecasts.items():
+        for name, rows in scoring.forecasts.items():
             if rows is not None:
                 # Dashes, so that a baseline cannot hide the twin where they agree.
                 style = "-" if name == "twin" else "--"

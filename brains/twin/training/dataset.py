@@ -11,8 +11,8 @@ from loopengine import InputError
 from loopengine.plugin import derive_seed
 
 from ..card import Scaling
-from ..layout import Layout
-from ..logs.folder import Stretch, read_logs, read_manifest
+from ..layout import RowLayout
+from ..logs.folder import Segment, read_logs, read_manifest
 from ..logs.spans import Indexes, Spans, rally_breaks, spans
 
 Split = Literal["match", "player"]
@@ -24,15 +24,15 @@ MAX_CHOICES = 32
 class Dataset:
     """Matches, or players, are split 60/20/20 into training, validation and test."""
 
-    def __init__(self, layout: Layout, stretches: Sequence[Stretch], split: Split, seed: int) -> None:
+    def __init__(self, layout: RowLayout, segments: Sequence[Segment], split: Split, seed: int) -> None:
         self.layout = layout
-        lengths = [len(stretch.rows) for stretch in stretches]
-        self.rows = np.concatenate([stretch.rows for stretch in stretches])
-        self.genuine = np.concatenate([stretch.genuine for stretch in stretches])
-        self.parts = np.repeat(_parts(stretches, split, seed), lengths, 0)
+        lengths = [len(segment.rows) for segment in segments]
+        self.rows = np.concatenate([segment.rows for segment in segments])
+        self.genuine = np.concatenate([segment.genuine for segment in segments])
+        self.parts = np.repeat(_parts(segments, split, seed), lengths, 0)
         """By row and seat."""
-        by_match = _parts(stretches, "match", seed)[:, 0]
-        self.taught = [s.match for s, part in zip(stretches, by_match, strict=True) if part == TRAINING]
+        by_match = _parts(segments, "match", seed)[:, 0]
+        self.taught = [s.match for s, part in zip(segments, by_match, strict=True) if part == TRAINING]
         self.match_parts = np.repeat(by_match, lengths)
         """By row. What belongs to no one player is always split by match."""
         ends = np.diff(np.repeat(np.arange(len(lengths)), lengths)) != 0
@@ -73,19 +73,19 @@ class Dataset:
 
 
 def load_dataset(folders: Sequence[Path], split: Split, seed: int) -> Dataset:
-    layout, stretches, rows = read_manifest(folders[0]).layout, [], 0
+    layout, segments, rows = read_manifest(folders[0]).layout, [], 0
     for folder in folders:
         if why := read_manifest(folder).layout.differs(layout):
             raise InputError(f"the logs in {folder} were made for {why}")
-        for stretch in read_logs(folder, layout):
-            stretches.append(stretch)
-            if (rows := rows + len(stretch.rows)) > MAX_ROWS:
+        for segment in read_logs(folder, layout):
+            segments.append(segment)
+            if (rows := rows + len(segment.rows)) > MAX_ROWS:
                 raise InputError(f"the logs have over {MAX_ROWS:,} rows, which is more than training takes")
-    return Dataset(layout, stretches, split, seed)
+    return Dataset(layout, segments, split, seed)
 
 
-def _parts(stretches: Sequence[Stretch], split: Split, seed: int) -> NDArray[np.int8]:
-    keys = [s.players if split == "player" else (str(s.match),) * len(s.players) for s in stretches]
+def _parts(segments: Sequence[Segment], split: Split, seed: int) -> NDArray[np.int8]:
+    keys = [s.players if split == "player" else (str(s.match),) * len(s.players) for s in segments]
     order = sorted({key for seats in keys for key in seats}, key=lambda key: (derive_seed(seed, key), key))
     if len(order) < 2:
         raise InputError(f"the logs have only one {split}, and training needs another to check itself on")

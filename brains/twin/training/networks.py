@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ..card import HABIT_DOUBT, REACH, STACK, Scaling, path_ticks
-from ..layout import Layout
+from ..layout import RowLayout
 from .regimes import Regimes
 
 
@@ -60,7 +60,7 @@ class Behaviour(nn.Module):
     paddles: Tensor
     stride: Tensor
 
-    def __init__(self, layout: Layout, scaling: Scaling, choices: int, stride: Sequence[float]) -> None:
+    def __init__(self, layout: RowLayout, scaling: Scaling, choices: int, stride: Sequence[float]) -> None:
         super().__init__()
         views = [(layout.places(s.sees + s.commands), layout.places(s.mirrored)) for s in layout.seats]
         self.dispatcher, self.ticks = Dispatcher(scaling, views), path_ticks(layout)
@@ -87,7 +87,7 @@ class Behaviour(nn.Module):
     def watch(self, stacks: Tensor, seat: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         return _remember(self.lstm, self.encoder(self.features(stacks, seat)), memory)
 
-    def foretell(
+    def predict(
         self, features: Tensor, watched: Tensor, habits: Tensor, choice: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The paddle's median way from here, in strides, and the logits of the next change of command.
@@ -106,7 +106,7 @@ class Behaviour(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """Where the paddle is after each tick but the coming one, and the cumulative odds of the outcomes."""
         features = self.dispatcher(stack, seat).flatten(1)
-        way, logits = self.foretell(features, memory[:, : self.MEMORY], habits, choice)
+        way, logits = self.predict(features, memory[:, : self.MEMORY], habits, choice)
         here = stack[:, -1].gather(1, self.paddles[seat])
         return here[:, None] + way[:, 1:] * self.stride, logits.softmax(-1).cumsum(-1)
 

@@ -3,7 +3,7 @@
 from ..core.errors import suggest
 from ..scene.model import Scene
 from ..scene.validation import fault
-from .protocol.wire import Names
+from .protocol.wire import NameTable
 from .settings import NetSettings
 
 SLOWEST, FASTEST = 2, 1000
@@ -32,7 +32,7 @@ def observers_of(scene: Scene) -> list[str]:
     return [name for name, spec in scene.brains.items() if not spec.slot.actuators]
 
 
-def names_of(scene: Scene) -> Names:
+def names_of(scene: Scene) -> NameTable:
     specs = [spec for own in scene.brains.values() for spec in (own, own.fallback) if spec]
     paths = [actuator.path for spec in specs for actuator in spec.slot.actuators]
-    return Names(list(dict.fromkeys([*scene.brains, *paths])))
+    return NameTable(list(dict.fromkeys([*scene.brains, *paths])))

@@ -16,7 +16,7 @@ MAX_DRAINED = 1024
 _SENDING_BUFFER, _RECEIVING_BUFFER = 1 << 20, 4 << 20
 
 
-class Port:
+class UdpSocket:
     """A server's socket, if made by `listen`, or a client's, if made by `dial`."""
 
     def __init__(self, family: int, largest: int) -> None:

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import loopengine
 from loopengine import InputError, Percept, Rng
-from loopengine.brains.twin.monitor.aim import Aim, AimSettings
+from loopengine.brains.twin.monitor.aim import AimCheck, AimSettings
 
 BAD_LINK = {
     "delay_ms": 75,
@@ -73,7 +73,7 @@ def test_watching_changes_nothing():
 
 def judged(offsets, travel=1.0, substituted=0):
     """The number of the attempt that is flagged, if any."""
-    aim = Aim("p", AimSettings(position="y", target="ball", hits="hits", heading="way"))
+    aim = AimCheck("p", AimSettings(position="y", target="ball", hits="hits", heading="way"))
     for number, offset in enumerate([0, *offsets]):
         ball, link = travel * (number % 2), {"p": {"substituted": number * substituted}}
         way = (1, 1, -1)[number % 3]

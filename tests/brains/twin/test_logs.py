@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 import loopengine
 from loopengine import InputError, load_scene
-from loopengine.brains.twin.logs.folder import LOGS, LogWriter, Stretch, read_logs, read_manifest, shard_text
-from loopengine.brains.twin.logs.importing import Options, import_files
+from loopengine.brains.twin.logs.csv_file import CsvFile
+from loopengine.brains.twin.logs.folder import LOGS, LogWriter, Segment, read_logs, read_manifest, shard_text
+from loopengine.brains.twin.logs.importing import ImportOptions, import_files
 from loopengine.brains.twin.logs.recording import record, with_pool
 from loopengine.brains.twin.logs.section import layout_of
-from loopengine.brains.twin.logs.sheets import Sheet
 from loopengine.brains.twin.training.dataset import TEST, TRAINING, VALIDATION, Dataset
 from loopengine.measure.jobs.bundles import bundle_of
 
@@ -39,11 +39,11 @@ def test_record_writes_five_logs_with_the_thesis_columns_and_keeps_what_is_there
 def test_appended_matches_are_new_and_draw_their_players(tmp_path):
     for append in (False, True):
         record(load_scene("pong"), 1000, tmp_path, ["idle", {"preset": "bot", "style": 3}], append=append)
-    stretches = read(tmp_path)
-    assert len({stretch.match for stretch in stretches}) == 10
-    assert {player for stretch in stretches for player in stretch.players} == {"idle", "bot#3"}
-    for stretch in stretches:
-        assert list(stretch.rows[:, -2:].any(0)) <= [player != "idle" for player in stretch.players]
+    segments = read(tmp_path)
+    assert len({segment.match for segment in segments}) == 10
+    assert {player for segment in segments for player in segment.players} == {"idle", "bot#3"}
+    for segment in segments:
+        assert list(segment.rows[:, -2:].any(0)) <= [player != "idle" for player in segment.players]
     with pytest.raises(InputError, match=r"game\.ball_speed = 1"):
         record(load_scene("pong", set=["game.ball_speed=2"]), 10, tmp_path, append=True)
 
@@ -54,16 +54,16 @@ def test_players_files_are_packed_for_a_cluster():
 
 
 def test_the_stored_sample_is_still_read(samples):
-    (stretch,) = read(samples)
-    assert stretch.rows.shape == (30, 18)
-    assert np.abs(stretch.rows[0, :4]).tolist() == pytest.approx([0.064, 0.044, 3.2, 2.2])
+    (segment,) = read(samples)
+    assert segment.rows.shape == (30, 18)
+    assert np.abs(segment.rows[0, :4]).tolist() == pytest.approx([0.064, 0.044, 3.2, 2.2])
 
 
 @given(st.lists(st.floats(-1e6, 1e6, width=32), min_size=36, max_size=36), st.text(max_size=8))
 def test_rows_come_back_to_seven_digits_and_names_stay_text(tmp_path_factory, layout, numbers, name):
     folder, rows = tmp_path_factory.mktemp("round"), np.array(numbers, np.float32).reshape(2, 18)
     genuine = np.array([[True, False], [False, True]])
-    texts = shard_text(layout, [Stretch(7, 3, (f"={name}", "b;c"), rows, genuine)])
+    texts = shard_text(layout, [Segment(7, 3, (f"={name}", "b;c"), rows, genuine)])
     LogWriter(folder, {"type": "pong"}, layout).write(0, texts)
     (back,) = read(folder)
     assert (back.match, back.first_tick, back.genuine.tolist()) == (7, 3, genuine.tolist())
@@ -128,7 +128,7 @@ def test_any_bytes_give_finite_numbers_or_an_input_error(tmp_path_factory, junk)
     file = tmp_path_factory.getbasetemp() / "junk.csv"
     file.write_bytes(b"a;b\n" + junk)
     try:
-        blocks = list(Sheet(file, ["a", "b"]).blocks(["a"], ["b"]))
+        blocks = list(CsvFile(file, ["a", "b"]).blocks(["a"], ["b"]))
     except InputError as error:
         assert "junk.csv" in str(error)
     else:
@@ -136,9 +136,9 @@ def test_any_bytes_give_finite_numbers_or_an_input_error(tmp_path_factory, junk)
 
 
 def test_no_window_crosses_a_goal_a_match_or_a_substituted_input(logs, layout):
-    stretches = read(logs)
-    stretches[0].genuine[100:110, 0] = False
-    data = Dataset(layout, stretches, "match", 0)
+    segments = read(logs)
+    segments[0].genuine[100:110, 0] = False
+    data = Dataset(layout, segments, "match", 0)
     first, last = data.windows(data.genuine[:, 0])
     scores = data.rows[:, layout.places(layout.rally)]
     assert len(np.unique(scores, axis=0)) > 3
@@ -148,9 +148,9 @@ def test_no_window_crosses_a_goal_a_match_or_a_substituted_input(logs, layout):
 
 
 def test_a_split_by_player_keeps_each_player_on_one_side(logs, layout):
-    stretches = [s._replace(players=(f"p{i % 3}", f"p{(i + 1) % 3}")) for i, s in enumerate(read(logs))]
-    data = Dataset(layout, stretches, "player", 0)
-    pairs = zip(np.ravel([s.players for s in stretches]), data.parts[::1500].ravel(), strict=True)
+    segments = [s._replace(players=(f"p{i % 3}", f"p{(i + 1) % 3}")) for i, s in enumerate(read(logs))]
+    data = Dataset(layout, segments, "player", 0)
+    pairs = zip(np.ravel([s.players for s in segments]), data.parts[::1500].ravel(), strict=True)
     assert sorted(part for _, part in set(pairs)) == [TRAINING, TRAINING, VALIDATION]
 
 
@@ -159,10 +159,10 @@ def test_an_imported_recording_marks_what_a_fallback_played(tmp_path, layout):
     report = loopengine.run(
         "pong-net", set=[outage], fast=True, view="none", ticks=300, record=tmp_path / "a.rec"
     )
-    import_files([tmp_path / "a.rec"], tmp_path / "logs", Options(players={"left": "Ann"}))
-    (stretch,) = read(tmp_path / "logs")
-    assert stretch.players == ("Ann", "bot") and len(stretch.rows) == 300
-    assert (~stretch.genuine).sum(0).tolist() == [report["inputs"]["left"]["substituted"], 0] != [0, 0]
+    import_files([tmp_path / "a.rec"], tmp_path / "logs", ImportOptions(players={"left": "Ann"}))
+    (segment,) = read(tmp_path / "logs")
+    assert segment.players == ("Ann", "bot") and len(segment.rows) == 300
+    assert (~segment.genuine).sum(0).tolist() == [report["inputs"]["left"]["substituted"], 0] != [0, 0]
     assert read_manifest(tmp_path / "logs").layout.differs(layout) is None
 
 
@@ -172,13 +172,13 @@ def test_foreign_files_are_mapped_joined_and_resampled(logs, layout, tmp_path):
     for file, part in (("state.csv", slice(16)), ("keys.csv", slice(16, 18))):
         header = ",".join(list(names.values())[part])
         np.savetxt(tmp_path / file, rows[::2, part], "%.6f", ",", header=header, comments="")
-    files, options = [tmp_path / "state.csv", tmp_path / "keys.csv"], Options(columns=names, rate=25)
+    files, options = [tmp_path / "state.csv", tmp_path / "keys.csv"], ImportOptions(columns=names, rate=25)
     with pytest.raises(InputError, match=r"--column left\.move=HEADER"):
         import_files(files[:1], tmp_path / "logs", options)
     import_files(files, tmp_path / "logs", options._replace(columns=names | {"left.position.x": "-4"}))
-    (stretch,) = read(tmp_path / "logs")
-    assert np.allclose(stretch.rows[::2], rows[::2], atol=1e-5)
-    assert np.quantile(np.abs(stretch.rows - rows)[:, :2], 0.9) < 1e-4
+    (segment,) = read(tmp_path / "logs")
+    assert np.allclose(segment.rows[::2], rows[::2], atol=1e-5)
+    assert np.quantile(np.abs(segment.rows - rows)[:, :2], 0.9) < 1e-4
 
 
 @pytest.fixture
@@ -194,16 +194,16 @@ def two_sets(samples, tmp_path):
 
 @pytest.mark.parametrize("order", [lambda file: file.name, lambda file: file.stem[-1]])
 def test_sets_of_five_files_are_joined_by_kind(samples, two_sets, tmp_path, order):
-    import_files(sorted(two_sets, key=order), tmp_path / "logs", Options())
+    import_files(sorted(two_sets, key=order), tmp_path / "logs", ImportOptions())
     rows = read(samples)[0].rows
     assert [s.rows.tolist() for s in read(tmp_path / "logs")] == [rows.tolist(), rows[::-1].tolist()]
 
 
 def test_files_that_do_not_belong_together_are_not_joined(two_sets, tmp_path):
     with pytest.raises(InputError, match="give as many like each"):
-        import_files(two_sets[1:], tmp_path / "logs", Options())
+        import_files(two_sets[1:], tmp_path / "logs", ImportOptions())
     with pytest.raises(InputError, match='"match" differs'):
-        import_files([two_sets[2], two_sets[5]], tmp_path / "logs", Options())
+        import_files([two_sets[2], two_sets[5]], tmp_path / "logs", ImportOptions())
 
 
 @pytest.mark.parametrize(
@@ -215,7 +215,7 @@ def test_files_that_do_not_belong_together_are_not_joined(two_sets, tmp_path):
 )
 def test_foreign_values_that_the_game_does_not_have_are_refused(two_sets, tmp_path, column, cause):
     with pytest.raises(InputError, match=cause):
-        import_files(two_sets, tmp_path / "logs", Options(columns=column))
+        import_files(two_sets, tmp_path / "logs", ImportOptions(columns=column))
 
 
 def test_a_bad_file_leaves_no_half_import(layout, logs, tmp_path, monkeypatch):
@@ -230,7 +230,7 @@ def test_a_bad_file_leaves_no_half_import(layout, logs, tmp_path, monkeypatch):
     )
     (tmp_path / "bad.csv").write_text((tmp_path / "good.csv").read_text() + "oops\n")
     with pytest.raises(InputError, match=r"bad\.csv:302"):
-        import_files([tmp_path / "good.csv", tmp_path / "bad.csv"], tmp_path / "logs", Options())
+        import_files([tmp_path / "good.csv", tmp_path / "bad.csv"], tmp_path / "logs", ImportOptions())
     assert not list((tmp_path / "logs").glob("*.csv"))
 
 

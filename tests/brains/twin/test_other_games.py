@@ -12,7 +12,7 @@ from loopengine.brains.twin.logs.section import layout_of
 from loopengine.brains.twin.playing.choices import Choices
 from loopengine.brains.twin.playing.models import open_models
 from loopengine.brains.twin.scoring.report import summarise
-from loopengine.brains.twin.scoring.trial import run_trial
+from loopengine.brains.twin.scoring.run import run_scoring
 
 RACE = """
 from dataclasses import dataclass
@@ -72,11 +72,11 @@ def race(tmp_path_factory):
 @pytest.fixture(scope="module")
 def trained(race):
     pytest.importorskip("torch").set_num_threads(1)
-    from loopengine.brains.twin.training.course import Options, train
+    from loopengine.brains.twin.training.pipeline import TrainingOptions, train
 
     scene, logs = load_scene(race), race.with_name("logs")
     LogWriter(logs, scene.data()["game"], layout_of(scene)).write(0, play_shard(scene, 0, 2000, 400)[1])
-    return train([logs], race.with_name("models"), Options(epochs=1, device="cpu"))
+    return train([logs], race.with_name("models"), TrainingOptions(epochs=1, device="cpu"))
 
 
 @pytest.fixture(scope="module")
@@ -124,13 +124,13 @@ def test_a_takeover_does_not_undo_a_respawn(race, models):
 
 
 def test_score_sets_frozen_vectors_and_knows_the_training_logs(race, models):
-    trial = run_trial(race.with_name("logs"), models, scene=str(race), count=20)
-    starts = np.array([trial.stretches[outage.stretch].rows[outage.row] for outage in trial.outages])
-    seats = [trial.layout.columns.index(("red", "blue")[o.seat] + ".place.x") for o in trial.outages]
-    assert (trial.fallbacks["idle"][range(20), -1, seats] == starts[range(20), seats]).all()
-    assert "trained on 3 of these matches" in " ".join(summarise(trial)["notes"])
-    bodies = trial.layout.places(trial.layout.behaviour)
-    assert (trial.with_paddles["dead_reckoning"][..., bodies] == trial.truth[..., bodies]).all()
+    scoring = run_scoring(race.with_name("logs"), models, scene=str(race), count=20)
+    starts = np.array([scoring.segments[outage.segment].rows[outage.row] for outage in scoring.outages])
+    seats = [scoring.layout.columns.index(("red", "blue")[o.seat] + ".place.x") for o in scoring.outages]
+    assert (scoring.fallbacks["idle"][range(20), -1, seats] == starts[range(20), seats]).all()
+    assert "trained on 3 of these matches" in " ".join(summarise(scoring)["notes"])
+    bodies = scoring.layout.places(scoring.layout.behaviour)
+    assert (scoring.with_paddles["dead_reckoning"][..., bodies] == scoring.truth[..., bodies]).all()
 
 
 def test_steering_leaves_a_button_as_it_was_and_rest_stands_still():

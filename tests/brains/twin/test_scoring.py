@@ -3,13 +3,13 @@ import pytest
 
 from loopengine import InputError
 from loopengine.brains.twin.scoring.report import check_out, summarise
-from loopengine.brains.twin.scoring.trial import HORIZONS, run_trial
+from loopengine.brains.twin.scoring.run import HORIZONS, run_scoring
 
 
 def test_scores_rank_the_twin_first_and_treat_a_users_fallback_alike(logs, tmp_path, monkeypatch):
-    monkeypatch.setattr("loopengine.brains.twin.scoring.trial._BATCH", 50)
+    monkeypatch.setattr("loopengine.brains.twin.scoring.run._BATCH", 50)
     (tmp_path / "mine.yaml").write_text("preset: lstm\n")
-    report = summarise(run_trial(logs, None, {"mine": str(tmp_path / "mine.yaml")}, count=80))
+    report = summarise(run_scoring(logs, None, {"mine": str(tmp_path / "mine.yaml")}, count=80))
     assert list(report["paddle_mae"]) == list(report["ball_mae"]) == [str(ms) for ms in HORIZONS]
     paddle, ball = report["paddle_mae"]["1000"], report["ball_mae_true_paddles"]["1000"]
     assert (
@@ -21,13 +21,13 @@ def test_scores_rank_the_twin_first_and_treat_a_users_fallback_alike(logs, tmp_p
 
 
 def test_a_baselines_score_is_what_the_logs_give_by_hand(logs, layout):
-    trial = run_trial(logs, count=40)
+    scoring = run_scoring(logs, count=40)
     gaps = [
-        np.diff(trial.stretches[o.stretch].rows[[o.row, o.row + 25], 5 + 4 * o.seat])
-        for o in trial.outages
+        np.diff(scoring.segments[o.segment].rows[[o.row, o.row + 25], 5 + 4 * o.seat])
+        for o in scoring.outages
         if o.in_rally >= 25
     ]
-    assert summarise(trial)["paddle_mae"]["500"]["idle"] == pytest.approx(np.abs(gaps).mean(), abs=1e-4)
+    assert summarise(scoring)["paddle_mae"]["500"]["idle"] == pytest.approx(np.abs(gaps).mean(), abs=1e-4)
 
 
 def test_score_writes_its_report_once(cli, logs, tmp_path):

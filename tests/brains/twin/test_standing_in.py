@@ -152,12 +152,12 @@ def test_paths_are_drawn_only_in_an_outage_and_change_no_decision(percepts):
     for percept in percepts[10:30]:
         assert play(brain, [percept]) == play(unseen, [percept])
         shapes = brain.overlay()
-    lines, ghost = (
+    lines, rollout = (
         [s for s in shapes if isinstance(s, Line)],
         [s for s in shapes if isinstance(s, Circle)][-3],
     )
     assert len(lines) == 19
-    assert (ghost.x, ghost.y) == pytest.approx(list(percepts[30].values())[:2], abs=1e-3)
+    assert (rollout.x, rollout.y) == pytest.approx(list(percepts[30].values())[:2], abs=1e-3)
 
 
 @pytest.mark.parametrize("change", ["game.ball_speed=2", "tick_rate=60", "game.bounce=aimed"])

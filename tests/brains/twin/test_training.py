@@ -7,7 +7,7 @@ import loopengine
 from loopengine import InputError, load_scene
 from loopengine.brains.twin.logs.recording import record
 from loopengine.brains.twin.scoring.report import summarise
-from loopengine.brains.twin.scoring.trial import run_trial
+from loopengine.brains.twin.scoring.run import run_scoring
 from loopengine.brains.twin.training.rebuilding import rebuild
 from loopengine.brains.twin.training.regimes import find_regimes
 
@@ -15,7 +15,7 @@ from loopengine.brains.twin.training.regimes import find_regimes
 @pytest.fixture
 def training():
     pytest.importorskip("torch").set_num_threads(1)
-    return pytest.importorskip("loopengine.brains.twin.training.course")
+    return pytest.importorskip("loopengine.brains.twin.training.pipeline")
 
 
 @settings(max_examples=10)
@@ -32,23 +32,23 @@ def test_a_users_game_goes_from_play_to_a_fallback(training, cart, tmp_path):
     logs, models = tmp_path / "logs", tmp_path / "models"
     record(load_scene(cart), 3000, logs, workers=1)
     with pytest.raises(InputError, match=r"made for Pong, not Cart.*predictor train"):
-        run_trial(logs)
-    training.train([logs], models, training.Options(epochs=3, device="cpu"))
+        run_scoring(logs)
+    training.train([logs], models, training.TrainingOptions(epochs=3, device="cpu"))
     with pytest.raises(InputError, match="--scene"):
-        run_trial(logs, models)
-    report = summarise(run_trial(logs, models, scene=str(cart), count=30))
+        run_scoring(logs, models)
+    report = summarise(run_scoring(logs, models, scene=str(cart), count=30))
     assert report["ball_mae"]["200"]["reference"] is None and "follow" not in report["paddle_mae"]["200"]
     assert report["ball_mae_true_paddles"]["1000"]["twin"] < report["ball_mae"]["1000"]["dead_reckoning"] / 5
     for preset in ("lstm.yaml", "takeover.yaml"):
         run = loopengine.run(cart, brain={"driver": models / preset}, fast=True, view="none", ticks=100)
         assert (run["brains"]["driver"]["decisions"], run["brains"]["driver"]["errors"]) == (100, 0)
     with pytest.raises(InputError, match="--force"):
-        training.train([logs], models, training.Options())
+        training.train([logs], models, training.TrainingOptions())
 
 
 def test_an_interrupted_training_resumes_to_the_same_network(training, logs, tmp_path):
     def train(out, progress=lambda *_: None, **options):
-        chosen = training.Options("reference", epochs=2, device="cpu", rates=[20], **options)
+        chosen = training.TrainingOptions("reference", epochs=2, device="cpu", rates=[20], **options)
         return training.train([logs], tmp_path / out, chosen, progress)["networks"]["reference-20"]
 
     def interrupt(*_):
@@ -71,9 +71,9 @@ def test_an_interrupted_training_resumes_to_the_same_network(training, logs, tmp
 
 
 def test_training_stops_when_the_validation_loss_does_not_fall(training, logs, tmp_path, monkeypatch):
-    monkeypatch.setattr("loopengine.brains.twin.training.fitting.PATIENCE", 1)
-    monkeypatch.setattr(training.ReferenceLesson, "rate", 0.0)
-    report = training.train([logs], tmp_path, training.Options("reference", device="cpu", rates=[50]))
+    monkeypatch.setattr("loopengine.brains.twin.training.trainer.PATIENCE", 1)
+    monkeypatch.setattr(training.ReferenceLoss, "rate", 0.0)
+    report = training.train([logs], tmp_path, training.TrainingOptions("reference", device="cpu", rates=[50]))
     assert report["networks"]["reference-50"]["epochs"] == 2
 
 

@@ -7,13 +7,13 @@ import pytest
 
 import loopengine
 from loopengine import InputError, load_scene
-from loopengine.brains.twin.logs.folder import LogWriter, Stretch, read_logs, read_manifest
-from loopengine.brains.twin.logs.importing import Options, import_files
+from loopengine.brains.twin.logs.folder import LogWriter, Segment, read_logs, read_manifest
+from loopengine.brains.twin.logs.importing import ImportOptions, import_files
 from loopengine.brains.twin.logs.recording import play_shard
 from loopengine.brains.twin.logs.section import layout_of
 from loopengine.brains.twin.scoring.outages import draw_outages
 from loopengine.brains.twin.scoring.report import _plots, summarise, tables
-from loopengine.brains.twin.scoring.trial import run_trial
+from loopengine.brains.twin.scoring.run import run_scoring
 
 WALK = """
 import enum
@@ -102,9 +102,11 @@ def walk(tmp_path_factory):
 @pytest.fixture(scope="module")
 def models(walk):
     pytest.importorskip("torch").set_num_threads(1)
-    from loopengine.brains.twin.training import course
+    from loopengine.brains.twin.training import pipeline
 
-    course.train([walk.with_name("logs")], walk.with_name("models"), course.Options(epochs=1, device="cpu"))
+    pipeline.train(
+        [walk.with_name("logs")], walk.with_name("models"), pipeline.TrainingOptions(epochs=1, device="cpu")
+    )
     return walk.with_name("models")
 
 
@@ -112,7 +114,7 @@ def models(walk):
 def score(walk, models):
     def run(logs, brains=BRAINS, scene=walk):
         theirs = {name: str(walk.with_name(f"{name}.yaml")) for name in brains}
-        return run_trial(logs, models, theirs, scene=str(scene), count=40)
+        return run_scoring(logs, models, theirs, scene=str(scene), count=40)
 
     return run
 
@@ -125,19 +127,19 @@ def variant(walk, tmp_path, old, new):
 
 def as_csv(logs, scene, out, append=False):
     files = [logs / "game_state-0000.csv", logs / "commands-0000.csv"]
-    import_files(files, out, Options(str(scene), append=append))
+    import_files(files, out, ImportOptions(str(scene), append=append))
     return out
 
 
-def assert_perfect(trial):
-    for errors in summarise(trial)["paddle_mae"].values():
+def assert_perfect(scoring):
+    for errors in summarise(scoring)["paddle_mae"].values():
         assert [errors[name] for name in BRAINS] == [0, 0, 0] and errors["idle"] > 0
 
 
 def test_the_player_that_made_the_logs_is_a_perfect_stand_in(walk, score):
-    trial = score(walk.with_name("logs"))
-    assert_perfect(trial)
-    assert len(trial.outages) >= 39
+    scoring = score(walk.with_name("logs"))
+    assert_perfect(scoring)
+    assert len(scoring.outages) >= 39
 
 
 def test_state_that_only_the_player_senses_is_rebuilt_too(walk, score, tmp_path):
@@ -154,12 +156,12 @@ def test_imported_recordings_keep_their_seeds_and_csv_beside_them_is_left_out(wa
     for seed in (7, 8):
         file = tmp_path / f"{seed}.rec"
         loopengine.run(walk, seed=seed, fast=True, view="none", ticks=500, record=file)
-        import_files([file], tmp_path / "logs", Options(str(walk), append=True))
+        import_files([file], tmp_path / "logs", ImportOptions(str(walk), append=True))
     assert sorted(read_manifest(tmp_path / "logs").seeds.values()) == [7, 8]
-    trial = score(as_csv(walk.with_name("logs"), walk, tmp_path / "logs", append=True))
-    assert_perfect(trial)
-    assert {outage.seed for outage in trial.outages} == {7, 8}
-    assert "outages are left out" in trial.notes[0]
+    scoring = score(as_csv(walk.with_name("logs"), walk, tmp_path / "logs", append=True))
+    assert_perfect(scoring)
+    assert {outage.seed for outage in scoring.outages} == {7, 8}
+    assert "outages are left out" in scoring.notes[0]
 
 
 def test_logs_that_the_game_cannot_follow_are_refused(walk, score, tmp_path):
@@ -168,18 +170,18 @@ def test_logs_that_the_game_cannot_follow_are_refused(walk, score, tmp_path):
 
 
 def test_pong_is_set_from_its_logged_paths(logs):
-    assert {outage.seed for outage in run_trial(logs, None, {"bot": "bot"}, count=30).outages} == {None}
+    assert {outage.seed for outage in run_scoring(logs, None, {"bot": "bot"}, count=30).outages} == {None}
 
 
 def test_rounding_puts_no_outage_past_the_end_of_a_match(layout):
     rows, genuine = np.zeros((5000, len(layout.columns)), np.float32), np.ones((5000, 2), bool)
-    outages = draw_outages(layout, [Stretch(n, 0, ("a", "b"), rows, genuine) for n in range(10)], 1500, 0)
+    outages = draw_outages(layout, [Segment(n, 0, ("a", "b"), rows, genuine) for n in range(10)], 1500, 0)
     assert len(outages) > 1450
 
 
 def test_an_optional_choice_is_logged_with_none_last(walk):
     logs = walk.with_name("logs")
-    rows = np.concatenate([stretch.rows for stretch in read_logs(logs, read_manifest(logs).layout)])
+    rows = np.concatenate([segment.rows for segment in read_logs(logs, read_manifest(logs).layout)])
     assert set(rows[:, 1]) == {0, 1, 2}
     assert json.loads((logs / "logs.json").read_text()).keys() == {"version", "game", "layout"}
 
@@ -208,9 +210,9 @@ def test_a_setting_can_be_waived_without_retraining(walk, models, score, tmp_pat
 
 
 def test_the_report_names_only_what_is_there_and_keeps_its_colours(walk, score):
-    report = summarise(trial := score(walk.with_name("logs"), []))
+    report = summarise(scoring := score(walk.with_name("logs"), []))
     words = " ".join(f"{table.title} {table.rows}" for table in tables(report)).lower()
     assert not any(word in words for word in ("ball", "paddle", "reference"))
-    lines = [line for plot in _plots(trial, report) for axes in plot.figure.axes for line in axes.lines]
+    lines = [line for plot in _plots(scoring, report) for axes in plot.figure.axes for line in axes.lines]
     pairs = {(line.get_label(), line.get_color()) for line in lines}
     assert len(pairs) == len(dict(pairs)) == len(set(dict(pairs).values()))

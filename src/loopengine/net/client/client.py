@@ -11,14 +11,14 @@ from ...core.frozen import jsonable
 from ...loop.spec import Mode
 from ...scene.building import build_engine, build_world
 from ...scene.model import Scene
-from ..protocol.budget import Budget
-from ..protocol.wire import MAX_AHEAD, MAX_PAYLOAD, UNCOVERED, Ending, Names, Update, Welcome, encode
+from ..protocol.budget import SendBudget
+from ..protocol.wire import MAX_AHEAD, MAX_PAYLOAD, UNCOVERED, MatchEnd, NameTable, Update, Welcome, encode
 from ..settings import NetSettings
 from .cheating import Cheat
-from .connection import Connection, Dismissal, Silence
+from .connection import Connection, DisconnectedError, ServerTimeoutError
 from .link import links_for
-from .pace import Pace
 from .prediction import Prediction
+from .time_sync import TimeSync
 
 log = logging.getLogger("loopengine")
 LONGEST_GAP = 0.04
@@ -36,19 +36,19 @@ class Client:
         self.engine = build_engine(scene, virtual=mode.virtual, watch=mode.watch, trace=mode.trace)
         self._thinker = next(self.engine.slots[self.slot].thinkers())
         connection.up, connection.down = links_for(self.net, self.slot, scene.seed)
-        self._pace = Pace(scene.tick_rate, self.net.lead_ms)
-        self._budget = Budget(scene.tick_rate, LONGEST_GAP)
+        self._time_sync = TimeSync(scene.tick_rate, self.net.lead_ms)
+        self._budget = SendBudget(scene.tick_rate, LONGEST_GAP)
         self._skipped_since, self._waited = math.inf, 0.0
         """For how many seconds the budget held back the oldest input of the last packet."""
         self._cheat = Cheat(scene, self.slot)
         self.prediction: Prediction | None = None
         self.newest: Update | None = None
-        self.ending: Ending | None = None
+        self.ending: MatchEnd | None = None
         self.over = False
         self.corrections = self.resyncs = 0
         self.correcting: Callable[[Callable[[], None]], None] = lambda correct: correct()
         """A view puts its own function here, to see the picture before and after each correction."""
-        self._names = Names(())
+        self._names = NameTable(())
         self._loaded = self._started = False
         self._warned: set[str] = set()
         self._first = self._last = 0.0
@@ -68,7 +68,7 @@ class Client:
             if connection.welcome:
                 self._play(self.prediction or self._begin(connection.welcome, now), now)
             connection.poll(now)
-        except (Silence, Dismissal):
+        except (ServerTimeoutError, DisconnectedError):
             if not self.ending:
                 raise
             self.over = True
@@ -99,7 +99,7 @@ class Client:
         }
 
     def _begin(self, welcome: Welcome, now: float) -> Prediction:
-        self._names, self._first = Names(welcome.names), now
+        self._names, self._first = NameTable(welcome.names), now
         self.connection.bytes_up = self.connection.bytes_down = 0
         world = self.engine.world
         self.prediction = Prediction(world, build_world(self.scene), self.slot, welcome.order, self._names)
@@ -144,7 +144,7 @@ class Client:
         connection = self.connection
         for sent, clock in connection.timings:
             # An input waits for its packet, and as long again for the next if that one is lost.
-            self._pace.learn(sent - 2 * self._waited, clock)
+            self._time_sync.learn(sent - 2 * self._waited, clock)
         for update in connection.updates:
             prediction.learn(update)
             self.newest, self.ending = update, update.ending
@@ -169,7 +169,7 @@ class Client:
     def _keep_pace(self, prediction: Prediction, start: int, now: float) -> None:
         """Run as many ticks as keep this client just ahead. `start` is the server's clock at tick 0."""
         connection, world, rate = self.connection, prediction.world, self.scene.tick_rate
-        steps = self._pace.steps(connection.time(now), start + world.tick, self._started)
+        steps = self._time_sync.steps(connection.time(now), start + world.tick, self._started)
         if steps and not self._started:
             self._started = True
             connection.up.epoch = connection.down.epoch = epoch = now - world.tick / rate

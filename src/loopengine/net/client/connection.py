@@ -9,22 +9,22 @@ import msgspec
 
 from ...core.errors import RunError
 from ..protocol.channel import Channel
-from ..protocol.handshake import Caller
-from ..protocol.parcels import MAX_WELCOME, Fetch
+from ..protocol.fragmentation import MAX_WELCOME, Reassembly
+from ..protocol.handshake import ClientHandshake
 from ..protocol.wire import (
     MALFORMED,
     MAX_INPUTS,
     MAX_PAYLOAD,
     UDP_HEADERS,
-    Farewell,
+    Disconnect,
+    Fragment,
     Inputs,
     Join,
     Leave,
     Message,
-    Piece,
-    State,
     Update,
     Welcome,
+    WorldState,
     Writes,
     encode,
     from_server,
@@ -40,23 +40,23 @@ class Connection:
     """It gets a `welcome` by itself. After that, its owner takes `updates` and `state`, and submits inputs."""
 
     def __init__(self, key: str, send: Callable[[bytes], None], join: Join, timeout: float) -> None:
-        self._caller, self._send, self._join, self.timeout = Caller(key), send, join, timeout
+        self._handshake, self._send, self._join, self.timeout = ClientHandshake(key), send, join, timeout
         self.up, self.down = Link(), Link()
         self.channel: Channel | None = None
         self.welcome: Welcome | None = None
-        self.state: State | None = None
+        self.state: WorldState | None = None
         self.updates: list[Update] = []
         self.timings: list[tuple[float, int]] = []
-        """For `Pace.learn`. Like `updates`, they are the owner's to clear."""
+        """For `TimeSync.learn`. Like `updates`, they are the owner's to clear."""
         self.round_trip: float | None = None
         self.bytes_up = self.bytes_down = self.rejected = 0
         self.speeding = 1.0, math.inf
         """A cheat's clock: its rate, and the time from which it has it."""
-        self._fetch: Fetch | None = None
-        self._parcels = self._clock = self._echo = self._refusals = 0
+        self._reassembly: Reassembly | None = None
+        self._transfers = self._clock = self._echo = self._refusals = 0
         self._opened = 0.0
         self._asked = self._polled = self.heard = -math.inf
-        self._farewell: str | None = None
+        self._disconnect: str | None = None
         self._refused: float | None = None
         self._outbox: deque[tuple[msgspec.Raw, Writes]] = deque(maxlen=MAX_INPUTS)
         self._next = 0
@@ -80,27 +80,29 @@ class Connection:
             self._hear(*self.down.take())
 
     def poll(self, now: float) -> None:
-        """Repeat the request that is open. RunError if the server is silent for too long, or has said farewell."""
-        if self._farewell is not None:
-            raise Dismissal(self._farewell)
+        """Repeat the request that is open. RunError if the server is silent for too long, or has said disconnect."""
+        if self._disconnect is not None:
+            raise DisconnectedError(self._disconnect)
         if now - self._polled > self.timeout / 2:
             # It is this process that was away, loading or suspended.
             self.heard = now
         self._polled = now
         if now - self.heard > self.timeout:
-            raise Silence(f"lost the connection: the server has not answered for {self.timeout:g} s")
-        if now - self._asked < RETRY_SECONDS or (self.welcome and not self._fetch):
+            raise ServerTimeoutError(
+                f"lost the connection: the server has not answered for {self.timeout:g} s"
+            )
+        if now - self._asked < RETRY_SECONDS or (self.welcome and not self._reassembly):
             return
         self._asked = now
         if self.channel is None:
-            self.up.put(self._caller.hello(), now)
+            self.up.put(self._handshake.hello(), now)
         else:
-            self._say(self._fetch.want() if self._fetch else self._join, now)
+            self._say(self._reassembly.want() if self._reassembly else self._join, now)
 
     def fetch_state(self) -> None:
-        if not self._fetch:
-            self._parcels += 1
-            self._fetch, self._asked = Fetch(self._parcels), -math.inf
+        if not self._reassembly:
+            self._transfers += 1
+            self._reassembly, self._asked = Reassembly(self._transfers), -math.inf
 
     def submit(self, tick: int, data: list[Any] | None, held: Writes) -> None:
         """Queue a tick's input, and the actuators before it."""
@@ -150,14 +152,14 @@ class Connection:
         self.heard = now
         if type(message) is Update:
             self._note(message, now)
-        elif isinstance(message, Piece):
+        elif isinstance(message, Fragment):
             self._collect(message)
         else:
             self._heed(message, now)
 
     def _shake_hands(self, packet: bytes, now: float) -> None:
         try:
-            self.channel = self._caller.hear(packet)
+            self.channel = self._handshake.hear(packet)
         except RunError:
             self._refusals += 1
             if self._refusals >= BELIEVED_AFTER:
@@ -177,27 +179,27 @@ class Connection:
             while self._outbox and self._next - len(self._outbox) < update.acked:
                 self._outbox.popleft()
 
-    def _collect(self, piece: Piece) -> None:
+    def _collect(self, fragment: Fragment) -> None:
         if self.welcome is None:
-            self._fetch = self._fetch or Fetch(0)
-        if (fetch := self._fetch) and fetch.add(piece):
-            self._fetch = None
+            self._reassembly = self._reassembly or Reassembly(0)
+        if (fetch := self._reassembly) and fetch.add(fragment):
+            self._reassembly = None
             if self.welcome is None:
-                self.welcome = fetch.unwrap(Welcome, MAX_WELCOME)
+                self.welcome = fetch.decompress(Welcome, MAX_WELCOME)
             else:
-                self.state = fetch.unwrap(State)
+                self.state = fetch.decompress(WorldState)
 
-    def _heed(self, farewell: Farewell, now: float) -> None:
-        if farewell.patience:
+    def _heed(self, disconnect: Disconnect, now: float) -> None:
+        if disconnect.patience:
             self._refused = now if self._refused is None else self._refused
-            if self.welcome or self._fetch or now - self._refused < farewell.patience:
+            if self.welcome or self._reassembly or now - self._refused < disconnect.patience:
                 return
-        self._farewell = "".join(filter(str.isprintable, farewell.reason))
+        self._disconnect = "".join(filter(str.isprintable, disconnect.reason))
 
 
-class Silence(RunError):
+class ServerTimeoutError(RunError):
     """The server does not answer."""
 
 
-class Dismissal(RunError):
+class DisconnectedError(RunError):
     """The server has refused this client, or sent it away."""

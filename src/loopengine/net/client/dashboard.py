@@ -18,7 +18,7 @@ _STEPS: dict[str, tuple[str, str, Sequence[float]]] = {
 _DIRECTIONS = (("up", "down"), ("up",), ("down",))
 
 
-class Dashboard:
+class LinkControls:
     """The keys act on the chosen clients and directions: at first, on all."""
 
     def __init__(self, clients: Sequence[Client]) -> None:

@@ -12,23 +12,23 @@ from ...loop.game_loop import Control, GameLoop, PanelEntry, Stop
 from ...scene.loading import Source, load_scene
 from ...scene.presets import Overrides
 from ...view.showing import choose_view
-from ..offer import scene_for
+from ..negotiation import scene_for
 from ..outcome import concluded, play
 from ..protocol.wire import Join, Welcome
-from ..sockets import Port, split_address
+from ..sockets import UdpSocket, split_address
 from .client import Client
-from .connection import RETRY_SECONDS, Connection, Silence
-from .dashboard import Dashboard, link_entry
+from .connection import RETRY_SECONDS, Connection, ServerTimeoutError
+from .dashboard import LinkControls, link_entry
 from .presenting import Presenter
 
 FIRST_ANSWER_SECONDS = 8
 """Enough for a server that was started at the same time, on a busy machine."""
 
 
-class _Line:
+class _ClientSocket:
     """A connection on its socket."""
 
-    def __init__(self, port: Port, connection: Connection) -> None:
+    def __init__(self, port: UdpSocket, connection: Connection) -> None:
         self._port, self.connection = port, connection
 
     def listen(self) -> float:
@@ -42,14 +42,14 @@ class _Line:
         self.listen()
 
 
-class _Visit:
+class _JoinedMatch:
     """A client, as a clock and a view drive it."""
 
-    def __init__(self, client: Client, line: _Line) -> None:
+    def __init__(self, client: Client, line: _ClientSocket) -> None:
         self._client, self._line = client, line
         self.title, self.tick_rate = f"{client.scene.name}: {client.slot}", client.scene.tick_rate
         self.keys = client.engine.keys
-        self._dashboard = Dashboard([client])
+        self._controls = LinkControls([client])
         self._presenter: Presenter | None = None
 
     @property
@@ -79,7 +79,7 @@ class _Visit:
         ]
 
     def controls(self) -> Mapping[str, Control]:
-        return self._dashboard.controls()
+        return self._controls.controls()
 
 
 def join(
@@ -104,15 +104,15 @@ def join(
             raise InputError(f'--brain is for the slot "{named}", but --slot asks for "{slot}"')
         slot = named
     with contextlib.ExitStack() as stack:
-        port = stack.enter_context(Port.dial(host, number))
+        port = stack.enter_context(UdpSocket.dial(host, number))
         connection = Connection(key, port.send, Join(room, slot and slot[:500]), FIRST_ANSWER_SECONDS)
         stack.callback(connection.leave)
-        line = _Line(port, connection)
+        line = _ClientSocket(port, connection)
         welcome = _enter(line, address, stop)
         client = Client(scene_for(welcome, own, brain, set), connection)
         connection.timeout = client.net.timeout_s
         say(f"playing {client.slot} in room {welcome.room}, once all its players are there")
-        game_loop = GameLoop(_Visit(client, line), stop=stop, sleep=line.sleep)
+        game_loop = GameLoop(_JoinedMatch(client, line), stop=stop, sleep=line.sleep)
         client.engine.start()
         stack.callback(client.engine.close, stop=stop)
         cause = play(game_loop, view, pausable=False)
@@ -131,13 +131,13 @@ def join(
     return concluded(report, cause or failures.get(ended) or client.engine.failure())
 
 
-def _enter(line: _Line, address: str, stop: Stop) -> Welcome:
+def _enter(line: _ClientSocket, address: str, stop: Stop) -> Welcome:
     connection = line.connection
     try:
         while connection.welcome is None and not stop.requested:
             connection.poll(line.listen())
             line.sleep(RETRY_SECONDS)
-    except Silence:
+    except ServerTimeoutError:
         asks = "is a server running there, and is its UDP port open?"
         raise RunError(
             f"no answer from the server at {address} in {FIRST_ANSWER_SECONDS} s; {asks}"

@@ -11,7 +11,7 @@ from ...core.paths import StatePath
 from ...core.state import from_data
 from ...core.state.decisions import plans_from_data
 from ...loop.world import Decisions, Snapshot, World
-from ..protocol.wire import MAX_HELD, UNCOVERED, Names, State, Update, in_order
+from ..protocol.wire import MAX_HELD, UNCOVERED, NameTable, Update, WorldState, in_order
 
 MAX_UNSETTLED = 15
 """Seconds of ticks that are kept beyond the final one, whatever a server claims."""
@@ -20,7 +20,7 @@ MAX_UNSETTLED = 15
 class Prediction:
     """The predicted world is the final one, then the server's newer decisions, then this player's own."""
 
-    def __init__(self, world: World, final: World, slot: str, order: Sequence[str], names: Names) -> None:
+    def __init__(self, world: World, final: World, slot: str, order: Sequence[str], names: NameTable) -> None:
         self.world, self.final, self._slot, self._order, self._names = world, final, slot, order, names
         self.seen = self.end = 0
         """The server's decisions are known up to tick `end`, as they stood at its clock `seen`."""
@@ -47,7 +47,7 @@ class Prediction:
             if rests:
                 self._intent[path] = self._paths[path].peek(self.world.game.state)
 
-    def load(self, state: State) -> None:
+    def load(self, state: WorldState) -> None:
         final = self.final
         plans = plans_from_data(state.plans, final.game)
         final.game.state = from_data(state.state, final.game.state)

@@ -30,7 +30,7 @@ def moved(shape: Shape, x: float, y: float) -> Shape:
     return replace(shape, x=shape.x + x, y=shape.y + y)
 
 
-class Announcer:
+class FinalScoreView:
     """Draws a world that may yet be rewound. A goal or an end shows only once the final world has it."""
 
     def __init__(self) -> None:
@@ -57,7 +57,7 @@ class Presenter:
     """The pictures of one client."""
 
     def __init__(self, client: Client) -> None:
-        self._client, self._announcer = client, Announcer()
+        self._client, self._view = client, FinalScoreView()
         self._scratch = build_world(client.scene)
         rate, smoothing = client.scene.tick_rate, client.net.smoothing_ms
         self._fade = math.exp(-1000 / rate / smoothing) if smoothing else 0.0
@@ -108,7 +108,7 @@ class Presenter:
             del prediction.past[old]
 
     def _compose(self, prediction: Prediction) -> Picture:
-        picture = self._announcer.draw(self._client.engine, prediction.final)
+        picture = self._view.draw(self._client.engine, prediction.final)
         welcome = self._client.connection.welcome
         if not welcome or self._client.net.opponent == "predict" or prediction.world.over:
             return picture

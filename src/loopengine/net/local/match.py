@@ -14,13 +14,13 @@ from ...loop.game_loop import Control, GameLoop, PanelEntry, Stop
 from ...loop.spec import Mode
 from ...scene.model import Scene
 from ..client.client import Client
-from ..client.connection import Dismissal
-from ..offer import alone
+from ..client.connection import DisconnectedError
+from ..negotiation import alone
 from ..outcome import concluded, play
 from ..protocol.handshake import new_key
 from ..protocol.wire import Join
 from ..server.server import Server
-from .network import Loopback, Network
+from .network import LoopbackNetwork, MemoryNetwork
 from .overview import Overview
 
 CONNECTING_SECONDS = 60
@@ -44,7 +44,7 @@ class LocalMatch:
     def __init__(self, scene: Scene, mode: Mode, ticks: int | None = None, stop: Stop | None = None) -> None:
         self._stop = stop
         self.title, self.tick_rate, self._stack = scene.name, scene.tick_rate, contextlib.ExitStack()
-        self.network = network = Network(_KEY) if mode.virtual else Loopback(_KEY)
+        self.network = network = MemoryNetwork(_KEY) if mode.virtual else LoopbackNetwork(_KEY)
         self._stack.callback(network.close)
         try:
             self.server = network.server = Server(
@@ -89,7 +89,7 @@ class LocalMatch:
         for client in self.clients.values():
             try:
                 client.tick(network.now)
-            except Dismissal:
+            except DisconnectedError:
                 client.over = True
         network.deliver()
         self.server.tick(network.now)

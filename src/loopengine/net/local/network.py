@@ -8,10 +8,10 @@ from collections.abc import Callable
 from ..client.connection import Connection
 from ..protocol.wire import Address, Join
 from ..server.server import Server
-from ..sockets import LOOPBACK, Port
+from ..sockets import LOOPBACK, UdpSocket
 
 
-class Network:
+class MemoryNetwork:
     """Its time is the game's, so a run can be paused or sped up, and its links keep their delays."""
 
     server: Server
@@ -52,17 +52,17 @@ class Network:
         self.server.receive(packet, address, self.now)
 
 
-class Loopback(Network):
+class LoopbackNetwork(MemoryNetwork):
     def __init__(self, key: str) -> None:
         super().__init__(key)
         self._stack = contextlib.ExitStack()
-        self._port = self._stack.enter_context(Port.listen(LOOPBACK, 0))
-        self._ends: list[tuple[Port, Callable[[bytes, Address], None]]] = [
+        self._port = self._stack.enter_context(UdpSocket.listen(LOOPBACK, 0))
+        self._ends: list[tuple[UdpSocket, Callable[[bytes, Address], None]]] = [
             (self._port, lambda packet, address: self.server.receive(packet, address, self.now))
         ]
 
     def connect(self, join: Join, timeout: float = math.inf) -> Connection:
-        port = self._stack.enter_context(Port.dial(LOOPBACK, self._port.number))
+        port = self._stack.enter_context(UdpSocket.dial(LOOPBACK, self._port.number))
         self.connections[LOOPBACK, port.number] = connection = Connection(self.key, port.send, join, timeout)
         self._ends.append((port, lambda packet, _: connection.receive(packet, self.now)))
         return connection

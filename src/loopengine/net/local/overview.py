@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from ...core.picture import Color, Picture, Rect, Shape, Text
 from ...loop.game_loop import Control, PanelEntry
 from ..client.client import Client
-from ..client.dashboard import Dashboard, link_entry
-from ..client.presenting import Announcer, Presenter, moved
+from ..client.dashboard import LinkControls, link_entry
+from ..client.presenting import FinalScoreView, Presenter, moved
 from ..server.room import Room
 
 _LABEL: Color = (148, 157, 180)
@@ -21,12 +21,12 @@ _CAPTION = 0.09
 
 class Overview:
     def __init__(self, room: Room, clients: Mapping[str, Client]) -> None:
-        self._room, self._clients, self._announcer = room, clients, Announcer()
+        self._room, self._clients, self._view = room, clients, FinalScoreView()
         self._presenters = {slot: Presenter(client) for slot, client in clients.items()}
-        self._dashboard = Dashboard(list(clients.values()))
+        self._controls = LinkControls(list(clients.values()))
 
     def controls(self) -> Mapping[str, Control]:
-        return self._dashboard.controls()
+        return self._controls.controls()
 
     def panel(self) -> Sequence[PanelEntry]:
         entries = []
@@ -39,7 +39,7 @@ class Overview:
     def draw(self) -> Picture:
         room, presenters = self._room, self._presenters
         panes = [(f"{slot}'s client", presenter.draw()) for slot, presenter in presenters.items()]
-        picture, caption = self._announcer.draw(room.engine, room.final), "server"
+        picture, caption = self._view.draw(room.engine, room.final), "server"
         if absent := {slot: who for slot in presenters if (who := self._stand_in(slot))}:
             ghosts = [ghost for slot in absent for ghost in self._ghosts(slot)]
             picture = replace(picture, shapes=(*picture.shapes, *ghosts))

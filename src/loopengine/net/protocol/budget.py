@@ -3,7 +3,7 @@
 BYTES_A_SECOND = 7500
 
 
-class Budget:
+class SendBudget:
     """Packets repeat each other, so a sender can skip ticks. It never waits longer than `longest_gap` seconds."""
 
     def __init__(self, tick_rate: float, longest_gap: float) -> None:

@@ -21,7 +21,7 @@ _HELLO_BYTES = 70
 _REPLY_HEAD = 14
 
 
-class Kind(enum.IntEnum):
+class HandshakeKind(enum.IntEnum):
     HELLO = 0
     OTHER_VERSION = 1
     COOKIE = 2
@@ -33,12 +33,12 @@ def new_key() -> str:
     return secrets.token_hex(16)
 
 
-def caller_of(hello: bytes) -> bytes:
+def public_key_of(hello: bytes) -> bytes:
     """The public key in a hello, which is new for each attempt to join."""
     return hello[6:38]
 
 
-class Gate:
+class ServerHandshake:
     """The server's side. No answer is longer than its question."""
 
     def __init__(self, key: str) -> None:
@@ -46,29 +46,29 @@ class Gate:
 
     def challenge(self, hello: bytes, address: Address, now: float) -> tuple[str | None, bytes | None]:
         """Why a packet is rejected, and the answer to it. With neither, its sender may be accepted."""
-        if len(hello) < _REPLY_HEAD or not hello.startswith(MAGIC) or hello[5] != Kind.HELLO:
+        if len(hello) < _REPLY_HEAD or not hello.startswith(MAGIC) or hello[5] != HandshakeKind.HELLO:
             return "junk", None
         if hello[4] != VERSION:
-            return "version", _reply(Kind.OTHER_VERSION, hello)
+            return "version", _reply(HandshakeKind.OTHER_VERSION, hello)
         if len(hello) != _HELLO_BYTES:
             return "junk", None
         period, given = int(now // COOKIE_SECONDS), hello[38:54]
         fresh, old = (_mac(self._secret, f"{address}{period - age}".encode() + hello[:38]) for age in (0, 1))
         if not (hmac.compare_digest(given, fresh) or hmac.compare_digest(given, old)):
-            return "cookie" if any(given) else None, _reply(Kind.COOKIE, hello) + fresh
+            return "cookie" if any(given) else None, _reply(HandshakeKind.COOKIE, hello) + fresh
         if not hmac.compare_digest(hello[54:], _mac(self._key, hello[:54])):
-            return "wrong_key", _reply(Kind.WRONG_KEY, hello)
+            return "wrong_key", _reply(HandshakeKind.WRONG_KEY, hello)
         return None, None
 
     def accept(self, hello: bytes) -> tuple[Channel, bytes]:
         """The channel and the answer for a hello that passed `challenge`. ValueError for a weak public key."""
         private = X25519PrivateKey.generate()
         public = private.public_key().public_bytes_raw()
-        up, down, proof = _derive(self._key, private, caller_of(hello), caller_of(hello) + public)
-        return Channel(down, up), _reply(Kind.ACCEPT, hello) + public + proof
+        up, down, proof = _derive(self._key, private, public_key_of(hello), public_key_of(hello) + public)
+        return Channel(down, up), _reply(HandshakeKind.ACCEPT, hello) + public + proof
 
 
-class Caller:
+class ClientHandshake:
     """The client's side: send `hello` until `hear` gives a channel."""
 
     def __init__(self, key: str) -> None:
@@ -77,7 +77,7 @@ class Caller:
         self._cookie = bytes(16)
 
     def hello(self) -> bytes:
-        start = MAGIC + bytes([VERSION, Kind.HELLO]) + self._public + self._cookie
+        start = MAGIC + bytes([VERSION, HandshakeKind.HELLO]) + self._public + self._cookie
         return start + _mac(self._key, start)
 
     def hear(self, packet: bytes) -> Channel | None:
@@ -89,13 +89,13 @@ class Caller:
                 f"the server speaks protocol version {packet[4]} and this program version {VERSION};"
                 " use the same release of loopengine on both"
             )
-        if kind == Kind.WRONG_KEY:
+        if kind == HandshakeKind.WRONG_KEY:
             raise RunError(
                 "wrong key: the server refused it; use the key in the command that `serve` printed"
             )
-        if kind == Kind.COOKIE and len(body) == len(self._cookie):
+        if kind == HandshakeKind.COOKIE and len(body) == len(self._cookie):
             self._cookie = body
-        elif kind == Kind.ACCEPT:
+        elif kind == HandshakeKind.ACCEPT:
             try:
                 up, down, proof = _derive(self._key, self._private, body[:32], self._public + body[:32])
             except ValueError:
@@ -124,5 +124,5 @@ def _mac(key: bytes, message: bytes) -> bytes:
     return hmac.digest(key, message, "sha256")[:16]
 
 
-def _reply(kind: Kind, hello: bytes) -> bytes:
+def _reply(kind: HandshakeKind, hello: bytes) -> bytes:
     return MAGIC + bytes([VERSION, kind]) + hello[6:_REPLY_HEAD]

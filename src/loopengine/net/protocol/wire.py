@@ -18,13 +18,13 @@ MAX_PACKET = 1200
 UDP_HEADERS = 28
 MAX_DATAGRAM = 60_000
 MAX_PAYLOAD = 1100
-"""What is left of a packet for its inputs, its entries or a piece of a parcel."""
+"""What is left of a packet for its inputs, its entries or a fragment of a transfer."""
 MAX_INPUTS = 64
 MAX_HELD = 32
 """Actuators that are put back when a player takes over from the fallback."""
 MAX_AHEAD = 3.0
 """Seconds by which an input may be ahead of the server."""
-MAX_PIECES_WANTED = 32
+MAX_FRAGMENTS_WANTED = 32
 DROPPED_AFTER = 1.5
 """Seconds of silence after which a player counts as dropped."""
 
@@ -45,11 +45,11 @@ class Join(Message, tag=0):
     slot: _Text | None = None
 
 
-class Want(Message, tag=1):
-    """Asks for pieces of a parcel, or with none named, for its first. Parcel 0 is the `Welcome`."""
+class FragmentRequest(Message, tag=1):
+    """Asks for fragments of a transfer, or with none named, for its first. Transfer 0 is the `Welcome`."""
 
-    parcel: _Count
-    pieces: Annotated[list[_Count], msgspec.Meta(max_length=MAX_PIECES_WANTED)]
+    transfer: _Count
+    fragments: Annotated[list[_Count], msgspec.Meta(max_length=MAX_FRAGMENTS_WANTED)]
 
 
 class Inputs(Message, tag=2):
@@ -71,14 +71,14 @@ class Leave(Message, tag=3):
     pass
 
 
-class Piece(Message, tag=4):
-    parcel: _Count
+class Fragment(Message, tag=4):
+    transfer: _Count
     index: _Count
     count: _Count
     data: bytes
 
 
-class Ending(Message):
+class MatchEnd(Message):
     ticks: _Count
     checksum: _Text
     """Empty if the match broke off in the middle of a tick."""
@@ -107,10 +107,10 @@ class Update(Message, tag=5):
     """The percentage of the client's recent packets that did not arrive."""
     check: tuple[_Count, _Text] | None
     """A final tick, and the world's checksum before it."""
-    ending: Ending | None
+    ending: MatchEnd | None
 
 
-class Farewell(Message, tag=6):
+class Disconnect(Message, tag=6):
     reason: _Text
     patience: Annotated[float, msgspec.Meta(ge=0, le=60)] = 0.0
     """For how many seconds from its first refusal it is worth the client's while to ask again."""
@@ -132,8 +132,8 @@ class Welcome(Message):
     actuators: list[str]
 
 
-class State(Message):
-    """A room's final world, which every parcel but the first holds."""
+class WorldState(Message):
+    """A room's final world, which every transfer but the first holds."""
 
     tick: _Count
     state: Any
@@ -143,13 +143,13 @@ class State(Message):
 
 
 encode = msgspec.msgpack.Encoder().encode
-from_client = msgspec.msgpack.Decoder(Join | Want | Inputs | Leave).decode
-from_server = msgspec.msgpack.Decoder(Piece | Update | Farewell).decode
+from_client = msgspec.msgpack.Decoder(Join | FragmentRequest | Inputs | Leave).decode
+from_server = msgspec.msgpack.Decoder(Fragment | Update | Disconnect).decode
 MALFORMED = (msgspec.DecodeError, RecursionError, ValueError, TypeError, OverflowError)
 """What decoding raises."""
 
 
-class Names:
+class NameTable:
     """Decisions as they travel, with slots and paths as their numbers in a list that both sides have."""
 
     def __init__(self, names: Sequence[str]) -> None:

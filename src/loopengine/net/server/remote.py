@@ -13,7 +13,7 @@ from ...loop.spec import Mode, SlotSpec
 from ...loop.thinker import Thinker
 from ...loop.wiring import Wiring
 from ...loop.world import World
-from ..protocol.wire import MAX_HELD, UNCOVERED, Inputs, Names, encode
+from ..protocol.wire import MAX_HELD, UNCOVERED, Inputs, NameTable, encode
 
 ORIGINS = ("on_time", "rewound", "substituted")
 _SHARED_VALUE = encode({"#same": 0})[:-1]
@@ -42,7 +42,7 @@ class Evidence:
 class RemoteSlot(Slot):
     """It is uncovered on each tick that lacks its input. `gather` may be called again for a rewound tick."""
 
-    def __init__(self, names: Names, spec: SlotSpec, world: World, mode: Mode) -> None:
+    def __init__(self, names: NameTable, spec: SlotSpec, world: World, mode: Mode) -> None:
         self.name, self._names, self._game = spec.name, names, world.game
         # Inputs go by path, since the client's brain has names of its own.
         by_path = [PathSpec(path=path) for path in dict.fromkeys(one.path for one in spec.slot.actuators)]

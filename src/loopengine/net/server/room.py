@@ -20,7 +20,7 @@ from ...loop.world import Snapshot
 from ...recording.recorder import Recorder
 from ...scene.building import SlotMaker, build_engine, build_world
 from ...scene.model import Scene
-from ..protocol.wire import MAX_PAYLOAD, Ending, Inputs, State, encode, in_order
+from ..protocol.wire import MAX_PAYLOAD, Inputs, MatchEnd, WorldState, encode, in_order
 from ..roles import names_of, observers_of, players_of
 from ..settings import NetSettings
 from .observing import Observers
@@ -70,7 +70,7 @@ class Room:
         """`entries` are the decisions from this tick to the live one, as they travel."""
         self.rewound_at = self.rewinds = 0
         self.check: tuple[int, str] | None = None
-        self.ending: Ending | None = None
+        self.ending: MatchEnd | None = None
         self._result: dict[str, Any] = {}
         self.kicked: dict[str, str] = {}
         self.error: str | None = None
@@ -133,7 +133,7 @@ class Room:
         if self.recorder:
             self.recorder.close()
         self._result = result = self.final.result()
-        self.ending = Ending(self.final.tick, self.final.checksum(), result if _fits(result) else {}, how)
+        self.ending = MatchEnd(self.final.tick, self.final.checksum(), result if _fits(result) else {}, how)
 
     def attempt(self, work: Callable[..., None], *arguments: Any) -> None:
         """Do work on a match that has not ended. A fault in it ends this room alone."""
@@ -148,9 +148,9 @@ class Room:
             self._break_off("interrupted")
             raise
 
-    def state(self) -> State:
+    def state(self) -> WorldState:
         tick, _, plans, over = self.final.snapshot()
-        return State(tick, to_data(self.final.game.state), plans_to_data(plans), over)
+        return WorldState(tick, to_data(self.final.game.state), plans_to_data(plans), over)
 
     def report(self) -> dict[str, Any]:
         """Call it once the room has ended and is closed."""
@@ -177,7 +177,7 @@ class Room:
         }
 
     def _break_off(self, how: str) -> None:
-        self.ending = Ending(self.final.tick, "", {}, how)
+        self.ending = MatchEnd(self.final.tick, "", {}, how)
         if self.recorder:
             # The first cause is the one worth reporting.
             with contextlib.suppress(Exception):

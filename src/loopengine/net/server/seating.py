@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from ...core.errors import suggest
-from ..protocol.wire import DROPPED_AFTER, Farewell, Join
+from ..protocol.wire import DROPPED_AFTER, Disconnect, Join
 from .session import Seat, Session
 
 PREPARING_SECONDS = 15
@@ -15,16 +15,16 @@ RESTART_SECONDS = 0.2
 
 def choose_seat(
     seats: Sequence[Seat], join: Join, comer: Session, now: float, timeout: float
-) -> Seat | Farewell:
+) -> Seat | Disconnect:
     """A seat that was dropped in a running match comes first, and then one beside a waiting player.
 
     A player that is silent may only be lagging or loading, so an empty seat goes before its own.
     """
     slots = list(dict.fromkeys(seat.slot.name for seat in seats))
     if join.slot is not None and join.slot not in slots:
-        return Farewell(f'the server has no slot "{join.slot:.60}"{suggest(join.slot[:60], slots)}'[:500])
+        return Disconnect(f'the server has no slot "{join.slot:.60}"{suggest(join.slot[:60], slots)}'[:500])
     if join.room is not None and join.room > seats[-1].room.number:
-        return Farewell(f"the server has no room {join.room}; its rooms are 0 to {seats[-1].room.number}")
+        return Disconnect(f"the server has no room {join.room}; its rooms are 0 to {seats[-1].room.number}")
     named = [s for s in seats if join.room in (None, s.room.number) and join.slot in (None, s.slot.name)]
     if len(named) == 1 and (why := named[0].room.kicked.get(named[0].slot.name)):
         return kick_notice(why)
@@ -36,7 +36,7 @@ def choose_seat(
         # A client that has just crashed still has its seat.
         loading = any(seat.session and not seat.session.newest for seat in usable)
         patience = 1 + (PREPARING_SECONDS if loading else DROPPED_AFTER)
-        return Farewell(f"the server is full: {what}, or its match is over", patience)
+        return Disconnect(f"the server is full: {what}, or its match is over", patience)
     waiting = {seat.room for seat in seats if seat.session}
 
     def rank(seat: Seat) -> tuple[bool, bool, float]:
@@ -45,7 +45,7 @@ def choose_seat(
 
     best = min(free, key=rank)
     if best.room.head is None and any(_may_be_returning(comer, seat, now) for seat in usable):
-        return Farewell("the server has not yet chosen a seat", PREPARING_SECONDS)
+        return Disconnect("the server has not yet chosen a seat", PREPARING_SECONDS)
     return best
 
 
@@ -66,5 +66,5 @@ def _may_be_returning(comer: Session, seat: Seat, now: float) -> bool:
     return holder.heard < comer.opened - RESTART_SECONDS and now - holder.heard <= DROPPED_AFTER
 
 
-def kick_notice(why: str) -> Farewell:
-    return Farewell(f"the server kicked this player: {why:.400}")
+def kick_notice(why: str) -> Disconnect:
+    return Disconnect(f"the server kicked this player: {why:.400}")

@@ -12,21 +12,21 @@ from ...loop.engine import CLOSING_SECONDS, HASTY_SECONDS
 from ...loop.game_loop import Stop
 from ...loop.spec import Mode
 from ...scene.model import Scene
-from ..offer import welcome_for
+from ..negotiation import welcome_for
 from ..protocol.channel import SEALED
-from ..protocol.handshake import Gate, caller_of
-from ..protocol.parcels import wrap
+from ..protocol.fragmentation import compress
+from ..protocol.handshake import ServerHandshake, public_key_of
 from ..protocol.wire import (
     DROPPED_AFTER,
     MALFORMED,
     MAX_AHEAD,
     MAX_PACKET,
     Address,
-    Farewell,
+    Disconnect,
+    FragmentRequest,
     Inputs,
     Join,
     Leave,
-    Want,
     from_client,
 )
 from ..settings import NetSettings
@@ -57,14 +57,14 @@ class Server:
         stop: Stop | None = None,
         say: Callable[[str], None] = lambda _: None,
     ) -> None:
-        self._scene, self._gate, self._send, self._say = scene, Gate(key), send, say
+        self._scene, self._handshake, self._send, self._say = scene, ServerHandshake(key), send, say
         self._stop = stop
         self.net, self._rate = scene.section("net", NetSettings), scene.tick_rate
         self.rooms = [Room(scene, number, mode or Mode(), ticks) for number in range(rooms)]
         self._seats = {room: [Seat(room, slot) for slot in room.players.values()] for room in self.rooms}
         self._all_seats = [seat for seats in self._seats.values() for seat in seats]
         # What cannot be sent is refused now, and not when the first client comes.
-        wrap(self.rooms[0].state())
+        compress(self.rooms[0].state())
         self._welcome(self._all_seats[0])
         self._sessions: dict[Address, Session] = {}
         self._running: list[Room] = []
@@ -218,19 +218,19 @@ class Server:
                 log.warning("room %d: %s is kicked: %s", room.number, name, reasons[name])
                 self._dismiss(seat.session, kick_notice(reasons[name]))
 
-    def _dismiss(self, session: Session | None, farewell: Farewell) -> None:
+    def _dismiss(self, session: Session | None, disconnect: Disconnect) -> None:
         if session:
             if session.seat:
                 session.seat.session = None
-            session.seat, session.farewell = None, farewell
+            session.seat, session.disconnect = None, disconnect
 
     def _greet(self, packet: bytes, address: Address, old: Session | None, now: float) -> str | None:
-        fault, answer = self._gate.challenge(packet, address, now)
+        fault, answer = self._handshake.challenge(packet, address, now)
         if answer:
             self._send(answer, address)
         if fault or answer:
             return fault
-        if old and old.caller == caller_of(packet):
+        if old and old.caller == public_key_of(packet):
             self._send(old.acceptance, address)
             return None
         if old and old.seat and now - old.heard < DROPPED_AFTER:
@@ -238,12 +238,12 @@ class Server:
         if len(self._sessions) >= len(self._all_seats) + MAX_UNSEATED:
             return "flood"
         try:
-            channel, answer = self._gate.accept(packet)
+            channel, answer = self._handshake.accept(packet)
         except ValueError:
             return "malformed"
-        self._dismiss(old, Farewell("another client has this address"))
+        self._dismiss(old, Disconnect("another client has this address"))
         self._sessions[address] = Session(
-            address, channel, (caller_of(packet), answer), self._send, now, self._rate
+            address, channel, (public_key_of(packet), answer), self._send, now, self._rate
         )
         self._send(answer, address)
         return None
@@ -264,30 +264,30 @@ class Server:
         if seat and type(message) is Inputs:
             return None if session.take(seat, message, self.clock, now) else "far_future"
         if isinstance(message, Leave):
-            self._dismiss(session, Farewell("this client has left"))
-        elif session.farewell:
-            session.send(session.farewell)
+            self._dismiss(session, Disconnect("this client has left"))
+        elif session.disconnect:
+            session.send(session.disconnect)
         elif isinstance(message, Join):
             if seat := seat or self._seat(session, message, now):
-                session.serve(seat, Want(0, []), now)
+                session.serve(seat, FragmentRequest(0, []), now)
         elif seat is None:
             return "malformed"
-        elif isinstance(message, Want):
+        elif isinstance(message, FragmentRequest):
             try:
                 session.serve(seat, message, now)
             except LoopError as error:
-                self._dismiss(session, Farewell(f"the server cannot send its state: {error!s:.400}"))
+                self._dismiss(session, Disconnect(f"the server cannot send its state: {error!s:.400}"))
         return None
 
     def _seat(self, session: Session, join: Join, now: float) -> Seat | None:
         seat = choose_seat(self._all_seats, join, session, now, self.net.timeout_s)
-        if isinstance(seat, Farewell):
+        if isinstance(seat, Disconnect):
             session.send(seat)
             return None
-        self._dismiss(seat.session, Farewell("this client was silent, and another has taken its seat"))
+        self._dismiss(seat.session, Disconnect("this client was silent, and another has taken its seat"))
         seat.session, session.seat = session, seat
-        session.parcel = 0, self._welcome(seat)
+        session.transfer = 0, self._welcome(seat)
         return seat
 
     def _welcome(self, seat: Seat) -> bytes:
-        return wrap(welcome_for(self._scene, seat.slot.name, seat.room.number, seat.room.final.seed))
+        return compress(welcome_for(self._scene, seat.slot.name, seat.room.number, seat.room.final.seed))

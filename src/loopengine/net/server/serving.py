@@ -19,7 +19,7 @@ from ...loop.game_loop import Control, GameLoop, PanelEntry, Stop
 from ...scene.model import Scene
 from ..outcome import concluded, play
 from ..protocol.handshake import new_key
-from ..sockets import LOOPBACK, Port
+from ..sockets import LOOPBACK, UdpSocket
 from .server import Server
 
 MAX_ROOMS = 1000
@@ -27,10 +27,10 @@ _GATHERING = 0.001
 """Packets are read at most this often. Waking for each would double a full server's work."""
 
 
-class _Service:
+class _ServedMatches:
     """A server and its socket, as a clock drives them."""
 
-    def __init__(self, scene: Scene, server: Server, port: Port, idle: float) -> None:
+    def __init__(self, scene: Scene, server: Server, port: UdpSocket, idle: float) -> None:
         self.title, self.tick_rate, self.keys = scene.name, scene.tick_rate, Keys()
         self._server, self._port, self._idle = server, port, idle
         self._busy = self._now = time.perf_counter()
@@ -85,13 +85,13 @@ def serve(
     if not 1 <= rooms <= MAX_ROOMS:
         raise InputError(f"a server has 1 to {MAX_ROOMS} rooms, not {rooms}")
     secret = new_key() if key is None else key
-    with Port.listen(host, port) as listening:
+    with UdpSocket.listen(host, port) as listening:
         server = Server(scene, secret, listening.send, rooms=rooms, ticks=ticks, stop=stop, say=say)
         if record is not None:
             files = _recordings(Path(record), rooms, force)
             server.recording = lambda room: (files[room.number], force)
         with server:
-            service = _Service(scene, server, listening, math.inf if idle is None else idle)
+            service = _ServedMatches(scene, server, listening, math.inf if idle is None else idle)
             game_loop = GameLoop(service, stop=stop, sleep=service.sleep)
             # A full collection walks every room's objects, and takes longer than a tick.
             gc.freeze()

@@ -7,20 +7,20 @@ from collections.abc import Callable
 
 import msgspec
 
-from ..protocol.budget import Budget
+from ..protocol.budget import SendBudget
 from ..protocol.channel import Channel
-from ..protocol.parcels import pieces_of, wrap
+from ..protocol.fragmentation import compress, fragments_of
 from ..protocol.wire import (
     MAX_AHEAD,
     MAX_DATAGRAM,
     MAX_PAYLOAD,
     UDP_HEADERS,
     Address,
-    Farewell,
+    Disconnect,
+    FragmentRequest,
     Inputs,
     Message,
     Update,
-    Want,
     encode,
 )
 from .remote import RemoteSlot
@@ -59,16 +59,16 @@ class Session:
         self.opened = self.heard = self._paid = now
         self._credit = float(BURST)
         self.seat: Seat | None = None
-        self.farewell: Farewell | None = None
+        self.disconnect: Disconnect | None = None
         """Set once it has left or been sent away."""
         self.newest: Inputs | None = None
         """None until its brain is ready."""
         self._arrived = now, 0
         self.round_trip = 0
         """In ticks."""
-        self.parcel = 0, b""
+        self.transfer = 0, b""
         self._packed = -math.inf
-        self._budget = Budget(rate, LONGEST_GAP)
+        self._budget = SendBudget(rate, LONGEST_GAP)
 
     def send(self, message: Message) -> int:
         """Give the bytes that it takes on the wire."""
@@ -81,13 +81,13 @@ class Session:
         self._paid, self._credit = now, credit - packets if credit >= packets else credit
         return credit >= packets
 
-    def serve(self, seat: Seat, want: Want, now: float) -> None:
-        if want.parcel > self.parcel[0] and now - self._packed >= STATE_SECONDS:
-            self.parcel, self._packed = (want.parcel, wrap(seat.room.state())), now
-        if want.parcel == self.parcel[0]:
-            pieces = pieces_of(self.parcel[1], want)
-            for piece in pieces if self.pay(now, len(pieces) / 4) else ():
-                self.send(piece)
+    def serve(self, seat: Seat, want: FragmentRequest, now: float) -> None:
+        if want.transfer > self.transfer[0] and now - self._packed >= STATE_SECONDS:
+            self.transfer, self._packed = (want.transfer, compress(seat.room.state())), now
+        if want.transfer == self.transfer[0]:
+            fragments = fragments_of(self.transfer[1], want)
+            for fragment in fragments if self.pay(now, len(fragments) / 4) else ():
+                self.send(fragment)
 
     def take(self, seat: Seat, packet: Inputs, clock: int, now: float) -> bool:
         """Pass inputs on to the room, unless they are for the far future."""

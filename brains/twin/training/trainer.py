@@ -16,7 +16,7 @@ from loopengine import InputError, RunError
 from loopengine.plugin import derive_seed
 
 from .dataset import TEST, TRAINING, VALIDATION
-from .lessons import Lesson
+from .losses import SampledLoss
 
 PATIENCE = 12
 """Epochs without a better validation loss, after which training stops."""
@@ -25,14 +25,16 @@ _STALL = 4
 _BETTER = 0.995
 
 
-class Fitting:
+class Trainer:
     """One network's training. `purpose` names the logs and options, which a checkpoint must share."""
 
-    def __init__(self, lesson: Lesson, epochs: int, seed: int, checkpoint: Path, purpose: str) -> None:
-        self._lesson, self._epochs, self._seed = lesson, epochs, seed
+    def __init__(
+        self, objective: SampledLoss, epochs: int, seed: int, checkpoint: Path, purpose: str
+    ) -> None:
+        self._objective, self._epochs, self._seed = objective, epochs, seed
         self._checkpoint, self._purpose = checkpoint, purpose
-        self._network = lesson.network.to(lesson.rows.device)
-        self._optimizer = torch.optim.Adam(self._network.parameters(), lesson.rate, fused=True)
+        self._network = objective.network.to(objective.rows.device)
+        self._optimizer = torch.optim.Adam(self._network.parameters(), objective.rate, fused=True)
         self._best = copy.deepcopy(self._network.state_dict())
         self.curve: list[dict[str, float]] = []
         if checkpoint.exists():
@@ -40,28 +42,28 @@ class Fitting:
 
     def run(self, progress: Callable[[str, int, int, float], object]) -> dict[str, Any]:
         """Train, and leave the network with the weights of its best epoch."""
-        lesson = self._lesson
+        objective = self._objective
         while len(self.curve) < self._epochs and self._stalls()[-1] < PATIENCE:
             began, training = perf_counter(), self._epoch()
             validation = self._loss_on(VALIDATION)
             if not math.isfinite(validation):
-                raise RunError(f"training {lesson.name} diverged in epoch {len(self.curve) + 1}")
+                raise RunError(f"training {objective.name} diverged in epoch {len(self.curve) + 1}")
             if all(validation < epoch["validation"] for epoch in self.curve):
                 self._best = copy.deepcopy(self._network.state_dict())
             self.curve.append(
                 {"training": training, "validation": validation, "seconds": perf_counter() - began}
             )
             self._save()
-            progress(lesson.name, len(self.curve), self._epochs, validation)
+            progress(objective.name, len(self.curve), self._epochs, validation)
         self._network.load_state_dict(self._best)
         return {
             "parameters": sum(weights.numel() for weights in self._network.parameters()),
             "epochs": len(self.curve),
-            "steps": len(self.curve) * lesson.steps,
+            "steps": len(self.curve) * objective.steps,
             "stopped_early": len(self.curve) < self._epochs,
             "seconds": round(sum(epoch["seconds"] for epoch in self.curve), 1),
             "validation_loss": min(epoch["validation"] for epoch in self.curve),
-            "test_loss": self._loss_on(TEST) if TEST in lesson.anchors else None,
+            "test_loss": self._loss_on(TEST) if TEST in objective.anchors else None,
         }
 
     def _stalls(self) -> list[int]:
@@ -74,34 +76,37 @@ class Fitting:
         return stalls
 
     def _rate(self, step: int) -> float:
-        if self._lesson.to_plateau:
+        if self._objective.to_plateau:
             return 0.5 ** sum(stall > 0 and stall % _STALL == 0 for stall in self._stalls())
-        done = (len(self.curve) + (step + 1) / self._lesson.steps) / self._epochs
+        done = (len(self.curve) + (step + 1) / self._objective.steps) / self._epochs
         return min(done / 0.03, 1.005 - done)
 
     def _epoch(self) -> float:
-        lesson, seed = self._lesson, derive_seed(self._seed, f"{self._lesson.name} {len(self.curve)}")
-        lesson.random.manual_seed(seed)
+        objective, seed = (
+            self._objective,
+            derive_seed(self._seed, f"{self._objective.name} {len(self.curve)}"),
+        )
+        objective.random.manual_seed(seed)
         torch.manual_seed(seed)
         self._network.train()
-        total = torch.zeros((), device=lesson.rows.device)
-        for step in range(lesson.steps):
-            self._optimizer.param_groups[0]["lr"] = lesson.rate * self._rate(step)
+        total = torch.zeros((), device=objective.rows.device)
+        for step in range(objective.steps):
+            self._optimizer.param_groups[0]["lr"] = objective.rate * self._rate(step)
             self._optimizer.zero_grad()
-            loss = lesson.loss(TRAINING)
+            loss = objective.loss(TRAINING)
             loss.backward()  # type: ignore[no-untyped-call]
             torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, foreach=True)
             self._optimizer.step()
             total += loss.detach()
-        return total.item() / lesson.steps
+        return total.item() / objective.steps
 
     def _loss_on(self, part: int) -> float:
         """Always on the same windows, so that epochs can be compared."""
-        self._lesson.random.manual_seed(self._seed)
+        self._objective.random.manual_seed(self._seed)
         self._network.eval()
         with torch.no_grad():
-            batches = max(4, self._lesson.steps // 8)
-            return torch.stack([self._lesson.loss(part) for _ in range(batches)]).mean().item()
+            batches = max(4, self._objective.steps // 8)
+            return torch.stack([self._objective.loss(part) for _ in range(batches)]).mean().item()
 
     def _save(self) -> None:
         groups = {

@@ -7,20 +7,20 @@ from typing import Any
 from loopengine import InputError, World
 from loopengine.plugin import StatePath, ValidatedDecision
 
-from ..layout import Layout
+from ..layout import RowLayout
 from ..values import numbers_of, sensors_for, value_of
 
 Row = Sequence[float]
 
 
-class Reenactment:
+class LoggedGame:
     """There are two ways to a row.
 
     With a match's seed, it is played again from its logged commands, which gives the whole state. Without one,
     the logged paths are written over the start of a game.
     """
 
-    def __init__(self, world: World, layout: Layout) -> None:
+    def __init__(self, world: World, layout: RowLayout) -> None:
         self.world, self._layout = world, layout
         state = world.game.state
         sensors = sensors_for(layout, state)

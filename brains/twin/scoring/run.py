@@ -12,16 +12,16 @@ import numpy as np
 from loopengine import InputError, Scene, load_scene
 
 from ..card import REFERENCE, SHIPPED, WARM_UP
-from ..layout import SLOT_KEYS, Layout
-from ..logs.folder import Manifest, Stretch, read_logs, read_manifest
+from ..layout import SLOT_KEYS, RowLayout
+from ..logs.folder import Manifest, Segment, read_logs, read_manifest
+from ..playing.batcher import InferenceBatcher
 from ..playing.forecast import forecast, forecast_with_paddles
 from ..playing.imitator import Imitator
 from ..playing.models import Floats, Models, open_models
-from ..playing.questions import Queue
 from ..settings import PredictorSettings
 from .baselines import ReferenceModel, dead_reckoning, open_reference
-from .outages import Outage, Stage, by_stretch, draw_outages, rows_around
-from .vetting import vet
+from .outages import OutagePlayer, SampledOutage, by_segment, draw_outages, rows_around
+from .replay_validation import validate_outages
 
 HORIZONS = (100, 200, 500, 1000, 2000)
 MAX_ROWS = 500_000
@@ -31,12 +31,12 @@ _BATCH = 256
 
 
 @dataclass
-class Trial:
+class ScoringRun:
     """All predictions as [outage, tick, column], with the logs' own in `truth`."""
 
-    layout: Layout
-    stretches: Sequence[Stretch]
-    outages: Sequence[Outage]
+    layout: RowLayout
+    segments: Sequence[Segment]
+    outages: Sequence[SampledOutage]
     truth: Floats
     fallbacks: dict[str, Floats] = field(default_factory=dict)
     forecasts: dict[str, Floats | None] = field(default_factory=dict)
@@ -45,7 +45,7 @@ class Trial:
     notes: list[str] = field(default_factory=list)
 
 
-def run_trial(
+def run_scoring(
     folder: Path,
     models_folder: Path | None = None,
     predictors: Mapping[str, str] | None = None,
@@ -54,33 +54,35 @@ def run_trial(
     count: int = 600,
     seed: int = 0,
     progress: Callable[[str, int, int], object] = lambda *_: None,
-) -> Trial:
+) -> ScoringRun:
     manifest, models = read_manifest(folder), open_models(models_folder)
     layout = manifest.layout
     waived = _waived(models.layout, layout, folder, scene)
     game = _game(manifest, folder, scene)
     lstm = {"type": "twin", "models": models.folder, "sensors": list(layout.columns), "any_settings": waived}
     casts = _casts(game, layout, {"lstm": lstm, **{name: name for name in BASELINES}}, predictors or {})
-    stretches = list(_first_rows(read_logs(folder, layout)))
-    if not (outages := draw_outages(layout, stretches, count, seed)):
+    segments = list(_first_rows(read_logs(folder, layout)))
+    if not (outages := draw_outages(layout, segments, count, seed)):
         raise InputError(f"the logs in {folder} have no two rows in a row of players' own play")
     ticks = layout.ticks(HORIZONS[-1])
-    outages, notes = vet(game, manifest, stretches, outages, ticks, _sensed(casts, predictors or {}))
-    trial = Trial(layout, stretches, outages, rows_around(stretches, outages, 0, ticks), notes=notes)
-    if known := {stretch.match for stretch in stretches}.intersection(models.card.matches):
-        trial.notes.append(
+    outages, notes = validate_outages(
+        game, manifest, segments, outages, ticks, _sensed(casts, predictors or {})
+    )
+    scoring = ScoringRun(layout, segments, outages, rows_around(segments, outages, 0, ticks), notes=notes)
+    if known := {segment.match for segment in segments}.intersection(models.card.matches):
+        scoring.notes.append(
             f"The twin was trained on {len(known)} of these matches, which flatters it. "
             "Record others with another --seed."
         )
     for done, (name, scenes) in enumerate(casts.items()):
         progress("scoring", done, len(casts) + 1)
-        trial.fallbacks[name] = _stand_in(trial, scenes, ticks)
+        scoring.fallbacks[name] = _stand_in(scoring, scenes, ticks)
     progress("scoring", len(casts), len(casts) + 1)
-    _forecast(trial, models, _reference(trial, models_folder), ticks)
-    return trial
+    _forecast(scoring, models, _reference(scoring, models_folder), ticks)
+    return scoring
 
 
-def _waived(trained: Layout, logged: Layout, folder: Path, scene: str | None) -> list[str]:
+def _waived(trained: RowLayout, logged: RowLayout, folder: Path, scene: str | None) -> list[str]:
     """The models' settings that make no difference, by the logs or the scene. InputError if the rest do not fit."""
     named = load_scene(scene).section("predictor", PredictorSettings).any_settings if scene else ()
     waived = [key for key in trained.settings if key in named or key not in logged.settings]
@@ -122,7 +124,7 @@ def _game(manifest: Manifest, folder: Path, scene: str | None) -> Scene:
 
 
 def _casts(
-    game: Scene, layout: Layout, ours: Mapping[str, Any], theirs: Mapping[str, str]
+    game: Scene, layout: RowLayout, ours: Mapping[str, Any], theirs: Mapping[str, str]
 ) -> dict[str, list[Scene]]:
     """For each fallback, a scene for each seat."""
     if taken := theirs.keys() & {*ours, "twin", "reference", "dead_reckoning"}:
@@ -161,57 +163,57 @@ def _sensed(casts: Mapping[str, Sequence[Scene]], theirs: Container[str]) -> dic
     }
 
 
-def _first_rows(stretches: Iterable[Stretch]) -> Iterator[Stretch]:
+def _first_rows(segments: Iterable[Segment]) -> Iterator[Segment]:
     left = MAX_ROWS
-    for stretch in stretches:
-        yield stretch._replace(rows=stretch.rows[:left], genuine=stretch.genuine[:left])
-        if (left := left - len(stretch.rows)) <= 0:
+    for segment in segments:
+        yield segment._replace(rows=segment.rows[:left], genuine=segment.genuine[:left])
+        if (left := left - len(segment.rows)) <= 0:
             return
 
 
-def _stand_in(trial: Trial, scenes: Sequence[Scene], ticks: int) -> Floats:
+def _stand_in(scoring: ScoringRun, scenes: Sequence[Scene], ticks: int) -> Floats:
     played = {}
     for seat, scene in enumerate(scenes):
-        stage = Stage(scene, trial.layout, seat)
-        with stage.engine:
-            for index, outages in by_stretch(outage for outage in trial.outages if outage.seat == seat):
+        player = OutagePlayer(scene, scoring.layout, seat)
+        with player.engine:
+            for index, outages in by_segment(outage for outage in scoring.outages if outage.seat == seat):
                 for outage, rows in zip(
-                    outages, stage.play(trial.stretches[index], outages, ticks), strict=True
+                    outages, player.play(scoring.segments[index], outages, ticks), strict=True
                 ):
                     played[outage] = np.array(rows, np.float32)
-    return np.stack([played[outage] for outage in trial.outages])
+    return np.stack([played[outage] for outage in scoring.outages])
 
 
-def _reference(trial: Trial, folder: Path | None) -> ReferenceModel | None:
+def _reference(scoring: ScoringRun, folder: Path | None) -> ReferenceModel | None:
     if folder and (folder / REFERENCE).is_file():
         reference = open_reference(folder)
-        if why := reference.layout.differs(trial.layout):
+        if why := reference.layout.differs(scoring.layout):
             raise InputError(f"the reference network in {folder} was made for {why}")
         return reference
-    if not (reference := open_reference(SHIPPED)).layout.differs(trial.layout):
-        trial.notes += [f"{folder} has no reference network, so the shipped one is used."] if folder else []
+    if not (reference := open_reference(SHIPPED)).layout.differs(scoring.layout):
+        scoring.notes += [f"{folder} has no reference network, so the shipped one is used."] if folder else []
         return reference
-    trial.notes.append(
+    scoring.notes.append(
         "There is no reference network for this game; train one with --architecture reference."
     )
     return None
 
 
-def _forecast(trial: Trial, models: Models, reference: ReferenceModel | None, ticks: int) -> None:
+def _forecast(scoring: ScoringRun, models: Models, reference: ReferenceModel | None, ticks: int) -> None:
     before = max(WARM_UP, reference.rows_needed if reference else 0)
-    past, histories = rows_around(trial.stretches, trial.outages, before, 0), _histories(trial, models)
-    truth, recent = trial.truth, past[:, -WARM_UP:]
+    past, histories = rows_around(scoring.segments, scoring.outages, before, 0), _histories(scoring, models)
+    truth, recent = scoring.truth, past[:, -WARM_UP:]
 
     def batched(predict: Callable[[slice], Floats]) -> Floats:
         return np.concatenate([predict(slice(at, at + _BATCH)) for at in range(0, len(past), _BATCH)])
 
-    reckoned = dead_reckoning(trial.layout, past, ticks)
-    trial.forecasts = {
+    reckoned = dead_reckoning(scoring.layout, past, ticks)
+    scoring.forecasts = {
         "twin": batched(lambda part: forecast(models, recent[part], histories[part], ticks)),
         "reference": batched(lambda part: reference.forecast(past[part], ticks)) if reference else None,
         "dead_reckoning": reckoned,
     }
-    trial.with_paddles = {
+    scoring.with_paddles = {
         "twin": batched(lambda part: forecast_with_paddles(models, recent[part], truth[part])),
         "reference": batched(lambda part: reference.forecast(past[part], ticks, truth[part]))
         if reference
@@ -219,20 +221,20 @@ def _forecast(trial: Trial, models: Models, reference: ReferenceModel | None, ti
         "dead_reckoning": reckoned.copy(),
     }
     # `ball` may include the players' bodies, and then all are given them alike.
-    bodies = trial.layout.places(trial.layout.behaviour)
-    for rows in trial.with_paddles.values():
+    bodies = scoring.layout.places(scoring.layout.behaviour)
+    for rows in scoring.with_paddles.values():
         if rows is not None:
             rows[..., bodies] = truth[..., bodies]
 
 
-def _histories(trial: Trial, models: Models) -> list[Any]:
+def _histories(scoring: ScoringRun, models: Models) -> list[Any]:
     """What a twin has seen when each outage begins."""
     histories = []
-    for index, outages in by_stretch(trial.outages):
-        watcher, stretch, seen = Imitator(models, 0, Queue(models)), trial.stretches[index], 0
+    for index, outages in by_segment(scoring.outages):
+        watcher, segment, seen = Imitator(models, 0, InferenceBatcher(models)), scoring.segments[index], 0
         for outage in outages:
-            rows = stretch.rows[seen : outage.row + 1].tolist()
-            for tick, row in enumerate(rows, stretch.first_tick + seen + 1):
+            rows = segment.rows[seen : outage.row + 1].tolist()
+            for tick, row in enumerate(rows, segment.first_tick + seen + 1):
                 watcher.see(row, tick)
             histories.append(watcher.snapshot())
             seen = outage.row + 1

@@ -1,4 +1,4 @@
-"""What the behaviour network is asked, and the queue that answers many questions in one batch."""
+"""What the behaviour network is asked, and the batcher that answers many requests in one batch."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -17,8 +17,8 @@ _BATCH, _HABITS_BATCH = 256, 16
 
 
 @dataclass(slots=True, eq=False)
-class Recall:
-    """One player's results of earlier questions. They go by content, so no rewind can make them wrong."""
+class HiddenStateCache:
+    """One player's results of earlier requests. They go by content, so no rewind can make them wrong."""
 
     seat: int
     memories: tuple[tuple[bytearray, int, bytes], ...] = ()
@@ -29,10 +29,10 @@ class Recall:
 
 
 @dataclass(slots=True, eq=False)
-class Question:
+class InferenceRequest:
     """What will this player do after the coming tick, on which it gives `choice`?"""
 
-    recall: Recall
+    cache: HiddenStateCache
     rows: bytearray
     end: int
     """The length of `rows` when it was asked. They may have grown since."""
@@ -44,52 +44,52 @@ class Question:
     """For each tick, a choice, or else the paddle's coordinates after it. It is flat, to spare the GC."""
 
 
-class Queue:
+class InferenceBatcher:
     """Questions wait here for a tick. The first answer that is needed brings all the others with it."""
 
     def __init__(self, models: Models) -> None:
-        self.waiting: dict[Recall, Question] = {}
+        self.waiting: dict[HiddenStateCache, InferenceRequest] = {}
         self._models = models
         self._width = len(models.layout.columns)
         self._stack_bytes = 4 * STACK * self._width
         self._blank = bytes(4 * models.behaviour.widths["memory"])
         self._choices = len(models.card.choices)
 
-    def answer(self, needed: Question) -> list[Any]:
-        self.waiting[needed.recall] = needed
-        questions = list(self.waiting.values())
+    def answer(self, needed: InferenceRequest) -> list[Any]:
+        self.waiting[needed.cache] = needed
+        requests = list(self.waiting.values())
         self.waiting.clear()
-        outdated = [q for q in questions if q.recall.stacks is not q.stacks or q.recall.habits is None]
+        outdated = [q for q in requests if q.cache.stacks is not q.stacks or q.cache.habits is None]
         for start in range(0, len(outdated), _HABITS_BATCH):
             self._update_habits(outdated[start : start + _HABITS_BATCH])
-        for start in range(0, len(questions), _BATCH):
-            self._answer(questions[start : start + _BATCH])
+        for start in range(0, len(requests), _BATCH):
+            self._answer(requests[start : start + _BATCH])
         return needed.answer or []
 
-    def _answer(self, questions: Sequence[Question]) -> None:
-        count, size = len(questions), self._stack_bytes
+    def _answer(self, requests: Sequence[InferenceRequest]) -> None:
+        count, size = len(requests), self._stack_bytes
         paths, odds = self._models.intent.run(
             {
-                "stack": _floats([q.rows[q.end - size : q.end] for q in questions], count, STACK, -1),
-                "seat": np.array([q.recall.seat for q in questions]),
-                "memory": _floats(self._memories(questions), count, -1),
-                "habits": np.array([q.recall.habits for q in questions], np.float32),
-                "choice": np.array([q.choice for q in questions]),
+                "stack": _floats([q.rows[q.end - size : q.end] for q in requests], count, STACK, -1),
+                "seat": np.array([q.cache.seat for q in requests]),
+                "memory": _floats(self._memories(requests), count, -1),
+                "habits": np.array([q.cache.habits for q in requests], np.float32),
+                "choice": np.array([q.choice for q in requests]),
             }
         )
-        for index, (question, cumulative) in enumerate(zip(questions, odds.tolist(), strict=True)):
-            if question.luck is None:
-                question.answer = paths[index].ravel().tolist()
+        for index, (request, cumulative) in enumerate(zip(requests, odds.tolist(), strict=True)):
+            if request.luck is None:
+                request.answer = paths[index].ravel().tolist()
             else:
-                outcome = bisect_left(cumulative, question.luck, 0, len(cumulative) - 1)
+                outcome = bisect_left(cumulative, request.luck, 0, len(cumulative) - 1)
                 wait, choice = divmod(outcome, self._choices)
-                question.answer = [question.choice] * wait + [choice]
+                request.answer = [request.choice] * wait + [choice]
 
-    def _memories(self, questions: Sequence[Question]) -> list[bytes]:
+    def _memories(self, requests: Sequence[InferenceRequest]) -> list[bytes]:
         """Run each LSTM over the whole stacks that it has not seen, in a few calls for all of them."""
         size = self._stack_bytes
-        ends = [question.end - question.end % size for question in questions]
-        seen, memories = map(list, zip(*map(self._recalled, questions), strict=True))
+        ends = [request.end - request.end % size for request in requests]
+        seen, memories = map(list, zip(*map(self._recalled, requests), strict=True))
         behind = moved = [index for index, end in enumerate(ends) if seen[index] < end]
         while behind:
             # The batch's length is that of its shortest member. This one gets the most stacks done.
@@ -97,11 +97,11 @@ class Queue:
             done = [rank * (ends[index] - seen[index]) for rank, index in enumerate(behind, 1)]
             count = done.index(most := max(done)) + 1
             batch, length = behind[:count], most // count
-            stacks = [questions[index].rows[seen[index] : seen[index] + length] for index in batch]
+            stacks = [requests[index].rows[seen[index] : seen[index] + length] for index in batch]
             (results,) = self._models.behaviour.run(
                 {
                     "stacks": _floats(stacks, count, -1, STACK, self._width),
-                    "seat": np.array([questions[index].recall.seat for index in batch]),
+                    "seat": np.array([requests[index].cache.seat for index in batch]),
                     "memory": _floats([memories[index] for index in batch], count, -1),
                 }
             )
@@ -109,38 +109,38 @@ class Queue:
                 seen[index], memories[index] = seen[index] + length, result.tobytes()
             behind = [index for index in behind if seen[index] < ends[index]]
         for index in moved:
-            recall, newest = questions[index].recall, (questions[index].rows, seen[index], memories[index])
-            recall.memories = (newest, *recall.memories[: _KEPT_MEMORIES - 1])
+            cache, newest = requests[index].cache, (requests[index].rows, seen[index], memories[index])
+            cache.memories = (newest, *cache.memories[: _KEPT_MEMORIES - 1])
         return memories
 
-    def _recalled(self, question: Question) -> tuple[int, bytes]:
+    def _recalled(self, request: InferenceRequest) -> tuple[int, bytes]:
         """How many bytes of its rows the LSTM has seen before, and its state after them."""
-        for rows, seen, memory in question.recall.memories:
-            if seen <= question.end and (rows is question.rows or question.rows.startswith(rows[:seen])):
+        for rows, seen, memory in request.cache.memories:
+            if seen <= request.end and (rows is request.rows or request.rows.startswith(rows[:seen])):
                 return seen, memory
         return 0, self._blank
 
-    def _update_habits(self, questions: Sequence[Question]) -> None:
+    def _update_habits(self, requests: Sequence[InferenceRequest]) -> None:
         """Habits are a sum over stacks, so the network need only see those that have come and gone."""
-        changes = [_changes(question.recall.stacks, question.stacks) for question in questions]
+        changes = [_changes(request.cache.stacks, request.stacks) for request in requests]
         longest = max(1, *(len(come) + len(gone) for _, come, gone in changes))
-        present, stacks = np.zeros((len(questions), longest), np.float32), []
+        present, stacks = np.zeros((len(requests), longest), np.float32), []
         for weights, (_, come, gone) in zip(present, changes, strict=True):
             weights[: len(gone)], weights[len(gone) : len(gone) + len(come)] = -1, 1
             stacks += [*gone, *come, bytes(self._stack_bytes * (longest - len(come) - len(gone)))]
         (averages,) = self._models.habits.run(
             {
-                "stacks": _floats(stacks, len(questions), longest, STACK, self._width),
-                "seat": np.array([question.recall.seat for question in questions]),
+                "stacks": _floats(stacks, len(requests), longest, STACK, self._width),
+                "seat": np.array([request.cache.seat for request in requests]),
                 "present": present,
             }
         )
         sums = averages * (present.sum(1, np.float64, keepdims=True) + HABIT_DOUBT)
-        for question, total, (goes_on, _, _) in zip(questions, sums, changes, strict=True):
-            recall = question.recall
+        for request, total, (goes_on, _, _) in zip(requests, sums, changes, strict=True):
+            cache = request.cache
             if goes_on:
-                total += recall.habits * (len(recall.stacks) + HABIT_DOUBT)
-            recall.stacks, recall.habits = question.stacks, total / (len(question.stacks) + HABIT_DOUBT)
+                total += cache.habits * (len(cache.stacks) + HABIT_DOUBT)
+            cache.stacks, cache.habits = request.stacks, total / (len(request.stacks) + HABIT_DOUBT)
 
 
 def _changes(old: Sequence[bytes], new: Sequence[bytes]) -> tuple[bool, Sequence[bytes], Sequence[bytes]]:
@@ -153,12 +153,12 @@ def _changes(old: Sequence[bytes], new: Sequence[bytes]) -> tuple[bool, Sequence
     return False, new, ()
 
 
-def shared_queue(models: Models) -> Queue:
-    """The queue of all twins in this thread."""
-    if not hasattr(models.local, "queue"):
-        models.local.queue = Queue(models)
-    queue: Queue = models.local.queue
-    return queue
+def shared_batcher(models: Models) -> InferenceBatcher:
+    """The batcher of all twins in this thread."""
+    if not hasattr(models.local, "batcher"):
+        models.local.batcher = InferenceBatcher(models)
+    batcher: InferenceBatcher = models.local.batcher
+    return batcher
 
 
 def _floats(parts: Sequence[bytes | bytearray], *shape: int) -> Floats:

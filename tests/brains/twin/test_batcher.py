@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from loopengine.brains.twin.card import STACK
 from loopengine.brains.twin.logs.folder import read_logs
+from loopengine.brains.twin.playing.batcher import HiddenStateCache, InferenceBatcher, InferenceRequest
 from loopengine.brains.twin.playing.models import open_models
-from loopengine.brains.twin.playing.questions import Question, Queue, Recall
 
 ASKED = st.tuples(st.integers(0, 1), st.integers(STACK, 120), st.integers(0, 12), st.integers(0, 40))
 
@@ -15,7 +15,7 @@ ASKED = st.tuples(st.integers(0, 1), st.integers(STACK, 120), st.integers(0, 12)
 def test_what_is_recalled_and_batched_gives_the_answer_of_plain_calls(logs, layout, rounds):
     models, rows = open_models(None), next(read_logs(logs, layout)).rows
     moments = rows[: 60 * STACK].reshape(60, STACK, -1)
-    queue, recalls = Queue(models), [Recall(player % 2) for player in range(4)]
+    batcher, caches = InferenceBatcher(models), [HiddenStateCache(player % 2) for player in range(4)]
 
     def plainly(seat, first, count, oldest, habits):
         seen, seat = rows[first:][:count], np.array([seat])
@@ -28,11 +28,11 @@ def test_what_is_recalled_and_batched_gives_the_answer_of_plain_calls(logs, layo
         return models.intent.run(feeds | {"choice": np.array([1])})[0].ravel()
 
     for asked in rounds:
-        for recall, (first, count, oldest, habits) in zip(recalls, asked, strict=True):
+        for cache, (first, count, oldest, habits) in zip(caches, asked, strict=True):
             seen = bytearray(rows[first:][:count].tobytes())
             stacks = tuple(moment.tobytes() for moment in moments[oldest:][:habits])
-            queue.waiting[recall] = Question(recall, seen, len(seen), stacks, 1, None)
-        questions = list(queue.waiting.values())
-        queue.answer(questions[0])
-        for question, parts in zip(questions, asked, strict=True):
-            assert np.allclose(question.answer, plainly(question.recall.seat, *parts), atol=1e-3)
+            batcher.waiting[cache] = InferenceRequest(cache, seen, len(seen), stacks, 1, None)
+        requests = list(batcher.waiting.values())
+        batcher.answer(requests[0])
+        for request, parts in zip(requests, asked, strict=True):
+            assert np.allclose(request.answer, plainly(request.cache.seat, *parts), atol=1e-3)

@@ -13,23 +13,23 @@ from numpy.typing import NDArray
 from loopengine import InputError, Scene, build_world
 from loopengine.plugin import suggest
 
-from ..layout import Layout
+from ..layout import RowLayout
 from ..values import choices_by_number, sensors_for
-from .folder import Stretch, genuine_of, match_of, single_precision
-from .sheets import Sheet
+from .csv_file import CsvFile
+from .folder import Segment, genuine_of, match_of, single_precision
 from .spans import runs
 
 _SLIVER = 1e-9
 """Keeps a time that falls on a row from being rounded off it."""
 
 
-class Foreign:
+class CsvImporter:
     """`columns` gives, by path, `match` or `SLOT.origin`, a header or a number that stands for a constant."""
 
     def __init__(
         self,
         scene: Scene,
-        layout: Layout,
+        layout: RowLayout,
         columns: Mapping[str, str],
         rate: float | None,
         players: Mapping[str, str],
@@ -46,12 +46,12 @@ class Foreign:
             path for path in (*layout.columns, *columns) if _constant(self._headers[path]) is None
         ]
 
-    def side_by_side(self, files: Sequence[Path]) -> list[Sequence[Sheet]]:
+    def side_by_side(self, files: Sequence[Path]) -> list[Sequence[CsvFile]]:
         """A file with every column stands alone. Of the others, the first of each kind go together, and so on."""
-        groups: list[Sequence[Sheet]] = []
-        kinds: dict[frozenset[str], list[Sheet]] = defaultdict(list)
+        groups: list[Sequence[CsvFile]] = []
+        kinds: dict[frozenset[str], list[CsvFile]] = defaultdict(list)
         for file in files:
-            sheet = Sheet(file, list(self._headers.values()))
+            sheet = CsvFile(file, list(self._headers.values()))
             held = frozenset(path for path in self._needed if sheet.has(self._headers[path]))
             if held.issuperset(self._needed):
                 groups.append([sheet])
@@ -71,7 +71,7 @@ class Foreign:
             )
         return [*groups, *zip(*kinds.values(), strict=True)]
 
-    def stretches(self, sheets: Sequence[Sheet]) -> Iterator[Stretch]:
+    def segments(self, sheets: Sequence[CsvFile]) -> Iterator[Segment]:
         layout, file, found = self._layout, sheets[0].path, self._columns(sheets)
         count = len(next(iter(found.values())))
         rows = np.stack([self._numbers(path, found, count, file) for path in layout.columns], 1)
@@ -84,9 +84,9 @@ class Foreign:
         players = tuple(self._players.get(seat.name, f"{file.stem}-{seat.name}") for seat in layout.seats)
         for match, (start, end) in enumerate(runs(np.asarray(breaks)), match_of(file)):
             ticks, late = self._resampled(rows[start:end])
-            yield Stretch(match, 0, players, single_precision(ticks, layout, file), genuine[start:end][late])
+            yield Segment(match, 0, players, single_precision(ticks, layout, file), genuine[start:end][late])
 
-    def _columns(self, sheets: Sequence[Sheet]) -> dict[str, NDArray[Any]]:
+    def _columns(self, sheets: Sequence[CsvFile]) -> dict[str, NDArray[Any]]:
         """By path, from files that must agree on every column that they share."""
         found: dict[str, NDArray[Any]] = {}
         for sheet in sheets:

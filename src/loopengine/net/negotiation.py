@@ -19,7 +19,7 @@ from .roles import names_of, players_of
 _WIRING = ("sensors", "actuators", "vars", "priority")
 
 
-class _Absent(Brain):
+class _PlaceholderBrain(Brain):
     """Holds the place of a brain that the server could not send."""
 
     def think(self, percept: Percept) -> None:
@@ -71,7 +71,7 @@ def scene_for(welcome: Welcome, own: Source | None, brain: str | None, set: Over
         )
     else:
         if brain is not None or welcome.preset is not None:
-            table = {key: table[key] for key in _WIRING if key in table} | {"type": _Absent}
+            table = {key: table[key] for key in _WIRING if key in table} | {"type": _PlaceholderBrain}
         table.pop("fallback", None)
         scene = load_scene({"game": game, "brains": {slot: table}, **rules}, trusted=False)
         if scene.files():

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from loopengine import InputError, load_scene
-from loopengine.net.offer import scene_for
+from loopengine.net.negotiation import scene_for
 from loopengine.net.protocol.wire import encode
 
 

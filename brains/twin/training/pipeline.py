@@ -15,22 +15,22 @@ from loopengine.plugin import Plot, new_figure, write_html
 
 from ..card import REFERENCE, TWIN, VERSION, ReferenceCard, TwinCard
 from ..documents import check_folder, write_document
-from ..layout import Layout
-from ..playing.models import Network
+from ..layout import RowLayout
+from ..playing.models import TwinNetwork
 from ..scoring.baselines import ReferenceModel
 from .dataset import VALIDATION, Dataset, Split, load_dataset
 from .exporting import Exporter
-from .fitting import Fitting
-from .lessons import BehaviourLesson, DynamicsLesson, Lesson, ReferenceLesson
+from .losses import BehaviourLoss, DynamicsLoss, ReferenceLoss, SampledLoss
+from .trainer import Trainer
 
-L = TypeVar("L", bound=Lesson)
+L = TypeVar("L", bound=SampledLoss)
 EPOCHS = {"twin": 30, "reference": 200}
 THESIS_RATE = 20
 _KNOWN_MATCHES = 1000
 
 
 @dataclass(frozen=True)
-class Options:
+class TrainingOptions:
     architecture: Literal["twin", "reference"] = "twin"
     split: Split = "match"
     epochs: int | None = None
@@ -45,7 +45,7 @@ class Options:
 def train(
     folders: Sequence[Path],
     out: Path,
-    options: Options,
+    options: TrainingOptions,
     progress: Callable[[str, int, int, float], object] = lambda *_: None,
 ) -> dict[str, Any]:
     """`progress` is given a network's name, its epoch, the most epochs, and the validation loss."""
@@ -61,17 +61,17 @@ def train(
         raise InputError(f"{card_file} exists; name another folder, or overwrite it with --force")
     device = _device(options.device)
     data = load_dataset(folders, options.split, options.seed)
-    course = _Course(data, out, options, device, progress)
+    pipeline = _Pipeline(data, out, options, device, progress)
     for checkpoint in () if options.resume else left_over:
         checkpoint.unlink()
-    card = course.twin() if is_twin else course.reference()
+    card = pipeline.twin() if is_twin else pipeline.reference()
     # Without its card, a folder that is half old and half new is never loaded.
     card_file.unlink(missing_ok=True)
-    for name, content in course.exporter.files.items():
+    for name, content in pipeline.exporter.files.items():
         (out / name).write_bytes(content)
     write_document(card_file, card)
     curves = out / f"{options.architecture}-curves.html"
-    write_html(curves, "Training curves", course.plots)
+    write_html(curves, "Training curves", pipeline.plots)
     for checkpoint in out.glob(f"{options.architecture}.*.npz"):
         checkpoint.unlink()
     if is_twin:
@@ -95,14 +95,14 @@ def _device(name: str) -> torch.device:
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-class _Course:
+class _Pipeline:
     """The lessons of one architecture, one after another."""
 
     def __init__(
         self,
         data: Dataset,
         out: Path,
-        options: Options,
+        options: TrainingOptions,
         device: torch.device,
         progress: Callable[[str, int, int, float], object],
     ) -> None:
@@ -126,10 +126,10 @@ class _Course:
 
     def twin(self) -> TwinCard:
         data = self._data
-        behaviour = self._teach(BehaviourLesson)
+        behaviour = self._train(BehaviourLoss)
         self.exporter.behaviour(behaviour.network)
         for name in ("physics", "rules") if data.layout.rules else ("physics",):
-            self.exporter.dynamics(name, self._teach(DynamicsLesson, name).network)
+            self.exporter.dynamics(name, self._train(DynamicsLoss, name).network)
         choices = [tuple(choice) for choice in behaviour.choices.tolist()]
         matches = list(dict.fromkeys(data.taught))[:_KNOWN_MATCHES]
         return TwinCard(
@@ -140,36 +140,36 @@ class _Course:
         """At each sample rate. The one whose ball is nearer after a second is kept."""
         data, fastest, found = self._data, self._data.layout.tick_rate, []
         for rate in sorted({min(rate, fastest) for rate in self._options.rates or (THESIS_RATE, fastest)}):
-            lesson = self._teach(ReferenceLesson, rate)
-            self.exporter.reference("reference", lesson.network)
+            objective = self._train(ReferenceLoss, rate)
+            self.exporter.reference("reference", objective.network)
             model = self.exporter.files["reference.onnx"]
-            self._networks[lesson.name]["ball_mae_1000"] = error = _ball_error(data, model, rate)
+            self._networks[objective.name]["ball_mae_1000"] = error = _ball_error(data, model, rate)
             found.append((error, rate, model))
         _, rate, self.exporter.files["reference.onnx"] = min(found)
         return ReferenceCard(VERSION, data.layout, data.scaling, rate, self._summary | {"rate": rate})
 
-    def _teach(self, kind: Callable[..., L], *arguments: Any) -> L:
+    def _train(self, kind: Callable[..., L], *arguments: Any) -> L:
         torch.manual_seed(self._options.seed)
-        lesson = kind(self._data, self._device, *arguments)
-        checkpoint = self._out / f"{self._options.architecture}.{lesson.name}.npz"
-        fitting = Fitting(lesson, self._epochs, self._options.seed, checkpoint, self._purpose)
-        self._networks[lesson.name] = fitting.run(self._progress)
+        objective = kind(self._data, self._device, *arguments)
+        checkpoint = self._out / f"{self._options.architecture}.{objective.name}.npz"
+        trainer = Trainer(objective, self._epochs, self._options.seed, checkpoint, self._purpose)
+        self._networks[objective.name] = trainer.run(self._progress)
         figure = new_figure()
         axes = figure.subplots()
         for key in ("training", "validation"):
             axes.plot(
-                range(1, len(fitting.curve) + 1), [epoch[key] + 1e-9 for epoch in fitting.curve], label=key
+                range(1, len(trainer.curve) + 1), [epoch[key] + 1e-9 for epoch in trainer.curve], label=key
             )
         axes.set(xlabel="epoch", ylabel="loss", yscale="log")
         axes.legend()
-        self.plots.append(Plot(lesson.name, figure))
-        return lesson
+        self.plots.append(Plot(objective.name, figure))
+        return objective
 
 
 def _ball_error(data: Dataset, model: bytes, rate: float) -> float:
     """In closed loop on the validation matches, after a second or at the end of a shorter rally."""
     layout, limits = data.layout, data.windows(np.all(data.genuine, 1))
-    reference = ReferenceModel(Network(model, {"window": None}), layout, rate)
+    reference = ReferenceModel(TwinNetwork(model, {"window": None}), layout, rate)
     starts = np.random.default_rng(0).choice(data.anchors(limits, data.match_parts, VALIDATION), 1000)
     past = np.maximum(starts[:, None] + np.arange(1 - reference.rows_needed, 1), limits.first[starts, None])
     ticks = np.minimum(layout.ticks(1000), limits.last[starts] - starts)
@@ -178,7 +178,7 @@ def _ball_error(data: Dataset, model: bytes, rate: float) -> float:
     return float(np.abs(guessed[:, ball] - data.rows[starts + ticks][:, ball]).mean())
 
 
-def _write_presets(out: Path, layout: Layout) -> None:
+def _write_presets(out: Path, layout: RowLayout) -> None:
     """JSON is YAML, and keeps any path as text."""
     base = f"type: twin\nmodels: .\nsensors: {json.dumps(layout.columns)}\n"
     written = layout.commands + layout.physics

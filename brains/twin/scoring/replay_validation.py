@@ -10,10 +10,10 @@ import numpy as np
 from loopengine import InputError, Scene, build_world
 from loopengine.plugin import Sensors, SensorSpec
 
-from ..layout import Layout
-from ..logs.folder import Manifest, Stretch
-from .outages import Outage, by_stretch
-from .reenacting import Reenactment
+from ..layout import RowLayout
+from ..logs.folder import Manifest, Segment
+from .logged_game import LoggedGame
+from .outages import SampledOutage, by_segment
 
 EXACT, NEAR = 0.001, 0.1
 """How far a path may be from the logged one, in standard deviations: to be the same, and to be of use."""
@@ -23,26 +23,26 @@ MOST_ASTRAY = 0.25
 """If more outages than this share leave the logged path, the rest are taken to keep to it by luck."""
 
 
-def vet(
+def validate_outages(
     game: Scene,
     manifest: Manifest,
-    stretches: Sequence[Stretch],
-    outages: Sequence[Outage],
+    segments: Sequence[Segment],
+    outages: Sequence[SampledOutage],
     ticks: int,
     sensed: Mapping[str, str | None],
-) -> tuple[list[Outage], list[str]]:
+) -> tuple[list[SampledOutage], list[str]]:
     """The outages that can be scored, and notes on the others.
 
     `sensed` has the paths that fallbacks sense, each with the name of a predictor of the user's that needs it.
     """
-    rehearsal = _Rehearsal(game, manifest.layout, stretches, ticks, list(sensed))
-    strays = {outage: rehearsal.from_row(outage) for outage in outages}
-    seeds: dict[Outage, int] = {}
-    for index, group in by_stretch(outages):
-        if (seed := manifest.seed_of(stretches[index])) is not None:
-            seeds |= dict.fromkeys(rehearsal.from_seed(seed, group), seed)
+    validator = _ReplayValidator(game, manifest.layout, segments, ticks, list(sensed))
+    strays = {outage: validator.from_row(outage) for outage in outages}
+    seeds: dict[SampledOutage, int] = {}
+    for index, group in by_segment(outages):
+        if (seed := manifest.seed_of(segments[index])) is not None:
+            seeds |= dict.fromkeys(validator.from_seed(seed, group), seed)
     excused = math.ceil(ROUNDED * len(outages)) if len(outages) >= FEW else 0
-    if not rehearsal.unlogged and sum(far > EXACT for far, _ in strays.values()) <= excused:
+    if not validator.unlogged and sum(far > EXACT for far, _ in strays.values()) <= excused:
         return list(outages), []
     rest = [outage for outage in outages if outage not in seeds]
     lost, cause = [outage for outage in rest if strays[outage][0] > NEAR], ""
@@ -54,7 +54,7 @@ def vet(
         )
     if len(lost) > MOST_ASTRAY * len(rest):
         lost = rest
-    elif path := next((path for path in rehearsal.unlogged if sensed[path]), None):
+    elif path := next((path for path in validator.unlogged if sensed[path]), None):
         lost, cause = rest, f'--predictor {sensed[path]} senses "{path}", which the logs do not hold'
     why = (
         f"Their matches cannot be played again from a seed, so the game is set from the logged paths, and {cause}. "
@@ -68,14 +68,14 @@ def vet(
     return kept, [f"{len(lost)} of {len(outages)} outages are left out. {why}"] if lost else []
 
 
-class _Rehearsal:
+class _ReplayValidator:
     """Plays the logged commands of all seats, and compares."""
 
     def __init__(
-        self, game: Scene, layout: Layout, stretches: Sequence[Stretch], ticks: int, sensed: Sequence[str]
+        self, game: Scene, layout: RowLayout, segments: Sequence[Segment], ticks: int, sensed: Sequence[str]
     ) -> None:
-        self._layout, self._stretches, self._ticks = layout, stretches, ticks
-        self._game, self._other = (Reenactment(build_world(game), layout) for _ in range(2))
+        self._layout, self._segments, self._ticks = layout, segments, ticks
+        self._game, self._other = (LoggedGame(build_world(game), layout) for _ in range(2))
         self._other_seed = game.seed + 1
         """What a seed lays out at the start, such as a maze, is not in the logs either."""
         specs = [SensorSpec(path=path, name=path) for path in sensed if path not in layout.columns]
@@ -83,19 +83,19 @@ class _Rehearsal:
         self._sensed = [spec.path for spec in specs]
         self.unlogged: dict[str, None] = {}
         """The sensed paths that have been found not to follow from a row."""
-        rows = np.concatenate([stretch.rows[:, : len(layout.state)] for stretch in stretches])
+        rows = np.concatenate([segment.rows[:, : len(layout.state)] for segment in segments])
         # A column that never changes is still rounded.
         self._scale = rows.std(0, dtype=np.float64) + 1e-3 * np.abs(rows).max(0) + 1e-9
         self._scored = layout.places(
             dict.fromkeys([*layout.ball, *(path for seat in layout.seats for path in seat.paddle)])
         )
 
-    def from_row(self, outage: Outage) -> tuple[float, str]:
+    def from_row(self, outage: SampledOutage) -> tuple[float, str]:
         """How far the game strays within the rally when it is set from the logs, and in which path."""
         layout, game = self._layout, self._game
         # One tick more, since hidden state may show only in how the rally ends.
         count = min(self._ticks, outage.logged, outage.in_rally + 1)
-        first, *rows = self._stretches[outage.stretch].rows[outage.row : outage.row + 1 + count].tolist()
+        first, *rows = self._segments[outage.segment].rows[outage.row : outage.row + 1 + count].tolist()
         game.begin(None)
         game.set(first)
         misses = self._misses(rows)
@@ -108,9 +108,9 @@ class _Rehearsal:
         means = misses[: outage.in_rally, self._scored].mean(0)
         return float(means.max()), layout.state[self._scored[means.argmax()]]
 
-    def from_seed(self, seed: int, outages: Sequence[Outage]) -> list[Outage]:
-        """Those outages of one stretch through which its match, played again, goes as logged."""
-        rows, played = self._stretches[outages[0].stretch].rows.tolist(), 0
+    def from_seed(self, seed: int, outages: Sequence[SampledOutage]) -> list[SampledOutage]:
+        """Those outages of one segment through which its match, played again, goes as logged."""
+        rows, played = self._segments[outages[0].segment].rows.tolist(), 0
         ends = {outage: outage.row + 1 + min(self._ticks, outage.logged) for outage in outages}
         self._game.begin(seed)
         for end in sorted(set(ends.values())):

@@ -11,7 +11,7 @@ _SLOWING = 0.1
 _PATIENCE = 25
 
 
-class Pace:
+class TimeSync:
     """Learns from each packet on which of the server's ticks one sent at a given time arrives."""
 
     def __init__(self, tick_rate: float, lead_ms: float) -> None:

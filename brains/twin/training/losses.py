@@ -19,7 +19,7 @@ from .regimes import find_regimes
 _MOST_TRANSITIONS = 2_000_000
 
 
-class Lesson:
+class SampledLoss:
     """A network, and the rows that its windows are drawn around, by part of the split."""
 
     name: str
@@ -65,7 +65,7 @@ def _mean(losses: Tensor, counted: Tensor) -> Tensor:
     return (losses * counted).sum() / counted.sum().clamp(min=1)
 
 
-class BehaviourLesson(Lesson):
+class BehaviourLoss(SampledLoss):
     """Rows of all seats are numbered on, one seat after another."""
 
     name, rate, BATCH = "behaviour", 4e-3, 64
@@ -117,7 +117,7 @@ class BehaviourLesson(Lesson):
         known = later <= last[..., None]
         index = seat[:, None, None], torch.minimum(later, last[..., None])
         chosen, paddle = self._chosen[index][..., 1 : REACH + 2].long(), self._paddles[index]
-        way, logits = network.foretell(
+        way, logits = network.predict(
             network.features(stacks(places + offset), seat).flatten(0, 1),
             watched.flatten(0, 1),
             self._habits(seat, start).repeat_interleave(now.shape[1], 0),
@@ -165,7 +165,7 @@ def _effects(
     return [tuple(effect) for effect in effects.round(7).tolist()] if explained else None
 
 
-class DynamicsLesson(Lesson):
+class DynamicsLoss(SampledLoss):
     """A quarter of the windows end on a rare event, such as a bounce or a goal, and half on a recent mistake."""
 
     rate, BATCH, LENGTH = 6e-3, 192, 8
@@ -234,7 +234,7 @@ def _events(ticks: NDArray[np.intp], first: NDArray[np.int8], endings: NDArray[n
     return np.concatenate([rng.choice(kind, int(200 * np.sqrt(len(kind)))) for kind in rare])
 
 
-class ReferenceLesson(Lesson):
+class ReferenceLoss(SampledLoss):
     """As in the thesis: 20 samples in, the next one out, mean squared error, Adam, batches of 128."""
 
     rate, to_plateau, BATCH = 1e-3, True, 128

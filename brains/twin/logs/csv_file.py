@@ -21,7 +21,7 @@ _WORDS = {"true": 1.0, "false": 0.0}
 _NO_DATA = ' \t\r\n;,"'
 
 
-class Sheet:
+class CsvFile:
     """A file whose header is the early line that holds most of the `wanted` names, in any letter case."""
 
     def __init__(self, path: Path, wanted: Sequence[str]) -> None:
