@@ -97,6 +97,12 @@ class Tetris(Game):
     def draw(self) -> Picture:
         return draw(self.state)
 
+    def reseed(self, seed: int) -> None:
+        """The preview stays. A player can tell which pieces are left in the bag, but not their order."""
+        super().reseed(seed)
+        self.state.bag.sort()
+        self.state.rng.shuffle(self.state.bag)
+
     def _make(self, move: Move) -> None:
         state = self.state
         piece, board = state.piece, state.board

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from .picture import Picture
 from .plans import Action
+from .rng import reseed_all
 from .settings import Configurable
 
 
@@ -51,6 +52,14 @@ class Game(Configurable):
     def ranges(self) -> Mapping[str, tuple[float, float]]:
         """Inclusive bounds, by path, for fields whose range depends on the settings."""
         return {}
+
+    def reseed(self, seed: int) -> None:
+        """Make the future of a copy unlike the real game's, so that a simulation reveals no chance.
+
+        Seeds anew every random generator in `state` and on the game. A game that holds chance which is drawn
+        but still hidden, such as a shuffled deck, calls `super().reseed(seed)` and then draws that again.
+        """
+        reseed_all(self, seed)
 
     def snapshot(self) -> Any:
         """A copy of the state that later ticks cannot change. It never leaves the process."""

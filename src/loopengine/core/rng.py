@@ -1,15 +1,22 @@
 """Randomness that fits in a game's state."""
 
 import bisect
+import gc
 import hashlib
 import itertools
+import logging
 import math
-from collections.abc import MutableSequence, Sequence
+import random
+import sys
+import types
+from collections.abc import Iterator, MutableSequence, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 _MASK = (1 << 64) - 1
+_PLAIN = frozenset({bool, int, float, str, bytes, type(None)})
+_PROCESS_WIDE = (type, types.ModuleType, types.FrameType, logging.Logger)
 
 
 @dataclass(slots=True)
@@ -86,3 +93,45 @@ class Rng:
 def derive_seed(seed: int, name: str) -> int:
     """A seed for `name` that is the same in every process. It has 31 bits, which every library takes."""
     return int.from_bytes(hashlib.blake2b(f"{seed}/{name}".encode(), digest_size=4).digest()) >> 1
+
+
+def reseed_all(root: object, seed: int) -> None:
+    """Give a new seed to each `Rng`, `random.Random` and numpy generator that `root` holds, however deeply.
+
+    The new seeds depend only on `seed` and on the order in which the generators are found.
+    """
+    numpy = sys.modules.get("numpy.random")
+    kinds = (Rng, random.Random, *((numpy.BitGenerator, numpy.RandomState) if numpy else ()))
+    seeds = Rng(seed & _MASK)
+    for held in objects_in(root):
+        if not isinstance(held, kinds):
+            continue
+        if isinstance(held, Rng):
+            held.state = seeds.bits()
+        elif isinstance(held, random.Random):
+            held.seed(seeds.bits())
+        elif numpy and isinstance(held, numpy.RandomState):
+            # Its bit generator is found by itself. This drops the normal deviate that it has drawn ahead.
+            held.set_state(held.get_state(legacy=False) | {"has_gauss": 0, "gauss": 0.0})
+        else:
+            held.state = type(held)(seeds.bits()).state
+
+
+def objects_in(root: object) -> Iterator[Any]:
+    """Each object that `root` holds, once, depth first. Classes, modules and loggers are not entered."""
+    array = getattr(sys.modules.get("numpy"), "ndarray", ())
+    waiting: list[Any] = [root]
+    seen: dict[int, Any] = {}
+    while waiting:
+        held = waiting.pop()
+        if id(held) in seen or isinstance(held, _PROCESS_WIDE):
+            continue
+        seen[id(held)] = held
+        yield held
+        if isinstance(held, types.FunctionType):
+            parts = [held.__closure__, held.__defaults__]
+        elif isinstance(held, array):
+            parts = list(held.flat) if held.dtype == object else []
+        else:
+            parts = gc.get_referents(held)
+        waiting += [part for part in parts if type(part) not in _PLAIN]
