@@ -39,6 +39,10 @@ if TYPE_CHECKING:
     from .loop.alone import HungError as HungError
     from .loop.slots import Crew as Crew
     from .loop.slots import Slot as Slot
+    from .loop.worker import Call as Call
+    from .loop.worker import ProcessWorker as ProcessWorker
+    from .loop.worker import Service as Service
+    from .loop.worker import WorkerError as WorkerError
     from .measure.intervals import mean_interval as mean_interval
     from .measure.jobs import Job as Job
     from .measure.jobs import open_runner as open_runner
@@ -57,8 +61,11 @@ else:
     __all__, __getattr__, __dir__ = lazy_exports(
         globals(),
         {
+            "cli.evaluate": "SchedulerOption WorkersOption",
+            "cli.options": "BrainOption ForceOption JsonOption SceneArgument SeedOption SetOption print_json"
+            " report_on scene_from stdout_kept_for_json",
             "core.actuators": "ValidatedDecision",
-            "core.errors": "suggest explain",
+            "core.errors": "explain suggest",
             "core.fields": "StateField",
             "core.frozen": "FrozenDict",
             "core.numeric": "Layout layout_of leaves options",
@@ -66,17 +73,15 @@ else:
             "core.paths": "StatePath part_for split_path",
             "core.plans": "arguments_of",
             "core.rng": "derive_seed",
-            "core.sensors": "Sensors SensorSpec",
+            "core.sensors": "SensorSpec Sensors",
             "loop.alone": "Alone HungError",
             "loop.slots": "Crew Slot",
-            "scene.building": "context_for",
-            "cli.options": "BrainOption ForceOption JsonOption SceneArgument SeedOption SetOption"
-            " print_json report_on scene_from stdout_kept_for_json",
-            "cli.evaluate": "SchedulerOption WorkersOption",
-            "recording.replay": "Replay open_replay",
-            "recording.format": "MAGIC",
-            "measure.report": "Plot Table new_figure plain print_table write_csv write_html",
-            "measure.jobs": "Job open_runner",
+            "loop.worker": "Call ProcessWorker Service WorkerError",
             "measure.intervals": "mean_interval",
+            "measure.jobs": "Job open_runner",
+            "measure.report": "Plot Table new_figure plain print_table write_csv write_html",
+            "recording.format": "MAGIC",
+            "recording.replay": "Replay open_replay",
+            "scene.building": "context_for",
         },
     )

@@ -1,4 +1,4 @@
-"""The two clocks: when ticks happen. Views and commands drive anything `Playable` through a `GameLoop`."""
+"""When ticks happen. Views and commands drive anything `Playable` through a `GameLoop`."""
 
 import math
 import time
@@ -58,7 +58,8 @@ class GameLoop:
     """Runs the ticks of a `Playable`: in real time without drift, or if `fast`, with no sleeping.
 
     A view calls `advance` before each frame and `wait` after it, until `done`. Without a view, call `run`.
-    `seconds` is game time, so it is the same number of ticks under both clocks.
+    `seconds` is game time, so it is the same number of ticks under both clocks. `on_tick` is called after
+    each tick with the number that have run.
     """
 
     def __init__(
@@ -69,11 +70,12 @@ class GameLoop:
         ticks: int | None = None,
         seconds: float | None = None,
         stop: Stop | None = None,
+        on_tick: Callable[[int], None] | None = None,
         now: Callable[[], float] = time.perf_counter,
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
         self.playable, self.fast, self.stop = playable, fast, stop or Stop()
-        self._now, self._sleep = now, sleep
+        self._now, self._sleep, self._on_tick = now, sleep, on_tick
         by_time = math.inf if seconds is None else round(seconds * playable.tick_rate)
         self._limit = min(by_time, math.inf if ticks is None else ticks)
         self._next: float | None = None
@@ -105,6 +107,8 @@ class GameLoop:
         if not self.done:
             self.playable.tick()
             self.ticks += 1
+            if self._on_tick:
+                self._on_tick(self.ticks)
 
     def advance(self) -> int:
         """Run the ticks that are due, or under `fast` a frame's worth of them, and say how many ran."""
@@ -145,6 +149,8 @@ class GameLoop:
             while self.ticks < self._limit and not stop.requested and not playable.over:
                 playable.tick()
                 self.ticks += 1
+                if self._on_tick:
+                    self._on_tick(self.ticks)
             self._last = self._now()
         while not self.done:
             self.wait()

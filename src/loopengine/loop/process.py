@@ -22,7 +22,7 @@ from .executors import PARTING
 from .family import Family
 from .hosting import CANNOT_PASS, NOT_RELOADED, RELOADED, Blueprint, Reply, cannot_pass, stamp
 
-_BOOT = "import sys; sys.path[:] = sys.argv[1:]; from loopengine.loop.worker import serve; serve()"
+_BOOT = "import sys; sys.path[:] = sys.argv[1:]; from loopengine.loop.old_worker import serve; serve()"
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
