@@ -10,12 +10,20 @@ from pydantic import ValidationError
 from .errors import InputError, RefusedError
 from .fields import StateField
 from .frozen import ATOMS, FrozenDict
+from .hints import UNKNOWN
 from .moves import Lists, Moved
-from .paths import StatePath
+from .paths import StatePath, peek_once, split_path
 from .percept import Decision
 from .plans import Action, Plan, check_steps
 from .sensors import PathSpec, field_at
 from .targets import Targets
+
+
+class ActuatorSpec(PathSpec):
+    """An actuator as a scene gives it."""
+
+    pulse: bool = False
+    """A write holds for one tick. Then the field goes back to its resting value."""
 
 
 class ValidatedDecision(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -58,6 +66,9 @@ class Actuators:
                 same = frozenset(choice for choice in field.choices if type(choice) is field.kind)
                 self._sure[name] = path.text, field.kind, same, None if path.fixed else path.exists
         self._targets = Targets(paths, self.fields, ranges)
+        pulses = [spec.name for spec in specs if isinstance(spec, ActuatorSpec) and spec.pulse]
+        self._pulses = [_Pulse(paths[name], self.fields[name]) for name in pulses]
+        self.has_pulses = bool(pulses)
         self.lists = Lists(state, [path.parts for path in paths.values()])
 
     def check(self, state: Any, decision: Decision, moved: Moved | None = None) -> ValidatedDecision:
@@ -92,10 +103,46 @@ class Actuators:
         steps = check_steps(decision.plan, self._actions)
         return ValidatedDecision(writes, msgspec.structs.replace(self._blank, steps=steps))
 
+    def releases(self, writes: Mapping[str, Any]) -> dict[str, Any]:
+        """The writes that put each pulse among the validated `writes` back to its resting value."""
+        return {
+            path: resting
+            for pulse in self._pulses
+            for path in writes
+            if (resting := pulse.resting_at(path)) is not UNKNOWN
+        }
+
     def released(self, kept: Container[str]) -> dict[str, Any]:
         """Writes that give their defaults back to the single-valued actuators whose paths are not `kept`."""
         fields = [f for f in self.fields.values() if f.path not in kept and "*" not in f.path]
         return {field.path: field.default for field in fields if type(field.default) in ATOMS}
+
+
+class _Pulse:
+    """The resting values of a pulse actuator: the declared default, or else each element's value at the start."""
+
+    def __init__(self, path: StatePath, field: StateField) -> None:
+        self._path, self._field = path, field
+        if field.element or field.members or type(field.default) not in ATOMS:
+            raise InputError(f'"{path.text}" is {field.summary}, but a pulse must be a single value')
+        if path.member.default is UNKNOWN and path.leaf is UNKNOWN:
+            raise InputError(f'the pulse "{path.text}" has no value to go back to; give the field a default')
+
+    def resting_at(self, path: str) -> Any:
+        """The resting value at a written path, or UNKNOWN if the path is not this actuator's."""
+        own, field = self._path.parts, self._field
+        if "*" not in own:
+            return field.default if path == field.path else UNKNOWN
+        parts = split_path(path)
+        if len(parts) != len(own) or any(
+            mine not in ("*", part) for mine, part in zip(own, parts, strict=True)
+        ):
+            return UNKNOWN
+        if self._path.member.default is not UNKNOWN:
+            return field.default
+        keys = [part for mine, part in zip(own, parts, strict=True) if mine == "*"]
+        start = peek_once(field.example, ".".join(keys))
+        return field.default if start is None else start
 
 
 def _try_assignment(path: StatePath, state: Any, value: Any) -> None:

@@ -63,7 +63,12 @@ class World:
         return bool(game.over() if self._over_is_method else game.over)
 
     def advance(self, decisions: Decisions) -> None:
-        """Write actuators, move plans on, and step the game."""
+        """Run one tick: `apply`, then `step`."""
+        self.apply(decisions)
+        self.step()
+
+    def apply(self, decisions: Decisions) -> None:
+        """Write the decisions into the state and move the plans on. `step` must follow."""
         state, plans, writers = self.game.state, self.plans, self._writers
         self.torn = True
         if plans.running:
@@ -84,6 +89,9 @@ class World:
                     writers[path](state, value if type(value) in ATOMS else copy.deepcopy(value))
         if plans.running:
             plans.move_on(state)
+
+    def step(self) -> None:
+        """Step the game, which ends the tick that `apply` began."""
         self.game.step(self.dt)
         self.tick += 1
         self.torn = False
