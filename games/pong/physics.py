@@ -1,16 +1,14 @@
-"""The ball's flight. pymunk finds each contact by a swept query, and the bounce is ours.
+"""The ball's flight: a swept test finds each contact, and the ball is reflected there.
 
-pymunk's solver keeps hidden state between steps, which would break rewinding, so no space is stepped. The
-shapes never move: a paddle is met in its own frame. All games in a process can therefore share them.
+The boxes never move, since a paddle is met in its own frame of reference.
 """
 
 import math
 from typing import NamedTuple
 
-import pymunk
-
 from loopengine import RunError
 
+from .contact import Box
 from .state import (
     BALL_LIMIT_Y,
     BALL_RADIUS,
@@ -40,23 +38,15 @@ class Bounce(NamedTuple):
     speed_up: float
 
 
-def _box(half_width: float, bottom: float, top: float) -> pymunk.Shape:
-    corners = [(-half_width, bottom), (half_width, bottom), (half_width, top), (-half_width, top)]
-    shape = pymunk.Poly(pymunk.Body(body_type=pymunk.Body.STATIC), corners)
-    shape.cache_bb()
-    return shape
+_PADDLE = Box(PADDLE_WIDTH / 2, -PADDLE_HEIGHT / 2, PADDLE_HEIGHT / 2)
+_TOP = Box(100.0, WALL_Y, 100.0)
+_BOTTOM = Box(100.0, -100.0, -WALL_Y)
 
 
-_PADDLE = _box(PADDLE_WIDTH / 2, -PADDLE_HEIGHT / 2, PADDLE_HEIGHT / 2)
-_TOP = _box(100, WALL_Y, 100)
-_BOTTOM = _box(100, -100, -WALL_Y)
-
-
-def _time_to(shape: pymunk.Shape, x: float, y: float, vx: float, vy: float, within: float) -> float:
-    """The seconds until a ball touches `shape`, or infinity if it does not do so `within` that many."""
-    found = shape.segment_query((x, y), (x + vx * within, y + vy * within), BALL_RADIUS)
-    # For a miss, pymunk 6 gives a result without a shape and pymunk 7 gives None.
-    return math.inf if found is None or found.shape is None else found.alpha * within
+def _time_to(box: Box, x: float, y: float, vx: float, vy: float, within: float) -> float:
+    """The seconds until a ball touches `box`, or infinity if it does not do so `within` that many."""
+    share = box.sweep(x, y, x + vx * within, y + vy * within, BALL_RADIUS)
+    return math.inf if share is None else share * within
 
 
 def fly(state: State, dt: float, bounce: Bounce) -> None:

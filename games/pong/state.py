@@ -1,6 +1,7 @@
 """Pong's field and state. The origin is the centre spot, and y points up."""
 
 import enum
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -13,7 +14,7 @@ PADDLE_WIDTH = 0.16
 PADDLE_HEIGHT = 0.9
 BALL_RADIUS = 0.08
 SERVE_X, SERVE_Y = 3.2, 2.2
-SERVE_SPEED = (SERVE_X**2 + SERVE_Y**2) ** 0.5
+SERVE_SPEED = math.sqrt(SERVE_X * SERVE_X + SERVE_Y * SERVE_Y)
 MAX_SPEED_FACTOR = 20
 
 BALL_LIMIT_Y = WALL_Y - BALL_RADIUS
@@ -51,7 +52,7 @@ class Ball:
 
     @property
     def arrival(self) -> float:
-        """The y at which it will reach the paddle that it is heading for; once past it, its own y."""
+        """The y at which the ball will reach the paddle ahead. Once past that paddle, the ball's own y."""
         position, velocity = self.position, self.velocity
         vx = velocity.x
         ahead = CONTACT_X - position.x if vx > 0 else CONTACT_X + position.x
@@ -68,7 +69,7 @@ class Paddle:
     velocity: Vector = field(default_factory=Vector)
     move: Literal[-1, 0, 1] = 0
     reported: float | None = None
-    """Where its player says that it is. Unless this is None, the game believes it and ignores `move`."""
+    """The y that the paddle's player claims. Unless this is None, the game believes it and ignores `move`."""
     hits: int = 0
 
 
@@ -86,7 +87,7 @@ class State:
     score: Score = field(default_factory=Score)
     phase: Phase = Phase.SERVE
     wall: Wall = Wall.NONE
-    """The last one that the ball hit."""
+    """The last wall that the ball hit."""
     wait: float = 0.0
     """Seconds until the ball leaves the centre spot."""
     rng: Rng = field(default_factory=Rng)
