@@ -1,4 +1,7 @@
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -72,3 +75,36 @@ def test_a_new_scene_stands_alone_plays_the_same_and_overwrites_nothing(cli, tmp
 def test_check_passes_a_good_scene_and_names_the_fault_of_a_bad_one(cli):
     assert cli("check", "pong", "--json").json["passed"]
     assert "ball.position" in cli("check", "pong", "--set", "brains.left.sensors=[ball.pos]", status=2).stderr
+
+
+@pytest.mark.parametrize("module", ["typer", "loopengine.scene.loading"])
+def test_ctrl_c_during_an_import_gives_one_line(module):
+    """Like many a C extension, this import turns the interrupt into an error of its own."""
+    code = f"""
+import signal, sys
+class Slow:
+    def find_spec(name, *_):
+        if name == {module!r}:
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt:
+                raise ImportError from None
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.meta_path.insert(0, Slow)
+import loopengine.__main__
+"""
+    done = subprocess.run([sys.executable, "-c", code, "paths", "pong"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "interrupted\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize("command", [["list"], ["list", "--json"], ["schema"]])
+def test_standard_output_on_a_full_disk_gives_one_line(command):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [sys.executable, "-m", "loopengine", *command], stdout=full, stderr=subprocess.PIPE
+        )
+    assert (done.returncode, done.stderr) == (
+        1,
+        b"error: cannot write standard output: No space left on device\n",
+    )

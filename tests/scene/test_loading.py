@@ -204,3 +204,9 @@ def test_a_stored_scene_of_version_1_still_opens():
     )
     assert (left.slot.sensors[1].window, left.slot.deadline.kind, left.fallback.label) == (5, "soft", "decay")
     build_engine(scene).close()
+
+
+def test_names_are_found_in_any_letter_case(write):
+    text = "game: {type: Pong}\nbrains: {left: {preset: Bot-Perfect, fallback: IDLE}, right: {type: Random}}"
+    assert load_scene(write(text)).data() == load_scene(write(text.lower())).data()
+    assert load_scene("PONG", brain=["left=PPO"]).data() == load_scene("pong", brain=["left=ppo"]).data()

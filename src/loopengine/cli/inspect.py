@@ -1,4 +1,4 @@
-"""The commands that tell about scenes: `list`, `paths`, `check`, `schema` and `new`."""
+"""The commands that describe and copy scenes: `list`, `paths`, `check`, `schema` and `new`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,12 +20,13 @@ def list_installed(as_json: options.JsonOption = False) -> None:
         "brains": sorted(plugins.installed("brains")),
         "presets": {**own, "any game": list(general)},
     }
-    if as_json:
-        options.print_json(found)
-        return
-    presets = {f"presets for {game}": names for game, names in found.pop("presets").items()}
-    for title, names in {**found, **presets}.items():
-        print(f"{title}: {', '.join(names)}")
+
+    def show(found: dict[str, Any]) -> None:
+        presets = {f"presets for {game}": names for game, names in found.pop("presets").items()}
+        for title, names in {**found, **presets}.items():
+            print(f"{title}: {', '.join(names)}")
+
+    options.report_on(lambda: found, as_json, show)
 
 
 def paths(
@@ -101,12 +102,13 @@ def schema(as_json: options.JsonOption = False) -> None:
 
     from ..scene.schema import scene_schema
 
-    print(json.dumps(scene_schema(), indent=None if as_json else 2))
+    options.report_on(scene_schema, as_json, lambda schema: print(json.dumps(schema, indent=2)))
 
 
 def new(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
     scene: Annotated[str, typer.Option("--from", metavar="SCENE", help="The scene to copy.")] = "tetris",
+    force: options.ForceOption = False,
     set: options.SetOption = None,
     brain: options.BrainOption = None,
     seed: options.SeedOption = None,
@@ -116,7 +118,7 @@ def new(
     from ..scene.copying import copy_scene
 
     def work() -> dict[str, Any]:
-        files = copy_scene(options.scene_from(scene, set, brain, seed), folder)
+        files = copy_scene(options.scene_from(scene, set, brain, seed), folder, force)
         return {"scene": str(files[0]), "files": [str(file) for file in files]}
 
     def show(report: dict[str, Any]) -> None:

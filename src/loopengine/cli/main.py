@@ -1,69 +1,68 @@
-"""The `loopengine` command."""
+"""The `loopengine` command: its start, and how it ends on an error or Ctrl-C.
+
+Nothing slow is imported at the top, so that `main` handles a Ctrl-C that comes just after the launch.
+"""
 
 import io
 import os
+import signal
 import sys
-from importlib.metadata import entry_points, version
-from typing import Annotated
 
-import typer
-
-from ..core.errors import LoopError, explain
-from . import bench, evaluate, inspect, net, play, replay
+INTERRUPTED = 130
+"""The exit status that shells give to a command that Ctrl-C has ended."""
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"loopengine {version('loopengine')}")
-        raise typer.Exit
+class _Interrupt:
+    """The handler of Ctrl-C. It remembers the signal, because C extensions turn it into other errors."""
 
+    received = False
+    loading = True
+    """Nothing needs tidying up until the commands are loaded."""
 
-def _about(
-    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
-) -> None:
-    """A fixed-timestep game engine: a slow brain never costs a frame, and every run replays exactly."""
+    def __call__(self, *_: object) -> None:
+        self.received = True
+        if self.loading:
+            os.write(2, b"interrupted\n")
+            os._exit(INTERRUPTED)
+        raise KeyboardInterrupt
 
+    def if_swallowed(self, unraisable: "sys.UnraisableHookArgs") -> None:
+        """Python prints and then ignores an exception in a callback, such as those of its import locks."""
+        if unraisable.exc_type is not KeyboardInterrupt:
+            return sys.__unraisablehook__(unraisable)
+        import threading
 
-def build_app() -> typer.Typer:
-    app = typer.Typer(
-        callback=_about,
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-    )
-    app.command()(play.run)
-    app.command("list")(inspect.list_installed)
-    for command in (
-        inspect.paths,
-        inspect.check,
-        inspect.schema,
-        inspect.new,
-        replay.replay,
-        net.serve,
-        net.join,
-        bench.bench,
-    ):
-        app.command()(command)
-    app.command("eval")(evaluate.evaluate)
-    for point in entry_points(group="loopengine.commands"):
-        try:
-            app.add_typer(point.load(), name=point.name)
-        except Exception as error:
-            # One broken plugin must not take every command down with it.
-            print(f'warning: the plugin command "{point.name}" cannot load: {error}', file=sys.stderr)
-    return app
+        return threading.Timer(0.01, signal.raise_signal, [signal.SIGINT]).start()
 
 
 def main() -> None:
+    interrupt = _Interrupt()
+    # A shell starts background commands with the signal ignored.
+    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, interrupt)
+        sys.unraisablehook = interrupt.if_swallowed
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    from ..core.errors import LoopError, RunError, explain
+    from .app import build_app
+
+    app = build_app()
     try:
-        build_app()(prog_name="loopengine")
-    except Exception as error:
-        if os.environ.get("LOOPENGINE_TRACEBACK") and not isinstance(error, LoopError | OSError):
+        try:
+            interrupt.loading = False
+            app(prog_name="loopengine")
+        finally:
+            # Python's shutdown would print a traceback for a Ctrl-C.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+    except BaseException as error:
+        if isinstance(error, KeyboardInterrupt) or (interrupt.received and not isinstance(error, RunError)):
+            print("interrupted", file=sys.stderr)
+            sys.exit(INTERRUPTED)
+        expected = isinstance(error, LoopError | OSError)
+        if not isinstance(error, Exception) or (os.environ.get("LOOPENGINE_TRACEBACK") and not expected):
             raise
         # Most faults that are no LoopError lie in a user's game or brain, and `explain` names their line.
-        print(f"error: {explain(error)}", file=sys.stderr)
+        named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
+        print(f"error: {named or explain(error)}", file=sys.stderr)
         sys.exit(error.status if isinstance(error, LoopError) else 1)

@@ -1,6 +1,7 @@
-"""What commands share, plugins' commands included. Importing it is cheap."""
+"""The options and the output code that all commands share, those of plugins too. Quick to import."""
 
 import contextlib
+import errno
 import json
 import os
 import signal
@@ -10,6 +11,8 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+
+from ..core.errors import RunError
 
 if TYPE_CHECKING:
     from ..loop.game_loop import Stop
@@ -76,9 +79,19 @@ def stdout_kept_for_json(as_json: bool) -> Iterator[None]:
 
 def report_on(work: Callable[[], Any], as_json: bool, show: Callable[[Any], None]) -> None:
     """Do a command's work and print its report, as JSON or by `show`. A failed run's report is printed too."""
-    from ..core.errors import RunError
 
-    output = print_json if as_json else show
+    def output(report: Any) -> None:
+        try:
+            (print_json if as_json else show)(report)
+            sys.stdout.flush()
+        except OSError as error:
+            if error.errno != errno.ENOSPC:
+                raise
+            # Otherwise Python would try again as it exits, and print its own error.
+            with contextlib.suppress(OSError):
+                sys.stdout.close()
+            raise RunError(f"cannot write standard output: {error.strerror}") from None
+
     try:
         with stdout_kept_for_json(as_json):
             report = work()

@@ -1,5 +1,7 @@
 """A scene with all its files, as a folder that stands alone."""
 
+import contextlib
+import io
 import os
 import shutil
 from pathlib import Path
@@ -7,34 +9,35 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from ..core.errors import InputError
-from ..loop.modules import siblings
+from ..core.outputs import output_folder, writing
+from ..loop.modules import imported_from
 from . import plugins
 from .building import build_engine
 from .model import Scene
 
 
 def all_files(scene: Scene) -> list[Path]:
-    """The files that a scene names, those that its brains read, and the siblings that its Python files import."""
+    """The files that a scene names, those that its brains read, and the user's modules that they import."""
     files = scene.files()
-    files += siblings({file.parent for file in files if file.suffix == ".py"})
+    files += imported_from(scene.code_folders()).values()
     with build_engine(scene, virtual=True) as engine:
         files += [file for thinker in engine.thinkers() for file in thinker.lifeline.ask("files")]
     return list(dict.fromkeys(file.resolve() for file in files if file.is_file()))
 
 
-def copy_scene(scene: Scene, folder: Path) -> list[Path]:
-    """Write scene.yaml and its files into a new or empty folder, and list them, the scene first."""
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        raise InputError(f"{folder} is there and is not an empty folder; nothing was written")
-    places = _places(all_files(scene))
-    folder.mkdir(parents=True, exist_ok=True)
-    for file, place in places.items():
-        (folder / place).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, folder / place)
-    yaml = YAML()
-    yaml.default_flow_style, yaml.width = None, 110
-    yaml.dump({"version": 1} | _relative(scene.document, places), folder / "scene.yaml")
+def copy_scene(scene: Scene, folder: Path, force: bool = False) -> list[Path]:
+    """Write scene.yaml and the scene's files into a folder, and list them, scene.yaml first."""
+    with output_folder(folder, force):
+        places = _places(all_files(scene))
+        for file, place in places.items():
+            with writing(folder / place), contextlib.suppress(shutil.SameFileError):
+                (folder / place).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, folder / place)
+        yaml, text = YAML(), io.BytesIO()
+        yaml.default_flow_style, yaml.width = None, 110
+        yaml.dump({"version": 1} | _relative(scene.document, places), text)
+        with writing(folder / "scene.yaml"):
+            (folder / "scene.yaml").write_bytes(text.getvalue())
     return [folder / "scene.yaml", *(folder / place for place in places.values())]
 
 

@@ -79,6 +79,8 @@ def _read(source: Source) -> tuple[str, Table]:
         file = bundled[str(source)]
     elif (file / "scene.yaml").is_file():
         file /= "scene.yaml"
+    elif (name := plugins.known_spelling(str(source), bundled)) in bundled and not file.is_file():
+        file = bundled[name]
     elif not file.exists():
         near = [*bundled, *(str(other) for other in plugins.yaml_files([file.parent]).values())]
         raise InputError(f'no scene or file "{source}"{suggest(source, near)}')
@@ -97,6 +99,8 @@ def _shape(document: Table) -> None:
         raise fault(document, "", (near,) if near else (), f"a scene needs a `game`{hint}")
     if not isinstance(document["game"], Table):
         document["game"] = locate({"type": document["game"]}, document.where("game"))
+    if isinstance(name := document["game"].get("type"), str):
+        document["game"]["type"] = plugins.known_spelling(name, plugins.installed("games"))
     _table(document, "brains")
 
 

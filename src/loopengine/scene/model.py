@@ -32,7 +32,7 @@ class Scene:
     name: str
     game: type[Game]
     game_name: str
-    """What presets are looked up under: the installed name, or the class's in lower case."""
+    """The name that presets are looked up under: the installed one, or the class's name in lower case."""
     settings: BaseModel
     seed: int
     tick_rate: float
@@ -51,8 +51,18 @@ class Scene:
         return found if isinstance(found, model) else model()
 
     def files(self) -> list[Path]:
-        """The files that it names: Python sources, programs, models. Brains may read more: `Brain.files`."""
+        """The files that the scene names: Python sources, programs, models. Brains may read more: `Brain.files`."""
         return list(dict.fromkeys(_files(self.document)))
+
+    def code_folders(self) -> list[Path]:
+        """The folders that the user's own modules are imported from. Empty if no game or brain is the user's."""
+        folders = [file.parent for file in self.files() if file.suffix.lower() == ".py"]
+        brains = [one for slot in self.document["brains"].values() for one in (slot, slot.get("fallback"))]
+        for table in filter(None, [self.document["game"], *brains]):
+            reference = table["type"]
+            if isinstance(reference, type) or (":" in reference and not plugins.file_of(reference, Path())):
+                folders.append(table.where("type").folder)
+        return list(dict.fromkeys(folders))
 
 
 def _files(value: Any) -> Iterator[Path]:

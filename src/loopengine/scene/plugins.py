@@ -1,8 +1,8 @@
 """Finding games, brains, scenes and presets: installed ones by entry point, others by module or file."""
 
 import functools
-import importlib
 import logging
+from collections.abc import Collection
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from ..core.errors import InputError, explain, suggest
-from ..loop.modules import import_file, prefer
+from ..loop.modules import import_file, import_module
 
 T = TypeVar("T")
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -24,6 +24,11 @@ def _all_entry_points() -> Any:
 def installed(kind: str) -> dict[str, EntryPoint]:
     """The entry points of `games`, `brains`, `configs`, `sections` or `commands`, by name."""
     return {point.name: point for point in _all_entry_points().select(group=f"loopengine.{kind}")}
+
+
+def known_spelling(name: str, known: Collection[str]) -> str:
+    """`name` in the letter case that `known` has it in, or unchanged if `known` lacks it."""
+    return name if name in known else next((one for one in known if one.lower() == name.lower()), name)
 
 
 @functools.cache
@@ -45,7 +50,7 @@ def yaml_files(folders: list[Path]) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for folder in folders:
         for file in sorted(folder.glob("*")):
-            if file.suffix in YAML_SUFFIXES:
+            if file.suffix.lower() in YAML_SUFFIXES:
                 found.setdefault(file.stem, file)
     return found
 
@@ -67,7 +72,7 @@ def file_of(reference: Any, folder: Path) -> Path | None:
 
 
 def find_class(reference: Any, kind: str, base: type[T], folder: Path, trusted: bool = True) -> type[T]:
-    """The class of an installed name, `module:Class` or `file.py:Class`. Only the first unless `trusted`."""
+    """The class that an installed name stands for, or if `trusted`, also `module:Class` or `file.py:Class`."""
     found = reference
     if isinstance(reference, str):
         if ":" in reference and not trusted:
@@ -98,7 +103,7 @@ def _load(reference: str, kind: str, folder: Path) -> Any:
         known = installed(f"{kind}s")
         if reference.lower().endswith(".py"):
             raise InputError(f'name the class too: "{reference}:ClassName"')
-        if reference not in known:
+        if (reference := known_spelling(reference, known)) not in known:
             raise InputError(f'no {kind} "{reference}" is installed{suggest(reference, known)}')
         return known[reference].load()
     if file := file_of(reference, folder):
@@ -108,8 +113,7 @@ def _load(reference: str, kind: str, folder: Path) -> Any:
             )
         module = import_file(file)
     else:
-        prefer(folder)
-        module = importlib.import_module(source)
+        module = import_module(source, folder)
     if not hasattr(module, name):
         classes = (key for key, held in vars(module).items() if isinstance(held, type))
         raise InputError(f'{source} has no "{name}"{suggest(name, classes)}')

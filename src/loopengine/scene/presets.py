@@ -11,8 +11,11 @@ from .document import Items, Origin, Table, locate, read_file, read_text
 MAX_CHAIN = 16
 KEPT_ON_SWAP = ("vars", "fallback", "priority", "latency_ticks")
 KEPT_IF_UNSAID = ("sensors", "actuators", "each", "workers")
-"""A brain that fits any game, such as `random`, names none of these, and takes the slot's."""
-_EITHER_OR = ("trigger", "valid_while")
+"""A brain that fits any game, such as `random`, names none of these keys, and takes them from its slot."""
+_TIMING = ("anticipate", "in_flight")
+"""On a swap these stay with the slot too, unless the new brain sets them."""
+_REPLACED_WHOLE = ("trigger", "valid_while", "latency_ticks")
+"""Mappings that hold one of several alternatives, so that two of them are never merged."""
 
 Overrides = Mapping[str, Any] | Iterable[str]
 """`KEY=VALUE` texts, as the command line gives them, or a mapping."""
@@ -34,6 +37,8 @@ class Resolver:
         if not isinstance(brain, Table):
             raise InputError(f"{origin}: a brain is a mapping, a preset's name or a file, not {brain!r:.60}")
         own = locate(brain, origin)
+        if isinstance(own.get("type"), str):
+            own["type"] = plugins.known_spelling(own["type"], plugins.installed("brains"))
         if own.get("fallback") is not None:
             own["fallback"] = self.resolve(own["fallback"], own.where("fallback"), chain)
         if "preset" not in own:
@@ -41,14 +46,14 @@ class Resolver:
         return _merge(self.resolve(own.pop("preset"), own.where("preset"), chain), own)
 
     def swap(self, old: Table, brain: Any, origin: Origin) -> Table:
-        """What `--brain` makes of a slot."""
+        """The slot `old` with another brain in it, as `--brain` asks."""
         new = self.resolve(locate(brain, origin), origin)
         for key in old:
-            if key in KEPT_ON_SWAP or (key in KEPT_IF_UNSAID and key not in new):
+            if key in KEPT_ON_SWAP or (key in (*KEPT_IF_UNSAID, *_TIMING) and key not in new):
                 both = key == "vars" and isinstance(new.get(key), Table) and isinstance(old[key], Table)
                 new.put(key, _merge(new[key], old[key]) if both else old[key], old.where(key))
         if isinstance(fallback := new.get("fallback"), Table) and "fallback" in old:
-            # It was given the old brain's sensors and actuators, and must go on finding them.
+            # The fallback inherited the old brain's sensors and actuators, and still needs them.
             new["fallback"] = fallback = locate(fallback, fallback.origin)
             for key in ("sensors", "actuators"):
                 if key in old and key not in fallback and not _fits_any(fallback):
@@ -57,6 +62,8 @@ class Resolver:
 
     def _named(self, name: str | type, origin: Origin, chain: tuple[Path, ...]) -> Table:
         file = None
+        if isinstance(name, str):
+            name = plugins.known_spelling(name, [*self.presets, *plugins.installed("brains")])
         if isinstance(name, str) and self._trusted:
             is_file = name.lower().endswith(plugins.YAML_SUFFIXES)
             file = origin.folder / Path(name).expanduser() if is_file else self.presets.get(name)
@@ -97,7 +104,7 @@ def _merge(base: Table, over: Table) -> Table:
     merged.origin = over.origin
     for key, value in over.items():
         deep = isinstance(value, Table) and isinstance(merged.get(key), Table)
-        if deep and key not in (*_EITHER_OR, "fallback"):
+        if deep and key not in (*_REPLACED_WHOLE, "fallback"):
             merged.put(key, _merge(merged[key], value), over.where(key))
         else:
             merged.take(over, key)
@@ -126,7 +133,9 @@ def assign(document: Table, key: str, value: Any, origin: Origin) -> None:
         name, parts = _next_key(holder, parts, origin)
         if not parts:
             break
-        if name in _EITHER_OR or (isinstance(holder, Table) and holder.get(name) is None):
+        held = holder.get(name) if isinstance(holder, Table) else holder[name]
+        other_form = name in _REPLACED_WHOLE and not (isinstance(held, Table) and parts[0] in held)
+        if isinstance(holder, Table) and (held is None or other_form):
             holder.put(name, Table(origin), origin)
         elif isinstance(holder, Items) and isinstance(holder[name], str):
             holder[name] = locate({"path": holder[name]}, holder.where(name))

@@ -9,6 +9,7 @@ from time import perf_counter
 from typing import Any
 
 from ...core.errors import InputError, RunError, explain
+from ...core.extras import needs_extra
 from .bundles import Bundle
 from .parcels import Parcel
 from .processes import Processes
@@ -31,7 +32,7 @@ class Cluster(Runner):
         try:
             import distributed
         except ImportError:
-            raise InputError('--scheduler needs Dask: pip install "loopengine[cluster]"') from None
+            raise InputError(needs_extra("--scheduler", "cluster")) from None
         super().__init__(1)
         self._address = address
         self._parcels: dict[Bundle, Any] = {}
