@@ -1,20 +1,27 @@
-"""The type and range of a field of the state, and the check of a value against them."""
+"""Describes a field of the state, and converts what a brain wrote to what that field holds."""
 
+import copy
+import dataclasses
 import enum
+import functools
+import itertools
 import math
+import numbers
 import reprlib
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pydantic import PydanticUserError, ValidationError
+from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
-from .conversion import convert, for_setter
 from .errors import RefusedError
-from .frozen import FrozenDict, freeze, is_array
-from .hints import UNKNOWN, bare, class_of, element_hint, first_element, is_collection, members
+from .frozen import ATOMS, BUILTIN_SETS, SORTED_SETS, FrozenDict, freeze
+from .hints import EXACT, UNKNOWN, bare, class_of, element_hint, first_element, is_collection
+from .schema import is_array, members, schema_of, walk
+
+_MISFITS = (ValueError, TypeError, AttributeError, OverflowError, RecursionError, PydanticUserError)
 
 
 @dataclass(frozen=True)
@@ -44,11 +51,29 @@ class StateField:
     key: "StateField | None" = None
     """The keys of an annotated mapping."""
     places: "tuple[StateField, ...]" = ()
-    """The places of a tuple of fixed length."""
+    """One for each index of a tuple of fixed length."""
     constrained: bool = False
     """Its annotation has pydantic constraints beyond bounds."""
     takes: Any = None
-    """For a property, what its setter is annotated to take besides."""
+    """The annotation of a property's setter, where it differs from the getter's."""
+    pulse: bool = False
+    """A write to this actuator holds for one tick."""
+
+    @property
+    def undecided(self) -> bool:
+        """Only its first value says that it is an integer, so it may be a float that starts as `0`."""
+        return self.kind is int and self.hint is Any and self.low is None and self.high is None
+
+    @property
+    def takes_fractions(self) -> bool:
+        """Whether it may hold 0.25: its annotation allows a float, its first value is one, or it is `undecided`."""
+        floats = self.kind is float or float in map(type, self.choices or ())
+        return floats or self.undecided or _allows_float(self.hint)
+
+    def bounded(self, low: float | None, high: float | None) -> "StateField":
+        """This field within bounds. An `undecided` field is a float if a bound is one, and otherwise an integer."""
+        kind = float if self.undecided and float in (type(low), type(high)) else self.kind
+        return dataclasses.replace(self, kind=kind, low=low, high=high)
 
     @property
     def summary(self) -> str:
@@ -65,24 +90,29 @@ class StateField:
         return text + (" or None" if self.optional else "")
 
     def check(self, value: Any) -> Any:
-        """`value` as the field holds it, or RefusedError.
+        """`value` as the field holds it, or RefusedError. The result shares nothing mutable with `value`.
 
         An integer does for a float, a numpy scalar for a plain one, and an enum's name or value for its member.
+        A set becomes one that iterates in sorted order.
         """
         try:
-            return for_setter(self, value) if self.takes else convert(self, value)
-        except (
-            ValueError,
-            TypeError,
-            AttributeError,
-            OverflowError,
-            RecursionError,
-            PydanticUserError,
-        ) as error:
+            return _for_setter(self, value) if self.takes else _convert(self, value)
+        except _MISFITS as error:
             why = f" ({error.errors()[0]['msg']})" if isinstance(error, ValidationError) else ""
             raise RefusedError(
-                f'"{self.path}" takes {self.summary}, not {reprlib.repr(value)}{why}'
+                f'"{self.path}" takes {self.summary}, not {_ShortRepr().repr(value)}{why}'
             ) from None
+
+    def check_all(self, values: Collection[Any]) -> list[Any]:
+        """`check` for many values, with no Python call for each where they are plain numbers, text or choices."""
+        return _convert_all(self, _items(values), StateField.check)
+
+
+class _ShortRepr(reprlib.Repr):
+    def repr1(self, x: Any, level: int) -> str:
+        # reprlib would sort a whole mapping or set to show its first few items.
+        large = isinstance(x, Collection) and not isinstance(x, str) and not is_array(x) and len(x) > 100
+        return f"a {type(x).__name__} of {len(x):,} items" if large else super().repr1(x, level)
 
 
 def describe(path: str, value: Any, hint: Any = Any, default: Any = UNKNOWN, depth: int = 0) -> StateField:
@@ -93,6 +123,7 @@ def describe(path: str, value: Any, hint: Any = Any, default: Any = UNKNOWN, dep
             metadata = (_integer_range(value.dtype), *metadata)
         value = value.item()
     kind = class_of(UNKNOWN, hint) or (class_of(value, hint) if inner is Any else None)
+    kind = BUILTIN_SETS.get(kind, kind) if kind else None
     choices: tuple[Any, ...] | None = None
     element, parts = None, {}
     if is_array(value):
@@ -105,17 +136,13 @@ def describe(path: str, value: Any, hint: Any = Any, default: Any = UNKNOWN, dep
     elif kind and issubclass(kind, enum.Enum):
         choices = None if issubclass(kind, enum.Flag) else tuple(kind)
     elif kind and is_collection(kind) and depth < 8:
-        element = describe(f"{path}.*", first_element(value), element_hint(value, hint), depth=depth + 1)
+        inside = EXACT if hint is EXACT or schema_of(kind).vector else element_hint(value, hint)
+        element = describe(f"{path}.*", first_element(value), inside, depth=depth + 1)
         if inner is Any and isinstance(value, list | tuple | dict):
             held = value.values() if isinstance(value, dict) else value
             if len(kinds := set(map(type, held))) > 1:
                 element = StateField(f"{path}.*", float if kinds == {int, float} else None)
-    if (
-        kind
-        and not issubclass(kind, enum.Enum)
-        and depth < 4
-        and (element is None or hasattr(kind, "_fields"))
-    ):
+    if kind and depth < 4 and schema_of(kind).form in (("named",) if element else ("object", "sequence")):
         for name, member in members(value, kind).items():
             if not member.computed:
                 held = getattr(value, name, UNKNOWN)
@@ -136,7 +163,7 @@ def describe(path: str, value: Any, hint: Any = Any, default: Any = UNKNOWN, dep
         low,
         high,
         optional,
-        _copy(start),
+        _frozen_default(start),
         element=element,
         members=FrozenDict(parts),
         hint=hint,
@@ -144,6 +171,11 @@ def describe(path: str, value: Any, hint: Any = Any, default: Any = UNKNOWN, dep
         places=places,
         constrained=any(_constrains(part) for note in metadata for part in getattr(note, "metadata", [note])),
     )
+
+
+def _allows_float(hint: object) -> bool:
+    wraps = typing.get_origin(hint) in (typing.Annotated, typing.Union, types.UnionType)
+    return hint is float or (wraps and any(map(_allows_float, typing.get_args(hint))))
 
 
 def _constrains(note: Any) -> bool:
@@ -156,7 +188,7 @@ def _integer_range(dtype: Any) -> types.SimpleNamespace:
     return types.SimpleNamespace(ge=low, lt=low + (1 << (8 * dtype.itemsize)))
 
 
-def _copy(value: Any) -> Any:
+def _frozen_default(value: Any) -> Any:
     try:
         return freeze(value)
     except RecursionError:
@@ -174,3 +206,206 @@ def _bounds(metadata: tuple[Any, ...], kind: type | None) -> tuple[float | None,
                 le = math.ceil(lt) - 1 if kind is int else math.nextafter(lt, -math.inf)
             low, high = low if ge is None else ge, high if le is None else le
     return low, high
+
+
+def _convert(field: StateField, value: Any) -> Any:
+    """Like the functions below, it raises one of `_MISFITS` for a value that does not fit."""
+    kind: Any = field.kind
+    if value is None and (field.optional or (kind is None and field.hint is Any)):
+        return None
+    if type(value).__module__ == "numpy" and not is_array(value):
+        value = value.item()
+    if field.choices is not None:
+        return _choice(field.choices, value)
+    if kind is int or kind is float:
+        value = _number(field, kind, value)
+    elif kind is None:
+        return _untyped(value) if field.hint is Any else _by_pydantic(field.hint, _untyped(value))
+    elif kind.__module__ == "numpy":
+        value = _array(field.default, value)
+    elif issubclass(kind, enum.Flag):
+        value = kind(value)
+    elif field.members and field.element and not isinstance(value, Mapping):
+        value = _object(field, kind, dict(zip(field.members, _items(value, len(field.members)), strict=True)))
+    elif field.members and isinstance(value, Mapping):
+        value = _object(field, kind, value)
+    elif field.element:
+        value = _collection(field, field.element, kind, value)
+    elif isinstance(value, kind):
+        for name, member in field.members.items():
+            _convert(member, getattr(value, name))
+        value = _copy(value)
+    else:
+        raise TypeError
+    return _by_pydantic(field.hint, value) if field.constrained else value
+
+
+def _convert_all(
+    field: StateField, values: list[Any], convert: Callable[[StateField, Any], Any]
+) -> list[Any]:
+    if len(values) > 8 and not field.constrained:
+        # One value of each type goes first, so that a long list with a misfit at its end is refused at once.
+        samples = dict(zip(map(type, values), values, strict=True))
+        for sample in samples.values():
+            convert(field, sample)
+        kinds = set(samples)
+        if field.choices:
+            if len(kinds) == 1 and kinds <= ATOMS:
+                converted = {value: convert(field, value) for value in dict.fromkeys(values)}
+                return list(map(converted.__getitem__, values))
+        elif kinds == {field.kind} == {str}:
+            return values
+        elif field.kind in (int, float) and kinds <= {int, field.kind} and not field.takes:
+            convert(field, min(values))
+            convert(field, max(values))
+            if not any(map(math.isnan, values)):
+                return list(map(field.kind, values))
+    return [convert(field, value) for value in values]
+
+
+def _for_setter(field: StateField, value: Any) -> Any:
+    """Convert to the getter's type, or else the setter's: arcade's `scale` gives a pair, and takes a number too."""
+    try:
+        return _convert(field, value)
+    except (ValueError, TypeError):
+        if field.choices or field.low is not None or field.high is not None:
+            raise
+        return _by_pydantic(field.takes, _untyped(tuple(value) if type(value) is list else value))
+
+
+def _choice(choices: tuple[Any, ...], value: Any) -> Any:
+    for choice in choices:
+        plain = choice.value if isinstance(choice, enum.Enum) else choice
+        if value is choice or (type(value) is type(plain) and value == plain):
+            return choice
+        if type(plain) is float and type(value) is int and value == plain:
+            return choice
+    for choice in choices:
+        if isinstance(choice, enum.Enum) and isinstance(value, str) and value.lower() == choice.name.lower():
+            return choice
+    raise ValueError
+
+
+def _number(field: StateField, kind: Any, value: Any) -> Any:
+    if type(value) is not kind:
+        if isinstance(value, bool) or not isinstance(value, numbers.Real):
+            raise TypeError
+        if kind is int and not isinstance(value, numbers.Integral):
+            if not field.undecided:
+                raise TypeError
+            # A whole number stays an integer, since the game may use it as an index.
+            kind = int if float(value).is_integer() and abs(float(value)) < 2**53 else float
+        value = kind(value)
+    low, high = field.low, field.high
+    # A field that starts infinite, such as a joint's `max_force`, can be set back.
+    usable = math.isfinite(value) or value == field.default
+    if not usable or (low is not None and value < low) or (high is not None and value > high):
+        raise ValueError
+    return value
+
+
+def _copy(value: Any) -> Any:
+    """A deep copy in which every set iterates in sorted order."""
+    if type(value) in ATOMS:
+        return value
+    memo: dict[int, Any] = {}
+    plain = copy.deepcopy(value, memo)
+    # Asking what was copied is quicker than walking the value, and few values hold a set.
+    if SORTED_SETS.keys().isdisjoint(map(type, memo.values())):
+        return plain
+    sets, memo = [held for held in walk(value) if type(held) in SORTED_SETS], {}
+    for held in reversed(sets):
+        memo[id(held)] = SORTED_SETS[type(held)]([copy.deepcopy(member, memo) for member in held])
+    return copy.deepcopy(value, memo)
+
+
+def _untyped(value: Any) -> Any:
+    """For a field of no known type: a copy, with plain numbers for numpy's, and plain containers for a percept's."""
+    if type(value) in ATOMS:
+        return value
+    if type(value).__module__ == "numpy" and not is_array(value):
+        return value.item()
+    if type(value) in (list, tuple):
+        return type(value)(value if ATOMS.issuperset(map(type, value)) else map(_untyped, value))
+    if isinstance(value, dict):
+        return {_untyped(key): _untyped(held) for key, held in dict.items(value)}
+    return _copy(value)
+
+
+def _items(value: Any, most: float = math.inf) -> list[Any]:
+    if type(value) in (list, tuple) and len(value) <= most:
+        return list(value)
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Collection) or len(value) > most:
+        raise TypeError
+    items: Any = value
+    return list(items.tolist() if is_array(items) and items.ndim == 1 else items)
+
+
+def _collection(field: StateField, element: StateField, kind: Any, value: Any) -> Any:
+    hint = bare(field.hint).hint
+    arguments = typing.get_args(hint)
+    if issubclass(kind, Mapping):
+        if not isinstance(value, Mapping):
+            raise TypeError
+        if typing.is_typeddict(hint):
+            return _by_pydantic(hint, _untyped(dict(value)))
+        if kind is not dict and not kind.__module__.endswith(".abc"):
+            return _same_class(kind, value)
+        keys = [_convert(field.key, key) if field.key else _untyped(key) for key in value]
+        return {key: _convert(element, value[given]) for key, given in zip(keys, value, strict=True)}
+    if field.places:
+        return tuple(
+            itertools.starmap(_convert, zip(field.places, _items(value, len(field.places)), strict=True))
+        )
+    schema = schema_of(kind)
+    items = _convert_all(element, _items(value, 4 if schema.vector else math.inf), _convert)
+    if kind in (list, tuple):
+        return kind(items)
+    abstract = arguments and kind.__module__.endswith(".abc")
+    if kind in SORTED_SETS or (abstract and schema.form == "set"):
+        return SORTED_SETS.get(kind, SORTED_SETS[set])(items)
+    # From one number, pygame would fill a whole vector.
+    if schema.vector and len(items) > 1:
+        return schema.build(items)
+    return items if abstract else _same_class(kind, value)
+
+
+def _same_class(kind: type, value: Any) -> Any:
+    """A deque or a defaultdict has settings of its own, so only one of its own kind can replace it."""
+    if not isinstance(value, kind):
+        raise TypeError
+    return _copy(value)
+
+
+def _object(field: StateField, kind: Any, parts: Mapping[str, Any]) -> Any:
+    if schema_of(kind).fields is None or any(name not in field.members for name in parts):
+        raise TypeError
+    return kind(**{name: _convert(field.members[name], parts[name]) for name in parts})
+
+
+def _by_pydantic(hint: Any, value: Any) -> Any:
+    valid = _adapter(hint).validate_python([value], strict=True)[0]
+    # pydantic makes plain sets of sorted ones.
+    return _copy(valid) if any(type(held) in SORTED_SETS for held in walk(valid)) else valid
+
+
+@functools.lru_cache(maxsize=256)
+def _adapter(hint: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(list[hint], config=ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True))
+
+
+def _array(like: Any, value: Any) -> Any:
+    import numpy
+
+    if is_array(like) and like.ndim and len(value) != len(like):
+        raise TypeError
+    array = numpy.array(value)
+    like = like if is_array(like) else array
+    fits = {"b": "b", "i": "iu", "u": "iu", "f": "iuf"}.get(like.dtype.kind, "")
+    if not array.shape or array.shape != like.shape or array.dtype.kind not in fits:
+        raise TypeError
+    with numpy.errstate(over="ignore"):
+        cast = array.astype(like.dtype)
+    if not numpy.isfinite(cast).all() or (like.dtype.kind != "f" and (cast != array).any()):
+        raise ValueError
+    return cast

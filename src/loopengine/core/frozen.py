@@ -3,17 +3,18 @@
 import enum
 import functools
 import math
-import sys
+import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
-from datetime import date, time, timedelta
-from numbers import Number
-from pathlib import PurePath
 from typing import Any, NoReturn
 
 import msgspec
 
-ATOMS: set[type] = {bool, int, float, str, bytes, type(None)}
-"""Types whose values need no copy. Enums join when they are first met."""
+from .schema import PLAIN, schema_of
+from .schema import fields_of as fields_of
+from .schema import is_array as is_array
+
+ATOMS: set[type] = set(PLAIN)
+"""Types whose values need no copy. Other immutable types, such as enums, join when they are first frozen."""
 
 
 class FrozenDict(dict[Any, Any]):
@@ -44,16 +45,63 @@ class Record(FrozenDict):
         return self[name] if name in self else super().__getattribute__(name)
 
 
-class FrozenSet(frozenset[Any]):
-    """A sensed set. It iterates in order, so that no hash seed can change what a brain does with it."""
+def _keeping_class(name: str) -> Callable[..., Any]:
+    """The set method `name`, giving the subclass where Python would give a plain set."""
+
+    def method(self: Any, *others: Any) -> Any:
+        result = getattr(super(_Sorted, self), name)(*others)
+        return result if result is NotImplemented else type(self)(_in_order(result))
+
+    return method
+
+
+class _Sorted:
+    """Makes a set iterate in sorted order, which neither a hash seed nor the order of insertion changes."""
 
     __slots__ = ()
 
     def __iter__(self) -> Iterator[Any]:
-        try:
-            return iter(sorted(super().__iter__()))
-        except TypeError:
-            return iter(sorted(super().__iter__(), key=repr))
+        return iter(_in_order(super().__iter__()))  # type: ignore[misc]
+
+    __or__, __ror__, union = map(_keeping_class, ("__or__", "__ror__", "union"))
+    __and__, __rand__, intersection = map(_keeping_class, ("__and__", "__rand__", "intersection"))
+    __sub__, __rsub__, difference = map(_keeping_class, ("__sub__", "__rsub__", "difference"))
+    __xor__, __rxor__, copy = map(_keeping_class, ("__xor__", "__rxor__", "copy"))
+    symmetric_difference = _keeping_class("symmetric_difference")
+
+
+class FrozenSet(_Sorted, frozenset[Any]):
+    """A set that a brain sensed, or a frozenset that a brain wrote."""
+
+    __slots__ = ()
+
+
+class SortedSet(_Sorted, set[Any]):
+    """A set that a brain wrote. The game iterates it in the same order in the run and in every replay."""
+
+    __slots__ = ()
+
+    def pop(self) -> Any:
+        for first in self:
+            self.remove(first)
+            return first
+        raise KeyError("pop from an empty set")
+
+
+SORTED_SETS: dict[type, type] = {set: SortedSet, frozenset: FrozenSet}
+BUILTIN_SETS = {sorted_set: builtin for builtin, sorted_set in SORTED_SETS.items()}
+
+
+def _in_order(members: Iterable[Any]) -> list[Any]:
+    items = list(members)
+    try:
+        items.sort()
+        # Sets compare by inclusion, so sorting them succeeds without ordering them.
+        if not items or type(items[0]) in PLAIN or all(map(operator.lt, items, items[1:])):
+            return items
+    except TypeError:
+        pass
+    return sorted(items, key=lambda item: repr(freeze(item)))
 
 
 def freeze(value: Any) -> Any:
@@ -67,7 +115,7 @@ def freeze(value: Any) -> Any:
 
 
 def comparable(value: Any) -> Any:
-    """Arrays compare element by element, and NaN differs from itself; neither will do for "has it changed"."""
+    """A reading in a form where `==` means "unchanged", which it does not for arrays or NaN."""
     if isinstance(value, tuple):
         return tuple(map(comparable, value))
     if isinstance(value, dict):
@@ -79,11 +127,10 @@ def comparable(value: Any) -> Any:
 
 def jsonable(value: Any) -> Any:
     """`value` as JSON holds it, for reports. NaN and the infinities become None."""
-
     if isinstance(value, Mapping):
         return {_json_key(key): jsonable(value[key]) for key in value}
-    if isinstance(value, list | tuple):
-        return [jsonable(held) for held in value]
+    if isinstance(value, list | tuple | Set):
+        return [jsonable(held) for held in (_in_order(value) if isinstance(value, Set) else value)]
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if hasattr(value, "tolist"):
@@ -97,46 +144,33 @@ def _json_key(key: Any) -> str:
     return str(key.value if isinstance(key, enum.Enum) else key)
 
 
-def is_array(value: object) -> bool:
-    """Whether `value` is a numpy array, without the cost of importing numpy for games that use none."""
-    return "numpy" in sys.modules and isinstance(value, sys.modules["numpy"].ndarray)
-
-
-def fields_of(value: object) -> dict[str, Any]:
-    """The public data attributes of an object, properties left out."""
-    cls: type = type(value)
-    found = {name: getattr(value, name) for name in _slots(cls) if hasattr(value, name)}
-    found.update((name, held) for name, held in getattr(value, "__dict__", {}).items() if name[0] != "_")
-    return found
-
-
-@functools.cache
-def _slots(cls: type) -> tuple[str, ...]:
-    names = (name for base in reversed(cls.__mro__) for name in vars(base).get("__slots__", ()))
-    return tuple(name for name in names if name[0] != "_")
-
-
 @functools.cache
 def _freezer(cls: type) -> Callable[[Any], Any]:
-    numpy = sys.modules.get("numpy")
-    if numpy and issubclass(cls, numpy.ndarray):
-        return _freeze_array
-    if numpy and issubclass(cls, numpy.generic):
-        return lambda value: value.item()
-    if issubclass(cls, enum.Enum | Number | str | bytes | date | time | timedelta | PurePath):
-        ATOMS.add(cls)
-        return lambda value: value
     if issubclass(cls, FrozenDict):
         return lambda value: value
-    if issubclass(cls, Mapping):
-        return lambda value: FrozenDict(zip(value, _freeze_items(value.values()), strict=True))
-    if issubclass(cls, Set):
-        return lambda value: FrozenSet(_freeze_items(value))
-    if issubclass(cls, tuple) and hasattr(cls, "_fields"):
-        return lambda value: tuple.__new__(cls, _freeze_items(value))
-    if hasattr(cls, "__len__") and hasattr(cls, "__iter__"):
-        return _freeze_items
-    return lambda value: Record({name: freeze(held) for name, held in fields_of(value).items()})
+    match schema_of(cls).form:
+        case "value":
+            ATOMS.add(cls)
+            return lambda value: value
+        case "array":
+            return _freeze_array
+        case "mapping":
+            return lambda value: FrozenDict(zip(value, _freeze_items(value.values()), strict=True))
+        case "set":
+            return lambda value: FrozenSet(_freeze_items(value))
+        case "named":
+            return lambda value: tuple.__new__(cls, _freeze_items(value))
+        case "sequence":
+            return _freeze_items
+    return _freeze_object
+
+
+def _freeze_object(value: Any) -> Record:
+    found = fields_of(value)
+    for name, held in found.items():
+        if type(held) not in ATOMS:
+            found[name] = _freezer(type(held))(held)
+    return Record(found)
 
 
 def _freeze_items(items: Iterable[Any]) -> tuple[Any, ...]:
@@ -145,6 +179,8 @@ def _freeze_items(items: Iterable[Any]) -> tuple[Any, ...]:
 
 
 def _freeze_array(array: Any) -> Any:
+    if not is_array(array):
+        return array.item()
     if array.dtype == object:
         return freeze(array.tolist())
     copy = array.copy()

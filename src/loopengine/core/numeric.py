@@ -1,11 +1,10 @@
-"""How sensors become a fixed count of numbers, and which values an actuator's numbers stand for.
+"""Flattens readings to a fixed count of numbers, and lists the values that an actuator's numbers stand for.
 
-The environments and the `onnx` brain share it, so a model plays on the numbers that it was trained on.
+The environments and the `onnx` brain share this module, so a model plays on the numbers that it was trained on.
 """
 
 import dataclasses
 import math
-import typing
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
@@ -13,9 +12,8 @@ import numpy
 
 from .errors import InputError, RunError
 from .fields import StateField, describe
-from .frozen import is_array
-from .hints import bare
 from .paths import keys_of, part_for, split_path
+from .schema import is_array, schema_of
 
 LARGEST = float(numpy.finfo(numpy.float32).max)
 """The bound of a number that declares none. Gymnasium warns of infinite ones."""
@@ -29,9 +27,9 @@ class Layout(NamedTuple):
     low: list[float]
     high: list[float]
     flatten: Callable[[Any], Any]
-    """It takes None too, for a reading that is absent."""
+    """Gives the numbers of a reading, or blanks for None."""
     plain: bool = False
-    """The reading is a number that serves as it is."""
+    """The reading is a single number that needs no conversion."""
 
 
 def layout_of(
@@ -46,22 +44,22 @@ def layout_of(
     `length` is the room for a collection that grows, and `advice` tells the user where to set it.
     `field_of` describes a path below the sensor's, with the bounds of the game's `ranges`.
     """
-    planner = _Planner(field.path, advice, field_of)
+    builder = _LayoutBuilder(field.path, advice, field_of)
     stars = split_path(field.path).count("*")
     if not (window and field.element):
-        return planner.value(field, field.example, stars, length)
-    whole = planner.repeated(planner.value(field.element, field.example[-1], stars, length), window)
+        return builder.value(field, field.example, stars, length)
+    whole = builder.repeated(builder.value(field.element, field.example[-1], stars, length), window)
     # Until the window has filled, the oldest reading stands for those before it.
     return whole._replace(flatten=lambda past: whole.flatten(past[:1] * (window - len(past)) + past))
 
 
 def leaves(name: str, field: StateField) -> Iterator[tuple[str, StateField]]:
-    """The single values of an actuator, by the keys that write them. A collection counts as at the start."""
+    """The single values of an actuator, by the keys that write them. A collection keeps its first length."""
     return _leaves(name, field, field.example, split_path(field.path).count("*"))
 
 
 def options(field: StateField) -> Sequence[Any] | None:
-    """What a discrete action is an index into, if the field declares it."""
+    """The values that a discrete action chooses among, or None if the field declares neither choices nor a range."""
     if field.kind is int and not field.choices and field.low is not None and field.high is not None:
         return range(math.ceil(field.low), math.floor(field.high) + 1)
     return field.choices
@@ -80,7 +78,7 @@ def _leaves(key: str, field: StateField, example: Any, stars: int) -> Iterator[t
         yield from _leaves(f"{key}.{part_for(index)}", inner, example[index], max(0, stars - 1))
 
 
-class _Planner:
+class _LayoutBuilder:
     def __init__(self, path: str, advice: str, field_of: Callable[[str], StateField] | None) -> None:
         self._path, self._advice, self._field_of = path, advice, field_of
 
@@ -97,19 +95,18 @@ class _Planner:
                 f'"{field.path}" is {field.summary}, which no array can hold; '
                 "declare it as a number, an enum or a Literal, or leave it out"
             )
-        hints = typing.get_args(bare(field.hint).hint)
         parts: Mapping[Any, StateField] = field.members
-        if issubclass(kind, tuple) and hasattr(kind, "_fields"):
+        if schema_of(kind).form == "named":
             parts = dict(enumerate(field.members.values()))
-        elif issubclass(kind, tuple) and hints and ... not in hints:
-            held = example or [None] * len(hints)
-            parts = {i: describe(f"{field.path}.{i}", held[i], hint) for i, hint in enumerate(hints)}
+        elif field.places:
+            held = example or [None] * len(field.places)
+            parts = {i: describe(place.path, held[i], place.hint) for i, place in enumerate(field.places)}
         elif element := field.element:
             return self._collection(example, length, lambda one: self._part(element, one))
         return _record({k: self._part(f, None if example is None else example[k]) for k, f in parts.items()})
 
     def repeated(self, element: Layout, length: int, keys: Sequence[Any] = ()) -> Layout:
-        """`keys` are those of a mapping at the start."""
+        """The layout of `length` elements. `keys` are a mapping's first keys, which keep their positions."""
         if length * len(element.low) > MAX_NUMBERS:
             raise InputError(f'"{self._path}" would be over {MAX_NUMBERS:,} numbers in each observation')
         blank = list(element.flatten(None))
@@ -146,7 +143,7 @@ class _Planner:
 
 
 def _in_their_places(reading: Mapping[Any, Any], keys: Sequence[Any]) -> list[Any]:
-    """The values of `keys` in their order, whichever have gone. Newcomers fill the gaps, and then follow."""
+    """The values of `keys`, in order. New keys take the positions of missing ones, and then follow at the end."""
     known = set(keys)
     newcomers = (value for key, value in reading.items() if key not in known)
     return [reading[key] if key in reading else next(newcomers, None) for key in keys] + list(newcomers)

@@ -12,15 +12,14 @@ from .errors import InputError, suggest
 from .frozen import ATOMS, FrozenDict, freeze
 from .hints import (
     UNKNOWN,
-    Member,
     bare,
     class_of,
     element_hint,
     first_element,
     is_collection,
-    members,
     place_in_union,
 )
+from .schema import Member, members
 
 MAX_PARTS = 32
 MAX_REMEMBERED = 65_536

@@ -1,7 +1,6 @@
 """The classes that untrusted data may choose among: the game's own, found without importing anything."""
 
 import collections
-import contextlib
 import enum
 import functools
 import sys
@@ -10,15 +9,13 @@ import typing
 from collections.abc import Mapping
 from typing import Any
 
-from ..hints import annotations_of
-from .layout import Declared, builtin_base, field_names, is_python_class
-from .writing import NAMED, WAYS, Write, Writer
+from ..schema import CODE, schema_of, walk
 
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "pydantic", "msgspec"}
 
 
 def known_classes(examples: Any) -> Mapping[str, Any]:
-    """Classes by name, and as `#name` the functions and classes that `examples` holds as values."""
+    """Classes by name, vectors as `#vector Name`, and as `#name` the code that `examples` holds as values."""
     return _catalogue(_found_in(examples))
 
 
@@ -28,26 +25,8 @@ def kinds_in(value: Any) -> frozenset[Any]:
 
 
 def _found_in(value: Any) -> frozenset[tuple[str, Any]]:
-    finder, writer = _Finder(), Writer()
-    writer.ways = finder
-    # This pass takes more of the stack than a plain one, and a long chain repeats its classes anyway.
-    with contextlib.suppress(RecursionError):
-        writer.write(value)
-    return frozenset(finder.found)
-
-
-class _Finder(dict[type, Write]):
-    """Notes each class and function that a pass over a value meets."""
-
-    def __init__(self) -> None:
-        self.found: set[tuple[str, Any]] = set()
-
-    def __missing__(self, cls: type) -> Write:
-        return self._note
-
-    def _note(self, writer: Writer, value: Any, declared: Declared) -> Any:
-        self.found.add(("held", value) if isinstance(value, NAMED) else ("class", type(value)))
-        return WAYS[type(value)](writer, value, declared)
+    found = walk(value, saved=True)
+    return frozenset(("held", held) if isinstance(held, CODE) else ("class", type(held)) for held in found)
 
 
 @functools.lru_cache(maxsize=64)
@@ -66,8 +45,10 @@ def _catalogue(found: frozenset[tuple[str, Any]]) -> dict[str, Any]:
             seen.add(cls)
             if is_buildable(cls):
                 known.setdefault(cls.__name__, cls)
+            elif schema_of(cls).vector:
+                known[f"#vector {cls.__name__}"] = cls
             if _is_games(cls):
-                waiting += [*annotations_of(cls).values(), *type.__subclasses__(cls)]
+                waiting += [*schema_of(cls).hints.values(), *type.__subclasses__(cls)]
                 beside = vars(sys.modules.get(cls.__module__, cls)).values()
                 waiting += [other for other in beside if isinstance(other, type) and _is_near(other, cls)]
     return known
@@ -79,12 +60,13 @@ def _is_games(cls: type) -> bool:
 
 
 def _is_near(other: type, cls: type) -> bool:
-    """Whether a class that a game's module can see may be data: its package's own, a record or an enum."""
+    """Whether `other`, seen in the module of `cls`, may be data: it is of that package, has fields, or is an enum."""
     own = other.__module__.rpartition(".")[0] == cls.__module__.rpartition(".")[0] and _is_games(other)
-    return own or field_names(other) is not None or issubclass(other, enum.Enum)
+    return own or schema_of(other).fields is not None or issubclass(other, enum.Enum)
 
 
 def is_buildable(cls: type) -> bool:
-    """Whether making and dropping one runs none of its code."""
-    made_of_data = field_names(cls) is not None or issubclass(cls, enum.Enum) or is_python_class(cls)
-    return not hasattr(cls, "__del__") and (made_of_data or builtin_base(cls) not in (None, cls))
+    """Whether an instance can be made and dropped without running any of the class's code."""
+    schema = schema_of(cls)
+    made_of_data = schema.fields is not None or issubclass(cls, enum.Enum) or schema.pure_python
+    return not hasattr(cls, "__del__") and (made_of_data or schema.base not in (None, cls))

@@ -1,12 +1,9 @@
-"""From untrusted data to live values. The data only chooses among classes that the game itself has."""
+"""Rebuilds live values from untrusted data. The data only chooses among classes that the game itself has."""
 
 import array
 import collections
 import copy
-import datetime
-import decimal
 import enum
-import fractions
 import functools
 import pathlib
 import random
@@ -19,51 +16,23 @@ import msgspec
 from pydantic import BaseModel
 
 from ..hints import UNKNOWN
+from ..schema import PLAIN, schema_of
 from .classes import is_buildable, known_classes
-from .layout import (
-    ANYTHING,
-    PLAIN,
-    Declared,
-    attributes,
-    builtin_base,
-    chooses_own_state,
-    field_names,
-    layout,
-    slots_of,
-)
+from .layout import ANYTHING, COLLECTIONS, LEVELS, VALUES, Declared, declared_fields, on_new_stack
+from .packing import unflatten
 
 MAX_REPEATED = 2_000_000
-"""Values that `#same` may add to a state, which is what keeps a few bytes from standing for billions."""
+"""Values that `#same` may add to a state. Without a limit, a few bytes could stand for billions."""
 _FAMILIES: dict[type | None, str] = {bool: "number", int: "number", float: "number", str: "text"}
 _BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 _FACTORIES = {cls.__name__: cls for cls in (int, float, bool, str, list, tuple, dict, set, collections.deque)}
-_COLLECTIONS: dict[str, type] = {
-    f"#{cls.__name__}": cls
-    for cls in (
-        list,
-        tuple,
-        dict,
-        set,
-        frozenset,
-        collections.deque,
-        collections.defaultdict,
-        collections.OrderedDict,
-    )
-}
-_VALUES: dict[str, Callable[..., Any]] = {
-    "#complex": complex,
-    "#range": range,
-    "#Fraction": lambda above, below: fractions.Fraction(above, below),
-    "#Decimal": decimal.Decimal,
-    "#timedelta": datetime.timedelta,
-    "#datetime": datetime.datetime.fromisoformat,
-    "#date": datetime.date.fromisoformat,
-    "#path": pathlib.Path,
-}
+_COLLECTIONS = {f"#{cls.__name__}": cls for cls in COLLECTIONS}
+_VALUES: dict[str, Callable[..., Any]] = {f"#{cls.__name__}": build for cls, (_, build) in VALUES.items()}
+_VALUES["#path"] = pathlib.Path
 
 
 class Reader:
-    """One pass over the data form. A misfit raises ValueError or TypeError, with `way` saying where."""
+    """One pass over the data form. A misfit raises ValueError or TypeError, and `path` then says where."""
 
     def __init__(self, examples: Any) -> None:
         self._examples = examples
@@ -71,9 +40,12 @@ class Reader:
         self._sizes: dict[int, int] = {}
         self._count = self._repeated = 0
         self._cyclic = False
-        self.way: list[str] = []
+        self._stack_ends = LEVELS
+        self.path: list[str] = []
 
     def read_all(self, data: Any, declared: Declared, like: Any) -> Any:
+        if type(data) is dict and data.keys() == {"#flat"}:
+            data = unflatten(data["#flat"])
         value = self._read(data, declared, like)
         if self._repeated > MAX_REPEATED and not self._cyclic:
             raise ValueError(f"it repeats more than {MAX_REPEATED:,} values")
@@ -85,6 +57,12 @@ class Reader:
             value = data
         else:
             number, before = len(self._made), self._count
+            # Only mutable values count, because hashing deeply nested tuples would overflow the C stack.
+            if (depth := number - len(self._sizes)) >= self._stack_ends:
+                self._stack_ends += LEVELS
+                value = on_new_stack(depth, self._read, data, declared, like)
+                self._stack_ends -= LEVELS
+                return value
             self._count += 1
             value = (
                 self._build(declared.bare, data, declared, like)
@@ -129,6 +107,10 @@ class Reader:
                 return self._array(Reader(None)._read(dtype), shape, contents)
             case "#named", str(name) if found := self._known.get(f"#{name}") or _FACTORIES.get(name):
                 return found
+            case "#opaque", [str(name), [arguments]] if cls := self._known.get(f"#vector {name}"):
+                if not {int, float}.issuperset(map(type, numbers := self._read(arguments))):
+                    raise ValueError(f"{name} takes numbers")
+                return schema_of(cls).build(numbers)
             case ("#opaque", [str(name), _]) | ("#named", str(name)):
                 raise ValueError(f"{name:.60} cannot be rebuilt from data")
         likely = (
@@ -144,10 +126,11 @@ class Reader:
             return self._fill(cls, body, declared)
         if issubclass(cls, enum.Enum):
             return cls(body) if issubclass(cls, enum.Flag) else cls[body]
-        names, fields, _, frozen = layout(cls)
+        schema, fields = schema_of(cls), declared_fields(cls)
+        names = schema.fields or ()
         like = like if type(like) is cls else UNKNOWN
-        declares = field_names(cls) is not None and not chooses_own_state(cls)
-        if not declares and builtin_base(cls):
+        declares = schema.fields is not None and not schema.getstate
+        if not declares and schema.base:
             contents, named = body
             return self._set_all(self._fill(cls, contents, declared), named, like)
         if declares and type(body) is list and len(body) != len(names):
@@ -155,12 +138,12 @@ class Reader:
         if issubclass(cls, tuple):
             return tuple.__new__(cls, self._fields(names, body, fields, like))
         made = _blank(cls, like)
-        if not (declares and frozen):
+        if not (declares and schema.frozen):
             self._keep(made)
-        if chooses_own_state(cls):
+        if schema.getstate:
             (state,) = self._each(body)
             getattr(made, "__setstate__", lambda state: vars(made).update(state))(state)
-            # What its own class cannot save again is no state.
+            # Damaged data fails here, and not in the next checksum.
             made.__getstate__()
         elif declares and type(body) is list:
             put = msgspec.structs.force_setattr if isinstance(made, msgspec.Struct) else object.__setattr__
@@ -179,24 +162,24 @@ class Reader:
             if type(data) is declared.cls and type(data) in PLAIN:
                 values.append(data)
             else:
-                self.way.append(name)
+                self.path.append(name)
                 values.append(self._read(data, declared, getattr(like, name, UNKNOWN)))
-                self.way.pop()
+                self.path.pop()
         return values
 
     def _set_all(self, made: Any, named: Any, like: Any) -> Any:
         if type(named) is not dict:
             raise ValueError(f"{type(made).__name__} takes its attributes by name")
         # A plain object gains and loses attributes, so only one with none in common is another game's.
-        own = attributes(like) if like is self._examples else {}
-        needed = own if own.keys().isdisjoint(named) else field_names(made.__class__) or ()
+        schema = schema_of(type(made))
+        own = schema_of(type(like)).attributes(like) if like is self._examples else {}
+        needed = own if own.keys().isdisjoint(named) else schema.fields or ()
         if missing := [name for name in needed if name not in named]:
             raise ValueError(f'it has no "{missing[0]}"')
-        slots = slots_of(made.__class__)
         for name, value in zip(
             named, self._fields(named, named.values(), [ANYTHING] * len(named), like), strict=True
         ):
-            if name in slots:
+            if name in schema.slots:
                 object.__setattr__(made, name, value)
             elif name.startswith("__") or callable(getattr(type(made), name, None)):
                 raise ValueError(f"{reprlib.repr(name)} is no field of {type(made).__name__}")
@@ -213,7 +196,7 @@ class Reader:
 
     def _fill(self, cls: Any, body: Any, declared: Declared) -> Any:
         """A collection, or an instance of a subclass of a built-in type, made without its constructor."""
-        base: Any = builtin_base(cls)
+        base = schema_of(cls).base
         if base in (tuple, frozenset):
             return base.__new__(cls, self._each(body, declared))
         if base in PLAIN:

@@ -1,51 +1,28 @@
-"""From live values to the data form that `layout` describes."""
+"""Turns live values into the data form that `layout` describes."""
 
 import array
 import collections
-import copyreg
-import datetime
-import decimal
 import enum
-import fractions
 import pathlib
 import random
 import sys
-import types
 from collections.abc import Callable, Iterable, Mapping
+from keyword import iskeyword
 from typing import Any, cast
 
 from ..errors import InputError
-from .layout import (
-    ANYTHING,
-    PLAIN,
-    Declared,
-    attributes,
-    builtin_base,
-    chooses_own_state,
-    field_names,
-    is_python_class,
-    layout,
-    slots_of,
-)
-from .packing import pack
+from ..frozen import BUILTIN_SETS
+from ..schema import CODE, PLAIN, is_array, reduced, schema_of
+from .layout import ANYTHING, COLLECTIONS, LEVELS, VALUES, Declared, declared_fields, on_new_stack
+from .packing import pack, pack_below
 
 Write = Callable[["Writer", Any, Declared], Any]
-NAMED = (type, types.FunctionType, types.BuiltinFunctionType, types.ModuleType)
 _PATH_KEYS = (str, int, enum.Enum)
 _SORTING_WORK = 3
-_GLANCE_DEPTH = 3
-_VALUES: dict[type, Callable[[Any], Any]] = {
-    complex: lambda value: [value.real, value.imag],
-    range: lambda value: [value.start, value.stop, value.step],
-    fractions.Fraction: lambda value: [value.numerator, value.denominator],
-    decimal.Decimal: lambda value: [str(value)],
-    datetime.timedelta: lambda value: [value.days, value.seconds, value.microseconds],
-    datetime.datetime: lambda value: [value.isoformat()],
-    datetime.date: lambda value: [value.isoformat()],
-}
+_SUMMARY_DEPTH = 3
 
 
-class _KnotError(Exception):
+class _CycleError(Exception):
     """The members of a set or the keys of a mapping lead back to it, so their contents cannot order them."""
 
 
@@ -60,20 +37,28 @@ class Writer:
         self, canonical: bool = False, share: bool = True, named: bool = False, sorting: tuple[int, ...] = ()
     ) -> None:
         self.canonical, self.share, self.named = canonical, share, named
-        self.shared = self.cyclic = self._knotted = False
+        self.shared = self.cyclic = self._sorts_by_summary = False
+        self.deep = False
+        """The pass went more than `LEVELS` deep."""
         self._sorting = sorting
         """The ids of the collections that this pass helps to sort."""
         self.work = 0
-        """What its collections took, in objects. Some 32 plain values cost as much as one."""
-        self.ways: Mapping[type, Write] = WAYS
+        """The cost of the collections written so far, in objects. 32 plain values count as one."""
         # Holding each value keeps a temporary one's id from being used again.
         self.numbers: dict[int, tuple[int, Any]] = {}
-        self.open: set[int] = set()
+        self.open: dict[int, None] = {}
+        """The ids of the mutable values that enclose the one being written."""
 
     def write(self, value: Any, declared: Declared = ANYTHING) -> Any:
-        return value if type(value) in PLAIN else self.ways[type(value)](self, value, declared)
+        return value if type(value) in PLAIN else _WRITES[type(value)](self, value, declared)
 
-    def again(self, key: int) -> Any:
+    def packed(self, value: Any, declared: Declared = ANYTHING) -> bytes:
+        data = self.write(value, declared)
+        if self.deep:
+            pack_below(data)
+        return pack(data)[1]
+
+    def reference(self, key: int) -> Any:
         self.shared = True
         self.cyclic |= key in self.open
         return {"#same": self.numbers[key][0]}
@@ -84,8 +69,8 @@ class Writer:
             self.work += len(items) >> 5
             return items
         self.work += len(items)
-        element, ways = declared.element or ANYTHING, self.ways
-        return [item if type(item) in PLAIN else ways[type(item)](self, item, element) for item in items]
+        element = declared.element or ANYTHING
+        return [item if type(item) in PLAIN else _WRITES[type(item)](self, item, element) for item in items]
 
     def in_order(self, values: Iterable[Any]) -> list[Any]:
         """The members of a set or the keys of a mapping, in an order that no hash seed or address changes."""
@@ -93,76 +78,83 @@ class Writer:
         if set(map(type, items)) in ({int}, {str}):
             return sorted(items)
         if id(values) in self._sorting:
-            raise _KnotError
+            raise _CycleError
         self.work += _SORTING_WORK * len(items)
         if not isinstance(values, Mapping):
             # Objects that look alike keep this order, which a mapping has from its insertions.
             items.sort(key=lambda item: self.numbers.get(id(item), (-1,))[0])
-        if not self._knotted:
+        if not self._sorts_by_summary:
             sorting = (*self._sorting, id(values))
             try:
-                return sorted(items, key=lambda item: pack(Writer(True, sorting=sorting).write(item))[1])
-            except _KnotError:
+                return sorted(items, key=lambda item: Writer(True, sorting=sorting).packed(item))
+            except _CycleError:
                 if self._sorting:
                     raise
-                self._knotted = True
-        looks = {id(item): pack(self._glance(item, _GLANCE_DEPTH))[1] for item in items}
-        if not isinstance(values, Mapping) and len(set(looks.values())) < len(items):
+                self._sorts_by_summary = True
+        summaries = {id(item): pack(self._summary(item, _SUMMARY_DEPTH))[1] for item in items}
+        if not isinstance(values, Mapping) and len(set(summaries.values())) < len(items):
             raise InputError(
                 f"the state has a set of {type(items[0]).__name__}s that look alike and lead back to it,"
                 " which cannot be saved; keep them in a list"
             )
-        return sorted(items, key=lambda item: looks[id(item)])
+        return sorted(items, key=lambda item: summaries[id(item)])
 
-    def _glance(self, value: Any, depth: int) -> Any:
+    def _summary(self, value: Any, depth: int) -> Any:
         """Enough of a value to tell it from others, without entering a collection that needs sorting."""
         if type(value) in PLAIN or isinstance(value, enum.Enum):
             return self.write(value)
         if id(value) in self.numbers:
             return {"#same": self.numbers[id(value)][0]}
-        parts = value if isinstance(value, tuple) else [held for _, held in sorted(attributes(value).items())]
-        return [type(value).__name__, *(self._glance(part, depth - 1) for part in parts if depth)]
+        found = schema_of(type(value)).attributes(value)
+        parts = value if isinstance(value, tuple) else [found[name] for name in sorted(found)]
+        return [
+            BUILTIN_SETS.get(type(value), type(value)).__name__,
+            *(self._summary(part, depth - 1) for part in parts if depth),
+        ]
 
 
-class _Ways(dict[type, Write]):
+class _WriteCache(dict[type, Write]):
     def __missing__(self, cls: type) -> Write:
-        write, mutable = _way_of(cls)
+        write, mutable = _write_for(cls)
         self[cls] = _numbered(write) if mutable else write
         return self[cls]
 
 
-WAYS = _Ways()
-"""How to write each class that has been met."""
+_WRITES = _WriteCache()
 
 
 def _numbered(write: Write) -> Write:
     def numbered(writer: Writer, value: Any, declared: Declared) -> Any:
-        if not writer.share:
-            return write(writer, value, declared)
-        key, numbers = id(value), writer.numbers
-        if key in numbers:
-            return writer.again(key)
-        numbers[key] = len(numbers), value
-        writer.open.add(key)
-        data = write(writer, value, declared)
-        writer.open.remove(key)
+        key, enclosing = id(value), writer.open
+        if writer.share:
+            numbers = writer.numbers
+            if key in numbers:
+                return writer.reference(key)
+            numbers[key] = len(numbers), value
+        enclosing[key] = None
+        if len(enclosing) % LEVELS:
+            data = write(writer, value, declared)
+        else:
+            writer.deep = True
+            data = on_new_stack(len(enclosing), write, writer, value, declared)
+        del enclosing[key]
         return data
 
     return numbered
 
 
-def _way_of(cls: Any) -> tuple[Write, bool]:
-    """How to write a class, and whether its values can change."""
-    name, numpy = cls.__name__, sys.modules.get("numpy")
+def _write_for(cls: Any) -> tuple[Write, bool]:
+    """The function that writes a class, and whether the values of that class are mutable."""
+    name, schema = cls.__name__, schema_of(cls)
     if cls in (list, tuple):
         return _sequence, cls is list
     if issubclass(cls, enum.Enum):
         return _member, False
-    if field_names(cls) is not None and not chooses_own_state(cls):
-        return _record(cls), not layout(cls).frozen
-    if cls in _VALUES:
-        return lambda _, value, __: {f"#{name}": _VALUES[cls](value)}, False
-    if issubclass(cls, NAMED):
+    if schema.fields is not None and not schema.getstate:
+        return _record(cls, schema.fields), not schema.frozen
+    if cls in VALUES:
+        return lambda _, value, __: {f"#{name}": VALUES[cls][0](value)}, False
+    if issubclass(cls, CODE):
         return lambda _, value, __: {"#named": value.__name__}, False
     if issubclass(cls, pathlib.PurePath):
         return lambda _, value, __: {"#path": [value.as_posix()]}, False
@@ -170,17 +162,15 @@ def _way_of(cls: Any) -> tuple[Write, bool]:
         return _random, True
     if cls is bytearray or cls is array.array:
         return lambda _, value, __: {f"#{name}": [getattr(value, "typecode", ""), bytes(value)]}, True
-    if numpy and issubclass(cls, numpy.ndarray | numpy.generic):
-        return _array, issubclass(cls, numpy.ndarray)
-    if numpy and cls.__module__.startswith("numpy.random") and name in ("Generator", "RandomState"):
+    if schema.form == "array":
+        return _array, issubclass(cls, sys.modules["numpy"].ndarray)
+    if cls.__module__.startswith("numpy.random") and name in ("Generator", "RandomState"):
         return _generator, True
-    if cls in (dict, set, frozenset, collections.deque, collections.defaultdict, collections.OrderedDict):
-        return _collection, cls is not frozenset
-    if base := builtin_base(cls):
-        return _subclass, base in (list, dict, set, collections.deque)
-    if is_python_class(cls):
-        return _object, True
-    return _opaque, False
+    if cls in COLLECTIONS:
+        return _collection, schema.base is not frozenset
+    if schema.base:
+        return _subclass, schema.base in (list, dict, set, collections.deque)
+    return (_object, True) if schema.pure_python else (_opaque, False)
 
 
 def _sequence(writer: Writer, value: Any, declared: Declared) -> Any:
@@ -198,29 +188,37 @@ def _collection(writer: Writer, value: Any, declared: Declared) -> Any:
         parts = {key._name_ if isinstance(key, enum.Enum) else str(key): key for key in value}
         if len(parts) == len(value):
             return {part: writer.write(value[parts[part]]) for part in sorted(parts, key=str)}
-    return {f"#{type(value).__name__}": _contents(writer, value, declared)}
+    # A set that a brain wrote has the checksum of a plain one.
+    cls = BUILTIN_SETS.get(type(value), type(value)) if writer.canonical else type(value)
+    return {f"#{cls.__name__}": _contents(writer, value, declared)}
 
 
-def _record(cls: Any) -> Write:
+def _record(cls: Any, names: tuple[str, ...]) -> Write:
     """Compiled for the class, since every tick of a recording and every packet of a server comes through here."""
-    names, fields, values, _ = layout(cls)
-    others = [name for name in slots_of(cls) if name not in names]
+    schema = schema_of(cls)
+    others = [name for name in schema.slots if name not in names]
 
     def has_more(value: Any) -> bool:
-        held = attributes(value)
+        held = schema.attributes(value)
         return not all(name in names or (name in others and held[name] is None) for name in held)
 
     suspect = "True" if others else "False"
     if cls.__dictoffset__ and not others and not issubclass(cls, tuple):
-        suspect = f"len(value.__dict__) != {len(set(names) - set(slots_of(cls)))}"
+        suspect = f"len(value.__dict__) != {len(set(names) - set(schema.slots))}"
     items = [f"v{i}" for i in range(len(names))]
+    reads = [
+        f"v{i} = value.{name}"
+        if name.isidentifier() and not iskeyword(name)
+        else f"v{i} = getattr(value, {name!r})"
+        for i, name in enumerate(names)
+    ]
     lines = [
         "def write(writer, value, declared):",
-        f" try: [{', '.join(items)}] = values(value)",
+        f" try: {'; '.join(reads) or 'pass'}",
         " except AttributeError: return by_name(writer, value, declared)",
         f" if {suspect} and has_more(value): return by_name(writer, value, declared)",
         *(
-            f" if type({v}) not in PLAIN: {v} = writer.ways[type({v})](writer, {v}, fields[{v[1:]}])"
+            f" if type({v}) not in PLAIN: {v} = writes[type({v})](writer, {v}, fields[{v[1:]}])"
             for v in items
         ),
         f" if writer.named: return {{{', '.join(f'{name!r}: v{i}' for i, name in enumerate(names))}}}",
@@ -229,8 +227,8 @@ def _record(cls: Any) -> Write:
     ]
     scope = {
         "cls": cls,
-        "fields": fields,
-        "values": values,
+        "fields": declared_fields(cls),
+        "writes": _WRITES,
         "has_more": has_more,
         "by_name": _object,
         "PLAIN": PLAIN,
@@ -241,15 +239,18 @@ def _record(cls: Any) -> Write:
 
 def _object(writer: Writer, value: Any, _: Declared) -> Any:
     cls: type = type(value)
-    if chooses_own_state(cls):
-        chosen = writer.write(value.__getstate__())
+    if getstate := schema_of(cls).getstate:
+        chosen = writer.write(getstate(value))
         return chosen if writer.named else {cls.__name__: [chosen]}
     return _by_name(writer, value) if writer.named else {cls.__name__: _by_name(writer, value)}
 
 
 def _by_name(writer: Writer, value: Any) -> dict[str, Any]:
-    found = attributes(value)
-    return {name: writer.write(found[name]) for name in sorted(found)}
+    found = schema_of(type(value)).attributes(value)
+    return {
+        name: held if type(held := found[name]) in PLAIN else _WRITES[type(held)](writer, held, ANYTHING)
+        for name in sorted(found)
+    }
 
 
 def _subclass(writer: Writer, value: Any, declared: Declared) -> Any:
@@ -270,7 +271,7 @@ def _contents(writer: Writer, value: Any, declared: Declared) -> Any:
         return writer.each(writer.in_order(value), declared)
     if isinstance(value, list | tuple):
         return writer.each(value, declared)
-    base: Any = builtin_base(type(value))
+    base = schema_of(type(value)).base
     return str.__str__(value) if base is str else base(value)
 
 
@@ -285,7 +286,7 @@ def _generator(writer: Writer, value: Any, _: Declared) -> Any:
 
 
 def _array(writer: Writer, value: Any, _: Declared) -> Any:
-    dtype, shape = value.dtype, list(value.shape) if isinstance(value, sys.modules["numpy"].ndarray) else None
+    dtype, shape = value.dtype, list(value.shape) if is_array(value) else None
     if dtype.hasobject:
         return {"#ndarray": ["O", shape, writer.each(value.ravel().tolist())]}
     described = Writer(share=False).write(dtype.descr) if dtype.names else dtype.str
@@ -293,13 +294,11 @@ def _array(writer: Writer, value: Any, _: Declared) -> Any:
 
 
 def _opaque(writer: Writer, value: Any, _: Declared) -> Any:
-    """What pickle would save of it: enough for a checksum, but to rebuild it would run what the data names."""
+    """What pickle would save. Only vectors are rebuilt from it, since others would run code that the data names."""
     try:
-        registered = copyreg.dispatch_table.get(type(value))
-        recipe: Any = registered(value) if registered else value.__reduce_ex__(4)
+        parts = reduced(value)
     except TypeError:
         raise InputError(
             f"the state holds a {type(value).__name__}, which cannot be saved; keep it outside `state`"
         ) from None
-    parts = [list(part) if hasattr(part, "__next__") else part for part in recipe[1:]]
     return {"#opaque": [type(value).__name__, writer.each(parts)]}
