@@ -53,6 +53,7 @@ class Pong(Game):
     settings: Settings
     state: State
     tick_rate = 50
+    caches = ("_points", "_paddle_speed", "_bounce")
 
     def reset(self, seed: int) -> None:
         settings = self.settings

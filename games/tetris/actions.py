@@ -11,7 +11,7 @@ from .state import State
 @dataclass
 class _Moves(Action):
     piece: int
-    """The number of the piece that it is meant for. With any other piece in play, the plan is aborted."""
+    """The number of the piece that the action is meant for. With any other piece in play, the plan is aborted."""
 
     def check(self, state: State, progress: Progress) -> Status:
         if state.piece.number != self.piece:
@@ -72,4 +72,18 @@ class Drop(_Moves):
         return Move.DROP
 
 
-ACTIONS: dict[str, type[Action]] = {"rotate": Rotate, "shift": Shift, "lower": Lower, "drop": Drop}
+@dataclass
+class Finish(Drop):
+    """Hard-drop the piece if it is still in play, and otherwise go on with the plan."""
+
+    def check(self, state: State, progress: Progress) -> Status:
+        return Status.SKIP if state.piece.number > self.piece else super().check(state, progress)
+
+
+ACTIONS: dict[str, type[Action]] = {
+    "rotate": Rotate,
+    "shift": Shift,
+    "lower": Lower,
+    "drop": Drop,
+    "finish": Finish,
+}

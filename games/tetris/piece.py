@@ -32,38 +32,40 @@ _WAYS = {Move.CLOCKWISE: 1, Move.ANTICLOCKWISE: -1}
 
 @dataclass(slots=True)
 class Preview:
+    """A piece that is known by its kind alone, as the next one is."""
+
     kind: Kind
 
     @property
     def rows(self) -> tuple[tuple[int, ...], ...]:
-        """Its shape in each rotation that differs, as a bit mask for each row."""
+        """The shape of each distinct rotation, as a bit mask for each row."""
         return SHAPES[self.kind]
 
     @property
     def cells(self) -> tuple[frozenset[Cell], ...]:
-        """Its shape in each rotation that differs, as the column and row of each cell."""
+        """The shape of each distinct rotation, as the column and row of each cell."""
         return CELLS[self.kind]
 
 
 @dataclass(slots=True)
 class Piece(Preview):
-    """`x` is its leftmost column and `y` its lowest row."""
+    """The falling piece. `x` is its leftmost column and `y` its lowest row."""
 
     number: int
-    """How many pieces came before it."""
+    """How many pieces came before this one."""
     x: int
     y: int
     rotation: Rotation = 0
     age: int = 0
-    """Ticks since it entered."""
+    """Ticks since the piece entered."""
     rested: int = 0
-    """Ticks that it has lain on the stack."""
+    """Ticks that the piece has lain on the stack."""
 
     def form(self) -> Form:
         return FORMS[self.kind][self.rotation]
 
     def shift(self, board: Board, dx: int, dy: int = 0) -> bool:
-        """Move it if there is room, and say whether there was."""
+        """Move the piece if there is room. Returns whether it moved."""
         if not board.fits(FORMS[self.kind][self.rotation], self.x + dx, self.y + dy):
             return False
         self.x += dx
@@ -90,11 +92,11 @@ class Piece(Preview):
         return -1 if turns == 3 else min(turns, 1)
 
     def nearest_column(self, board: Board, column: int, rotation: int) -> int:
-        """`column`, or where the piece would stick out of the board there, the last at which it does not."""
+        """`column`, moved left as far as is needed for the piece to fit within the board."""
         return min(column, board.width - FORMS[self.kind][rotation].width)
 
     def steer(self, board: Board, column: int, rotation: int) -> bool:
-        """Try one move towards a column and a rotation, turns first. True if it is there and needs none."""
+        """Try one move towards a column and a rotation, turns first. True if the piece is there already."""
         if way := self.way_to(rotation):
             self.turn(board, way)
         elif gap := self.nearest_column(board, column, rotation) - self.x:
@@ -104,7 +106,7 @@ class Piece(Preview):
         return False
 
     def fall(self, board: Board, gravity: int) -> bool:
-        """One tick under gravity, which is in ticks a row. True if it must lock."""
+        """One tick under gravity, which is in ticks a row. True if the piece must lock."""
         self.age += 1
         if self.y > len(board.rows) or board.fits(FORMS[self.kind][self.rotation], self.x, self.y - 1):
             if not self.age % gravity:

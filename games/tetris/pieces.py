@@ -75,7 +75,7 @@ PAINTS = {kind: paint for paint, kind in enumerate(KINDS, 1)}
 FORMS = {kind: _forms(*entering) for kind, entering in _ENTERING.items()}
 """By kind and rotation: the number of quarter turns clockwise."""
 SHAPES = {kind: tuple(dict.fromkeys(form.rows for form in forms)) for kind, forms in FORMS.items()}
-"""The rows of only those rotations that differ: one for O, two for I, S and Z."""
+"""The rows of each distinct rotation: one for O, two for I, S and Z."""
 CELLS = {kind: tuple(frozenset(f.cells) for f in FORMS[kind][: len(SHAPES[kind])]) for kind in KINDS}
 """The cells of the same rotations."""
 KICKS = {(kind, r, way): _kicks(kind, r, way) for kind in KINDS for r in range(4) for way in (1, -1)}

@@ -1,13 +1,13 @@
 """Everything in a game of Tetris that brains can sense or write."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from loopengine import Rng
 
 from .board import Board
 from .piece import Move, Piece, Preview, Reach, Rotation
-from .pieces import CELLS, KINDS, Cell, Kind
+from .pieces import CELLS, KINDS, PAINTS, Cell, Kind
 
 FALLING = len(KINDS) + 1
 """What `State.screen` holds for the cells of the falling piece."""
@@ -18,7 +18,7 @@ class Target:
     """Where the falling piece is to go. The game empties `column` for each new piece."""
 
     column: int | None = None
-    """Of its leftmost cell."""
+    """The column of the piece's leftmost cell."""
     rotation: Rotation = 0
 
 
@@ -34,7 +34,7 @@ class State:
     """Ticks for a piece to fall one row. 0 under research rules, where it does not fall."""
     target: Target = field(default_factory=Target)
     move: Move = Move.NONE
-    """One move. The game makes it and writes `none` back."""
+    """A single move. The game makes the move and writes `none` back."""
     lines: int = 0
     pieces: int = 0
     score: int = 0
@@ -52,6 +52,15 @@ class State:
     def reach(self) -> Reach:
         """By rotation and column, whether the piece can still travel there and drop straight down."""
         return self.piece.reach(self.board, self.gravity)
+
+    @property
+    def dropped(self) -> tuple[tuple[bool, ...], ...]:
+        """`board.tiles` as it will be once the piece has dropped straight down and full rows have gone."""
+        board, piece, form = replace(self.board), self.piece, self.piece.form()
+        y = board.landing(form, piece.x, piece.y)
+        if y + len(form.rows) <= board.height:
+            board.settle(form, piece.x, y, PAINTS[piece.kind])
+        return board.tiles
 
     @property
     def screen(self) -> Any:

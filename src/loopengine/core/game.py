@@ -1,10 +1,10 @@
 """The contract of a game."""
 
-import copy
-import pickle
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
+from . import snapshots
+from .global_random import seed_globals
 from .picture import Picture
 from .plans import Action
 from .rng import reseed_all
@@ -14,7 +14,8 @@ from .settings import Configurable
 class Game(Configurable):
     """A game needs `reset` and `step`, and keeps everything that can change a result in `self.state`.
 
-    Anything else on the object is a cache. `self.settings` is an instance of the nested `Settings` class.
+    Brains and checksums see only `state`. The game's other attributes are saved and restored along with it,
+    unless `caches` names them. `self.settings` is an instance of the nested `Settings` class.
     """
 
     state: Any
@@ -22,7 +23,22 @@ class Game(Configurable):
     """Ticks a second, in scenes that name no rate."""
     actions: ClassVar[Mapping[str, type[Action]]] = {}
     """What plans are made of, by name."""
+    caches: ClassVar[Collection[str]] = ()
+    """Names of attributes that need no saving, because they never change or never affect a result."""
     _assigned_over = False
+
+    @classmethod
+    def tick_rate_for(cls, settings: Any) -> float:
+        """Ticks a second in scenes that name no rate, for a game whose rate depends on its settings."""
+        return cls.tick_rate
+
+    @classmethod
+    def code_settings(cls, given: Mapping[str, Any]) -> Collection[str]:
+        """The keys among unvalidated settings whose values would make the game import or run code.
+
+        A recording or a server may not set these. Only the user's own scene may.
+        """
+        return ()
 
     def reset(self, seed: int) -> None:
         """Make `self.state` the start of a game. The same seed must give the same state."""
@@ -60,15 +76,12 @@ class Game(Configurable):
         but still hidden, such as a shuffled deck, calls `super().reseed(seed)` and then draws that again.
         """
         reseed_all(self, seed)
+        seed_globals(self, seed)
 
     def snapshot(self) -> Any:
-        """A copy of the state that later ticks cannot change. It never leaves the process."""
-        try:
-            return pickle.dumps(self.state, pickle.HIGHEST_PROTOCOL)
-        except (pickle.PicklingError, AttributeError, TypeError):
-            # Pickling is ten times faster, but cannot name a lambda or a class defined in a function.
-            return [copy.deepcopy(self.state)]
+        """A copy of the game's progress that later ticks cannot change. It may be sent to a worker process."""
+        return snapshots.take(self)
 
     def restore(self, snapshot: Any) -> None:
-        """Go back to a snapshot, which may be restored again later."""
-        self.state = pickle.loads(snapshot) if type(snapshot) is bytes else copy.deepcopy(snapshot[0])
+        """Go back to a snapshot, which may be restored again later, or into another game of this class."""
+        snapshots.restore(self, snapshot)

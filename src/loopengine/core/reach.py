@@ -1,0 +1,126 @@
+"""Finds the code that a game can run, and a sample of the objects that it holds, without running any of it."""
+
+import collections
+import dis
+import functools
+import gc
+import importlib
+import logging
+import sys
+from collections.abc import Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+_LIBRARIES = sys.stdlib_module_names | {
+    *(
+        "loopengine",
+        "numpy",
+        "pydantic",
+        "msgspec",
+        "pymunk",
+        "torch",
+        "arcade",
+        "pyglet",
+        "pygame",
+        "gymnasium",
+    )
+}
+_PLAIN = frozenset({bool, int, float, str, bytes, type(None)})
+_CODE = (FunctionType, type, ModuleType)
+_MAX_CODE, _MAX_OBJECTS, _MAX_ELEMENTS = 2000, 3000, 100
+"""The search takes milliseconds, however large the state or the libraries are."""
+_IMPORT = dis.opmap["IMPORT_NAME"]
+
+
+def is_library(held: type | FunctionType) -> bool:
+    """Whether a class or function belongs to Python, the engine or a library whose code is not searched."""
+    module = str(held.__module__)
+    return module.partition(".")[0] in _LIBRARIES and not module.startswith("loopengine.games.")
+
+
+def reachable(*roots: Any) -> Iterator[Any]:
+    """Each function, class and object that the roots hold or that their code names, once.
+
+    Methods called `draw` are left out, since drawing changes no game.
+    """
+    code: collections.deque[Any] = collections.deque()
+    objects: collections.deque[Any] = collections.deque()
+    seen: dict[int, Any] = {}
+    room = {True: _MAX_CODE, False: _MAX_OBJECTS}
+    found: list[Any] = list(roots)
+    while True:
+        for held in found:
+            if type(held) not in _PLAIN and id(held) not in seen:
+                is_code = issubclass(type(held), _CODE)
+                if room[is_code]:
+                    room[is_code] -= 1
+                    seen[id(held)] = held
+                    (code if is_code else objects).append(held)
+        if not (code or objects):
+            return
+        yield (held := (code or objects).popleft())
+        found = _parts(held)
+
+
+def _parts(held: Any) -> list[Any]:
+    cls = type(held)
+    if cls is FunctionType:
+        named = [] if is_library(held) else _named_by(held.__code__, held.__globals__)
+        return [*named, *(held.__closure__ or ()), held.__defaults__, held.__kwdefaults__]
+    if issubclass(cls, type):
+        members = () if is_library(held) else vars(held).items()
+        own = (
+            one for name, one in members if name != "draw" and (name[:2] != "__" or type(one) is FunctionType)
+        )
+        return [*own, *held.__bases__]
+    if issubclass(cls, ModuleType | logging.Logger):
+        return []
+    return [cls, *gc.get_referents(held)[:_MAX_ELEMENTS]]
+
+
+def _named_by(code: CodeType, names: dict[str, Any]) -> list[Any]:
+    """The global values that code uses. Of `module.name` that is the member, not the module."""
+    found = [names[name] for name in code.co_names if name in names]
+    if _IMPORT in code.co_code[::2] or any(type(one) is ModuleType for one in found):
+        found = list(_follow_modules(code, names))
+    inner = (one for one in code.co_consts if type(one) is CodeType)
+    return found + [held for one in inner for held in _named_by(one, names)]
+
+
+def _follow_modules(code: CodeType, names: dict[str, Any]) -> Iterator[Any]:
+    imported: dict[str, Any] = {}
+    value = source = None
+    for operation, name in _operations(code):
+        if operation == "IMPORT_NAME":
+            value = source = _module(name)
+        elif operation == "IMPORT_FROM":
+            value = member_of(source, name)
+            yield None if type(value) is ModuleType else value
+        elif type(value) is ModuleType and operation in ("LOAD_ATTR", "LOAD_METHOD"):
+            value = member_of(value, name)
+        elif source and operation.startswith("STORE_"):
+            imported[name], value = value, None
+        else:
+            yield value
+            scope = names if operation == "LOAD_GLOBAL" else imported if operation.startswith("LOAD_") else {}
+            value = scope.get(name) if operation != "LOAD_ATTR" and operation != "LOAD_METHOD" else None
+
+
+@functools.lru_cache(maxsize=1024)
+def _operations(code: CodeType) -> list[tuple[str, str]]:
+    """Each instruction with the name that it uses. Python 3.13 joins two loads in one: the last name counts."""
+    pairs = ((one.opname, one.argval) for one in dis.get_instructions(code) if one.opname != "EXTENDED_ARG")
+    return [(op, str(arg[-1] if type(arg) is tuple and "FAST" in op else arg)) for op, arg in pairs]
+
+
+def member_of(module: Any, name: str) -> Any:
+    """A module's member, or None. numpy loads `numpy.random` only on first use, so that is imported here."""
+    if type(module) is not ModuleType:
+        return None
+    return (
+        _module("numpy.random") if (module.__name__, name) == ("numpy", "random") else vars(module).get(name)
+    )
+
+
+def _module(name: str) -> ModuleType | None:
+    return importlib.import_module(name) if name in ("numpy", "numpy.random") else sys.modules.get(name)
