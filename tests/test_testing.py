@@ -47,6 +47,8 @@ class GlobalRandom(Unseeded):
 
 
 class HiddenCounter(Cart):
+    caches = ("ticks",)
+
     def reset(self, seed):
         super().reset(seed)
         self.ticks = 0
@@ -66,6 +68,8 @@ class HiddenButSaved(HiddenCounter):
 
 
 class ScoreOutside(Cart):
+    caches = ("score",)
+
     def reset(self, seed):
         super().reset(seed)
         self.score = 0
@@ -110,6 +114,8 @@ class Crashing(Cart):
 
 
 class HiddenOnInput(Cart):
+    caches = ("pushes",)
+
     def reset(self, seed):
         super().reset(seed)
         self.pushes = 0
