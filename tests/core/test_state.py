@@ -27,13 +27,14 @@ from hypothesis import strategies as st
 from loopengine import Action, Game, InputError, Rng
 from loopengine.core.actuators import ValidatedDecision
 from loopengine.core.plans import Plan, Step
-from loopengine.core.state import checksum, from_data, to_data
+from loopengine.core.state import canonical, checksum, from_data, to_data
 from loopengine.core.state.decisions import (
     decision_from_data,
     decision_to_data,
     plans_from_data,
     plans_to_data,
 )
+from loopengine.core.state.packing import flatten, pack, pack_below, unflatten
 
 
 class Suit(enum.Enum):
@@ -223,6 +224,63 @@ def test_a_graph_with_cycles_is_covered():
     back = from_data(sent(to_data(nodes[0])), Plain())
     assert back.held[0] is back
     assert checksum(back) == checksum(nodes[0])
+
+
+@dataclass
+class Node:
+    n: int
+    next: "Node | None" = None
+
+
+def chain(length):
+    return functools.reduce(lambda rest, n: Node(n, rest), range(length), None)
+
+
+def test_a_long_chain_keeps_the_checksum_that_0_2_0_gave():
+    assert checksum(State(anything=chain(450))) == "47edc53b2086fe16"
+
+
+def linked_grid(side):
+    cells = {(x, y): Plain({}) for x in range(side) for y in range(side)}
+    for (x, y), cell in cells.items():
+        ways = (0, 1), (1, 0), (0, -1), (-1, 0)
+        cell.held.update({way: near for way in ways if (near := cells.get((x + way[0], y + way[1])))})
+    return list(cells.values())
+
+
+@pytest.mark.parametrize("make", [lambda: [chain(3000)], lambda: linked_grid(30)], ids=["chain", "grid"])
+def test_objects_may_link_far_deeper_than_python_recurses(make):
+    state = make()
+    back = from_data(sent(to_data(state)), make())
+    assert checksum(back) == checksum(state)
+    assert canonical(back, named=True)[0] == canonical(state, named=True)[0]
+    last = state[-1]
+    while getattr(last, "next", None):
+        last = last.next
+    last.n = -1
+    assert checksum(back) != checksum(state)
+    assert pack(canonical(back, named=True)[0])[1] != pack(canonical(state, named=True)[0])[1]
+
+
+def test_flat_data_cannot_nest_tuples_without_end():
+    with pytest.raises(InputError, match="nested too deeply"):
+        from_data({"#flat": [[None, "#tuple"], [1]] * 5000 + [0]}, State(), typed=True)
+
+
+@given(
+    st.recursive(
+        st.none() | st.integers(),
+        lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("abc"), inner),
+        max_leaves=12,
+    ),
+    st.integers(1, 3),
+)
+def test_flattening_and_packing_in_parts_lose_nothing(held, depth):
+    data = [held]
+    assert unflatten(flatten(data)) == data
+    parts = copy.deepcopy(data)
+    pack_below(parts, depth)
+    assert pack(parts)[1] == pack(data)[1]
 
 
 def knots(order):

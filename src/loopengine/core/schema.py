@@ -37,12 +37,23 @@ _POSITIVE, _NOT_NEGATIVE = Annotated[float, Field(gt=0)], Annotated[float, Field
 
 # Other libraries' classes go by "package.Class", so that none has to be imported.
 _VECTORS = {"pygame.Vector2", "pygame.Vector3", "pygame.Rect", "pygame.FRect", "pygame.Color", "arcade.Color"}
-_RANGES: dict[str, dict[str, Any]] = {
+_CORRECTED_HINTS: dict[str, dict[str, Any]] = {
     # Outside these ranges pymunk's C code aborts the process.
     "pymunk.Body": {"mass": _POSITIVE, "moment": _POSITIVE},
     "pymunk.Shape": dict.fromkeys(("friction", "elasticity", "mass", "density"), _NOT_NEGATIVE),
-    "pymunk.Constraint": dict.fromkeys(("max_force", "max_bias", "error_bias"), _NOT_NEGATIVE),
-    "pymunk.Space": {"damping": _NOT_NEGATIVE, "iterations": Annotated[int, Field(gt=0)]},
+    "pymunk.Constraint": {
+        **dict.fromkeys(("max_force", "max_bias", "error_bias"), _NOT_NEGATIVE),
+        "collide_bodies": Literal[False, True, 0, 1],  # It reads as an integer.
+    },
+    "pymunk.Space": {
+        "damping": _NOT_NEGATIVE,
+        "iterations": Annotated[int, Field(gt=0)],
+        "collision_persistence": Annotated[int, Field(ge=0)],
+    },
+}
+
+_READ_ONLY: dict[str, Callable[[Any], tuple[str, ...]]] = {
+    "pymunk.Body": lambda body: () if body.body_type == body.DYNAMIC else ("mass",)
 }
 
 
@@ -94,9 +105,9 @@ class Schema:
         """Its attributes are all that an instance holds, which is not so for a class written in C."""
         self.vector = _label(cls) in _VECTORS
         """It is a short sequence of numbers, made by `cls(*numbers)`."""
-        hidden = next(
-            (_HIDDEN_STATE[name] for name in map(_label, cls.__mro__) if name in _HIDDEN_STATE), None
-        )
+        self.read_only = _look_up(_READ_ONLY, cls)
+        """A function that names the members which one instance cannot take, or None."""
+        hidden = _look_up(_HIDDEN_STATE, cls)
         self.hides_state = hidden is not None
         """A copy of an instance may behave differently from the original."""
         self.getstate = hidden or _own_getstate(cls)
@@ -131,7 +142,7 @@ class Schema:
                     found[name] = Member(EXACT, computed=True)
                 elif _is_data(held):
                     found[name] = Member(hints.get(name, Any))
-            for name, hint in _RANGES.get(_label(base), {}).items():
+            for name, hint in _CORRECTED_HINTS.get(_label(base), {}).items():
                 found[name] = Member(hint, computed=True)
         if dataclasses.is_dataclass(cls):
             found.update({f.name: Member(hints.get(f.name, Any), f.default) for f in dataclasses.fields(cls)})
@@ -174,7 +185,10 @@ def fields_of(value: object) -> dict[str, Any]:
 
 def members(value: Any, cls: type, wanted: str = "") -> Mapping[str, Member]:
     """The members of a class, plus the attributes of the instance `value` unless the class declares `wanted`."""
-    declared = schema_of(cls).members
+    schema = schema_of(cls)
+    declared = schema.members
+    if schema.read_only and isinstance(value, cls):
+        declared = declared | {n: declared[n]._replace(writable=False) for n in schema.read_only(value)}
     if wanted in declared or not isinstance(value, cls) or isinstance(value, enum.Enum):
         return declared
     extra = {n: Member() for n, held in fields_of(value).items() if n not in declared and _is_data(held)}
@@ -215,6 +229,8 @@ def _parts(value: Any, saved: bool, order: Callable[[Any], list[Any]]) -> list[A
     if type(value) in (list, tuple):
         return list(value)
     schema = schema_of(type(value))
+    if isinstance(value, types.BuiltinMethodType) and not isinstance(value.__self__, CODE):
+        return [value.__self__]
     if schema.form == "value" or isinstance(value, CODE):
         return []
     if schema.form == "array":
@@ -226,7 +242,8 @@ def _parts(value: Any, saved: bool, order: Callable[[Any], list[Any]]) -> list[A
         return [*value, *dict.values(value), getattr(value, "default_factory", None), *parts]
     if schema.base:
         return [*(order(value) if schema.form == "set" else value), *parts]
-    if not schema.pure_python and schema.fields is None:
+    # Some classes written in C, such as functools.partial, look like Python's but for their `__reduce__`.
+    if schema.fields is None and not (schema.pure_python and schema.cls.__reduce__ is object.__reduce__):
         with contextlib.suppress(TypeError):
             parts += reduced(value)
     return parts
@@ -234,6 +251,10 @@ def _parts(value: Any, saved: bool, order: Callable[[Any], list[Any]]) -> list[A
 
 def _label(cls: type) -> str:
     return f"{cls.__module__.partition('.')[0]}.{cls.__name__}"
+
+
+def _look_up(table: Mapping[str, Callable[[Any], Any]], cls: type) -> Callable[[Any], Any] | None:
+    return next((table[label] for label in map(_label, cls.__mro__) if label in table), None)
 
 
 def _field_names(cls: Any) -> tuple[str, ...] | None:

@@ -242,7 +242,8 @@ def _blank(cls: Any, like: Any) -> Any:
         # A Struct can only come from its constructor, which checks no types.
         return copy.copy(like) if type(like) is cls else cls(**dict.fromkeys(cls.__struct_fields__))
     made = types.SimpleNamespace() if cls is types.SimpleNamespace else object.__new__(cls)
-    if isinstance(made, BaseModel):
+    # isinstance would run pydantic's own check for every object.
+    if BaseModel in cls.__mro__:
         object.__setattr__(made, "__pydantic_fields_set__", set(cls.model_fields))
         object.__setattr__(made, "__pydantic_extra__", None)
         object.__setattr__(made, "__pydantic_private__", None)
