@@ -1,7 +1,7 @@
-"""The predictive twin.
+"""The predictive twin: small networks that follow a game, and stand in for a player whose input is missing.
 
-Data goes from `logs` through `training` to a folder of models, which `playing` and `monitor` use and `scoring`
-judges. `commands` puts that on the command line. The other modules here are what all of them agree on: `layout`
-names the columns of a row, `values` fills one from a state, and `card` describes a folder of models. The shipped
-ones are in models/.
+`logs` records play, `training` turns logs into a folder of models, `playing` and `monitor` run those models, and
+`scoring` measures them. `commands` is the command line. The other modules are shared: `layout` names the columns of
+a row, `values` fills a row from a state, `logged_game` puts the game where a row has it, and `card` describes a
+folder of models. The shipped models are in models/.
 """

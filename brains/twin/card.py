@@ -1,4 +1,4 @@
-"""What a folder of models says about itself, and the shapes that training and playing agree on."""
+"""Model cards, which describe a folder of models, and the sizes that training and playing must agree on."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,24 +12,24 @@ SHIPPED = Path(__file__).parent / "models"
 TWIN, REFERENCE = "twin.json", "reference.json"
 
 STACK = 5
-"""Rows that the behaviour network takes in one step."""
+"""A stack is this many consecutive rows: the behaviour network's input for one step."""
 WINDOW = 50 * STACK
-"""The most rows of a rally that it looks back on. When they are reached, the older half is dropped."""
+"""The most rows of a rally that the behaviour network looks back on. At the limit, the older half is dropped."""
 HABITS, HABIT_EVERY = 192, 20
-"""How many stacks of a player's own play it is given as habits, and the ticks from one to the next."""
+"""A player's habits are computed from its last `HABITS` stacks, sampled every `HABIT_EVERY` ticks."""
 HABIT_DOUBT = 8
-"""Habits are a sum divided by the count of stacks plus this, so they shrink where little is known."""
+"""habits = sum / (number of stacks + HABIT_DOUBT), so habits are near zero while little is known."""
 REACH = 10
-"""Ticks within which it foretells the next change of command."""
+"""The behaviour network predicts the next change of command up to this many ticks ahead."""
 STEERED_MS = 1000
-"""For how long it foretells the paddle's path."""
+"""How far ahead the behaviour network predicts the paddle's path."""
 WARM_UP = 8
 """Rows that the physics and rules networks see before they run on their own."""
 REFERENCE_STEPS = 20
 
 
 class Scaling(msgspec.Struct):
-    """By column. The networks apply it themselves, so they take and give plain values."""
+    """Statistics of each column. The networks scale their own inputs, so they take and give the game's values."""
 
     mean: list[float]
     deviation: list[float]
@@ -39,6 +39,8 @@ class Scaling(msgspec.Struct):
 
 
 class TwinCard(msgspec.Struct):
+    """The contents of twin.json."""
+
     version: int
     layout: RowLayout
     scaling: Scaling
@@ -48,7 +50,7 @@ class TwinCard(msgspec.Struct):
     """How far each choice moves the paddle in a tick, where the choice alone explains that."""
     training: dict[str, Any]
     matches: list[int] = []
-    """Some of those that it was trained on, by which `score` knows its own logs."""
+    """The numbers of up to 1,000 training matches, so that `score` can warn when it meets one."""
 
     def __post_init__(self) -> None:
         seat, effects = self.layout.seats[0], self.effects
@@ -61,13 +63,16 @@ class TwinCard(msgspec.Struct):
 
 
 class ReferenceCard(msgspec.Struct):
+    """The contents of reference.json."""
+
     version: int
     layout: RowLayout
     scaling: Scaling
     rate: Annotated[float, msgspec.Meta(ge=0.1, le=10_000)]
-    """The sample rate that did better."""
+    """The sample rate at which the network was trained and must run."""
     training: dict[str, Any]
 
 
 def path_ticks(layout: RowLayout) -> int:
+    """The length of a predicted path, in ticks."""
     return min(max(layout.ticks(STEERED_MS), 2), 128)

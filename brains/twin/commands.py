@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import math
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -18,6 +19,7 @@ from loopengine.plugin import (
     SeedOption,
     SetOption,
     WorkersOption,
+    output_folder,
     report_on,
     scene_from,
 )
@@ -85,6 +87,18 @@ def import_files(
     rate: Annotated[
         float | None, typer.Option(min=0.1, max=10_000, help="Rows a second in the CSV files.")
     ] = None,
+    scale: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[PATH=]FACTOR", help="Multiply CSV columns; by default the physics."),
+    ] = None,
+    offset: Annotated[
+        list[str] | None, typer.Option(metavar="[PATH=]NUMBER", help="Add to CSV columns, after --scale.")
+    ] = None,
+    shift: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[PATH=]ROWS", help="Move CSV columns down; by default the commands."),
+    ] = None,
+    check: Annotated[bool, typer.Option(help="Check CSV rows against the game.")] = True,
     player: Annotated[
         list[str] | None, typer.Option(metavar="SLOT=NAME", help="Who played. Repeatable.")
     ] = None,
@@ -93,11 +107,12 @@ def import_files(
     json: JsonOption = False,
 ) -> None:
     """Write state logs from recordings, or from other programs' CSV files."""
+    from .logs.csv_import import CsvOptions
     from .logs.importing import ImportOptions, import_files
 
-    options = ImportOptions(
-        scene, set or (), _pairs(column, "--column"), rate, _pairs(player, "--player"), append
-    )
+    conversions = _numbers(scale, "--scale"), _numbers(offset, "--offset"), _numbers(shift, "--shift")
+    csv = CsvOptions(_pairs(column, "--column"), rate, *conversions, check)
+    options = ImportOptions(scene, set or (), _pairs(player, "--player"), append, csv)
     report_on(lambda: import_files(files, out, options), json, _show_logs)
 
 
@@ -164,14 +179,15 @@ def score(
     from .scoring.run import run_scoring
 
     def work() -> dict[str, Any]:
-        if out:
-            scores.check_out(out, force)
         theirs = _pairs(predictor, "--predictor")
-        with _progress() as show:
+        with (
+            output_folder(out, force, scores.FILES) if out else contextlib.nullcontext(),
+            _progress() as show,
+        ):
             scoring = run_scoring(logs, models, theirs, scene=scene, count=outages, seed=seed, progress=show)
-        report = scores.summarise(scoring)
-        if out:
-            scores.write_files(out, scoring, report)
+            report = scores.summarise(scoring)
+            if out:
+                scores.write_files(out, scoring, report)
         return report
 
     def show(report: dict[str, Any]) -> None:
@@ -191,14 +207,16 @@ def rebuild(
     _need_torch()
     from .training.rebuilding import rebuild
 
-    with _progress() as show:
+    with output_folder(work, names=()), _progress() as show:
         rebuild(work, install, show)
     print(f"The models are in {work / 'models'}{', and installed' if install else ''}.")
 
 
 def _need_torch() -> None:
     if not all(map(importlib.util.find_spec, ("torch", "onnx"))):
-        raise InputError('training needs PyTorch and onnx: pip install "loopengine[train]"')
+        raise InputError(
+            'training needs PyTorch and onnx: in a clone of loopengine, run pip install ".[train]"'
+        )
 
 
 def _pairs(texts: Sequence[str] | None, option: str) -> dict[str, str]:
@@ -209,6 +227,20 @@ def _pairs(texts: Sequence[str] | None, option: str) -> dict[str, str]:
             raise InputError(f'{option} {text}: give each name once, with "=" and then its value')
         pairs[key] = value
     return pairs
+
+
+def _numbers(texts: Sequence[str] | None, option: str) -> dict[str, float]:
+    """The numbers of an option by path or pattern. A number alone has the empty key."""
+    numbers = {}
+    for text in texts or ():
+        key, _, value = text.rpartition("=")
+        try:
+            numbers[key.strip()] = number = float(value)
+        except ValueError:
+            number = math.nan
+        if not math.isfinite(number):
+            raise InputError(f"{option} {text}: give a number, or PATH=NUMBER")
+    return numbers
 
 
 @contextlib.contextmanager
@@ -245,7 +277,7 @@ def _show_training(report: dict[str, Any]) -> None:
         [name, *("-" if held[key] is None else f"{held[key]:,.6g}" for key in keys)]
         for name, held in report["networks"].items()
     ]
-    title = f"Trained on {report['rows']:,} rows ({report['device']})"
+    title = f"Trained on {report['training_rows']:,} of {report['rows']:,} rows ({report['device']})"
     print_table(Table(title, ["network", *(key.replace("_", " ") for key in keys)], rows))
     print(f"The models are in {report['out']}, and their curves in {report['curves']}.")
     for note in report["notes"]:

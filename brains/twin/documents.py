@@ -1,4 +1,4 @@
-"""Folders of logs and of models, and the versioned JSON files that describe them."""
+"""Reads and writes the versioned JSON files that describe a folder of logs or models."""
 
 import json
 from pathlib import Path
@@ -10,12 +10,6 @@ from loopengine import InputError
 
 T = TypeVar("T")
 MAX_BYTES = 4 * 2**20
-
-
-def check_folder(out: Path) -> None:
-    """Before any work, refuse a path that can never be a folder."""
-    if file := next((path for path in (out, *out.parents) if path.is_file()), None):
-        raise InputError(f"{file} is a file; --out takes a folder")
 
 
 def read_document(path: Path, kind: type[T], version: int) -> T:

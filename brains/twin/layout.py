@@ -1,4 +1,4 @@
-"""What the columns of logs and models mean, and the game that they are from."""
+"""The meaning of each column in logs and models, and the game that they come from."""
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,7 +13,7 @@ SLOT_KEYS = {"sensors", "actuators", "vars"}
 
 
 class PlayerColumns(msgspec.Struct, frozen=True):
-    """One player's slot, with the paths of the `predictor:` section expanded for it."""
+    """The columns of one player's slot: the `predictor:` section with `{slot}` expanded."""
 
     name: str
     commands: tuple[str, ...]
@@ -28,11 +28,11 @@ class PlayerColumns(msgspec.Struct, frozen=True):
 
 
 class RowLayout(msgspec.Struct, frozen=True, dict=True):
-    """A row is the state after a tick, followed by the commands of that tick."""
+    """The columns of a row: the state after a tick (physics, then rules), then each player's commands on that tick."""
 
     game: str
     settings: dict[str, Any]
-    """Those of the game that matter."""
+    """The game's settings, without those listed under `any_settings`."""
     tick_rate: Annotated[float, msgspec.Meta(ge=0.1, le=10_000)]
     physics: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     rules: tuple[str, ...]
@@ -75,14 +75,20 @@ class RowLayout(msgspec.Struct, frozen=True, dict=True):
     def behaviour(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(path for seat in self.seats for path in seat.behaviour))
 
+    @functools.cached_property
+    def scored(self) -> tuple[str, ...]:
+        """The paths on which errors are measured: the ball's, and each player's position."""
+        return tuple(dict.fromkeys([*self.ball, *(path for seat in self.seats for path in seat.paddle)]))
+
     def places(self, paths: Iterable[str]) -> list[int]:
+        """The column index of each path."""
         return [self.columns.index(path) for path in paths]
 
     def ticks(self, ms: float) -> int:
         return max(1, round(ms * self.tick_rate / 1000))
 
     def misfit(self, game: str, settings: Mapping[str, Any], tick_rate: float) -> str | None:
-        """How another game differs from this one, in words that follow "made for"."""
+        """How the given game differs from the logged one, as text that follows "made for". None if they match."""
         if game != self.game:
             return f"{self.game}, not {game}"
         if tick_rate != self.tick_rate:
@@ -92,7 +98,7 @@ class RowLayout(msgspec.Struct, frozen=True, dict=True):
         return None
 
     def other_setting(self, game: str, settings: Mapping[str, Any]) -> str | None:
-        """The first setting that differs, if it is the same game."""
+        """The name of the first setting that differs. None if all match, or if the game itself differs."""
         others = (
             key for key, held in self.settings.items() if _portable(settings.get(key)) != _portable(held)
         )
@@ -106,7 +112,7 @@ class RowLayout(msgspec.Struct, frozen=True, dict=True):
 
 
 def _portable(setting: Any) -> Any:
-    """A game's file goes by its name, so that models still fit when their project moves to another machine."""
+    """Reduce an absolute path to its file name, so that models still fit after their project has moved."""
     is_path = isinstance(setting, PurePath | str) and PureWindowsPath(setting).root
     return PureWindowsPath(setting).name if is_path else setting
 

@@ -1,4 +1,4 @@
-"""From the values of a state to the numbers of a row, and back."""
+"""Converts between the values of a state and the numbers of a row."""
 
 import math
 import operator
@@ -17,7 +17,7 @@ def sensors_for(layout: RowLayout, state: Any) -> Sensors:
 
 
 def pick(keys: Sequence[Any]) -> Callable[[Any], tuple[Any, ...]]:
-    """`operator.itemgetter` that gives a tuple for one key, or none, too."""
+    """Like `operator.itemgetter`, but the result is a tuple even for one key or none."""
     if len(keys) == 1:
         key = keys[0]
         return lambda row: (row[key],)
@@ -25,6 +25,7 @@ def pick(keys: Sequence[Any]) -> Callable[[Any], tuple[Any, ...]]:
 
 
 def absent(path: str) -> str:
+    """The error message for a path that has no value."""
     return (
         f'"{path}" has no value on some ticks, as when a list is too short or an object is None. '
         "Log only what is always there, such as a property that gives 0 in its place"
@@ -44,7 +45,7 @@ class _Indexes(dict[Any, float]):
 def numbers_of(
     fields: Mapping[str, StateField], names: Sequence[str]
 ) -> Callable[[Mapping[str, Any]], tuple[Any, ...]]:
-    """From a percept to the readings of those sensors as numbers. A choice that is no number becomes its index."""
+    """A function that gives a percept's readings as numbers. A choice that is not a number becomes its index."""
     indexes: list[_Indexes | None] = []
     for field in (fields[name] for name in names):
         numeric = _is_numeric(field)
@@ -66,7 +67,7 @@ def numbers_of(
 
 
 def choices_by_number(field: StateField) -> dict[float, Any]:
-    """The values that a field may hold, if it lists them, under the numbers that stand for them in a row."""
+    """A field's allowed values, keyed by the number that stands for each in a row. Empty if it lists none."""
     choices = field.choices or ()
     if _is_numeric(field) or not choices:
         return {float(choice): choice for choice in choices}
@@ -74,7 +75,7 @@ def choices_by_number(field: StateField) -> dict[float, Any]:
 
 
 def value_of(field: StateField) -> Callable[[float], Any]:
-    """The way back: from a number to the nearest value that the field may hold."""
+    """A function from a row's number to the nearest value that the field allows."""
     if known := choices_by_number(field):
         return lambda x: known[x] if x in known else known[min(known, key=lambda near: abs(near - x))]
     kind: Callable[[float], Any] = round if field.kind is int else float

@@ -1,6 +1,7 @@
-"""Reading columns of a CSV file as spreadsheets leave it, a block of rows at a time."""
+"""Reads columns of a CSV file as spreadsheets save it, a block of rows at a time."""
 
 import codecs
+import contextlib
 import csv
 import itertools
 import math
@@ -21,24 +22,29 @@ _WORDS = {"true": 1.0, "false": 0.0}
 _NO_DATA = ' \t\r\n;,"'
 
 
+class _UnclosedQuoteError(InputError):
+    pass
+
+
 class CsvFile:
-    """A file whose header is the early line that holds most of the `wanted` names, in any letter case."""
+    """A CSV file. Its header is the one of its first lines that holds most `wanted` names, in any letter case."""
 
     def __init__(self, path: Path, wanted: Sequence[str]) -> None:
         self.path = path
         if not path.is_file():
             raise InputError(f"there is no file {path}")
         names = {name.casefold() for name in wanted}
-        with self._open() as file:
-            lines = list(itertools.islice(self._lines(file), MAX_TITLE_LINES))
-        readings = [
-            ([cell.strip().casefold() for cell in self._cells(line, mark)], mark, number)
-            for number, line in enumerate(lines, 1)
-            for mark in ";,\t"
-        ]
+        readings = []
+        for mark in ";,\t":
+            # A quote that is unclosed under one separator may be sound under another.
+            with self._open() as file, contextlib.suppress(_UnclosedQuoteError):
+                for number, record in itertools.islice(self._records(file, mark), MAX_TITLE_LINES):
+                    readings.append(
+                        ([cell.strip().casefold() for cell in _cells(record, mark)], mark, number)
+                    )
         if not readings:
-            raise InputError(f"{path} is empty")
-        self.header, self._mark, self._skipped = max(
+            raise InputError(f"{path} is empty, or starts with a quote that is never closed")
+        self.header, self._mark, self._header_line = max(
             readings, key=lambda reading: (len(names.intersection(reading[0])), len(reading[0]), -reading[2])
         )
 
@@ -48,7 +54,7 @@ class CsvFile:
     def blocks(
         self, numbers: Sequence[str], texts: Sequence[str] = ()
     ) -> Iterator[tuple[NDArray[np.float64], NDArray[Any]]]:
-        """Those columns of up to `BLOCK` rows, as finite numbers and as text. Empty rows are left out."""
+        """Yield up to `BLOCK` rows at a time: the `numbers` columns, all finite, and the `texts`. Skip empty rows."""
         for name in (*numbers, *texts):
             if not self.has(name):
                 raise InputError(f'{self.path} has no column "{name}"{suggest(name, self.header)}')
@@ -57,16 +63,16 @@ class CsvFile:
         places = [self.header.index(name.casefold()) for name in (*numbers, *texts)]
         kind = np.dtype([("numbers", "f8", (len(numbers),)), ("texts", "O", (len(texts),))])
         with self._open() as file:
-            numbered = itertools.islice(enumerate(self._lines(file), 1), self._skipped, None)
-            filled = (pair for pair in numbered if pair[1].lstrip(_NO_DATA))
+            records = self._records(file, self._mark)
+            filled = (pair for pair in records if pair[0] > self._header_line and pair[1].lstrip(_NO_DATA))
             while block := list(itertools.islice(filled, BLOCK)):
-                rows = self._quickly([line for _, line in block], places, kind)
+                rows = self._parse_block([line for _, line in block], places, kind)
                 if rows is None:
-                    rows = np.array(list(self._slowly(block, places, len(numbers))), kind)
+                    rows = np.array(list(self._parse_rows(block, places, len(numbers))), kind)
                 yield rows["numbers"], rows["texts"]
 
-    def _quickly(self, lines: list[str], places: list[int], kind: np.dtype[Any]) -> NDArray[Any] | None:
-        """None unless the rows are as a program writes them, or have decimal commas throughout."""
+    def _parse_block(self, lines: list[str], places: list[int], kind: np.dtype[Any]) -> NDArray[Any] | None:
+        """The fast path, by numpy. None if any row is irregular, which `_parse_rows` then handles or reports."""
         if any(line.rstrip(_NO_DATA).count(self._mark) >= len(self.header) for line in lines):
             return None
         if self._mark != "," and not any("." in line for line in lines):
@@ -79,13 +85,13 @@ class CsvFile:
             return None
         return rows if len(rows) == len(lines) and np.isfinite(rows["numbers"]).all() else None
 
-    def _slowly(
+    def _parse_rows(
         self, block: Sequence[tuple[int, str]], places: list[int], count: int
     ) -> Iterator[tuple[list[float], list[str]]]:
         """Row by row, so that an error can name its line. The first `count` places hold numbers."""
         first_with: dict[str, str] = {}
         for number, line in block:
-            cells, where = self._cells(line, self._mark), f"{self.path}:{number}"
+            cells, where = _cells(line, self._mark), f"{self.path}:{number}"
             if len(cells) <= max(places) or any(cell.strip() for cell in cells[len(self.header) :]):
                 raise InputError(f"{where}: {len(cells)} cells under a header of {len(self.header)}")
             values = []
@@ -102,8 +108,18 @@ class CsvFile:
                 )
             yield values, [cells[place] for place in places[count:]]
 
-    def _cells(self, line: str, mark: str) -> list[str]:
-        return next(csv.reader([line], delimiter=mark), [])
+    def _records(self, file: TextIO, mark: str) -> Iterator[tuple[int, str]]:
+        """Each record as one line, with its line number. A line break inside a quoted cell becomes a space."""
+        lines = enumerate(self._lines(file), 1)
+        for number, line in lines:
+            # An open quote takes the line break into the last cell.
+            while '"' in line and _cells(line.rstrip("\n") + "\n", mark)[-1].endswith("\n"):
+                _, more = next(lines, (0, None))
+                # A closing quote that does not end its cell belongs to another row.
+                if more is None or len(line) + len(more) > MAX_LINE or _closes_mid_cell(more, mark):
+                    raise _UnclosedQuoteError(f"{self.path}:{number}: a quote is never closed")
+                line = line.rstrip("\n") + " " + more
+            yield number, line
 
     def _open(self) -> TextIO:
         with self.path.open("rb") as file:
@@ -118,6 +134,15 @@ class CsvFile:
                     f"{self.path} is not CSV text, or has a line of over {MAX_LINE:,} characters"
                 )
             yield line
+
+
+def _cells(line: str, mark: str) -> list[str]:
+    return next(csv.reader([line], delimiter=mark), [])
+
+
+def _closes_mid_cell(line: str, mark: str) -> bool:
+    """For a line that starts inside a quoted cell: whether text follows the quote that closes the cell."""
+    return line.replace('""', "").partition('"')[2][:1] not in ("", "\n", mark)
 
 
 def _number(cell: str) -> float:

@@ -1,5 +1,6 @@
 """A folder of logs: `logs.json`, and shards of five CSV files each."""
 
+import contextlib
 import hashlib
 import itertools
 import re
@@ -11,9 +12,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from loopengine import InputError
+from loopengine import InputError, Scene
+from loopengine.plugin import output_folder
 
-from ..documents import check_folder, read_document, write_document
+from ..documents import read_document, write_document
 from ..layout import RowLayout
 from ..values import absent
 from .csv_file import CsvFile
@@ -28,6 +30,8 @@ _DIGITS = 7
 
 
 class Manifest(msgspec.Struct, omit_defaults=True):
+    """The contents of logs.json."""
+
     version: int
     game: dict[str, Any]
     """The `game:` of the scene."""
@@ -38,7 +42,7 @@ class Manifest(msgspec.Struct, omit_defaults=True):
     """Some matches are from CSV files, and their numbers are no seeds."""
 
     def seed_of(self, segment: "Segment") -> int | None:
-        """The seed that leads to its first row, as far as the logs tell."""
+        """The seed from which a segment can be replayed. None if it is unknown, or the segment starts mid-match."""
         seed = self.seeds.get(str(segment.match), None if self.foreign else segment.match)
         return None if segment.first_tick else seed
 
@@ -56,7 +60,7 @@ class Segment(NamedTuple):
 
 
 def shard_text(layout: RowLayout, segments: Sequence[Segment]) -> dict[str, bytes]:
-    """The five files of a shard."""
+    """The contents of a shard's five files, by the log's name."""
     who = [f"{seat.name}.{key}" for seat in layout.seats for key in ("player", "origin")]
     groups = (layout.state, layout.physics, layout.behaviour, layout.rules, layout.commands)
     texts = {}
@@ -76,7 +80,7 @@ def shard_text(layout: RowLayout, segments: Sequence[Segment]) -> dict[str, byte
 
 
 def match_of(file: Path) -> int:
-    """An imported match's number. It goes by content, so one imported twice cannot land on both sides of a split."""
+    """An imported match's number: a hash of the file, so a file imported twice stays on one side of a split."""
     with file.open("rb") as opened:
         return int(hashlib.file_digest(opened, "sha256").hexdigest()[:8], 16) >> 1
 
@@ -104,7 +108,6 @@ class LogWriter:
 
     def __init__(self, folder: Path, game: dict[str, Any], layout: RowLayout, append: bool = False) -> None:
         self.folder, self._manifest = folder, Manifest(VERSION, game, layout)
-        check_folder(folder)
         known = _shards(folder)
         if known and not append:
             raise InputError(
@@ -116,7 +119,7 @@ class LogWriter:
         self._is_new = not known
 
     def write(self, number: int, texts: dict[str, bytes]) -> None:
-        """`number` counts from 0 for this writer. A shard is read only once its last file is there."""
+        """Write this writer's `number`th shard, from 0. Readers ignore a shard until its last file exists."""
         if self._is_new:
             self.folder.mkdir(parents=True, exist_ok=True)
             write_document(self.folder / MANIFEST, self._manifest)
@@ -139,6 +142,13 @@ class LogWriter:
             _file(self.folder, log, self.first_shard + number).unlink(missing_ok=True)
 
 
+@contextlib.contextmanager
+def open_logs(folder: Path, scene: Scene, layout: RowLayout, append: bool) -> Iterator[LogWriter]:
+    """Lock a folder of logs and give its writer. Without the lock, two commands would number their shards alike."""
+    with output_folder(folder, names=()):
+        yield LogWriter(folder, scene.data()["game"], layout, append)
+
+
 def _file(folder: Path, log: str, shard: int) -> Path:
     return folder / f"{log}-{shard:04}.csv"
 
@@ -157,7 +167,7 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def read_logs(folder: Path, layout: RowLayout) -> Iterator[Segment]:
-    """Each unbroken run of ticks, in order. It holds one such run in memory at a time."""
+    """Yield the segments in order. Only one is held in memory at a time."""
     pieces: list[Segment] = []
     for shard in _shards(folder):
         for piece in _read_shard(folder, shard, layout):
@@ -180,7 +190,7 @@ def _joined(pieces: Sequence[Segment]) -> Segment:
 
 
 def _read_shard(folder: Path, shard: int, layout: RowLayout) -> Iterator[Segment]:
-    """The other three logs repeat parts of `game_state`, and are not read."""
+    """Read `game_state` and `commands`. The other three files only repeat parts of those."""
     who = [f"{seat.name}.{key}" for key in ("player", "origin") for seat in layout.seats]
     state_names, command_names = ("match", "tick", *layout.state), ("match", "tick", *layout.commands)
     states = CsvFile(_file(folder, "game_state", shard), state_names)
@@ -204,7 +214,7 @@ def _read_shard(folder: Path, shard: int, layout: RowLayout) -> Iterator[Segment
 
 
 def genuine_of(origins: NDArray[Any], path: Path) -> NDArray[np.bool_]:
-    """From the texts of origin columns in a file."""
+    """For each cell of a file's origin columns, whether the command was the player's own."""
     meanings = {}
     for text in set(origins.ravel().tolist()):
         if (origin := text.strip().casefold()) not in ORIGINS:

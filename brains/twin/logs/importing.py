@@ -8,8 +8,8 @@ from loopengine import InputError, Scene, load_scene
 from loopengine.plugin import MAGIC, Replay, open_replay, suggest
 
 from ..layout import SLOT_KEYS, RowLayout
-from .csv_import import CsvImporter
-from .folder import SHARD_ROWS, LogWriter, Segment, match_of, shard_text
+from .csv_import import CsvImporter, CsvOptions
+from .folder import SHARD_ROWS, LogWriter, Segment, match_of, open_logs, shard_text
 from .recording import RowLogger
 from .section import layout_of
 
@@ -17,11 +17,10 @@ from .section import layout_of
 class ImportOptions(NamedTuple):
     scene: str | None = None
     set: Sequence[str] = ()
-    columns: Mapping[str, str] = {}
-    """By path, or `match`: a header, or a number that stands for a constant column."""
-    rate: float | None = None
     players: Mapping[str, str] = {}
+    """By slot, who played."""
     append: bool = False
+    csv: CsvOptions = CsvOptions()
 
 
 class _ImportedFile(NamedTuple):
@@ -34,21 +33,25 @@ class _ImportedFile(NamedTuple):
 
 
 def import_files(files: Sequence[Path], out: Path, options: ImportOptions) -> dict[str, Any]:
-    """A bad file leaves the logs as they were."""
+    """Import all the files or none: after an error, the logs are as they were."""
     for file in files:
         if not file.is_file():
             raise InputError(f"there is no file {file}")
     files = list({file.resolve(): file for file in files}.values())
     notes: list[str] = []
     sources = [_recording(file, options, notes) for file in files if _is_recording(file)]
-    sources += _sheets([file for file in files if not _is_recording(file)], options)
+    sources += _csv_files([file for file in files if not _is_recording(file)], options, notes)
     layout, seats = sources[0].layout, [seat.name for seat in sources[0].layout.seats]
     for source in sources:
         if why := source.layout.differs(layout):
             raise InputError(f"{source.file} was made for {why} as {sources[0].file} was")
     if stray := next((slot for slot in options.players if slot not in seats), None):
         raise InputError(f'--player: there is no player\'s slot "{stray}"{suggest(stray, seats)}')
-    writer = LogWriter(out, sources[0].scene.data()["game"], layout, options.append)
+    with open_logs(out, sources[0].scene, layout, options.append) as writer:
+        return {"out": str(out), **_write(writer, layout, sources), "notes": notes}
+
+
+def _write(writer: LogWriter, layout: RowLayout, sources: Sequence[_ImportedFile]) -> dict[str, int]:
     rows, matches, shards = 0, set(), 0
     try:
         for shards, segments in enumerate(_shards(s for source in sources for s in source.segments), 1):
@@ -59,10 +62,10 @@ def import_files(files: Sequence[Path], out: Path, options: ImportOptions) -> di
         writer.take_back(shards)
         raise
     if not rows:
-        raise InputError(f"there are no rows in {', '.join(map(str, files))}")
+        raise InputError(f"there are no rows in {', '.join(str(source.file) for source in sources)}")
     seeds = {match: seed for source in sources for match, seed in source.seeds.items()}
     writer.note_sources(seeds, foreign=not all(source.seeds for source in sources))
-    return {"out": str(out), "rows": rows, "matches": len(matches), "shards": shards, "notes": notes}
+    return {"rows": rows, "matches": len(matches), "shards": shards}
 
 
 def _shards(segments: Iterable[Segment]) -> Iterator[list[Segment]]:
@@ -107,6 +110,12 @@ def _recording(file: Path, options: ImportOptions, notes: list[str]) -> _Importe
     scene = load_scene(data, set=() if options.scene else options.set, trusted=options.scene is not None)
     layout = layout_of(scene)
     labels = {slot: str(held.get("label") or held.get("type")) for slot, held in brains.items()}
+    unnamed = [labels.get(seat.name) for seat in layout.seats if seat.name not in options.players]
+    if "net" in recorded:
+        # Clients are different players, even where the recording gives them one label.
+        labels = {
+            slot: f"{label}-{slot}" if unnamed.count(label) > 1 else label for slot, label in labels.items()
+        }
     players = [{**labels, **options.players}.get(seat.name, seat.name) for seat in layout.seats]
     notes += (
         [f"{file} is cut short; its first {replay.ticks} ticks are imported."] if replay.cut_short else []
@@ -125,10 +134,10 @@ def _replayed(replay: Replay, layout: RowLayout, match: int, players: Sequence[s
             yield logger.take(match, players)
 
 
-def _sheets(files: Sequence[Path], options: ImportOptions) -> Iterator[_ImportedFile]:
+def _csv_files(files: Sequence[Path], options: ImportOptions, notes: list[str]) -> Iterator[_ImportedFile]:
     if files:
         scene = load_scene(options.scene or "pong", set=options.set)
         layout = layout_of(scene)
-        foreign = CsvImporter(scene, layout, options.columns, options.rate, options.players)
-        for sheets in foreign.side_by_side(files):
-            yield _ImportedFile(sheets[0].path, scene, layout, foreign.segments(sheets))
+        importer = CsvImporter(scene, layout, options.csv, options.players)
+        for sheets in importer.side_by_side(files):
+            yield _ImportedFile(sheets[0].path, scene, layout, importer.segments(sheets, notes))

@@ -1,4 +1,4 @@
-"""Logs from new games."""
+"""Writes logs by playing new games."""
 
 import contextlib
 import itertools
@@ -13,7 +13,7 @@ from loopengine.plugin import Job, ValidatedDecision, derive_seed, open_runner
 
 from ..layout import RowLayout
 from ..values import numbers_of, sensors_for
-from .folder import SHARD_ROWS, LogWriter, Segment, shard_text, single_precision
+from .folder import SHARD_ROWS, Segment, open_logs, shard_text, single_precision
 from .section import layout_of
 
 LONGEST_MATCH = 10_000
@@ -21,7 +21,7 @@ _CANDIDATE = "_player-"
 
 
 class RowLogger:
-    """Takes a row after each tick of one world."""
+    """An engine listener that collects a row after each tick."""
 
     def __init__(self, layout: RowLayout, world: World) -> None:
         self._world, self._layout = world, layout
@@ -63,17 +63,19 @@ def record(
 ) -> dict[str, Any]:
     """Play until there are that many rows. With `players`, each seat of each match draws one of them."""
     layout = layout_of(scene)
-    writer = LogWriter(out, scene.data()["game"], layout, append)
     pooled = with_pool(scene, layout.seats[0].name, players)
     # Even small logs need enough matches to hold some out.
     longest = min(LONGEST_MATCH, max(rows // 10, 200))
     sizes = [min(SHARD_ROWS, rows - done) for done in range(0, rows, SHARD_ROWS)]
-    jobs = (
-        Job(play_shard, pooled, (writer.first_shard + number, size, longest), number)
-        for number, size in enumerate(sizes)
-    )
     matches = 0
-    with open_runner(workers=workers, scheduler=scheduler) as runner:
+    with (
+        open_logs(out, scene, layout, append) as writer,
+        open_runner(workers=workers, scheduler=scheduler) as runner,
+    ):
+        jobs = (
+            Job(play_shard, pooled, (writer.first_shard + number, size, longest), number)
+            for number, size in enumerate(sizes)
+        )
         for job, outcome in runner.run(jobs, ordered=True):
             count, texts = outcome.result()
             writer.write(job.key, texts)
@@ -83,7 +85,7 @@ def record(
 
 
 def with_pool(scene: Scene, seat: str, players: Sequence[Any]) -> Scene:
-    """The scene with a slot for each player, wired like `seat`, so that their files travel to a cluster too."""
+    """The scene plus one slot for each player, wired like `seat`. As slots, their files travel to a cluster."""
     slots = {}
     for index, player in enumerate(players):
         brain = load_scene(scene, brain={seat: player}).data()["brains"][seat]
@@ -93,6 +95,7 @@ def with_pool(scene: Scene, seat: str, players: Sequence[Any]) -> Scene:
 
 
 def play_shard(pooled: Scene, shard: int, rows: int, longest: int) -> tuple[int, dict[str, bytes]]:
+    """Play one shard's matches. Return their count and the shard's files."""
     data = pooled.data()
     pool = [data["brains"].pop(name) for name in pooled.brains if name.startswith(_CANDIDATE)]
     for brain in pool:
@@ -134,7 +137,7 @@ def _matches(
 
 
 def _player(scene: Scene, slot: str, seed: int) -> str:
-    """A brain with a `style` setting is a family of players. Left unset, the brain's seed picks one."""
+    """A player's name. A brain with a `style` setting is another player for each style, such as `bot#3`."""
     spec = scene.brains[slot]
     if "style" not in type(spec.settings).model_fields or not isinstance(
         style := vars(spec.settings)["style"], int | None

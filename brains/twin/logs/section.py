@@ -70,7 +70,7 @@ def _commands(scene: Scene, name: str, section: PredictorSettings) -> tuple[str,
 
 
 def _bodies(commands: Mapping[str, tuple[str, ...]], physics: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
-    """What moves beside each player's commands, or nothing where the paths do not tell."""
+    """Each player's physics paths: those in the same object as its commands. Empty unless all players have as many."""
     bodies = {}
     for name, paths in commands.items():
         owners = tuple(path.rpartition(".")[0] + "." for path in paths)

@@ -1,4 +1,4 @@
-"""Where runs of rows begin and end. `breaks` says whether there is one after each row but the last."""
+"""Finds runs of rows. In a `breaks` array, item i says whether a run ends after row i."""
 
 import itertools
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Play that is too precise for a person, found by a sequential test over a player's attempts."""
+"""Detects aim that is too precise for a person, by a sequential test over a player's attempts."""
 
 import math
 import statistics
@@ -10,16 +10,16 @@ from pydantic import Field, model_validator
 from loopengine import Percept, Settings
 
 _OFFSETS = range(-5, 6)
-"""Where an aimbot may aim, in steps of its own deviation. One that chases the target always trails it."""
+"""The spots at which an aimbot may aim, in units of its deviation. An aimbot that chases the target trails it."""
 _PRIORS = [0.5 / (len(_OFFSETS) - 1) if offset else 0.5 for offset in _OFFSETS]
 _LATER = 0.01
 """How likely an aimbot is to be switched on at a given later attempt, against being on from the first."""
 _MOST_AGAINST = -4.0
-"""The log odds of a wild attempt. Even an aimbot is now and then thrown by its link."""
+"""The least log likelihood ratio of one attempt, since a bad link can make even an aimbot miss."""
 _STOOD_IN = 0.25
 """An attempt is not the player's own if a stand-in played more than this share of the ticks before it."""
 _STILL = 1.5
-"""Anyone is precise who stays put: who moves by less than this many of a person's deviations."""
+"""An attempt does not count if the player moved less than this many `person` deviations since the last."""
 _SHOWN = 10
 
 
@@ -86,7 +86,7 @@ class AimCheck:
         )
 
     def _attempt(self, percept: Percept) -> float | None:
-        """By how much an attempt that has just ended led the target. None if there is none that counts."""
+        """The signed error of an attempt that ended on this tick; infinite for a miss. None if none counts."""
         settings, before = self._settings, self._counts
         self._counts = counts = percept[settings.hits], percept[settings.misses] if settings.misses else 0
         if before is None or counts == before:

@@ -20,11 +20,11 @@ FAR_FUTURE_PACKETS = 5
 
 class CheatCheck(Protocol):
     def judge(self, percept: Percept) -> str | None:
-        """The evidence against its player, once there is enough."""
+        """Look at one tick, and return the evidence against the player once there is enough."""
 
 
 class Monitor(Brain):
-    """It flags each player once for each kind of cheat. Only `net.kick` makes a flag cost the seat."""
+    """Flags each player once for each kind of cheat. A flag costs the seat only under `net.kick`."""
 
     class Settings(loopengine.Settings):
         illegal: Annotated[int, Field(ge=1)] = 1

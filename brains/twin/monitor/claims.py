@@ -1,4 +1,4 @@
-"""What clients report of the state, held against what the twin predicts."""
+"""Compares the values that clients report with those that the twin predicts."""
 
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,9 +13,9 @@ from ..playing.models import Floats, Models
 from ..values import numbers_of, pick
 
 LEAK_SECONDS = 3
-"""The time in which a lead of one `tolerance` is forgiven."""
+"""A claimed position's lead over the prediction shrinks by one `tolerance` in this time."""
 SETTLING_SECONDS = 1
-"""For how long after an outage a client may still be making up for it."""
+"""For this long after an outage, a client may jump to where it went meanwhile."""
 EVENT_MS = 200
 """How much earlier than the twin expects it a change of the rules' state may come."""
 _USUAL = 2
@@ -23,7 +23,7 @@ _USUAL = 2
 
 
 class ClaimPredictor:
-    """The newest ticks of a game, and the twin's answers about them."""
+    """Keeps the newest rows of a game, and predicts from them for the checks."""
 
     def __init__(
         self, models: Models, context: Context, claims: Mapping[str, Sequence[str]], tolerance: float
@@ -77,7 +77,7 @@ class ClaimPredictor:
         self.link, self._last = last.get("link", {}) if last else {}, percept
 
     def has_jumped(self) -> bool:
-        """Whether something that no client decides has just jumped, as the ball does at a serve."""
+        """Whether a value that no client decides has just jumped, as the ball does at a serve."""
         before, after, deviation = self.rows[-2], self.rows[-1], self.models.card.scaling.deviation
         return any(abs(after[place] - before[place]) > deviation[place] for place in self._unclaimed)
 
@@ -97,7 +97,7 @@ class ClaimPredictor:
 
 
 class MotionCheck:
-    """A position that goes further than its player's commands take it. Going less far gains nothing."""
+    """Flags a position that moves further than the player's commands allow. Moving less gains nothing."""
 
     def __init__(self, predictor: ClaimPredictor, slot: str, path: str) -> None:
         layout, card = predictor.layout, predictor.models.card
@@ -151,7 +151,7 @@ class MotionCheck:
 
 
 class EventCheck:
-    """A count that changes when the twin sees no cause for it, such as a score with no goal."""
+    """Flags a count that changes when the twin sees no cause, such as a score with no goal."""
 
     def __init__(self, predictor: ClaimPredictor, slot: str, path: str) -> None:
         self._predictor, self._path, self._place = predictor, path, predictor.layout.columns.index(path)

@@ -1,1 +1,1 @@
-"""The trained networks at work: the brain that stands in, and the twin in closed loop. It needs no PyTorch."""
+"""Runs the trained networks: the fallback brain, and forecasts in closed loop. Needs no PyTorch."""

@@ -1,4 +1,4 @@
-"""What the behaviour network is asked, and the batcher that answers many requests in one batch."""
+"""Batches many players' requests to the behaviour network, and caches each player's LSTM state."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -18,11 +18,11 @@ _BATCH, _HABITS_BATCH = 256, 16
 
 @dataclass(slots=True, eq=False)
 class HiddenStateCache:
-    """One player's results of earlier requests. They go by content, so no rewind can make them wrong."""
+    """One player's earlier network outputs. Entries are matched by their input, so a rewind cannot spoil them."""
 
     seat: int
     memories: tuple[tuple[bytearray, int, bytes], ...] = ()
-    """Rows, how many of their bytes the LSTM has seen, and its state after those. The newest is first."""
+    """Newest first: a buffer of rows, how many of its bytes the LSTM has seen, and the LSTM's state after them."""
     stacks: tuple[bytes, ...] = ()
     habits: Any = None
     """The habits network's answer for `stacks`, in double precision."""
@@ -30,22 +30,22 @@ class HiddenStateCache:
 
 @dataclass(slots=True, eq=False)
 class InferenceRequest:
-    """What will this player do after the coming tick, on which it gives `choice`?"""
+    """Asks what a player will do after the coming tick, on which it gives `choice`."""
 
     cache: HiddenStateCache
     rows: bytearray
     end: int
-    """The length of `rows` when it was asked. They may have grown since."""
+    """The length of `rows` at the time of the request. The buffer may have grown since."""
     stacks: tuple[bytes, ...]
     choice: int
     luck: float | None
-    """Which of the likely answers it is, from 0 to 1. None asks for the paddle's median path."""
+    """The quantile, from 0 to 1, at which the next command is sampled. None asks for the paddle's median path."""
     answer: list[Any] | None = None
-    """For each tick, a choice, or else the paddle's coordinates after it. It is flat, to spare the GC."""
+    """For each tick a choice, or for a path the paddle's coordinates. The list is flat, to spare the collector."""
 
 
 class InferenceBatcher:
-    """Questions wait here for a tick. The first answer that is needed brings all the others with it."""
+    """Requests wait here for a tick. When one answer is needed, all waiting requests run as a batch."""
 
     def __init__(self, models: Models) -> None:
         self.waiting: dict[HiddenStateCache, InferenceRequest] = {}
@@ -89,7 +89,7 @@ class InferenceBatcher:
         """Run each LSTM over the whole stacks that it has not seen, in a few calls for all of them."""
         size = self._stack_bytes
         ends = [request.end - request.end % size for request in requests]
-        seen, memories = map(list, zip(*map(self._recalled, requests), strict=True))
+        seen, memories = map(list, zip(*map(self._cached, requests), strict=True))
         behind = moved = [index for index, end in enumerate(ends) if seen[index] < end]
         while behind:
             # The batch's length is that of its shortest member. This one gets the most stacks done.
@@ -113,8 +113,8 @@ class InferenceBatcher:
             cache.memories = (newest, *cache.memories[: _KEPT_MEMORIES - 1])
         return memories
 
-    def _recalled(self, request: InferenceRequest) -> tuple[int, bytes]:
-        """How many bytes of its rows the LSTM has seen before, and its state after them."""
+    def _cached(self, request: InferenceRequest) -> tuple[int, bytes]:
+        """How many bytes of the request's rows the LSTM has already seen, and its state after them."""
         for rows, seen, memory in request.cache.memories:
             if seen <= request.end and (rows is request.rows or request.rows.startswith(rows[:seen])):
                 return seen, memory
@@ -144,7 +144,7 @@ class InferenceBatcher:
 
 
 def _changes(old: Sequence[bytes], new: Sequence[bytes]) -> tuple[bool, Sequence[bytes], Sequence[bytes]]:
-    """Whether `new` is best had from `old`, and the stacks that have come and gone since then, or since none."""
+    """Whether to update the habits of `old` instead of starting anew, the stacks to add, and those to subtract."""
     if new and new[0] in old:
         gone = old.index(new[0])
         kept = len(old) - gone

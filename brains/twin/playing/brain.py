@@ -21,7 +21,7 @@ from .models import load_models
 from .overlay import ForecastOverlay
 
 JUMP = 0.1
-"""How far from its prediction the game must put a quantity to overrule a takeover, in standard deviations."""
+"""A takeover restarts from the game's state when a value is this many standard deviations from its prediction."""
 
 
 class Twin(Brain):
@@ -139,7 +139,7 @@ class Twin(Brain):
         self._rollout = None
 
     def _moved_on(self, rollout: Rollout, row: Sequence[float]) -> Rollout | None:
-        """None after a jump that the networks did not foresee, or a coin that was taken would be put back."""
+        """The rollout one tick later. None after a jump that the networks did not predict, such as a respawn."""
         rollout = copy.copy(rollout)
         state = rollout.step(np.array([row[len(self._models.layout.state) :]], np.float32))[0]
         return None if any(abs(row[place] - state[place]) > far for place, far in self._jumps) else rollout

@@ -9,7 +9,7 @@ _ALIKE = 0.01
 
 
 class Choices:
-    """`effects` say how far each moves the paddle in a tick. They are empty where that is not steady."""
+    """`effects` give how far each choice moves the paddle in a tick. They are empty if that distance varies."""
 
     def __init__(self, commands: Points, effects: Points) -> None:
         self.commands, self.effects = commands, effects
@@ -29,7 +29,7 @@ class Choices:
         return _nearest(self.commands, commands)
 
     def steer(self, held: int, way: Sequence[float]) -> int:
-        """The choice that best goes that way. A button that does not move the paddle stays as it is `held`."""
+        """The choice whose effect is nearest to `way`. A button that does not move the paddle stays as in `held`."""
         return self._kept[held][_nearest(self.effects, way)]
 
 

@@ -11,7 +11,7 @@ from .models import Floats, Memory, Models
 
 
 class Rollout:
-    """A batch of worlds that the networks move on, from where true rows left off."""
+    """A batch of worlds that the physics and rules networks advance, starting from true rows."""
 
     def __init__(self, models: Models, past: Floats) -> None:
         """`past` is [world, row, column]."""
@@ -19,7 +19,7 @@ class Rollout:
         self._memory: Memory = models.step(models.paired(past), {})[1] if past.shape[1] > 1 else {}
 
     def step(self, commands: Floats) -> Floats:
-        """The states after one more tick. Its attributes are replaced, so a shallow copy is a snapshot."""
+        """Advance one tick and return the states. Nothing changes in place, so a shallow copy is a snapshot."""
         rows = np.concatenate([self.state, commands], 1)[:, None]
         states, self._memory = self._models.step(rows, self._memory)
         self.state = states[:, 0]
@@ -32,10 +32,10 @@ def forecast(models: Models, past: Floats, histories: Sequence[Any], ticks: int)
 
 
 def unfold(models: Models, past: Floats, histories: Sequence[Any], ticks: int) -> Iterator[Floats]:
-    """The states of the next ticks, one tick at a time, with no one's commands known.
+    """Yield the predicted states tick by tick, with every player's commands predicted too.
 
-    `histories` holds an `Imitator`'s snapshot for each world, taken at the last row of `past`. Its rows are
-    whole, so it serves every seat.
+    `histories` holds one `Imitator` snapshot for each world, taken at the last row of `past`. A snapshot holds
+    whole rows, so the same one serves every seat.
     """
     batcher, rollout, choices = (
         InferenceBatcher(models),
@@ -43,23 +43,24 @@ def unfold(models: Models, past: Floats, histories: Sequence[Any], ticks: int) -
         np.array(models.card.choices, np.float32),
     )
     places = range(len(models.layout.seats))
-    doubles = [[Imitator(models, seat, batcher, careful=True) for seat in places] for _ in histories]
-    for seats, snapshot in zip(doubles, histories, strict=True):
-        for double in seats:
-            double.restore(snapshot)
-            double.hand_back(0)
+    imitators = [[Imitator(models, seat, batcher, careful=True) for seat in places] for _ in histories]
+    for seats, snapshot in zip(imitators, histories, strict=True):
+        for imitator in seats:
+            imitator.restore(snapshot)
+            imitator.hand_back(0)
     rows = past[:, -1].tolist()
     for tick in range(ticks):
         chosen = [
-            [double.choose(row, tick) for double in seats] for seats, row in zip(doubles, rows, strict=True)
+            [imitator.choose(row, tick) for imitator in seats]
+            for seats, row in zip(imitators, rows, strict=True)
         ]
         commands = choices[chosen].reshape(len(past), -1)
         state = rollout.step(commands)
         yield state
         rows = np.concatenate([state, commands], 1).tolist()
-        for seats, row in zip(doubles, rows, strict=True):
-            for double in seats:
-                double.see(row, tick + 1)
+        for seats, row in zip(imitators, rows, strict=True):
+            for imitator in seats:
+                imitator.see(row, tick + 1)
 
 
 def forecast_with_paddles(models: Models, past: Floats, future: Floats) -> Floats:

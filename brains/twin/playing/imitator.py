@@ -1,4 +1,4 @@
-"""One player's double: it watches rows, and gives the commands that the player would have given."""
+"""Imitates one player: watches rows, and gives the commands that the player would have given."""
 
 import math
 import struct
@@ -16,17 +16,20 @@ from .batcher import HiddenStateCache, InferenceBatcher, InferenceRequest
 from .models import Floats, Models
 
 SLACK = 0.9
-"""How far the paddle may stray from its path before the command changes, in steps. It stops a stutter."""
+"""The command changes once the paddle is this many steps off its path. The margin prevents jitter."""
 MEDIAN = 0.5
 
 
 class Imitator:
-    """Watching costs no inference.
+    """Runs the behaviour network only during an outage, which has three phases.
 
-    An outage's first tick keeps the last command, which leaves a tick to gather a batch. For the rest of its
-    first second the paddle follows its median path, which has the least absolute error. That path lacks the
-    player's slips, so from then on it plays freely, unless it is `careful`: commands are drawn by their odds,
-    and it lets a rally go whenever it has lost fewer than the player would have by now, to the nearest rally.
+    1. On the first tick it repeats the last command, which leaves a tick to gather a batch.
+
+    2. For the rest of the first second the paddle follows the predicted median path, which has the least absolute
+    error. A `careful` imitator stays in this phase.
+
+    3. The median path lacks the player's mistakes, so after that it plays freely: it samples commands by their
+    probabilities, and stands still while it has lost fewer rallies than the player's record would give.
     """
 
     def __init__(
@@ -66,7 +69,7 @@ class Imitator:
             self._stacks = (*self._stacks[1 - HABITS :], bytes(rows[-STACK * self._row_bytes :]))
 
     def choose(self, row: Sequence[float], tick: int) -> int:
-        """The index of the commands for `tick`, whose `row` it has seen. Ticks may be skipped."""
+        """The index of the choice for `tick`, whose `row` was given to `see`. Ticks may be skipped."""
         request = self._request
         if request is None:
             self.began = tick if self.began is None else self.began
@@ -90,7 +93,7 @@ class Imitator:
         return self._choices.nearest(self._commands_of(row))
 
     def hand_back(self, tick: int) -> None:
-        """The player is there."""
+        """End the outage: the player's own input is back."""
         self._batcher.waiting.pop(self._cache, None)
         self._free_ticks += self._played_freely(tick)
         self.began = self._request = None
@@ -125,10 +128,11 @@ class Imitator:
         self.rally, self._request, self._rows = rally, None, bytearray(self._pack(*row) * STACK)
 
     def _played_freely(self, tick: int) -> int:
-        """For how many ticks of this outage."""
+        """How many ticks of this outage were in the third phase."""
         return 0 if self.began is None else int(max(0, tick + 1 - self.began - self._careful_ticks))
 
     def _owes_a_rally(self, tick: int) -> bool:
+        """Whether the player, at its own rate of losing, would have lost one more rally than free play has."""
         if not (self._conceded and self.rally):
             return False
         free = self._free_ticks + self._played_freely(tick)

@@ -23,7 +23,7 @@ Memory = dict[str, Floats]
 
 
 class TwinNetwork:
-    """One ONNX file."""
+    """One ONNX network, checked against the inputs that the twin gives it."""
 
     def __init__(self, path: Path | bytes, inputs: dict[str, int | None], device: Device = "cpu") -> None:
         """`inputs` are those that it must have, each with the size of its last axis where that is known."""
@@ -37,7 +37,7 @@ class TwinNetwork:
 
 
 class Models:
-    """The twin's networks. `step` is the dispatcher, physics, rules and collector in one call."""
+    """A folder's networks. `step` runs the physics and rules networks and joins their outputs into a state."""
 
     def __init__(self, folder: Path, device: Device) -> None:
         self.folder, self._device = folder, device
@@ -54,14 +54,16 @@ class Models:
             if paths
         }
         self.local = threading.local()
-        """Where the twins of one thread meet."""
+        """Holds each thread's shared `InferenceBatcher`."""
 
     def files(self) -> list[Path]:
         names = ("habits", "behaviour", "intent", *self._dynamics)
         return [self.folder / TWIN, *(self.folder / f"{name}.onnx" for name in names)]
 
     def step(self, rows: Floats, memory: Memory) -> tuple[Floats, Memory]:
-        """From [game, tick] of a state and the commands of the coming tick, to the states after those ticks."""
+        """Predict the next state from each row: a state, then the coming tick's commands. Shape [game, tick,
+        column].
+        """
         parts, after = [], {}
         for name, network in self._dynamics.items():
             before = memory[name] if memory else np.zeros((len(rows), network.widths["memory"]), np.float32)

@@ -1,4 +1,4 @@
-"""The overlay: what the twin foretold, drawn against what then happened."""
+"""Draws the twin's prediction beside what then happened."""
 
 import itertools
 from collections.abc import Iterator
@@ -17,11 +17,11 @@ PREDICTED: Color = (255, 184, 64)
 TRUE: Color = (120, 220, 160)
 _EVERY = 2
 _TICKS_A_FRAME = 5
-"""A whole second foretold at once would cost a frame, so the forecast grows ahead of the game."""
+"""Ticks that are predicted for each frame. Predicting a whole second at once would cost a frame."""
 
 
 class ForecastOverlay:
-    """Dots for a second's closed-loop forecast, a line for the truth so far. It works only when it is asked."""
+    """Dots for a one-second forecast, and a line for the true path so far. Nothing is computed until `shapes`."""
 
     def __init__(self, models: Models) -> None:
         self._models, self._ticks = models, path_ticks(models.layout)

@@ -11,10 +11,10 @@ from loopengine import Brain, Rng, RunError, Scene, World, build_engine
 from loopengine.plugin import Crew, Slot
 
 from ..layout import RowLayout
+from ..logged_game import LoggedGame, Row
 from ..logs.folder import Segment
 from ..logs.spans import rally_breaks, spans
 from ..playing.models import Floats
-from .logged_game import LoggedGame, Row
 
 WARM_UP_TICKS = 250
 """What a fallback that observes, but has no snapshot, is shown before each outage."""

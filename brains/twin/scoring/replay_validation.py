@@ -1,6 +1,5 @@
-"""Which outages the game can be taken to, and by which way. The logged commands must give the logged path."""
+"""Decides, for each outage, whether the logs can restore the game's state or the match must be replayed."""
 
-import contextlib
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,16 +10,16 @@ from loopengine import InputError, Scene, build_world
 from loopengine.plugin import Sensors, SensorSpec
 
 from ..layout import RowLayout
+from ..logged_game import LoggedGame
 from ..logs.folder import Manifest, Segment
-from .logged_game import LoggedGame
 from .outages import SampledOutage, by_segment
 
 EXACT, NEAR = 0.001, 0.1
-"""How far a path may be from the logged one, in standard deviations: to be the same, and to be of use."""
+"""Distances from the logged path, in standard deviations: up to `EXACT` is equal, and up to `NEAR` is usable."""
 ROUNDED, FEW = 0.01, 20
-"""The share of outages that may go otherwise just because logs keep seven digits, unless they are few."""
+"""With at least `FEW` outages, this share may differ only because logs keep seven digits."""
 MOST_ASTRAY = 0.25
-"""If more outages than this share leave the logged path, the rest are taken to keep to it by luck."""
+"""If more than this share of outages leave the logged path, the others are assumed to match by luck."""
 
 
 def validate_outages(
@@ -31,9 +30,9 @@ def validate_outages(
     ticks: int,
     sensed: Mapping[str, str | None],
 ) -> tuple[list[SampledOutage], list[str]]:
-    """The outages that can be scored, and notes on the others.
+    """Return the outages that can be scored, and notes on the others.
 
-    `sensed` has the paths that fallbacks sense, each with the name of a predictor of the user's that needs it.
+    `sensed` maps each path that a fallback senses to the name of the user's predictor that needs it, or to None.
     """
     validator = _ReplayValidator(game, manifest.layout, segments, ticks, list(sensed))
     strays = {outage: validator.from_row(outage) for outage in outages}
@@ -69,7 +68,7 @@ def validate_outages(
 
 
 class _ReplayValidator:
-    """Plays the logged commands of all seats, and compares."""
+    """Plays all seats' logged commands in the real game, and compares the result with the logs."""
 
     def __init__(
         self, game: Scene, layout: RowLayout, segments: Sequence[Segment], ticks: int, sensed: Sequence[str]
@@ -86,12 +85,10 @@ class _ReplayValidator:
         rows = np.concatenate([segment.rows[:, : len(layout.state)] for segment in segments])
         # A column that never changes is still rounded.
         self._scale = rows.std(0, dtype=np.float64) + 1e-3 * np.abs(rows).max(0) + 1e-9
-        self._scored = layout.places(
-            dict.fromkeys([*layout.ball, *(path for seat in layout.seats for path in seat.paddle)])
-        )
+        self._scored = layout.places(layout.scored)
 
     def from_row(self, outage: SampledOutage) -> tuple[float, str]:
-        """How far the game strays within the rally when it is set from the logs, and in which path."""
+        """Set the game from the outage's row and play on. Return the largest distance from the logs, and its path."""
         layout, game = self._layout, self._game
         # One tick more, since hidden state may show only in how the rally ends.
         count = min(self._ticks, outage.logged, outage.in_rally + 1)
@@ -109,7 +106,7 @@ class _ReplayValidator:
         return float(means.max()), layout.state[self._scored[means.argmax()]]
 
     def from_seed(self, seed: int, outages: Sequence[SampledOutage]) -> list[SampledOutage]:
-        """Those outages of one segment through which its match, played again, goes as logged."""
+        """Replay one segment's match from its seed. Return the outages up to whose end it matches the logs."""
         rows, played = self._segments[outages[0].segment].rows.tolist(), 0
         ends = {outage: outage.row + 1 + min(self._ticks, outage.logged) for outage in outages}
         self._game.begin(seed)
@@ -122,14 +119,9 @@ class _ReplayValidator:
         return [outage for outage in outages if ends[outage] <= played]
 
     def _misses(self, rows: Sequence[Sequence[float]]) -> Any:
-        """As [tick, column of the state], in standard deviations. It is cut short where the game fails."""
-        played, width = [], len(self._layout.state)
-        # A game may well fail in a state that it never was in.
-        with contextlib.suppress(Exception):
-            for row in rows:
-                self._game.play(row)
-                played.append(self._game.row()[:width])
-        gaps = np.array(played, float).reshape(-1, width) - np.array(rows)[: len(played), :width]
+        """The distances from `rows` in standard deviations, as [tick, column]. They end early if the game fails."""
+        played, width = self._game.play_through(rows), len(self._layout.state)
+        gaps = played[:, :width] - np.array(rows)[: len(played), :width]
         return np.nan_to_num(np.abs(gaps) / self._scale, nan=math.inf, posinf=math.inf)
 
     def _look_for_unlogged(self) -> None:

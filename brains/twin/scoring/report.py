@@ -1,4 +1,4 @@
-"""A scoring's figures, tables and plots."""
+"""Turns a scoring run into figures, tables and plots."""
 
 import json
 import textwrap
@@ -9,10 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from loopengine import InputError
 from loopengine.plugin import Plot, Table, mean_interval, new_figure, plain, write_csv, write_html
 
-from ..documents import check_folder
 from ..playing.models import Floats
 from .run import HORIZONS, ScoringRun
 
@@ -81,7 +79,7 @@ def _plain(number: Any) -> float | None:
 
 
 def _paired(misses: Mapping[str, Floats | None], ours: str, matches: NDArray[Any]) -> dict[str, Any]:
-    """Outages of one match are alike, so it is matches that count as independent."""
+    """Each predictor's error minus ours, with an interval over matches: outages of one match are correlated."""
     _, match, counts = np.unique(matches, return_inverse=True, return_counts=True)
     found = {}
     for name, values in misses.items():
@@ -151,14 +149,7 @@ def _text(figure: Any) -> str:
     )
 
 
-def check_out(folder: Path, force: bool) -> None:
-    check_folder(folder)
-    if not force and (found := next((name for name in FILES if (folder / name).exists()), None)):
-        raise InputError(f"{folder / found} exists; name another folder, or overwrite it with --force")
-
-
 def write_files(folder: Path, scoring: ScoringRun, report: Mapping[str, Any]) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
     page, sheet, data = (folder / name for name in FILES)
     errors = _error_table(report)
     write_html(page, "Prediction errors", [*_plots(scoring, report), *tables(report), errors])

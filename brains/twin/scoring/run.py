@@ -1,4 +1,4 @@
-"""Closed-loop errors of the twin, its baselines and any other fallback, on the same outages."""
+"""Plays the twin, its baselines and users' fallbacks through the same outages, and collects their predictions."""
 
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
@@ -60,13 +60,15 @@ def run_scoring(
     waived = _waived(models.layout, layout, folder, scene)
     game = _game(manifest, folder, scene)
     lstm = {"type": "twin", "models": models.folder, "sensors": list(layout.columns), "any_settings": waived}
-    casts = _casts(game, layout, {"lstm": lstm, **{name: name for name in BASELINES}}, predictors or {})
+    fallbacks = _fallback_scenes(
+        game, layout, {"lstm": lstm, **{name: name for name in BASELINES}}, predictors or {}
+    )
     segments = list(_first_rows(read_logs(folder, layout)))
     if not (outages := draw_outages(layout, segments, count, seed)):
         raise InputError(f"the logs in {folder} have no two rows in a row of players' own play")
     ticks = layout.ticks(HORIZONS[-1])
     outages, notes = validate_outages(
-        game, manifest, segments, outages, ticks, _sensed(casts, predictors or {})
+        game, manifest, segments, outages, ticks, _sensed(fallbacks, predictors or {})
     )
     scoring = ScoringRun(layout, segments, outages, rows_around(segments, outages, 0, ticks), notes=notes)
     if known := {segment.match for segment in segments}.intersection(models.card.matches):
@@ -74,16 +76,16 @@ def run_scoring(
             f"The twin was trained on {len(known)} of these matches, which flatters it. "
             "Record others with another --seed."
         )
-    for done, (name, scenes) in enumerate(casts.items()):
-        progress("scoring", done, len(casts) + 1)
+    for done, (name, scenes) in enumerate(fallbacks.items()):
+        progress("scoring", done, len(fallbacks) + 1)
         scoring.fallbacks[name] = _stand_in(scoring, scenes, ticks)
-    progress("scoring", len(casts), len(casts) + 1)
+    progress("scoring", len(fallbacks), len(fallbacks) + 1)
     _forecast(scoring, models, _reference(scoring, models_folder), ticks)
     return scoring
 
 
 def _waived(trained: RowLayout, logged: RowLayout, folder: Path, scene: str | None) -> list[str]:
-    """The models' settings that make no difference, by the logs or the scene. InputError if the rest do not fit."""
+    """The models' settings that may differ, according to the logs or the scene. InputError if another one differs."""
     named = load_scene(scene).section("predictor", PredictorSettings).any_settings if scene else ()
     waived = [key for key in trained.settings if key in named or key not in logged.settings]
     settings = logged.settings | {key: trained.settings[key] for key in waived}
@@ -103,7 +105,7 @@ def _waived(trained: RowLayout, logged: RowLayout, folder: Path, scene: str | No
 
 
 def _game(manifest: Manifest, folder: Path, scene: str | None) -> Scene:
-    """Logs are data, so by themselves they can name only an installed game."""
+    """The scene to score in, with no brains. Logs are data, so without `scene` only an installed game is loaded."""
     source = {"game": manifest.game, "tick_rate": manifest.layout.tick_rate}
     if scene is None:
         try:
@@ -123,17 +125,17 @@ def _game(manifest: Manifest, folder: Path, scene: str | None) -> Scene:
     return load_scene(given, set={f"brains.{slot}": None for slot in given.brains})
 
 
-def _casts(
+def _fallback_scenes(
     game: Scene, layout: RowLayout, ours: Mapping[str, Any], theirs: Mapping[str, str]
 ) -> dict[str, list[Scene]]:
-    """For each fallback, a scene for each seat."""
+    """For each fallback's name, one scene a seat in which it is that seat's fallback."""
     if taken := theirs.keys() & {*ours, "twin", "reference", "dead_reckoning"}:
         raise InputError(f'--predictor: the name "{taken.pop()}" is taken by one of ours')
-    casts = {}
+    fallbacks = {}
     for name, brain in {**ours, **theirs}.items():
         preset = str(Path(brain).resolve()) if name in theirs and Path(brain).is_file() else brain
         try:
-            casts[name] = [_cast(game, seat.name, seat.slot, preset) for seat in layout.seats]
+            fallbacks[name] = [_fallback_scene(game, seat.name, seat.slot, preset) for seat in layout.seats]
         except InputError as error:
             if name in theirs:
                 cause = re.sub(r"^--set \S+ ", "", str(error))
@@ -141,21 +143,21 @@ def _casts(
             # Only some games have a ball to follow.
             if name != "follow":
                 raise
-    return casts
+    return fallbacks
 
 
-def _cast(game: Scene, name: str, slot: Mapping[str, Any], fallback: Any) -> Scene:
+def _fallback_scene(game: Scene, name: str, slot: Mapping[str, Any], fallback: Any) -> Scene:
     inherited = {key: held for key, held in slot.items() if key in SLOT_KEYS}
     changes = {f"brains.{name}": {**inherited, "type": "idle", "fallback": fallback}}
     # Only a brain in this thread can be rewound.
     return load_scene(game, set=changes | {f"brains.{name}.fallback.executor": "inline"})
 
 
-def _sensed(casts: Mapping[str, Sequence[Scene]], theirs: Container[str]) -> dict[str, str | None]:
-    """Our baselines inherit the player's sensors and do not look at them. The user's predictors come last."""
+def _sensed(fallbacks: Mapping[str, Sequence[Scene]], theirs: Container[str]) -> dict[str, str | None]:
+    """Each path that a fallback senses, with the user's predictor that needs it. Our baselines need none."""
     return {
         sensor.path: name if name in theirs else None
-        for name, scenes in casts.items()
+        for name, scenes in fallbacks.items()
         for scene in scenes
         for spec in scene.brains.values()
         if spec.fallback

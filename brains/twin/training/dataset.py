@@ -1,5 +1,6 @@
 """All rows of some logs in memory, with the limits that no training window may cross."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -19,23 +20,36 @@ Split = Literal["match", "player"]
 TRAINING, VALIDATION, TEST = range(3)
 MAX_ROWS = 50_000_000
 MAX_CHOICES = 32
+LEAST_VALIDATION = 0.05
+"""The least share of the rows on which a network is validated."""
 
 
 class Dataset:
-    """Matches, or players, are split 60/20/20 into training, validation and test."""
+    """Matches, or players, are split into training, validation and test, about 60/20/20 by their rows."""
 
     def __init__(self, layout: RowLayout, segments: Sequence[Segment], split: Split, seed: int) -> None:
         self.layout = layout
         lengths = [len(segment.rows) for segment in segments]
         self.rows = np.concatenate([segment.rows for segment in segments])
         self.genuine = np.concatenate([segment.genuine for segment in segments])
-        self.parts = np.repeat(_parts(segments, split, seed), lengths, 0)
-        """By row and seat."""
-        by_match = _parts(segments, "match", seed)[:, 0]
-        self.taught = [s.match for s, part in zip(segments, by_match, strict=True) if part == TRAINING]
-        self.match_parts = np.repeat(by_match, lengths)
-        """By row. What belongs to no one player is always split by match."""
         ends = np.diff(np.repeat(np.arange(len(lengths)), lengths)) != 0
+        self.match_parts = np.repeat(_parts(segments, "match", seed)[:, 0], lengths)
+        """Each row's part of the split by match, which the physics and rules networks always use."""
+        if np.mean(self.match_parts == VALIDATION) < LEAST_VALIDATION:
+            # The other matches are too short to judge a network by, so the end of the training rows helps out.
+            training = np.flatnonzero(self.match_parts == TRAINING)
+            self.match_parts[training[len(training) - len(training) // 5 :]] = VALIDATION
+            ends |= np.diff(self.match_parts) != 0
+        self.parts = (
+            np.repeat(_parts(segments, split, seed), lengths, 0)
+            if split == "player"
+            else np.repeat(self.match_parts[:, None], len(layout.seats), 1)
+        )
+        """The part of the chosen split, by row and seat."""
+        starts = self.match_parts[np.cumsum(lengths) - lengths]
+        self.training_matches = [
+            s.match for s, part in zip(segments, starts, strict=True) if part == TRAINING
+        ]
         self.matches = spans(ends)
         self._breaks = ends | rally_breaks(layout, self.rows)
         seen = self.rows[self.match_parts == TRAINING]
@@ -85,11 +99,24 @@ def load_dataset(folders: Sequence[Path], split: Split, seed: int) -> Dataset:
 
 
 def _parts(segments: Sequence[Segment], split: Split, seed: int) -> NDArray[np.int8]:
+    """The part of each segment and seat. Validation and test each take up to a fifth of the rows.
+
+    Counting rows, and not matches or players, keeps a long match in training when the others are short.
+    """
     keys = [s.players if split == "player" else (str(s.match),) * len(s.players) for s in segments]
-    order = sorted({key for seats in keys for key in seats}, key=lambda key: (derive_seed(seed, key), key))
-    if len(order) < 2:
+    rows: Counter[str] = Counter()
+    for seats, segment in zip(keys, segments, strict=True):
+        for key in seats:
+            rows[key] += len(segment.rows)
+    if len(rows) < 2:
         raise InputError(f"the logs have only one {split}, and training needs another to check itself on")
-    fifth = len(order) // 5
-    parts = [VALIDATION] * max(fifth, 1) + [TEST] * fifth + [TRAINING] * len(order)
-    part_of = dict(zip(order, parts, strict=False))
+    order = sorted(rows, key=lambda key: (derive_seed(seed, key), key))
+    room = dict.fromkeys((VALIDATION, TEST), rows.total() / 5)
+    part_of = {}
+    for key in order:
+        part_of[key] = part = next((part for part in room if rows[key] <= room[part]), TRAINING)
+        if part in room:
+            room[part] -= rows[key]
+    if VALIDATION not in part_of.values():
+        part_of[min(order, key=rows.__getitem__)] = VALIDATION
     return np.array([[part_of[key] for key in seats] for seats in keys], np.int8)

@@ -1,4 +1,4 @@
-"""From PyTorch to ONNX, checked against PyTorch."""
+"""Exports networks to ONNX, and checks each export against PyTorch."""
 
 import tempfile
 import warnings

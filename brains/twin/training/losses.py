@@ -1,4 +1,4 @@
-"""What each network learns from: random windows of the logs, and the loss on them."""
+"""For each network, the sampler that draws random windows of the logs, and the loss on those windows."""
 
 from typing import Any, Literal
 
@@ -20,17 +20,17 @@ _MOST_TRANSITIONS = 2_000_000
 
 
 class SampledLoss:
-    """A network, and the rows that its windows are drawn around, by part of the split."""
+    """A network with its sampler and loss. `anchors` are the rows that windows are drawn around, by split part."""
 
     name: str
     network: nn.Module
     anchors: dict[int, Tensor]
     steps: int
-    """In an epoch."""
+    """Optimiser steps in an epoch."""
     rate: float
     """The highest learning rate."""
     to_plateau = False
-    """Lower the rate when progress stalls, and not by a plan."""
+    """True lowers the learning rate when progress stalls. False follows a one-cycle schedule."""
 
     def __init__(self, data: Dataset, device: torch.device) -> None:
         self._device = device
@@ -66,7 +66,7 @@ def _mean(losses: Tensor, counted: Tensor) -> Tensor:
 
 
 class BehaviourLoss(SampledLoss):
-    """Rows of all seats are numbered on, one seat after another."""
+    """Cross-entropy on the next change of command, plus the path's absolute error. An anchor is seat * rows + row."""
 
     name, rate, BATCH = "behaviour", 4e-3, 64
     network: Behaviour
@@ -136,7 +136,7 @@ class BehaviourLoss(SampledLoss):
         return loss + 3 * _mean(misses, known[..., 1 : network.ticks + 1].flatten(0, 1))
 
     def _habits(self, seat: Tensor, start: Tensor) -> Tensor:
-        """From single stacks of the same match before the window, each within one rally."""
+        """Each player's habits, from single stacks that lie before the window in the same match."""
         ends = start - HABIT_EVERY * self._count(HABITS) - 1
         earliest = self._match_first[(start + STACK - 1).clamp(max=len(self.rows) - 1)]
         present = (ends >= earliest) & (self._count(HABITS) < self._below(6 * HABITS, len(start), 1))
@@ -149,7 +149,7 @@ class BehaviourLoss(SampledLoss):
 def _without_leaps(
     moves: NDArray[np.float32], given: NDArray[np.int8]
 ) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
-    """A respawn, or a wrap round the field's edge, says nothing of what a command does."""
+    """Drop moves such as a respawn or a wrap round the field's edge, which say nothing of what a command does."""
     lengths = np.linalg.norm(moves, axis=1)
     usual = lengths <= (3 * np.quantile(lengths[lengths > 0], 0.9) if lengths.any() else 0)
     return moves[usual], given[usual]
@@ -158,6 +158,7 @@ def _without_leaps(
 def _effects(
     moves: NDArray[np.float32], given: NDArray[np.int8], choices: int
 ) -> list[tuple[float, ...]] | None:
+    """Each choice's median move. None if those explain less than half of the squared movement."""
     effects = np.zeros((choices, moves.shape[1]))
     for choice in np.unique(given):
         effects[choice] = np.median(moves[given == choice], 0)
@@ -166,7 +167,9 @@ def _effects(
 
 
 class DynamicsLoss(SampledLoss):
-    """A quarter of the windows end on a rare event, such as a bounce or a goal, and half on a recent mistake."""
+    """The physics or rules loss. A quarter of the windows end on a rare event, such as a goal, and half on a recent
+    error.
+    """
 
     rate, BATCH, LENGTH = 6e-3, 192, 8
     network: Dynamics
@@ -180,19 +183,19 @@ class DynamicsLoss(SampledLoss):
         index = np.arange(len(genuine))
         followed = genuine & np.roll(genuine, -1) & (data.matches.last > index)
         # What ends a rally is for the rules to tell. Physics knows nothing of the serve that follows.
-        taught = followed if name == "rules" else limits.last > index
+        trained = followed if name == "rules" else limits.last > index
         own = layout.places(layout.physics if name == "physics" else layout.rules)
         inputs = layout.places(layout.physics + (layout.commands if name == "physics" else layout.rules))
-        ticks = np.flatnonzero(taught & (parts == TRAINING))[:_MOST_TRANSITIONS]
+        ticks = np.flatnonzero(trained & (parts == TRAINING))[:_MOST_TRANSITIONS]
         self._state = len(layout.state)
         paired = np.hstack([data.rows[ticks, : self._state], data.rows[ticks + 1, self._state :]])
         regimes = find_regimes(paired, data.rows[ticks + 1][:, own], own, inputs)
         self.network = Dynamics(data.scaling, inputs, own, regimes)
         # The cause of a goal lies a little before it.
         closing = followed[limits.last] & (limits.last - index < 2 * self.LENGTH)
-        endings = np.flatnonzero(taught & closing & (parts == TRAINING))
+        endings = np.flatnonzero(trained & closing & (parts == TRAINING))
         self._events = self._tensor(_events(ticks, regimes.first, endings))
-        self._first, self._taught = self._tensor(limits.first), self._tensor(taught)
+        self._first, self._trained = self._tensor(limits.first), self._tensor(trained)
         self._tolerance = self._tensor(regimes.tolerance.astype(np.float32))[:, None]
         self._mistakes = self._draw(self._events, 2048)
         self._carried = self.rows.new_zeros(self.BATCH, 2 * Dynamics.MEMORY)
@@ -218,7 +221,7 @@ class DynamicsLoss(SampledLoss):
         right = torch.cat([fits, odd], -1)
         surprise = -logits.log_softmax(-1).masked_fill(~right, -1e4).amax(-1)
         losses = surprise * right.any(-1) + odd[..., 0] * misses[..., -1] / (self.network.spread + 1e-12)
-        counted, losses = self._taught[places] & (wanted == places), losses.sum(-1)
+        counted, losses = self._trained[places] & (wanted == places), losses.sum(-1)
         if self.network.training:
             worst = (losses.detach() * counted)[half:].flatten().topk(8).indices
             self._mistakes = torch.cat([places[half:].flatten()[worst], self._mistakes[:-8]])
@@ -227,7 +230,7 @@ class DynamicsLoss(SampledLoss):
 
 
 def _events(ticks: NDArray[np.intp], first: NDArray[np.int8], endings: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Ticks to draw from, in which each kind of event stands as often as the root of its count."""
+    """A pool of ticks to sample from, in which each kind of rare event has the square root of its count as weight."""
     kinds = [endings, *(ticks[column == regime] for column in first.T for regime in np.unique(column))]
     rare = [kind for kind in kinds if 0 < len(kind) < len(ticks) / 20] or [ticks]
     rng = np.random.default_rng(0)

@@ -1,4 +1,4 @@
-"""The networks, in PyTorch. Each takes plain rows, and dispatches and scales the columns that it uses."""
+"""The networks in PyTorch. Each takes rows in the game's units, and picks and scales its own columns."""
 
 import itertools
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ def _layers(*widths: int) -> nn.Sequential:
 
 
 def _remember(lstm: nn.LSTM, inputs: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-    """Run an LSTM whose two states travel side by side in one tensor."""
+    """Run an LSTM whose hidden and cell states are concatenated in `memory`."""
     size = lstm.hidden_size
     outputs, after = lstm(inputs, (memory[None, :, :size].contiguous(), memory[None, :, size:].contiguous()))
     return outputs, torch.cat(after, -1)[0]
@@ -90,9 +90,9 @@ class Behaviour(nn.Module):
     def predict(
         self, features: Tensor, watched: Tensor, habits: Tensor, choice: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """The paddle's median way from here, in strides, and the logits of the next change of command.
+        """The paddle's median path from here, in strides, and the logits of the next change of command.
 
-        Outcome `wait * choices + c` keeps `choice` for `wait` more ticks and then gives `c`.
+        Outcome `wait * choices + c` means: keep `choice` for `wait` more ticks, then give `c`.
         """
         trunk = self.trunk(torch.cat([features, self.encoder(features), watched, habits], -1))
         way = self.speeds(trunk).reshape(-1, self.ticks, len(self.stride)).cumsum(1)

@@ -1,4 +1,4 @@
-"""From logs to a folder of models."""
+"""The training pipeline: loads logs, trains each network, and exports a folder of models."""
 
 import json
 import zlib
@@ -11,17 +11,17 @@ import numpy as np
 import torch
 
 from loopengine import InputError
-from loopengine.plugin import Plot, new_figure, write_html
+from loopengine.plugin import Plot, new_figure, output_folder, write_html
 
 from ..card import REFERENCE, TWIN, VERSION, ReferenceCard, TwinCard
-from ..documents import check_folder, write_document
+from ..documents import write_document
 from ..layout import RowLayout
 from ..playing.models import TwinNetwork
 from ..scoring.baselines import ReferenceModel
-from .dataset import VALIDATION, Dataset, Split, load_dataset
+from .dataset import TRAINING, VALIDATION, Dataset, Split, load_dataset
 from .exporting import Exporter
 from .losses import BehaviourLoss, DynamicsLoss, ReferenceLoss, SampledLoss
-from .trainer import Trainer
+from .trainer import Progress, Trainer
 
 L = TypeVar("L", bound=SampledLoss)
 EPOCHS = {"twin": 30, "reference": 200}
@@ -46,23 +46,31 @@ def train(
     folders: Sequence[Path],
     out: Path,
     options: TrainingOptions,
-    progress: Callable[[str, int, int, float], object] = lambda *_: None,
+    progress: Progress = lambda *_: None,
 ) -> dict[str, Any]:
-    """`progress` is given a network's name, its epoch, the most epochs, and the validation loss."""
-    is_twin = options.architecture == "twin"
-    card_file = out / (TWIN if is_twin else REFERENCE)
-    check_folder(out)
-    left_over = list(out.glob(f"{options.architecture}.*.npz"))
-    if left_over and not (options.resume or options.force):
-        raise InputError(
-            f"{out} holds an unfinished training; go on with --resume, or start anew with --force"
-        )
-    if card_file.exists() and not (options.force or left_over):
-        raise InputError(f"{card_file} exists; name another folder, or overwrite it with --force")
+    """Train one architecture on the logs in `folders`, write the models to `out`, and return the report."""
+    names = (TWIN, "lstm.yaml", "takeover.yaml") if options.architecture == "twin" else (REFERENCE,)
+    unfinished = any(_checkpoints(out, options))
+    with output_folder(out, options.force or unfinished, names):
+        if unfinished and not (options.resume or options.force):
+            raise InputError(
+                f"{out} holds an unfinished training; go on with --resume, or start anew with --force"
+            )
+        return _train(folders, out / names[0], options, progress)
+
+
+def _checkpoints(out: Path, options: TrainingOptions) -> list[Path]:
+    return list(out.glob(f"{options.architecture}.*.pt"))
+
+
+def _train(
+    folders: Sequence[Path], card_file: Path, options: TrainingOptions, progress: Progress
+) -> dict[str, Any]:
+    out, is_twin = card_file.parent, options.architecture == "twin"
     device = _device(options.device)
     data = load_dataset(folders, options.split, options.seed)
     pipeline = _Pipeline(data, out, options, device, progress)
-    for checkpoint in () if options.resume else left_over:
+    for checkpoint in () if options.resume else _checkpoints(out, options):
         checkpoint.unlink()
     card = pipeline.twin() if is_twin else pipeline.reference()
     # Without its card, a folder that is half old and half new is never loaded.
@@ -72,7 +80,7 @@ def train(
     write_document(card_file, card)
     curves = out / f"{options.architecture}-curves.html"
     write_html(curves, "Training curves", pipeline.plots)
-    for checkpoint in out.glob(f"{options.architecture}.*.npz"):
+    for checkpoint in _checkpoints(out, options):
         checkpoint.unlink()
     if is_twin:
         _write_presets(out, card.layout)
@@ -96,7 +104,7 @@ def _device(name: str) -> torch.device:
 
 
 class _Pipeline:
-    """The lessons of one architecture, one after another."""
+    """Trains and exports the networks of one architecture, one after another."""
 
     def __init__(
         self,
@@ -104,7 +112,7 @@ class _Pipeline:
         out: Path,
         options: TrainingOptions,
         device: torch.device,
-        progress: Callable[[str, int, int, float], object],
+        progress: Progress,
     ) -> None:
         self._data, self._out, self._options = data, out, options
         self._device, self._progress = device, progress
@@ -116,6 +124,7 @@ class _Pipeline:
         self._networks: dict[str, dict[str, Any]] = {}
         self._summary = {
             "rows": len(data.rows),
+            "training_rows": int(np.any(data.parts == TRAINING, 1).sum()),
             "split": options.split,
             "seed": options.seed,
             "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
@@ -131,13 +140,13 @@ class _Pipeline:
         for name in ("physics", "rules") if data.layout.rules else ("physics",):
             self.exporter.dynamics(name, self._train(DynamicsLoss, name).network)
         choices = [tuple(choice) for choice in behaviour.choices.tolist()]
-        matches = list(dict.fromkeys(data.taught))[:_KNOWN_MATCHES]
+        matches = list(dict.fromkeys(data.training_matches))[:_KNOWN_MATCHES]
         return TwinCard(
             VERSION, data.layout, data.scaling, choices, behaviour.effects, self._summary, matches
         )
 
     def reference(self) -> ReferenceCard:
-        """At each sample rate. The one whose ball is nearer after a second is kept."""
+        """Train at each sample rate, and keep the network with the least ball error after a second."""
         data, fastest, found = self._data, self._data.layout.tick_rate, []
         for rate in sorted({min(rate, fastest) for rate in self._options.rates or (THESIS_RATE, fastest)}):
             objective = self._train(ReferenceLoss, rate)
@@ -151,7 +160,7 @@ class _Pipeline:
     def _train(self, kind: Callable[..., L], *arguments: Any) -> L:
         torch.manual_seed(self._options.seed)
         objective = kind(self._data, self._device, *arguments)
-        checkpoint = self._out / f"{self._options.architecture}.{objective.name}.npz"
+        checkpoint = self._out / f"{self._options.architecture}.{objective.name}.pt"
         trainer = Trainer(objective, self._epochs, self._options.seed, checkpoint, self._purpose)
         self._networks[objective.name] = trainer.run(self._progress)
         figure = new_figure()
@@ -167,7 +176,7 @@ class _Pipeline:
 
 
 def _ball_error(data: Dataset, model: bytes, rate: float) -> float:
-    """In closed loop on the validation matches, after a second or at the end of a shorter rally."""
+    """The ball's mean closed-loop error on validation rows, after a second or at the end of a shorter rally."""
     layout, limits = data.layout, data.windows(np.all(data.genuine, 1))
     reference = ReferenceModel(TwinNetwork(model, {"window": None}), layout, rate)
     starts = np.random.default_rng(0).choice(data.anchors(limits, data.match_parts, VALIDATION), 1000)
@@ -179,7 +188,7 @@ def _ball_error(data: Dataset, model: bytes, rate: float) -> float:
 
 
 def _write_presets(out: Path, layout: RowLayout) -> None:
-    """JSON is YAML, and keeps any path as text."""
+    """Write lstm.yaml and takeover.yaml. Lists are written as JSON, which is YAML and quotes every path."""
     base = f"type: twin\nmodels: .\nsensors: {json.dumps(layout.columns)}\n"
     written = layout.commands + layout.physics
     (out / "lstm.yaml").write_text(base, encoding="utf-8")

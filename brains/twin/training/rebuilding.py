@@ -79,7 +79,7 @@ def _keep_better(files: Mapping[int, Path], models: Path) -> None:
 
 
 def _side_by_side(modules: Iterable[list[str]]) -> None:
-    """Networks this small gain more from a core each than from sharing all."""
+    """Run Python modules in parallel processes. Networks this small train faster on a core each than on all cores."""
     threads = {"OMP_NUM_THREADS": str(min(max((psutil.cpu_count() or 2) // 4, 1), 4))}
     with contextlib.ExitStack() as stack:
         running = []

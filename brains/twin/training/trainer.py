@@ -1,16 +1,15 @@
-"""The training loop: a learning-rate plan, early stopping, and a checkpoint after each epoch."""
+"""The training loop of one network, with early stopping and a checkpoint after each epoch."""
 
 import copy
-import json
 import math
-import zipfile
+import pickle
 from collections.abc import Callable
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-import numpy as np
 import torch
+from torch.optim.lr_scheduler import OneCycleLR, ReduceLROnPlateau
 
 from loopengine import InputError, RunError
 from loopengine.plugin import derive_seed
@@ -19,14 +18,14 @@ from .dataset import TEST, TRAINING, VALIDATION
 from .losses import SampledLoss
 
 PATIENCE = 12
-"""Epochs without a better validation loss, after which training stops."""
-_STALL = 4
-"""On the way to a plateau, the rate is halved after each so many of those."""
-_BETTER = 0.995
+"""Training stops after this many epochs in which the validation loss has not fallen by `_IMPROVEMENT`."""
+_IMPROVEMENT = 0.005
+Progress = Callable[[str, int, int, float], object]
+"""Is given a network's name, its epoch, the most epochs, and the validation loss."""
 
 
 class Trainer:
-    """One network's training. `purpose` names the logs and options, which a checkpoint must share."""
+    """Trains one network. `purpose` describes the logs and options; a checkpoint with another one is refused."""
 
     def __init__(
         self, objective: SampledLoss, epochs: int, seed: int, checkpoint: Path, purpose: str
@@ -34,16 +33,28 @@ class Trainer:
         self._objective, self._epochs, self._seed = objective, epochs, seed
         self._checkpoint, self._purpose = checkpoint, purpose
         self._network = objective.network.to(objective.rows.device)
-        self._optimizer = torch.optim.Adam(self._network.parameters(), objective.rate, fused=True)
+        self._optimizer = optimizer = torch.optim.Adam(self._network.parameters(), objective.rate, fused=True)
+        self._scheduler: ReduceLROnPlateau | OneCycleLR
+        if objective.to_plateau:
+            self._scheduler = ReduceLROnPlateau(optimizer, factor=0.5, patience=3, threshold=_IMPROVEMENT)
+        else:
+            ramps: dict[str, Any] = {"pct_start": 0.03, "anneal_strategy": "linear", "final_div_factor": 8}
+            steps = epochs * objective.steps
+            self._scheduler = OneCycleLR(optimizer, objective.rate, steps, cycle_momentum=False, **ramps)
+        self._stateful: dict[str, Any] = {
+            "network": self._network,
+            "optimizer": optimizer,
+            "scheduler": self._scheduler,
+        }
         self._best = copy.deepcopy(self._network.state_dict())
         self.curve: list[dict[str, float]] = []
         if checkpoint.exists():
             self._resume()
 
-    def run(self, progress: Callable[[str, int, int, float], object]) -> dict[str, Any]:
+    def run(self, progress: Progress) -> dict[str, Any]:
         """Train, and leave the network with the weights of its best epoch."""
         objective = self._objective
-        while len(self.curve) < self._epochs and self._stalls()[-1] < PATIENCE:
+        while len(self.curve) < self._epochs and not self._stalled():
             began, training = perf_counter(), self._epoch()
             validation = self._loss_on(VALIDATION)
             if not math.isfinite(validation):
@@ -53,6 +64,8 @@ class Trainer:
             self.curve.append(
                 {"training": training, "validation": validation, "seconds": perf_counter() - began}
             )
+            if isinstance(self._scheduler, ReduceLROnPlateau):
+                self._scheduler.step(validation)
             self._save()
             progress(objective.name, len(self.curve), self._epochs, validation)
         self._network.load_state_dict(self._best)
@@ -66,20 +79,11 @@ class Trainer:
             "test_loss": self._loss_on(TEST) if TEST in objective.anchors else None,
         }
 
-    def _stalls(self) -> list[int]:
-        """Before the first epoch and after each, how many in a row have brought no progress."""
-        stalls, best = [0], math.inf
-        for epoch in self.curve:
-            better = epoch["validation"] < best * _BETTER
-            stalls.append(0 if better else stalls[-1] + 1)
-            best = epoch["validation"] if better else best
-        return stalls
-
-    def _rate(self, step: int) -> float:
-        if self._objective.to_plateau:
-            return 0.5 ** sum(stall > 0 and stall % _STALL == 0 for stall in self._stalls())
-        done = (len(self.curve) + (step + 1) / self._objective.steps) / self._epochs
-        return min(done / 0.03, 1.005 - done)
+    def _stalled(self) -> bool:
+        losses = [epoch["validation"] for epoch in self.curve]
+        return min(losses[-PATIENCE:], default=0) >= min(losses[:-PATIENCE], default=math.inf) * (
+            1 - _IMPROVEMENT
+        )
 
     def _epoch(self) -> float:
         objective, seed = (
@@ -90,13 +94,14 @@ class Trainer:
         torch.manual_seed(seed)
         self._network.train()
         total = torch.zeros((), device=objective.rows.device)
-        for step in range(objective.steps):
-            self._optimizer.param_groups[0]["lr"] = objective.rate * self._rate(step)
+        for _ in range(objective.steps):
             self._optimizer.zero_grad()
             loss = objective.loss(TRAINING)
             loss.backward()  # type: ignore[no-untyped-call]
             torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, foreach=True)
             self._optimizer.step()
+            if isinstance(self._scheduler, OneCycleLR):
+                self._scheduler.step()
             total += loss.detach()
         return total.item() / objective.steps
 
@@ -109,32 +114,20 @@ class Trainer:
             return torch.stack([self._objective.loss(part) for _ in range(batches)]).mean().item()
 
     def _save(self) -> None:
-        groups = {
-            "now": self._network.state_dict(),
-            "best": self._best,
-            **self._optimizer.state_dict()["state"],
-        }
-        arrays = {
-            f"{group}/{key}": held.cpu().numpy() for group in groups for key, held in groups[group].items()
-        }
-        self._checkpoint.parent.mkdir(parents=True, exist_ok=True)
+        saved = {name: part.state_dict() for name, part in self._stateful.items()}
         with (partial := self._checkpoint.with_suffix(".partial")).open("wb") as file:
-            np.savez(file, about=json.dumps([self._purpose, self.curve]), **arrays)
+            torch.save(saved | {"best": self._best, "curve": self.curve, "purpose": self._purpose}, file)
         partial.replace(self._checkpoint)
 
     def _resume(self) -> None:
-        groups: dict[str, dict[str, torch.Tensor]] = {}
         try:
-            with np.load(self._checkpoint, allow_pickle=False) as arrays:
-                purpose, self.curve = json.loads(str(arrays["about"]))
-                if purpose != self._purpose:
-                    raise ValueError(f"it is from {purpose}, and this is {self._purpose}")
-                for name in arrays.keys() - {"about"}:
-                    group, key = name.split("/")
-                    groups.setdefault(group, {})[key] = torch.from_numpy(arrays[name])
-            self._network.load_state_dict(groups.pop("now"))
-            self._best = groups.pop("best")
-            moments = {int(index): held for index, held in groups.items()}
-            self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": moments})
-        except (ValueError, KeyError, RuntimeError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(f"cannot resume from {self._checkpoint}: {error}; --force starts anew") from None
+            saved = torch.load(self._checkpoint, "cpu", weights_only=True)
+            if saved["purpose"] != self._purpose:
+                raise ValueError(f"it is from {saved['purpose']}, and this is {self._purpose}")
+            for name, part in self._stateful.items():
+                part.load_state_dict(saved[name])
+            self._best, self.curve = saved["best"], saved["curve"]
+        except (ValueError, LookupError, RuntimeError, EOFError, OSError, pickle.UnpicklingError) as error:
+            raise InputError(
+                f"cannot resume from {self._checkpoint}: {error!s:.300}; --force starts anew"
+            ) from None

@@ -8,7 +8,16 @@ from hypothesis import strategies as st
 import loopengine
 from loopengine import InputError, load_scene
 from loopengine.brains.twin.logs.csv_file import CsvFile
-from loopengine.brains.twin.logs.folder import LOGS, LogWriter, Segment, read_logs, read_manifest, shard_text
+from loopengine.brains.twin.logs.csv_import import CsvOptions
+from loopengine.brains.twin.logs.folder import (
+    LOGS,
+    LogWriter,
+    Segment,
+    open_logs,
+    read_logs,
+    read_manifest,
+    shard_text,
+)
 from loopengine.brains.twin.logs.importing import ImportOptions, import_files
 from loopengine.brains.twin.logs.recording import record, with_pool
 from loopengine.brains.twin.logs.section import layout_of
@@ -172,10 +181,12 @@ def test_foreign_files_are_mapped_joined_and_resampled(logs, layout, tmp_path):
     for file, part in (("state.csv", slice(16)), ("keys.csv", slice(16, 18))):
         header = ",".join(list(names.values())[part])
         np.savetxt(tmp_path / file, rows[::2, part], "%.6f", ",", header=header, comments="")
-    files, options = [tmp_path / "state.csv", tmp_path / "keys.csv"], ImportOptions(columns=names, rate=25)
+    files, options = [tmp_path / "state.csv", tmp_path / "keys.csv"], ImportOptions(csv=CsvOptions(names, 25))
     with pytest.raises(InputError, match=r"--column left\.move=HEADER"):
         import_files(files[:1], tmp_path / "logs", options)
-    import_files(files, tmp_path / "logs", options._replace(columns=names | {"left.position.x": "-4"}))
+    import_files(
+        files, tmp_path / "logs", ImportOptions(csv=CsvOptions(names | {"left.position.x": "-4"}, 25))
+    )
     (segment,) = read(tmp_path / "logs")
     assert np.allclose(segment.rows[::2], rows[::2], atol=1e-5)
     assert np.quantile(np.abs(segment.rows - rows)[:, :2], 0.9) < 1e-4
@@ -183,7 +194,7 @@ def test_foreign_files_are_mapped_joined_and_resampled(logs, layout, tmp_path):
 
 @pytest.fixture
 def two_sets(samples, tmp_path):
-    """The five files of the sample, and of another match."""
+    """The five files of the sample, and the same rows backwards as another match."""
     for file in samples.glob("*.csv"):
         shutil.copy(file, tmp_path)
         header, *lines = file.read_text().splitlines()
@@ -196,13 +207,13 @@ def two_sets(samples, tmp_path):
 def test_sets_of_five_files_are_joined_by_kind(samples, two_sets, tmp_path, order):
     import_files(sorted(two_sets, key=order), tmp_path / "logs", ImportOptions())
     rows = read(samples)[0].rows
-    assert [s.rows.tolist() for s in read(tmp_path / "logs")] == [rows.tolist(), rows[::-1].tolist()]
+    assert [s.rows.tolist() for s in read(tmp_path / "logs")] == [rows.tolist()] * 2
 
 
 def test_files_that_do_not_belong_together_are_not_joined(two_sets, tmp_path):
     with pytest.raises(InputError, match="give as many like each"):
         import_files(two_sets[1:], tmp_path / "logs", ImportOptions())
-    with pytest.raises(InputError, match='"match" differs'):
+    with pytest.raises(InputError, match=r'"tick" differs|"match" differs'):
         import_files([two_sets[2], two_sets[5]], tmp_path / "logs", ImportOptions())
 
 
@@ -215,7 +226,7 @@ def test_files_that_do_not_belong_together_are_not_joined(two_sets, tmp_path):
 )
 def test_foreign_values_that_the_game_does_not_have_are_refused(two_sets, tmp_path, column, cause):
     with pytest.raises(InputError, match=cause):
-        import_files(two_sets, tmp_path / "logs", ImportOptions(columns=column))
+        import_files(two_sets, tmp_path / "logs", ImportOptions(csv=CsvOptions(column)))
 
 
 def test_a_bad_file_leaves_no_half_import(layout, logs, tmp_path, monkeypatch):
@@ -259,3 +270,22 @@ def test_every_pong_scene_gives_the_logs_that_the_shipped_models_take(layout, sc
 def test_a_players_error_is_measured_on_its_own_body_by_default():
     layout = layout_of(load_scene("pong", set={"predictor": None}))
     assert [{path.split(".")[0] for path in seat.paddle} for seat in layout.seats] == [{"left"}, {"right"}]
+
+
+def test_a_second_writer_of_a_folder_is_refused_at_the_start(layout, logs, tmp_path):
+    scene = load_scene("pong")
+    with open_logs(tmp_path, scene, layout, append=True):
+        with pytest.raises(InputError, match="another command is writing"):
+            record(scene, 10, tmp_path, append=True)
+        with pytest.raises(InputError, match="another command is writing"):
+            import_files(list(logs.glob("*.csv")), tmp_path, ImportOptions(append=True))
+
+
+@given(st.lists(st.sampled_from([5, 30, 400, 1500]), min_size=2, max_size=7), st.integers(0, 50))
+def test_training_gets_the_bulk_of_the_rows_however_long_the_matches_are(layout, lengths, seed):
+    segments = [
+        Segment(match, 0, ("a", "b"), np.zeros((length, 18), np.float32), np.ones((length, 2), bool))
+        for match, length in enumerate(lengths)
+    ]
+    parts = Dataset(layout, segments, "match", seed).parts
+    assert np.mean(parts == TRAINING) >= 0.5 and np.mean(parts == VALIDATION) >= 0.05

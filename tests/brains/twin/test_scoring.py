@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from loopengine import InputError
-from loopengine.brains.twin.scoring.report import check_out, summarise
+from loopengine.brains.twin.scoring.report import summarise
 from loopengine.brains.twin.scoring.run import HORIZONS, run_scoring
 
 
@@ -38,7 +37,6 @@ def test_score_writes_its_report_once(cli, logs, tmp_path):
     assert "--force" in cli(*arguments, status=2).stderr
 
 
-def test_a_file_in_the_way_of_the_report_is_refused_before_any_work(tmp_path):
+def test_a_file_in_the_way_of_the_report_is_refused_before_any_work(cli, tmp_path):
     (tmp_path / "notes").touch()
-    with pytest.raises(InputError, match="notes is a file"):
-        check_out(tmp_path / "notes" / "report", force=True)
+    assert "notes" in cli("predictor", "score", "no-logs", "--out", "notes/report", status=2).stderr

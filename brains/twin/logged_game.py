@@ -1,23 +1,27 @@
-"""The real game, put where a row of the logs has it."""
+"""The real game, put into the state that a row of the logs describes."""
 
+import contextlib
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from loopengine import InputError, World
 from loopengine.plugin import StatePath, ValidatedDecision
 
-from ..layout import RowLayout
-from ..values import numbers_of, sensors_for, value_of
+from .layout import RowLayout
+from .values import numbers_of, sensors_for, value_of
 
 Row = Sequence[float]
 
 
 class LoggedGame:
-    """There are two ways to a row.
+    """Brings a world to a logged row in one of two ways.
 
-    With a match's seed, it is played again from its logged commands, which gives the whole state. Without one,
-    the logged paths are written over the start of a game.
+    `begin(seed)` and `play` replay a match from its commands, which gives the whole state. `begin(None)` and `set`
+    write the logged paths over a new game, which needs no seed but misses state that is not logged.
     """
 
     def __init__(self, world: World, layout: RowLayout) -> None:
@@ -52,19 +56,29 @@ class LoggedGame:
         """One tick, with the commands of that row."""
         self.world.advance({"": self.commands(row, self._layout.commands)})
 
+    def play_through(self, rows: Iterable[Row]) -> NDArray[np.float64]:
+        """Play the commands of `rows`, and return the rows that result. They end early if the game fails."""
+        played = []
+        # A game may well fail in a state that it never was in.
+        with contextlib.suppress(Exception):
+            for row in rows:
+                self.play(row)
+                played.append(self.row())
+        return np.array(played, float).reshape(-1, len(self._layout.columns))
+
     def row(self) -> tuple[float, ...]:
         return self._numbers(self._read(self.world.game.state, self.world.tick))
 
 
 def _writer(state: Any, path: str) -> Callable[[Any, Any], None]:
-    """Sets a logged path, in a frozen object too. A read-only property follows from the others."""
+    """A function that sets a logged path, even inside a frozen object. It skips read-only properties."""
     found = StatePath(state, path)
     if found.member.writable:
         return found.write
     if found.member.computed:
         return lambda state, value: None
     if len(found.parts) == 1:
-        raise InputError(f'score sets the game from the logs, and "{path}" cannot be written')
+        raise InputError(f'the game is set from the logs, and "{path}" cannot be written')
     above = path.rpartition(".")[0]
     peek, write = StatePath(state, above).peek, _writer(state, above)
 
