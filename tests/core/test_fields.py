@@ -13,6 +13,7 @@ from pydantic import Field
 
 from loopengine import RefusedError
 from loopengine.core.fields import describe
+from loopengine.core.frozen import freeze
 from loopengine.core.state import checksum, from_data, to_data
 
 
@@ -85,6 +86,13 @@ def test_what_a_game_derives_from_a_written_set_stays_sorted():
     derived = held | {16}, {16} | held, held - {9}, held & {17, 8}, held ^ {1}, held.copy(), held.union([0])
     assert all(list(one) == sorted(one) for one in derived)
     assert (held.pop(), held.pop(), held) == (1, 8, {9, 17})
+
+
+def test_a_brains_own_set_stays_mutable_when_combined_with_a_sensed_one():
+    free = {1, 2, 3} - freeze({2})
+    free.remove(1)
+    assert free == {3}
+    assert isinstance(freeze({2}) | {1}, frozenset)
 
 
 def test_sets_of_sets_have_one_order():

@@ -45,12 +45,12 @@ class Record(FrozenDict):
         return self[name] if name in self else super().__getattribute__(name)
 
 
-def _keeping_class(name: str) -> Callable[..., Any]:
-    """The set method `name`, giving the subclass where Python would give a plain set."""
+def _giving_sorted(name: str) -> Callable[..., Any]:
+    """The set method `name`, with a result that iterates in sorted order too."""
 
     def method(self: Any, *others: Any) -> Any:
         result = getattr(super(_Sorted, self), name)(*others)
-        return result if result is NotImplemented else type(self)(_in_order(result))
+        return result if result is NotImplemented else SORTED_SETS.get(type(result), type(self))(result)
 
     return method
 
@@ -63,11 +63,11 @@ class _Sorted:
     def __iter__(self) -> Iterator[Any]:
         return iter(_in_order(super().__iter__()))  # type: ignore[misc]
 
-    __or__, __ror__, union = map(_keeping_class, ("__or__", "__ror__", "union"))
-    __and__, __rand__, intersection = map(_keeping_class, ("__and__", "__rand__", "intersection"))
-    __sub__, __rsub__, difference = map(_keeping_class, ("__sub__", "__rsub__", "difference"))
-    __xor__, __rxor__, copy = map(_keeping_class, ("__xor__", "__rxor__", "copy"))
-    symmetric_difference = _keeping_class("symmetric_difference")
+    __or__, __ror__, union = map(_giving_sorted, ("__or__", "__ror__", "union"))
+    __and__, __rand__, intersection = map(_giving_sorted, ("__and__", "__rand__", "intersection"))
+    __sub__, __rsub__, difference = map(_giving_sorted, ("__sub__", "__rsub__", "difference"))
+    __xor__, __rxor__, copy = map(_giving_sorted, ("__xor__", "__rxor__", "copy"))
+    symmetric_difference = _giving_sorted("symmetric_difference")
 
 
 class FrozenSet(_Sorted, frozenset[Any]):
@@ -96,8 +96,9 @@ def _in_order(members: Iterable[Any]) -> list[Any]:
     items = list(members)
     try:
         items.sort()
+        first = items[0] if items and isinstance(items[0], tuple) else items[:1]
         # Sets compare by inclusion, so sorting them succeeds without ordering them.
-        if not items or type(items[0]) in PLAIN or all(map(operator.lt, items, items[1:])):
+        if PLAIN.issuperset(map(type, first)) or all(map(operator.lt, items, items[1:])):
             return items
     except TypeError:
         pass
@@ -110,7 +111,7 @@ def freeze(value: Any) -> Any:
     Sequences become tuples, sets frozensets, mappings `FrozenDict`s, other objects `Record`s, and numpy
     arrays read-only arrays. Numbers, text and enums stay as they are, and named tuples keep their type.
     """
-    cls: type = type(value)
+    cls = type(value)
     return value if cls in ATOMS else _freezer(cls)(value)
 
 
@@ -144,8 +145,7 @@ def _json_key(key: Any) -> str:
     return str(key.value if isinstance(key, enum.Enum) else key)
 
 
-@functools.cache
-def _freezer(cls: type) -> Callable[[Any], Any]:
+def _make_freezer(cls: Any) -> Callable[[Any], Any]:
     if issubclass(cls, FrozenDict):
         return lambda value: value
     match schema_of(cls).form:
@@ -163,6 +163,9 @@ def _freezer(cls: type) -> Callable[[Any], Any]:
         case "sequence":
             return _freeze_items
     return _freeze_object
+
+
+_freezer: Callable[[type], Callable[[Any], Any]] = functools.cache(_make_freezer)
 
 
 def _freeze_object(value: Any) -> Record:

@@ -26,7 +26,7 @@ from pydantic import BaseModel, Field
 from .hints import EXACT, UNKNOWN, annotations_of
 
 Form = Literal["value", "array", "named", "sequence", "mapping", "set", "object"]
-PLAIN = frozenset({bool, int, float, str, bytes, type(None)})
+PLAIN: frozenset[type] = frozenset({bool, int, float, str, bytes, type(None)})
 """The types that msgpack holds as they are."""
 CODE = (type, types.FunctionType, types.BuiltinFunctionType, types.ModuleType)
 """Values that are part of the program. A state refers to them by name."""
@@ -115,7 +115,7 @@ class Schema:
         everything = (item for base in cls.__mro__ for item in vars(base).items())
         self._skipped = {
             *_BOOKKEEPING,
-            *(n for n, held in everything if type(held) is functools.cached_property),
+            *(n for n, held in everything if isinstance(held, functools.cached_property)),
         }
 
     @functools.cached_property
@@ -250,7 +250,7 @@ def _parts(value: Any, saved: bool, order: Callable[[Any], list[Any]]) -> list[A
 
 
 def _label(cls: type) -> str:
-    return f"{cls.__module__.partition('.')[0]}.{cls.__name__}"
+    return f"{str(cls.__module__).partition('.')[0]}.{cls.__name__}"
 
 
 def _look_up(table: Mapping[str, Callable[[Any], Any]], cls: type) -> Callable[[Any], Any] | None:
@@ -263,7 +263,7 @@ def _field_names(cls: Any) -> tuple[str, ...] | None:
     if issubclass(cls, BaseModel):
         return tuple(cls.model_fields)
     if issubclass(cls, msgspec.Struct):
-        return cls.__struct_fields__
+        return tuple(cls.__struct_fields__)
     return getattr(cls, "_fields", None) if issubclass(cls, tuple) else None
 
 

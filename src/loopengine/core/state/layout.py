@@ -66,9 +66,7 @@ def declare(hint: Any) -> Declared:
     )
 
 
-@functools.cache
-def declared_root(cls: type) -> Declared:
-    return declare(cls)._replace(optional=False)
+declared_root: Callable[[type], Declared] = functools.cache(lambda cls: declare(cls)._replace(optional=False))
 
 
 @functools.cache
