@@ -23,37 +23,42 @@ class Onnx(Brain):
 
     def setup(self) -> None:
         # Here, so that loading a scene does not import numpy.
-        from .network import Network
+        from .policy import Policy
 
-        self._network = Network(self.settings, self.context)
+        self._policy = Policy(self.settings, self.context)
 
     def reset(self, seed: int) -> None:
         self._seed = seed
-        self._network.seed(seed)
-        self._state = self._network.start
-        self._past: deque[tuple[int, list[Any]]] = deque(
-            maxlen=(self._network.window - 1) * self.settings.every + 1
-        )
+        self._policy.seed(seed)
+        self._state = self._policy.start
+        every = self.settings.every
+        self._stride = 1 if every == "decision" else every
+        self._observes = self._policy.window > 1 and every != "decision"
+        self._past: deque[tuple[int, list[Any]]] = deque(maxlen=(self._policy.window - 1) * self._stride + 1)
 
     def observe(self, percept: Percept) -> None:
-        if self._network.window > 1:
+        if self._observes:
             self._remember(percept)
 
     def think(self, percept: Percept) -> Decision:
         began = perf_counter()
-        if self._network.window == 1 or not self._past or self._past[-1][0] != percept.tick:
+        if not self._observes or not self._past or self._past[-1][0] != percept.tick:
             self._remember(percept)
-        past = [rows for _, rows in self._past][:: -self.settings.every][::-1]
+        past = [rows for _, rows in self._past][:: -self._stride][::-1]
         try:
-            writes, self._state = self._network.run(list(zip(*past, strict=True)), self._state)
+            writes, chunk, self._state = self._policy.run(list(zip(*past, strict=True)), self._state)
         except ThinkError:
-            # The state may be what has blown up, and would then spoil every later answer too.
-            self._state = self._network.start
+            # A recurrent state that has diverged would spoil every later answer too.
+            self._state = self._policy.start
             raise
-        return Decision(set=writes, phases={"inference": (perf_counter() - began) * 1000})
+        return Decision(
+            set=writes,
+            **({"chunk": chunk} if chunk else {}),
+            phases={"inference": (perf_counter() - began) * 1000},
+        )
 
     def report(self) -> dict[str, Any]:
-        return {"provider": self._network.provider}
+        return {"provider": self._policy.provider}
 
     def snapshot(self) -> tuple[Any, ...]:
         return self._state, tuple(self._past)
@@ -63,21 +68,21 @@ class Onnx(Brain):
         self._past = deque(snapshot[1], self._past.maxlen)
 
     def check(self) -> Sequence[str]:
-        used = {source.sensor for spec in self._network.input_specs.values() for source in spec.sensors}
+        used = {source.sensor for spec in self._policy.input_specs.values() for source in spec.sensors}
         return [
             f'no input takes the sensor "{name}"' for name in self.context.sensors if name not in used
         ] + [
             f'no output writes the actuator "{name}"'
             for name in self.context.actuators
-            if name not in self._network.written
+            if name not in self._policy.written
         ]
 
     def files(self) -> Sequence[Path]:
-        return self._network.files
+        return self._policy.files
 
     def reload(self) -> None:
         self.setup()
         self.reset(self._seed)
 
     def _remember(self, percept: Percept) -> None:
-        self._past.append((percept.tick, [one.row(percept) for one in self._network.inputs]))
+        self._past.append((percept.tick, [one.row(percept) for one in self._policy.inputs]))

@@ -9,12 +9,12 @@ import numpy
 from loopengine import InputError, Percept, RunError, ThinkError
 from loopengine.plugin import Layout, StateField, layout_of, options, suggest
 
-from .settings import Input, OnnxSettings, Source
+from .settings import Input, InputSensor, OnnxSettings
 from .shapes import Fit, check_size, concrete, dtype_of, fit, shown
 
 
 class SensedInput:
-    """One tensor that is made of sensors."""
+    """An input tensor that is filled from sensors."""
 
     def __init__(
         self, tensor: Any, spec: Input, settings: OnnxSettings, sensors: Mapping[str, StateField]
@@ -45,7 +45,7 @@ class SensedInput:
         )
         unnamed = len(tensor.shape) > 2 and not any(isinstance(dim, int) for dim in tensor.shape[:2])
         self.fits = [self.fit]
-        """Every way to read its shape. Exporters leave it open which free axis is the batch."""
+        """Every way to read the declared shape, since an exporter need not say which free axis is the batch."""
         if unnamed and self.window > 1 and not spec.time and self.fit.shape[:2] == (1, self.window):
             self.fits.append(self._fit(tensor.shape, time_first=True))
 
@@ -117,7 +117,7 @@ class SensedInput:
 
 
 def constant(tensor: Any, given: Any, batch: int) -> Any:
-    """A tensor that never changes."""
+    """The input tensor for a constant of the scene."""
     try:
         numbers = numpy.array(given, numpy.float64)
     except (TypeError, ValueError):
@@ -144,7 +144,7 @@ def _channels_last(layouts: Sequence[Layout], found: Fit) -> bool:
     return alike and [dim for dim in found.shape if dim != 1] == [*own, count] != [count, *own]
 
 
-def _layout(tensor: str, source: Source, sensors: Mapping[str, StateField]) -> Layout:
+def _layout(tensor: str, source: InputSensor, sensors: Mapping[str, StateField]) -> Layout:
     name = source.sensor
     if name not in sensors:
         raise InputError(f'inputs.{tensor}: this slot has no sensor "{name}"{suggest(name, sensors)}')

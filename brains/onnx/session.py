@@ -4,78 +4,117 @@ import contextlib
 import io
 import os
 import re
+import sys
+import tempfile
 import threading
 from pathlib import Path
 from typing import Any, Literal
 
-from loopengine import InputError
+from loopengine import InputError, RunError
 
-from .scanning import weights_files
+from .model_file import ModelFile, read_model
 
 Device = Literal["cpu", "cuda"]
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
-_FATAL_ONLY = 4
-_SEEDING = threading.Lock()
+_ERRORS, _FATAL_ONLY = 3, 4
+_PROCESS_SETTINGS = threading.RLock()
+"""Guards onnxruntime's seed and log level, which belong to the whole process."""
 # A file and line, and then a function's whole signature or only its name.
-_PLACE_IN_CPP = re.compile(r"\S+\.(?:cc|h):\d+ (?:(?:\w+ ){0,3}\w+::.*?\)(?: const)?(?: \[with .*?\])?|\w+) ")
-_NO_CUDA = (
-    "device: cuda was asked for, but onnxruntime's CUDA provider does not start{}. It needs an NVIDIA GPU, "
-    'its driver, and `pip install "loopengine[cuda]"`; or set device: cpu'
+_PLACE_IN_CPP = re.compile(
+    r"\S+\.(?:cc|h):\d+ (?:(?:\S+ ){0,3}?\w+::.*?\)(?: const)?(?: \[with .*?\])?|\w+) "
 )
+_LOG_DECORATION = re.compile(r"\x1b\[[\d;]*m|\d{4}-[\d\- :.]+\[\w:onnxruntime:.*?\] ")
 
 
-def open_session(model: Path | bytes, device: Device = "cpu", seed: int = 0) -> Any:
-    """An `InferenceSession` on one thread that never spins, and that really is on `device`.
+def open_session(model: ModelFile | Path | bytes, device: Device = "cpu", seed: int = 0) -> Any:
+    """An `InferenceSession` that runs on `device` or not at all, with one thread that never spins.
 
     `seed` is for the model's own random operators. A file that is no model raises `InputError`.
     """
-    if isinstance(model, Path) and not model.is_file():
-        raise InputError(f"there is no model file {model}")
+    if not isinstance(model, ModelFile):
+        model = read_model(model) if isinstance(model, Path) else ModelFile(model)
+    runtime = _import_runtime()
+    if device == "cuda":
+        return _open_on_cuda(runtime, model, seed)
+    try:
+        return _open(runtime, model, device, seed)
+    except Exception as error:
+        name = model.path or "this"
+        raise InputError(f"{name} is not an ONNX model that onnxruntime can load: {reason(error)}") from None
+
+
+def reason(error: Exception | str) -> str:
+    """An error of onnxruntime's in one line, without its status codes and places in C++."""
+    text = re.sub(r"\[ONNXRuntimeError\] : \d+ : \w+ : ", "", str(error))
+    return _PLACE_IN_CPP.sub("", " ".join(text.split()))[:300]
+
+
+def _import_runtime() -> Any:
     # Official builds start to send telemetry as they are imported.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
+    try:
+        import onnxruntime
+    except ImportError as error:
+        advice = "; on Windows it needs the Microsoft Visual C++ Redistributable (2015 or later)"
+        raise RunError(
+            f"onnxruntime does not load: {error}{advice if sys.platform == 'win32' else ''}"
+        ) from None
     # The variable does not reach the tracing that Windows builds do.
     onnxruntime.disable_telemetry_events()
-    onnxruntime.set_default_logger_severity(_FATAL_ONLY)
-    options = onnxruntime.SessionOptions()
+    return onnxruntime
+
+
+def _open(runtime: Any, model: ModelFile, device: Device, seed: int, log_level: int = _FATAL_ONLY) -> Any:
+    options = runtime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = _FATAL_ONLY
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.add_session_config_entry("session.inter_op.allow_spinning", "0")
-    provider = _PROVIDERS[device]
-    if device == "cuda":
-        if provider not in onnxruntime.get_available_providers():
-            raise InputError(_NO_CUDA.format(", as this build has none"))
-        with contextlib.redirect_stdout(io.StringIO()):
-            onnxruntime.preload_dlls()
-    # Left to itself it maps weights files into memory, so a new export over one would end the process with a
-    # bus error. Version 1.23, the last for Intel Macs, offers no other way.
-    if isinstance(model, Path) and hasattr(options, "add_external_initializers_from_files_in_memory"):
-        weights = {name: file.read_bytes() for name, file in weights_files(model).items()}
-        if contents := list(weights.values()):
-            options.add_external_initializers_from_files_in_memory(
-                list(weights), contents, list(map(len, contents))
+    if model.path:
+        folder = str(model.path.parent)
+        options.add_session_config_entry("session.model_external_initializers_file_folder_path", folder)
+    # By default onnxruntime maps weights files into memory, so a new export over one would end the process
+    # with a bus error. Version 1.23, the last for Intel Macs, offers no other way.
+    if model.weights and hasattr(options, "add_external_initializers_from_files_in_memory"):
+        contents = list(model.weights.values())
+        options.add_external_initializers_from_files_in_memory(
+            list(model.weights), contents, list(map(len, contents))
+        )
+    with _PROCESS_SETTINGS:
+        runtime.set_default_logger_severity(log_level)
+        # Each random operator reads the seed while the session is made.
+        runtime.set_seed(seed)
+        try:
+            return runtime.InferenceSession(
+                model.content, options, [_PROVIDERS[device]], enable_fallback=False
             )
-    try:
-        # The seed is the whole process's, and each random operator reads it as the session is made.
-        with _SEEDING:
-            onnxruntime.set_seed(seed)
-            session = onnxruntime.InferenceSession(model, options, [provider], enable_fallback=False)
-    except Exception as error:
-        if device == "cuda":
-            open_session(model)
-            raise InputError(_NO_CUDA.format(f" ({reason(error)})")) from None
-        name = model if isinstance(model, Path) else "this"
-        raise InputError(f"{name} is not an ONNX model that onnxruntime can load: {reason(error)}") from None
-    # Without a GPU it lists CUDA as available, and then quietly takes the CPU.
-    if session.get_providers()[0] != provider:
-        raise InputError(_NO_CUDA.format(""))
-    return session
+        finally:
+            runtime.set_default_logger_severity(_FATAL_ONLY)
 
 
-def reason(error: Exception) -> str:
-    """An error of onnxruntime's in one line, without its status codes and places in C++."""
-    text = re.sub(r"\[ONNXRuntimeError\] : \d+ : \w+ : |Load model from .* failed:", "", str(error))
-    text = _PLACE_IN_CPP.sub("", " ".join(text.split()))
-    return text[:300]
+def _open_on_cuda(runtime: Any, model: ModelFile, seed: int) -> Any:
+    why = "this build of onnxruntime has none"
+    if _PROVIDERS["cuda"] in runtime.get_available_providers():
+        with contextlib.redirect_stdout(io.StringIO()):
+            runtime.preload_dlls()
+        # Without a GPU, onnxruntime takes the CPU instead, and says why only in the log that its C++ writes.
+        with _PROCESS_SETTINGS, tempfile.TemporaryFile() as log:
+            standard_error = os.dup(2)
+            os.dup2(log.fileno(), 2)
+            try:
+                session = _open(runtime, model, "cuda", seed, _ERRORS)
+                if session.get_providers()[0] == _PROVIDERS["cuda"]:
+                    return session
+                log.seek(0)
+                why = reason(_LOG_DECORATION.sub("", log.read().replace(b"\0", b"").decode(errors="replace")))
+            except Exception as error:
+                why = reason(error)
+            finally:
+                os.dup2(standard_error, 2)
+                os.close(standard_error)
+    open_session(model)  # A broken model is the better explanation.
+    raise InputError(
+        f"device: cuda was asked for, but onnxruntime's CUDA provider does not start ({why or 'no reason given'}). "
+        'It needs an NVIDIA GPU, a driver for CUDA 13, and `pip install ".[cuda]"` in a clone of loopengine; '
+        "or set device: cpu"
+    )

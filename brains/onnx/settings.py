@@ -1,6 +1,7 @@
 """What a scene says about a model's tensors."""
 
 import itertools
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -30,19 +31,40 @@ def _short_input(given: Any) -> Any:
     return {"sensors" if any(isinstance(one, str | dict) for one in _listed(given)) else "constant": given}
 
 
+def _indexes(given: Any) -> Any:
+    if given is None or (isinstance(given, str) and re.fullmatch(r"(-?[0-9]{1,9})?:(-?[0-9]{1,9})?", given)):
+        return given
+    if all(type(one) is int for one in _listed(given)):
+        return _listed(given)
+    raise ValueError('give an index, a list of them, or a slice such as "0:2"')
+
+
+def _parts(given: Any) -> Any:
+    """An output is a list of mappings, one for each part; or one mapping; or only its actuators."""
+    if any(isinstance(one, dict | Output) for one in _listed(given)):
+        return _listed(given)
+    return [{"actuators": given}]
+
+
 Numbers = Annotated[tuple[float, ...], BeforeValidator(_listed)]
 
 
-class Source(Settings):
+class InputSensor(Settings):
+    """One sensor of an input tensor."""
+
     sensor: str
     one_hot: bool = False
-    """A number for each of its choices, of which one is 1."""
+    """Give a number for each of the sensor's choices: 1 for the present one, and 0 for the others."""
     length: Annotated[int, Field(ge=1)] | None = None
     """Room for a collection that grows. Places that are left over hold 0."""
 
 
 class Input(Settings):
-    sensors: Annotated[tuple[Annotated[Source, _short_for("sensor")], ...], BeforeValidator(_listed)] = ()
+    """How one input tensor is filled."""
+
+    sensors: Annotated[
+        tuple[Annotated[InputSensor, _short_for("sensor")], ...], BeforeValidator(_listed)
+    ] = ()
     constant: Any = None
     """One number, which fills the tensor, or all its numbers."""
     mean: Numbers = (0.0,)
@@ -51,7 +73,7 @@ class Input(Settings):
     clip: Annotated[float, Field(gt=0)] | None = None
     """After that, numbers are held within this far of 0."""
     window: Window | None = None
-    """In place of the brain's."""
+    """Overrides the brain's `window` for this input."""
     time: Literal["first", "last"] | None = None
     """The axis of the window's ticks, where it is not the one after the batch."""
 
@@ -65,7 +87,17 @@ class Input(Settings):
 
 
 class Output(Settings):
+    """How an output tensor, or a part of one, is turned into actuator values."""
+
     actuators: Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1)]
+    pick: Annotated[tuple[int, ...] | str | None, BeforeValidator(_indexes)] = None
+    """The part of the tensor to use: indexes along its last axis, or a slice such as "0:2"."""
+    chunk: bool | None = None
+    """Whether the tensor has a time axis, whose steps become a chunk. By default its shape decides."""
+    time: Literal["last"] | None = None
+    """The time axis comes last, as in [batch, numbers, steps]."""
+    every: Annotated[int, Field(ge=1, le=1000)] = 1
+    """Ticks from one step of a chunk to the next."""
     decode: Literal["index", "argmax", "value"] | None = None
     """By default the tensor's size and type decide."""
     thresholds: Numbers | None = None
@@ -84,7 +116,9 @@ class Output(Settings):
         return self
 
 
-class Memory(Settings):
+class RecurrentState(Settings):
+    """An input tensor that is fed by an output of the decision before."""
+
     output: Annotated[str, Field(coerce_numbers_to_str=True)]
     shape: tuple[Annotated[int, Field(ge=1)], ...] | None = None
     """For a model that declares none."""
@@ -98,14 +132,14 @@ class OnnxSettings(Settings):
     model: Path
     inputs: dict[str, Annotated[Input, BeforeValidator(_short_input)]] = {}  # noqa: RUF012
     """By tensor. A model with one input gets all the slot's sensors by default."""
-    outputs: dict[str, Annotated[Output, _short_for("actuators")]] = {}  # noqa: RUF012
+    outputs: dict[str, Annotated[tuple[Output, ...], BeforeValidator(_parts)]] = {}  # noqa: RUF012
     """By tensor. A model with one output writes all the slot's actuators by default."""
-    state: dict[str, Annotated[Memory, _short_for("output")]] = {}  # noqa: RUF012
+    state: dict[str, Annotated[RecurrentState, _short_for("output")]] = {}  # noqa: RUF012
     """Input tensors, each with the output that feeds it at the next decision."""
     window: Window = 1
-    """Inputs hold the readings of this many ticks, oldest first."""
-    every: Annotated[int, Field(ge=1, le=1000)] = 1
-    """Ticks from one reading of the window to the next."""
+    """Inputs hold this many readings, oldest first."""
+    every: Annotated[int, Field(ge=1, le=1000)] | Literal["decision"] = 1
+    """Ticks from one reading of the window to the next, or `decision` for one reading at each decision."""
     pad: Literal["first", "zeros"] = "first"
     """What stands for the ticks before the game began."""
     device: Device = "cpu"

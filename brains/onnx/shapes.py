@@ -20,6 +20,8 @@ _DTYPES = {"float": "float32", "double": "float64", "float16": "float16", "bool"
 
 
 class Fit(NamedTuple):
+    """A declared shape with a length for each free axis."""
+
     shape: tuple[int, ...]
     """With 1 on the batch axis."""
     batch: int = 1
@@ -32,7 +34,7 @@ class Fit(NamedTuple):
 
 
 def fit(declared: Dims, cores: Sequence[tuple[int, ...]], window: int = 1) -> Fit | None:
-    """The first way to read `declared` as one of `cores`, give or take a batch axis and axes of 1."""
+    """Fit the first possible shape of `cores` into `declared`, which may add a batch axis and axes of length 1."""
     if not declared:
         # onnxruntime shows a scalar and an unknown rank alike.
         return Fit(() if math.prod(cores[0]) == 1 else (1, *cores[0]))
@@ -62,7 +64,7 @@ def concrete(declared: Dims, batch: int) -> tuple[int, ...]:
 
 def check_size(shape: Sequence[int]) -> None:
     if math.prod(shape) > MAX_NUMBERS:
-        raise InputError(f"a tensor of shape {shown(shape)} is past the limit of {MAX_NUMBERS:,} numbers")
+        raise InputError(f"a tensor of shape {shown(shape)} exceeds the limit of {MAX_NUMBERS:,} numbers")
 
 
 def shown(dims: Dims) -> str:
@@ -87,7 +89,7 @@ def _is_batch(declared: Dims, axis: int) -> bool:
 
 
 def _match(dims: Dims, core: tuple[int, ...]) -> tuple[int, ...] | None:
-    """`dims` with each free axis given a length, so that those over 1 are the ones of `core`."""
+    """`dims` with a length for each free axis, such that the lengths over 1 are those of `core`, in order."""
     if not dims:
         return () if math.prod(core) == 1 else None
     last = dims[-1]

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 import numpy
+import onnx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,11 +17,9 @@ from pydantic import Field
 
 import loopengine
 from loopengine import Game, InputError, RunError
-from loopengine.brains.onnx.scanning import weights_files
+from loopengine.brains.onnx.model_file import read_model
 from loopengine.brains.onnx.session import open_session
 from loopengine.brains.onnx.shapes import fit
-
-onnx = pytest.importorskip("onnx")
 
 
 class Gear(enum.Enum):
@@ -72,7 +71,10 @@ def play(tmp_path):
     def run(model, sensors, actuators, ticks=1, seed=0, a=(), **settings):
         file = tmp_path / "my modèle.onnx"
         if model:
-            onnx.save(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> {model}'), file)
+            onnx.save(
+                onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17, "ai.onnx.ml": 3]> {model}'),
+                file,
+            )
         brain = {"type": "onnx", "model": str(file), "sensors": sensors, "actuators": actuators, **settings}
         game = {"type": Board, "watch": " ".join(actuators), "a": list(a)}
         run.report = loopengine.run(
@@ -153,6 +155,10 @@ def test_a_stable_baselines_model_leaves_its_other_outputs_unused(play):
         ("float", [0.2], ["move"], {"thresholds": [-0.1, 0.1]}, 1),
         ("float", [0.2], ["fire"], {"thresholds": 0}, True),
         ("float", [0.5], ["steer"], {"rescale": True}, 7.5),
+        ("float", [0.3, 0.5], ["fire", "out"], {"thresholds": [0]}, [True, 0.5]),
+        ("float", [0.5, 0.25, -2, -2], ["out", "steer"], {"pick": "0:2"}, [0.5, 0.25]),
+        ("float", [0.5, 0.25, -2, 3], ["out", "steer"], {"pick": [-1, 0]}, [3, 0.5]),
+        ("float", [9, 0, 0, 1], ["move"], {"pick": "1:"}, 1),
         ("float", [1, 2], ["pair"], {}, [1, 2]),
         ("float", [1, 2, 3, 4, 5, 6], ["six"], {}, [1, 2, 3, 4, 5, 6]),
     ],
@@ -160,6 +166,105 @@ def test_a_stable_baselines_model_leaves_its_other_outputs_unused(play):
 def test_outputs_are_decoded_by_size_type_and_range(play, kind, numbers, actuators, options, written):
     outputs = {"y": {"actuators": actuators, **options}}
     assert play(answers(kind, numbers), ["a"], actuators, outputs=outputs) == [written]
+
+
+def test_each_part_of_an_output_is_decoded_in_its_own_way(play):
+    parts = [
+        {"actuators": "fire", "pick": 0, "thresholds": 0},
+        {"actuators": "steer", "pick": 1, "rescale": True},
+        {"actuators": "move", "pick": "2:5"},
+    ]
+    model = answers("float", [0.3, 0.5, 1, 0, 0, 7])
+    assert play(model, ["a"], ["fire", "steer", "move"], outputs={"y": parts}) == [[True, 7.5, -1]]
+
+
+@pytest.mark.parametrize(("shape", "time", "number"), [("N,3,2", None, 2), ("N,2,3", "last", 2)])
+def test_a_part_is_picked_from_the_newest_tick_of_a_window(play, shape, time, number):
+    model = f"g (float[{shape}] x) => (float[{shape}] y) {{ y = Identity(x) }}"
+    wiring = {"inputs": {"x": {"sensors": ["c", "tick"], "time": time}}, "window": 3, "ticks": 3}
+    assert (
+        play(model, ["c", "tick"], ["out"], outputs={"y": {"actuators": "out", "pick": 1}}, **wiring)[2]
+        == number
+    )
+
+
+def test_a_float_that_starts_as_zero_is_not_rounded(play, tmp_path):
+    play(answers("float", [0.25]), ["a"], ["out"])
+    boat = type("Boat", (), {})()
+    boat.throttle = boat.knots = 0
+    brain = {
+        "type": "onnx",
+        "model": next(tmp_path.glob("*.onnx")),
+        "sensors": "knots",
+        "actuators": "throttle",
+    }
+    with loopengine.attach(boat, {"p": brain}, fast=True) as brains:
+        brains.tick()
+    assert boat.throttle == 0.25
+
+
+def classifier(kind, labels):
+    """It answers with the last class, in the form that sklearn-onnx gives a linear model."""
+    return f"""g (float[N,1] x) => ({kind}[N] label, float[N,3] probabilities) {{
+        label, probabilities = ai.onnx.ml.LinearClassifier
+            <classlabels_{"ints" if kind == "int64" else "strings"} = {labels}, coefficients = [0.0, 1.0, 2.0],
+             intercepts = [0.0, 0.0, 0.0]> (x) }}"""
+
+
+@pytest.mark.parametrize("outputs", [None, "label", "probabilities"])
+@pytest.mark.parametrize(
+    ("kind", "labels", "actuator", "written"),
+    [
+        ("int64", "[-1, 0, 1]", "move", 1),
+        ("int64", "[1, -1, 0]", "move", 0),
+        ("int64", "[0, 1, 2]", "move", 1),
+        ("int64", "[5, 2, 3]", "lane", 3),
+        ("string", '["low", "LOW", "high"]', "gear", "high"),
+    ],
+)
+def test_a_classifiers_label_is_the_class_itself(play, kind, labels, actuator, written, outputs):
+    named = {outputs: actuator} if outputs else {}
+    assert play(classifier(kind, labels), ["a"], [actuator], outputs=named) == [written]
+
+
+def test_a_label_that_is_looked_up_in_a_table_is_a_class_too(play):
+    model = """g (float[N,3] x) => (int64[1,1] label) <int32[3] classes = {-1, 0, 1}> {
+        best = ArgMax<axis=1>(x)
+        found = ai.onnx.ml.ArrayFeatureExtractor(classes, best)
+        label = Cast<to=7>(found) }"""
+    assert play(model, ["a", "c", "b"], ["move"]) == [0]
+
+
+@pytest.mark.parametrize(("kind", "labels"), [("string", '["a", "b", "c"]'), ("int64", "[1, 2, 3]")])
+def test_labels_that_the_actuator_does_not_take_are_refused(play, kind, labels):
+    with pytest.raises(InputError, match=r"classes are \[.*one of -1, 0, 1"):
+        play(classifier(kind, labels), ["a"], ["move"])
+
+
+def test_a_window_of_decisions_stacks_as_vec_frame_stack_does(play):
+    wiring = {"window": 6, "every": "decision", "pad": "zeros", "trigger": {"changed": "a"}}
+    assert play(echo("N,6"), ["tick"], ["six"], ticks=8, a="1221333", **wiring)[7] == [0, 0, 0, 2, 4, 5]
+
+
+def test_only_a_real_operator_makes_a_model_random_even_in_a_branch(tmp_path):
+    def samples(body):
+        model = onnx.parser.parse_model(
+            f'<ir_version: 8, opset_import: ["": 17]> g (bool c) => (float y) {{{body}}}'
+        )
+        model.doc_string = '"\x0bMultinomial'
+        onnx.save(model, tmp_path / "m.onnx")
+        return read_model(tmp_path / "m.onnx").samples
+
+    branch = "b () => (float z) { z = RandomUniform<shape=[1]>() }"
+    assert samples(f"y = If(c) <then_branch = {branch}, else_branch = {branch}>")
+    assert not samples("y = Cast<to=1>(c)")
+
+
+def test_a_runtime_that_does_not_load_on_windows_names_what_it_needs(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    monkeypatch.setattr(sys, "platform", "win32")
+    with pytest.raises(RunError, match=r"Visual C\+\+"):
+        open_session(b"")
 
 
 @pytest.mark.parametrize("shape", ["1,6", "N,6", "6", "N,2,3", "N,1,2,3", "N,2,3,1", "N,M", "N,H,W"])
@@ -306,6 +411,11 @@ def test_an_index_out_of_range_says_how_to_mean_the_value(play):
             r"\[1, 4\].*\[1, 1\]",
         ),
         (None, ["a"], {}, "no model file"),
+        (answers("float", [1] * 4), ["a"], {}, r'\[1, 4\].*pick: "0:1".*chunk: true'),
+        (echo("N,1"), ["a"], {"outputs": {"y": {"actuators": "move", "pick": 1}}}, "among 0 to 0"),
+        (echo("N,1"), ["a"], {"outputs": {"y": {"actuators": "move", "pick": "0:9"}}}, "among 0 to 0"),
+        (echo("N,1"), ["a"], {"outputs": {"y": {"actuators": "move", "pick": "0-1"}}}, "a slice such as"),
+        (echo("N,1"), ["a"], {"outputs": {"y": [{"actuators": "move"}] * 2}}, "written twice"),
     ],
 )
 def test_a_mismatch_is_refused_before_the_first_tick(play, model, sensors, settings, message):
@@ -325,9 +435,11 @@ def test_cuda_is_really_used_or_refused(play, capfd):
         play(answers("float", [1]), ["a"], ["out"], device="cuda")
     except InputError as error:
         assert "CUDA provider does not start" in str(error)
+        assert "no reason given" not in str(error)
+        assert "onnxruntime:Default" not in str(error)
     else:
         assert play.report["brains"]["net"]["findings"] == {"provider": "CUDAExecutionProvider"}
-    assert capfd.readouterr().out == ""
+    assert capfd.readouterr() == ("", "")
 
 
 def export(file, location, weights):
@@ -361,8 +473,7 @@ def test_a_model_reaches_no_file_outside_its_folder(tmp_path):
     export(file, "xx_w.data", [1, 2, 3])
     file.with_name("xx_w.data").rename(tmp_path / "w.data")
     file.write_bytes(file.read_bytes().replace(b"xx_w.data", b"../w.data"))
-    assert not weights_files(file)
-    with pytest.raises(InputError, match=r"w\.data"):
+    with pytest.raises(InputError, match=r"w\.data.*outside its folder"):
         open_session(file)
 
 
@@ -373,7 +484,7 @@ def test_weights_in_a_file_of_their_own_go_along_with_a_copy(tmp_path, cli):
     )
     cli("new", "copy", "--from", "pong", "--brain", "left=b.yaml")
     assert [file.name for file in (tmp_path / "copy").rglob("*.data")] == ["m.onnx.data"]
-    assert list(weights_files(tmp_path / "m.onnx")) == ["m.onnx.data"]
+    assert list(read_model(tmp_path / "m.onnx").weights) == ["m.onnx.data"]
 
 
 def test_an_idle_session_has_no_threads_and_telemetry_is_off_before_the_import(tmp_path, play):
@@ -381,12 +492,13 @@ def test_an_idle_session_has_no_threads_and_telemetry_is_off_before_the_import(t
     script = """if True:
         import os, pathlib, sys, psutil
         from loopengine.brains.onnx.session import open_session
-        import loopengine.brains.onnx.network
+        import loopengine.brains.onnx.policy
         assert "onnxruntime" not in sys.modules
         sessions = [open_session(pathlib.Path(sys.argv[1]))]
         threads = psutil.Process().num_threads()
         sessions += [open_session(pathlib.Path(sys.argv[1])) for _ in range(4)]
         assert psutil.Process().num_threads() == threads
+        assert "ml_dtypes" not in sys.modules
         assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
     """
     unset = {key: value for key, value in os.environ.items() if key != "ORT_DISABLE_TELEMETRY"}

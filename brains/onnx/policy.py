@@ -1,4 +1,4 @@
-"""A model wired to a slot: every tensor accounted for, and tried once."""
+"""A model connected to a slot's sensors and actuators, and tried once before the first tick."""
 
 import functools
 import math
@@ -11,29 +11,30 @@ import numpy
 from loopengine import Context, InputError, Percept, ThinkError
 from loopengine.plugin import suggest
 
-from . import scanning
 from .inputs import SensedInput, constant
-from .outputs import Axes, Decoder
+from .model_file import read_model
+from .outputs import InputAxes, OutputDecoder, Writes
 from .session import open_session, reason
-from .settings import Input, Memory, OnnxSettings, Output
+from .settings import Input, OnnxSettings, Output, RecurrentState
 from .shapes import Fit, check_size, concrete, dtype_of, shown
 
 Tensors = dict[str, Any]
 
 
-class Network:
-    """Holds nothing of a game in progress: the recurrent state goes in and comes out of `run`."""
+class Policy:
+    """Maps sensor readings to writes. It keeps nothing of a game: `run` takes and returns the recurrent state."""
 
     def __init__(self, settings: OnnxSettings, context: Context) -> None:
         self._settings = settings
-        self._session = open_session(settings.model, settings.device)
+        model = read_model(settings.model)
+        self._session = open_session(model, settings.device)
         self.provider: str = self._session.get_providers()[0]
-        self._random = scanning.samples(settings.model)
-        self.files: list[Path] = [settings.model, *scanning.weights_files(settings.model).values()]
+        self._random = model if model.samples else None
+        self.files: list[Path] = [settings.model, *(settings.model.parent / name for name in model.weights)]
         required = {tensor.name: tensor for tensor in self._session.get_inputs()}
         takes = {tensor.name: tensor for tensor in self._session.get_overridable_initializers()} | required
         gives = {tensor.name: tensor for tensor in self._session.get_outputs()}
-        self.input_specs, outputs = _complete(settings, context, required, takes, gives)
+        self.input_specs, outputs = _complete(settings, context, required, takes, gives, bool(model.classes))
         self.inputs = [
             SensedInput(takes[name], spec, settings, context.sensors)
             for name, spec in self.input_specs.items()
@@ -53,7 +54,8 @@ class Network:
         self._wanted = list(dict.fromkeys([*outputs, *(memory.output for memory in settings.state.values())]))
         self._feeds = {name: self._wanted.index(memory.output) for name, memory in settings.state.items()}
         for name in self._wanted:
-            dtype_of(gives[name])
+            if not (name in outputs and gives[name].type == "tensor(string)"):
+                dtype_of(gives[name])
         first = Percept(0, {name: field.example for name, field in context.sensors.items()})
         rows = [numpy.nan_to_num(one.row(first)) for one in self.inputs]
         for one in self.inputs:
@@ -61,27 +63,30 @@ class Network:
                 one.fit = max(one.fits, key=functools.partial(self._merit, one, rows))
         samples = self._try([[row] for row in rows])
         time_last = any(spec.time == "last" for spec in self.input_specs.values())
+        axes = InputAxes(batch, self.window, time_last)
         self._decoders = [
-            Decoder(name, spec, context.actuators, sample, Axes(batch, self.window, time_last))
-            for (name, spec), sample in zip(outputs.items(), samples, strict=False)
+            (index, OutputDecoder(name, part, context.actuators, samples[index], axes, model.classes))
+            for index, (name, parts) in enumerate(outputs.items())
+            for part in parts
         ]
-        self.written = {actuator for spec in outputs.values() for actuator in spec.actuators}
+        self.written = set(_actuators_of(outputs))
 
     def seed(self, seed: int) -> None:
         """A model that samples its actions, as Unity's do, takes its seed only when it is opened."""
         if self._random:
-            self._session = open_session(self._settings.model, self._settings.device, seed)
+            self._session = open_session(self._random, self._settings.device, seed)
 
-    def run(self, rows: Sequence[Sequence[Any]], state: Tensors) -> tuple[dict[str, Any], Tensors]:
-        """The writes and the next state. `rows` holds the window of each of `inputs`."""
+    def run(self, rows: Sequence[Sequence[Any]], state: Tensors) -> tuple[Writes, dict[int, Writes], Tensors]:
+        """The writes, the chunk and the next state. `rows` holds the window of each of `inputs`."""
         feed = self._feed(rows, state)
         try:
             results = self._session.run(self._wanted, feed)
         except Exception as error:
             raise ThinkError(f"the model failed: {reason(error)}") from None
-        writes: dict[str, Any] = {}
-        for decoder, tensor in zip(self._decoders, results, strict=False):
-            decoder.write(tensor, writes)
+        writes: Writes = {}
+        chunk: dict[int, Writes] = {}
+        for index, decoder in self._decoders:
+            decoder.decode(results[index], writes, chunk)
         after = {}
         for name, index in self._feeds.items():
             if not numpy.isfinite(results[index]).all():
@@ -89,7 +94,7 @@ class Network:
                     f'the state "{self._wanted[index]}" holds NaN or infinity, so nothing was applied'
                 )
             after[name] = results[index].reshape(state[name].shape).astype(state[name].dtype, copy=False)
-        return writes, after
+        return writes, chunk, after
 
     def _feed(self, rows: Sequence[Sequence[Any]], state: Tensors) -> Tensors:
         feed = self._constants | state
@@ -98,7 +103,10 @@ class Network:
         return feed
 
     def _merit(self, one: SensedInput, rows: Sequence[Any], fit: Fit) -> tuple[float, bool]:
-        """Ticks that are taken for a batch each get an answer of their own, which the others do not change."""
+        """Ranks one way to read an input's axes: the higher, the likelier that the window is on the time axis.
+
+        A model that takes the window for a batch gives more answers, and earlier ticks do not change the last.
+        """
         one.fit = fit
         try:
             answers = [
@@ -127,9 +135,14 @@ class Network:
 
 
 def _complete(
-    settings: OnnxSettings, context: Context, required: Tensors, takes: Tensors, gives: Tensors
-) -> tuple[Mapping[str, Input], Mapping[str, Output]]:
-    """The inputs and outputs with their defaults, once every name is known to be the model's."""
+    settings: OnnxSettings,
+    context: Context,
+    required: Tensors,
+    takes: Tensors,
+    gives: Tensors,
+    classifier: bool,
+) -> tuple[Mapping[str, Input], Mapping[str, Sequence[Output]]]:
+    """Check the scene's tensor names against the model's, and fill in the inputs and outputs left out."""
     fed_back = [memory.output for memory in settings.state.values()]
     for key, names, kind, known in (
         ("inputs", settings.inputs, "input", takes),
@@ -154,22 +167,27 @@ def _complete(
         free = [name for name in gives if name not in fed_back]
         if not context.actuators:
             raise InputError("this slot has no actuators for the model to write")
-        if len(free) != 1:
+        # A classifier's first output is its label.
+        if len(free) != 1 and not (classifier and free):
             raise InputError(
                 f"under outputs, say which of these writes which actuators: {_listing(free, gives)}"
             )
-        outputs = {free[0]: Output(actuators=tuple(context.actuators))}
-    written = [actuator for spec in outputs.values() for actuator in spec.actuators]
+        outputs = {free[0]: (Output(actuators=tuple(context.actuators)),)}
+    written = _actuators_of(outputs)
     if repeated := [actuator for actuator in written if written.count(actuator) > 1]:
         raise InputError(f'outputs: the actuator "{repeated[0]}" is written twice')
     return inputs, outputs
+
+
+def _actuators_of(outputs: Mapping[str, Sequence[Output]]) -> list[str]:
+    return [actuator for parts in outputs.values() for part in parts for actuator in part.actuators]
 
 
 def _listing(names: Sequence[str], tensors: Tensors) -> str:
     return ", ".join(f'"{name}" {shown(tensors[name].shape)}' for name in names)
 
 
-def _first_state(taken: Any, given: Any, memory: Memory, batch: int) -> Any:
+def _first_state(taken: Any, given: Any, memory: RecurrentState, batch: int) -> Any:
     declared = list(taken.shape or given.shape)
     if len(declared) == len(given.shape):
         pairs = zip(declared, given.shape, strict=True)
