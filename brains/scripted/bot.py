@@ -14,7 +14,7 @@ SENSORS = ("ball_x", "ball_y", "ball_vx", "arrival", "x", "y", "move")
 _RESTS: tuple[Rest, ...] = ("centre", "stay", "follow", "wander")
 _COURT = 8.0
 _SERVE_JUMP = 3.0
-"""A ball that has gone this far against its own velocity was served anew."""
+"""A ball that has jumped this far against its own velocity has been served again."""
 _MOVES = {move: Decision(set={"move": move}) for move in (-1, 0, 1)}
 _Positive = Annotated[float, Field(ge=0, le=10_000)]
 
@@ -52,21 +52,21 @@ class Bot(Brain):
 
     class Settings(loopengine.Settings):
         style: int | None = None
-        """Which player of the family this is. By default it comes from the run's seed and the slot."""
+        """Which player of the family this is. The default comes from the run's seed and the slot."""
         reaction_ms: _Positive | None = None
-        """From a serve or a return until it next glances."""
+        """The time from a serve or a return until the bot next looks at the ball."""
         glance_ms: _Positive | None = None
-        """From one glance to the next."""
+        """The time from one look at the ball to the next."""
         jitter: Annotated[float, Field(ge=0, le=1)] | None = None
         """How much those two times vary: the standard deviation of their logarithm."""
         aim_error: _Positive | None = None
-        """The standard deviation of its aim, drawn once for each ball. It doubles across the court."""
+        """The standard deviation of the aim, drawn once for each ball. It doubles for a ball a court away."""
         dead_zone: _Positive | None = None
-        """It does not set off for a spot that is nearer than this."""
+        """The paddle does not start to move for a distance smaller than this."""
         anticipation: Annotated[float, Field(ge=0, le=1)] | None = None
-        """At 0 it goes to where the ball is, and at 1 to where it will arrive."""
+        """At 0 the bot aims at where the ball is, and at 1 at where the ball will arrive."""
         rest: Rest | None = None
-        """What it does while the ball flies away."""
+        """What the bot does while the ball flies away."""
 
     settings: Settings
     cheap = True

@@ -14,13 +14,13 @@ class Cheat(Bot):
 
     class Settings(Bot.Settings):
         misbehave: dict[str, Any] = {}  # noqa: RUF012
-        """What its network client does wrong, in the form of `net.clients.SLOT.misbehave`."""
+        """What the network client does wrong, in the form of `net.clients.SLOT.misbehave`."""
         speed: Annotated[float, Field(gt=0, le=100)] = 1
-        """It reports a paddle that moves this many times as fast as it may."""
+        """Report a paddle that moves this many times as fast as the rules allow."""
         teleport: bool = False
-        """It reports its paddle at the spot that it has only set off for."""
+        """Report the paddle at its destination as soon as it starts to move."""
         steal_every_ms: Annotated[float, Field(gt=0)] | None = None
-        """It adds a point to its score this often."""
+        """Add a point to the player's own score this often."""
 
     settings: Settings
     plays = False

@@ -1,4 +1,4 @@
-"""A procedural Tetris player: the twin of the logic program `strong.lp`, with the same weights."""
+"""A Tetris player in plain Python, with the features and weights of the logic program `strong.lp`."""
 
 from operator import mul
 from typing import Any

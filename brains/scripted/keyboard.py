@@ -30,11 +30,13 @@ _COMPASSES = ({"up", "down", "left", "right"}, {"north", "south", "east", "west"
 
 
 class Binding(loopengine.Settings):
+    """What one key does."""
+
     set: dict[str, Any]
     """Values by actuator name."""
     mode: Literal["hold", "tap", "repeat", "latch"] | None = None
-    """`hold` acts while the key is down, `tap` for one tick a press, and `repeat` as in a text box. What `latch`
-    sets, stays. By default it is `hold`, or `latch` for the four directions."""
+    """`hold` acts while the key is down, `tap` for one tick a press, and `repeat` as in a text box. A value
+    that `latch` sets stays. The default is `hold`, or `tap` for a pulse, or `latch` for the four directions."""
 
 
 class Keyboard(Brain):
@@ -77,8 +79,7 @@ class Keyboard(Brain):
                 except RefusedError as error:
                     raise InputError(f"keys.{key}: {error}") from None
         self._modes = {
-            key: binding.mode or ("latch" if all(map(self._never_rests, binding.set)) else "hold")
-            for key, binding in self.settings.keys.items()
+            key: binding.mode or self._default_mode(binding) for key, binding in self.settings.keys.items()
         }
         self._delay = max(1, round(self.settings.delay_ms * self.context.tick_rate / 1000))
         self._period = max(1, round(self.settings.repeat_ms * self.context.tick_rate / 1000))
@@ -108,12 +109,20 @@ class Keyboard(Brain):
             name: self._latched.get(name, at_rest(self.context.actuators[name]))
             for name in sorted(self._driven - set(writes))
         }
-        self._latched |= latched
+        # A pulse is never latched: writing it again at a release would repeat the press.
+        self._latched |= {
+            name: one for name, one in latched.items() if not self.context.actuators[name].pulse
+        }
         self._driven = writes.keys() - latched.keys()
         return Decision(set=released | writes) if released or writes else None
 
+    def _default_mode(self, binding: Binding) -> str:
+        if all(self.context.actuators[name].pulse for name in binding.set):
+            return "tap"
+        return "latch" if all(map(self._never_rests, binding.set)) else "hold"
+
     def _never_rests(self, name: str) -> bool:
-        """Whether its values are just the four directions, each with a key, so that none of them is "no input"."""
+        """Whether an actuator's values are the four directions, each with a key, so that none means "no input"."""
         field = self.context.actuators[name]
         words = {str(getattr(choice, "name", choice)).lower() for choice in field.choices or ()}
         if field.optional or words not in _COMPASSES:
@@ -133,9 +142,9 @@ class Keyboard(Brain):
                 self._due.pop(key, None)
 
     def _play_presses(self, writes: dict[str, Any]) -> dict[str, Any]:
-        """Gives those of its writes that stay."""
+        """Add the waiting presses to `writes`, and return the writes that are latched."""
         latched = {}
-        # It stops at the first that must wait, so that a drop never overtakes the shifts before it.
+        # Stop at the first press that must wait, so that a drop never overtakes the shifts before it.
         while self._waiting:
             wanted = self.settings.keys[self._waiting[0]].set
             if not writes.keys().isdisjoint(wanted):

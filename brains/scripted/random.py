@@ -1,6 +1,5 @@
-"""The weakest baseline."""
+"""A brain that plays at random: the weakest baseline."""
 
-import dataclasses
 import itertools
 import math
 from collections.abc import Callable, Mapping
@@ -88,7 +87,7 @@ class Random(Brain):
             return lambda: {name: draw() for name, draw in named.items()}
         if element := field.element:
             if low is not None or high is not None:
-                element = dataclasses.replace(element, low=low, high=high)
+                element = element.bounded(low, high)
             if isinstance(like, Mapping):
                 keyed = {key: self._drawer(element, one) for key, one in like.items()}
                 return lambda: {key: draw() for key, draw in keyed.items()}

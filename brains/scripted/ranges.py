@@ -20,7 +20,7 @@ def fill(field: StateField, make: Callable[[], Any], reading: Any) -> Any:
 
 
 def at_rest(field: StateField) -> Any:
-    """A write of its default. The engine gives a plain value to every element that a `*` then stands for."""
+    """The value that resets an actuator to its default. A single value reaches every element under a `*`."""
     if isinstance(field.default, int | float | str | enum.Enum) or (field.default is None and field.optional):
         return field.default
     return fill(field, lambda: field.default, field.example)

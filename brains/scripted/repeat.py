@@ -1,4 +1,4 @@
-"""The usual answer of netcode to a missing input."""
+"""A fallback that repeats the last input, as netcode usually does when one is missing."""
 
 from typing import Any
 
@@ -18,5 +18,5 @@ class Repeat(Brain):
         return 0.001
 
     def think(self, percept: Percept) -> Decision:
-        # An actuator keeps its value until it is written again.
+        # An actuator keeps its value until it is written again, and a pulse ends by itself.
         return _NO_WRITES
