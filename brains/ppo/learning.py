@@ -9,6 +9,7 @@ import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.utils import LinearSchedule
 
 from loopengine.envs import SceneEnv
 
@@ -19,7 +20,7 @@ TICKS_A_STEP = 4
 """The preset's trigger must say the same."""
 
 
-class Nearing(gymnasium.Wrapper[Any, Any, Any, Any]):
+class ApproachReward(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Also rewards each move towards the arrival point. Hits and goals alone are too rare to learn from fast."""
 
     def reset(self, **keywords: Any) -> tuple[Any, dict[str, Any]]:
@@ -35,7 +36,7 @@ class Nearing(gymnasium.Wrapper[Any, Any, Any, Any]):
         return after, float(reward) + nearer, terminated, truncated, info
 
 
-class FromTheRight(BaseFeaturesExtractor):
+class MirroredFeatures(BaseFeaturesExtractor):
     """Scales an observation, and mirrors the left player's, so that one policy serves either side."""
 
     def __init__(self, space: gymnasium.spaces.Box) -> None:
@@ -48,7 +49,7 @@ class FromTheRight(BaseFeaturesExtractor):
         return (torch.where(self._mirrored, observations * side, observations) / self._scale)[:, X + 1 :]
 
 
-def make_env() -> Nearing:
+def make_env() -> ApproachReward:
     # Varied serves and aimed bounces show it more than the four paths that the default ball takes.
     env = SceneEnv(
         "pong",
@@ -57,7 +58,7 @@ def make_env() -> Nearing:
         reward={"{slot}.hits": 1, "score.{opponent}": -1},
         max_ticks=3000,
     )
-    return Nearing(env)
+    return ApproachReward(env)
 
 
 def train(steps: int, seed: int, verbose: bool = False) -> PPO:
@@ -66,11 +67,11 @@ def train(steps: int, seed: int, verbose: bool = False) -> PPO:
     model = PPO(
         "MlpPolicy",
         make_vec_env(make_env, n_envs=16, seed=seed),
-        learning_rate=lambda remaining: 2e-3 * remaining,
+        learning_rate=LinearSchedule(2e-3, 0, end_fraction=1),
         n_steps=256,
         batch_size=512,
         gamma=0.95,
-        policy_kwargs={"features_extractor_class": FromTheRight, "net_arch": [64, 64]},
+        policy_kwargs={"features_extractor_class": MirroredFeatures, "net_arch": [64, 64]},
         seed=seed,
         device="cpu",
         verbose=int(verbose),

@@ -6,26 +6,33 @@ from typing import Annotated
 
 import typer
 
+from loopengine import InputError, LoopError
+from loopengine.core.extras import needs_extra
+from loopengine.core.outputs import writing
+from loopengine.plugin import output_file
+
 
 def main(
     out: Annotated[Path, typer.Option(dir_okay=False, help="The ONNX file to write.")],
     steps: Annotated[int, typer.Option(min=1, help="Environment steps, of four ticks each.")] = 300_000,
     seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", "--overwrite", help="Replace the file if it exists.")
+    ] = False,
 ) -> None:
     """Train a Pong paddle against `bot` with PPO, and export it to ONNX."""
-    if out.exists() and not overwrite:
-        raise typer.BadParameter(f"{out} exists; give --overwrite to replace it")
-    if not out.parent.is_dir():
-        raise typer.BadParameter(f"there is no folder {out.parent}")
-    if not all(map(importlib.util.find_spec, ("stable_baselines3", "onnx"))):
-        typer.echo(
-            'error: training needs Stable-Baselines3 and onnx: pip install "loopengine[train]"', err=True
-        )
-        raise typer.Exit(2)
-    from .learning import export, train
+    try:
+        if not importlib.util.find_spec("stable_baselines3"):
+            raise InputError(needs_extra("training", "train"))
+        with output_file(out, force):
+            from .learning import export, train
 
-    out.write_bytes(export(train(steps, seed, verbose=True)))
+            model = export(train(steps, seed, verbose=True))
+            with writing(out):
+                out.write_bytes(model)
+    except LoopError as error:
+        typer.echo(f"error: {error}", err=True)
+        raise typer.Exit(error.status) from None
     typer.echo(f"wrote {out}")
 
 

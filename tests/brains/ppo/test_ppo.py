@@ -18,7 +18,7 @@ def test_training_without_its_extra_says_what_to_install(tmp_path, monkeypatch, 
     monkeypatch.setitem(sys.modules, "stable_baselines3", None)
     with pytest.raises(typer.Exit):
         main(tmp_path / "m.onnx")
-    assert "loopengine[train]" in capsys.readouterr().err
+    assert 'pip install ".[train]"' in capsys.readouterr().err
 
 
 @pytest.fixture(scope="module")
