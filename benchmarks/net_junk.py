@@ -27,7 +27,7 @@ PLAYERS = {"left": "random", "right": "random"}
 
 
 def start(line: str) -> subprocess.Popen:
-    command = [sys.executable, "-m", "loopengine", *line.split(), "--key", "benchmark", "--json"]
+    command = [sys.executable, "-m", "loopengine", *line.split(), "--key", "junk-7qx2-benchmark-k9", "--json"]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 

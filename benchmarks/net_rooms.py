@@ -65,11 +65,13 @@ class LightClient:
             return
         if self._start is not None:
             self._press(now, connection.welcome.names.index(f"{self.slot}.move"))
-        connection.report(now, self._seen, self._final, self._end)
+        connection.send(connection.inputs(now, self._seen, self._final, self._end), now)
 
     def _press(self, now: float, path: int) -> None:
         connection = self.connection
-        for _ in range(self._time_sync.steps(connection.time(now), self._start + self._tick, self._tick > 0)):
+        for _ in range(
+            self._time_sync.steps(connection.clock.elapsed(now), self._start + self._tick, self._tick > 0)
+        ):
             if not self._tick:
                 self.began, connection.bytes_up, connection.bytes_down = now, 0, 0
                 connection.up.epoch = connection.down.epoch = now

@@ -19,6 +19,7 @@ from loopengine.plugin import (
     SeedOption,
     SetOption,
     WorkersOption,
+    needs_extra,
     output_folder,
     report_on,
     scene_from,
@@ -214,9 +215,7 @@ def rebuild(
 
 def _need_torch() -> None:
     if not all(map(importlib.util.find_spec, ("torch", "onnx"))):
-        raise InputError(
-            'training needs PyTorch and onnx: in a clone of loopengine, run pip install ".[train]"'
-        )
+        raise InputError(needs_extra("training", "train"))
 
 
 def _pairs(texts: Sequence[str] | None, option: str) -> dict[str, str]:

@@ -78,7 +78,7 @@ def value_of(field: StateField) -> Callable[[float], Any]:
     """A function from a row's number to the nearest value that the field allows."""
     if known := choices_by_number(field):
         return lambda x: known[x] if x in known else known[min(known, key=lambda near: abs(near - x))]
-    kind: Callable[[float], Any] = round if field.kind is int else float
+    kind: Callable[[float], Any] = float if field.takes_fractions else round
     low, high = -math.inf if field.low is None else field.low, math.inf if field.high is None else field.high
     return kind if (low, high) == (-math.inf, math.inf) else lambda x: kind(min(max(x, low), high))
 

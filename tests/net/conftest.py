@@ -5,7 +5,7 @@ import pytest
 
 from loopengine import load_scene
 from loopengine.loop.spec import Mode
-from loopengine.net.client.client import Client
+from loopengine.net.client.cheating import client_for
 from loopengine.net.local.match import LocalMatch
 from loopengine.net.local.network import MemoryNetwork
 from loopengine.net.negotiation import scene_for
@@ -69,7 +69,7 @@ class Hall:
 
     def join(self, room=None, slot=None, brain=None, scene=None):
         connection = self.knock(room, slot)
-        client = Client(scene_for(connection.welcome, scene, brain), connection, VIRTUAL)
+        client = client_for(scene_for(connection.welcome, scene, brain), connection, VIRTUAL)
         self._stack.enter_context(client.engine)
         self.clients.append(client)
         return client

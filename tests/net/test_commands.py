@@ -102,3 +102,13 @@ def test_a_port_in_use_is_named(cli):
 def test_a_bad_join_is_refused_before_it_dials(address, options, message):
     with pytest.raises(InputError, match=message):
         join(address, "k", view="none", **options)
+
+
+def test_a_second_server_is_refused_the_folder_of_the_first(tmp_path):
+    def second(_):
+        with pytest.raises(InputError, match="another command is writing"):
+            serve(load_scene("pong"), 0, record=tmp_path, force=True, idle=0)
+
+    assert (
+        serve(load_scene("pong"), 0, record=tmp_path, idle=0, ready=second)["rooms"][0]["ended"] == "unplayed"
+    )

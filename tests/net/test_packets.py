@@ -68,18 +68,19 @@ def test_a_changed_cut_or_reflected_packet_is_refused_and_spoils_nothing():
 
 
 def test_a_cookie_is_good_for_one_address_and_a_short_time():
-    gate, caller = ServerHandshake("key"), ClientHandshake("key")
-    caller.hear(gate.challenge(caller.hello(), STRANGER, 0)[1])
-    assert gate.challenge(caller.hello(), STRANGER, 15) == (None, None)
-    assert gate.challenge(caller.hello(), ("stranger", 2), 0)[0] == "cookie"
-    assert gate.challenge(caller.hello(), STRANGER, 25)[0] == "cookie"
-    assert len(gate.accept(caller.hello())[1]) <= len(caller.hello())
+    server, client = ServerHandshake("key"), ClientHandshake("key")
+    client.hear(server.challenge(client.hello(), STRANGER, 0)[1])
+    assert server.challenge(client.hello(), STRANGER, 15) == (None, None)
+    assert server.challenge(client.hello(), ("stranger", 2), 0)[0] == "cookie"
+    assert server.challenge(client.hello(), STRANGER, 25)[0] == "cookie"
+    assert len(server.accept(client.hello())[1]) <= len(client.hello())
 
 
 def test_a_server_without_the_key_is_not_believed():
-    caller = ClientHandshake("key")
-    assert caller.hear(ServerHandshake("another").accept(caller.hello())[1]) is None
-    assert caller.hear(ServerHandshake("key").accept(caller.hello())[1])
+    client = ClientHandshake("key")
+    client.hear(ServerHandshake("key").challenge(client.hello(), STRANGER, 0)[1])
+    assert client.hear(ServerHandshake("another").accept(client.hello())[1]) is None
+    assert client.hear(ServerHandshake("key").accept(client.hello())[1])
 
 
 def test_a_public_key_that_makes_the_secret_zero_is_refused():
@@ -102,15 +103,15 @@ def test_a_message_cannot_exhaust_the_stack_or_the_memory(entries):
 
 
 def test_another_version_is_named(monkeypatch):
-    gate, caller = ServerHandshake("key"), ClientHandshake("key")
-    hello = caller.hello()
+    server, client = ServerHandshake("key"), ClientHandshake("key")
+    hello = client.hello()
     with monkeypatch.context() as patch:
-        patch.setattr(handshake, "VERSION", 2)
-        fault, answer = gate.challenge(hello, STRANGER, 0)
+        patch.setattr(handshake, "VERSION", 3)
+        fault, answer = server.challenge(hello, STRANGER, 0)
     assert fault == "version"
-    assert gate.challenge(answer, STRANGER, 0) == ("junk", None)
-    with pytest.raises(RunError, match="version 2 and this program version 1"):
-        caller.hear(answer)
+    assert server.challenge(answer, STRANGER, 0) == ("junk", None)
+    with pytest.raises(RunError, match="version 3 and this program version 2"):
+        client.hear(answer)
 
 
 @pytest.mark.parametrize("at", [4, 69])
@@ -135,7 +136,7 @@ def test_strangers_leave_no_state_and_get_no_more_than_they_send(pong, hall):
     server._send = lambda packet, _: answers.append(packet)
 
     @given(
-        st.sampled_from([b"", b"LOOP", b"LOOP\1\0", b"LOOP\7\0", b"\xe1"]),
+        st.sampled_from([b"", b"LOOP", b"LOOP\2\0", b"LOOP\7\0", b"\xe1"]),
         st.binary() | st.binary(min_size=64, max_size=64),
     )
     @settings(max_examples=300)
@@ -168,7 +169,7 @@ def test_a_flood_from_a_player_is_cut_off(pong, match):
     game = match(pong())
     connection = game.clients["left"].connection
     for _ in range(1000):
-        connection.report(game.network.now, 0, 0, 0)
+        connection.send(connection.inputs(game.network.now, 0, 0, 0), game.network.now)
     game.play(30)
     assert game.server.rejected["flood"] > 750
     assert game.room.players["right"].evidence.substituted == 0

@@ -117,3 +117,10 @@ def test_a_player_that_has_not_come_is_shown_as_awaited(pong, hall):
     house.join()
     house.play(20)
     assert [entry.state for entry in visit.panel()[:2]] == ["playing", "remote"]
+
+
+def test_a_joined_players_keys_leave_the_link_alone_unless_asked_for(pong, hall):
+    client = hall(pong()).join()
+    assert not _JoinedMatch(client, None).controls()
+    _JoinedMatch(client, None, link_keys=True).controls()["0"].do()
+    assert client.connection.up.cut

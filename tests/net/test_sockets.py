@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 
 from loopengine import InputError
@@ -37,3 +39,21 @@ def test_an_address_is_read_as_people_paste_it(text, host):
 def test_a_bad_address_is_named(text):
     with pytest.raises(InputError, match="is not HOST:PORT"):
         split_address(text)
+
+
+def test_an_ipv6_server_does_not_shut_out_ipv4(monkeypatch):
+    # Binding would open the port to other machines, and the option shows without it.
+    monkeypatch.setattr(socket.socket, "bind", lambda own, _: None)
+    original = UdpSocket.__init__
+
+    def as_on_windows(made, *arguments):
+        original(made, *arguments)
+        made._socket.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
+
+    monkeypatch.setattr(UdpSocket, "__init__", as_on_windows)
+    try:
+        server = UdpSocket.listen("::", 0)
+    except (OSError, InputError):
+        pytest.skip("this machine has no IPv6")
+    with server:
+        assert server._socket.getsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY) == 0

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from loopengine import InputError, Scene, build_world
-from loopengine.plugin import Sensors, SensorSpec, StateField, part_for, suggest
+from loopengine.plugin import Sensors, SensorSpec, StateField, fields_of, part_for, suggest
 
 from ..layout import SLOT_KEYS, PlayerColumns, RowLayout
 from ..settings import PredictorSettings
@@ -112,8 +112,7 @@ def _floats(state: Any) -> Iterable[str]:
         for member in field.members.values():
             yield from under(member)
 
-    slots = [name for cls in reversed(type(state).__mro__) for name in vars(cls).get("__slots__", ())]
-    names = state if isinstance(state, Mapping) else [*slots, *getattr(state, "__dict__", ())]
+    names = state if isinstance(state, Mapping) else fields_of(state)
     specs = [SensorSpec(path=part_for(name)) for name in names if not str(name).startswith("_")]
     for field in Sensors(specs, state).fields.values():
         yield from under(field)

@@ -18,7 +18,11 @@ def serve(
         str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")
     ] = "127.0.0.1",
     key: Annotated[
-        str | None, typer.Option(envvar=_KEY_VARIABLE, help="What clients must know. By default a new one.")
+        str | None,
+        typer.Option(
+            envvar=_KEY_VARIABLE,
+            help="What clients must know; a weak one is refused. By default a random one.",
+        ),
     ] = None,
     rooms: Annotated[int, typer.Option(help="How many matches to host, side by side.")] = 1,
     ticks: Annotated[int | None, typer.Option(min=0, help="End each match after this many ticks.")] = None,
@@ -71,6 +75,9 @@ def join(
     ] = None,
     room: Annotated[int | None, typer.Option(min=0, max=2**31, help="Ask for this room.")] = None,
     slot: Annotated[str | None, typer.Option(help="Ask for this slot.")] = None,
+    link_keys: Annotated[
+        bool, typer.Option("--link-keys", help="Let the digit keys delay, disturb and cut the link.")
+    ] = False,
     set: options.SetOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
@@ -88,6 +95,7 @@ def join(
             room=room,
             slot=slot,
             view=view,
+            link_keys=link_keys,
             stop=stop,
             say=_say,
         )

@@ -32,7 +32,7 @@ def welcome_for(scene: Scene, slot: str, room: int, seed: int) -> Welcome:
     game = {key: held for key, held in document["game"].items() if not _is_private(held)}
     game["type"] = document["game"]["type"] if _is_installed(document["game"]) else None
     brain = {key: held for key, held in document["brains"][slot].items() if key != "fallback"}
-    portable = _is_installed(brain) and not _is_private(brain)
+    portable = _is_installed(brain) and not _is_private(brain) and not _is_external(spec.brain)
     offered = {
         "game": game,
         "seed": seed,
@@ -77,7 +77,7 @@ def scene_for(welcome: Welcome, own: Source | None, brain: str | None, set: Over
         if scene.files():
             raise InputError("the server's scene names a file on this machine; use --scene to allow that")
         if brain is None and welcome.preset is not None:
-            brain = _installed_preset(scene, welcome.preset)
+            brain = _installed_preset(scene, slot, welcome.preset)
     swapped = load_scene(scene, brain={slot: brain} if brain else (), set=set)
     if (swapped.game, swapped.settings, swapped.tick_rate) != (scene.game, scene.settings, scene.tick_rate):
         raise InputError("--set: the game and its settings are the server's; a client can set net and brains")
@@ -92,6 +92,9 @@ def alone(scene: Scene, slot: str) -> Scene:
 def _own_scene(own: Scene, welcome: Welcome, game: dict[str, Any], rules: dict[str, Any]) -> Scene:
     if own.game.__name__ != welcome.game:
         raise InputError(f"--scene plays {own.game.__name__}, but the server plays {welcome.game!r}")
+    own_game = plain(own.document["game"])
+    if code := [key for key in own.game.code_settings(game) if game[key] != own_game.get(key)]:
+        raise InputError(f"the server's game.{code[0]} would run code that --scene does not name")
     if welcome.slot not in own.brains:
         raise InputError(f"--scene has no slot {welcome.slot!r}, which the server gave this client")
     private = {key: held for key, held in own.document["game"].items() if key == "type" or _is_private(held)}
@@ -103,8 +106,9 @@ def _own_scene(own: Scene, welcome: Welcome, game: dict[str, Any], rules: dict[s
     return scene
 
 
-def _installed_preset(scene: Scene, label: str) -> str:
-    if (file := plugins.presets(scene.game_name).get(label)) is None:
+def _installed_preset(scene: Scene, slot: str, label: str) -> str:
+    file = plugins.presets(scene.game_name).get(label)
+    if file is None or _is_external(load_scene(scene, brain={slot: str(file)}).brains[slot].brain):
         raise InputError(
             f"the server's brain for this slot, {label!r}, is not an installed preset, and a server cannot"
             " send code; choose a brain with --brain, or name your copy of its scene with --scene"
@@ -114,6 +118,11 @@ def _installed_preset(scene: Scene, label: str) -> str:
 
 def _is_installed(table: dict[str, Any]) -> bool:
     return isinstance(table["type"], str) and ":" not in table["type"]
+
+
+def _is_external(brain: type[Brain]) -> bool:
+    """Whether the brain runs another program."""
+    return getattr(brain, "external", False)
 
 
 def _is_private(value: Any) -> bool:

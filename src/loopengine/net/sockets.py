@@ -34,6 +34,9 @@ class UdpSocket:
         # One byte more than is allowed shows that a packet is oversized, without copying all of it.
         made = cls(family, MAX_PACKET + 1)
         try:
+            if family == socket.AF_INET6:
+                # So that `::` takes IPv4 clients too. On Windows and the BSDs it does not by default.
+                made._socket.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
             made._socket.bind(address)
         except OSError as error:
             made.close()

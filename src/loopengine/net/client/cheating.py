@@ -1,41 +1,71 @@
 """A client that misbehaves on purpose, for trying a server's defences."""
 
+import math
 from typing import Any
 
+from msgspec.structs import replace
+
+from ...loop.spec import Mode
 from ...scene.document import locate
 from ...scene.model import Scene
 from ...scene.validation import validate
+from ..protocol.wire import Writes
 from ..settings import Misbehaviour, NetSettings
+from .client import Client
+from .connection import Connection, SessionClock
+from .prediction import Prediction
 
 
-class Cheat:
-    def __init__(self, scene: Scene, slot: str) -> None:
-        self.settings = _misbehaviour(scene, slot)
-        self._writes = {path.replace("{slot}", slot): value for path, value in self.settings.writes.items()}
-        self._first = self.settings.after_ms * scene.tick_rate / 1000
+class SkewedClock(SessionClock):
+    """A clock that runs at `rate` times the true speed from the time `since` on."""
 
-    def tampered(self, tick: int, decision: list[Any] | None) -> list[Any] | None:
-        """A decision as it travels, with the unchecked writes added."""
-        if not (self._writes and self._acts_on(tick)):
-            return decision
-        writes, *rest = decision or [{}]
-        return [writes | self._writes, *rest]
+    def __init__(self, honest: SessionClock, rate: float, since: float) -> None:
+        self.opened, self._rate, self._since = honest.opened, rate, since
 
-    def ahead(self, tick: int) -> int:
-        """For how many ticks later the inputs are sent a second time, or 0."""
-        return self.settings.ahead_ticks if self._acts_on(tick) else 0
-
-    def _acts_on(self, tick: int) -> bool:
-        return tick >= self._first and tick % self.settings.every == 0
+    def elapsed(self, now: float) -> float:
+        return super().elapsed(now) + max(0.0, now - self._since) * (self._rate - 1)
 
 
-def _misbehaviour(scene: Scene, slot: str) -> Misbehaviour:
-    """That of the scene, or else that of a brain with a setting of the same name, or else none at all."""
-    client = scene.section("net", NetSettings).clients.get(slot)
-    if client and client.misbehave:
-        return client.misbehave
-    given = scene.brains[slot].settings.model_dump(include={"misbehave"}).get("misbehave")
-    if not isinstance(given, dict) or not given:
-        return Misbehaviour()
-    origin = scene.document["brains"][slot].where("misbehave")
-    return validate(Misbehaviour, locate(given, origin), f"brains.{slot}.misbehave")
+class CheatingClient(Client):
+    """Skews its clock, adds unchecked writes to its inputs, or sends inputs for the far future."""
+
+    def __init__(self, scene: Scene, connection: Connection, mode: Mode | None, cheats: Misbehaviour) -> None:
+        super().__init__(scene, connection, mode)
+        self._cheats = cheats
+        self._writes = {path.replace("{slot}", self.slot): value for path, value in cheats.writes.items()}
+        self._first_tick = math.inf
+
+    def _start(self, epoch: float, now: float) -> None:
+        super()._start(epoch, now)
+        delay = self._cheats.after_ms / 1000
+        self._first_tick = delay * self.scene.tick_rate
+        self.connection.clock = SkewedClock(
+            self.connection.clock, self._cheats.clock, max(now, epoch + delay)
+        )
+
+    def _submit(self, tick: int, data: list[Any] | None, held: Writes) -> None:
+        if self._writes and self._cheats_on(tick):
+            writes, *rest = data or [{}]
+            data = [writes | self._writes, *rest]
+        super()._submit(tick, data, held)
+
+    def _send(self, prediction: Prediction, now: float) -> None:
+        super()._send(prediction, now)
+        if self._cheats.ahead_ticks and self._cheats_on(prediction.world.tick):
+            packet = self.connection.inputs(now, prediction.seen, prediction.final.tick, prediction.end)
+            self.connection.send(replace(packet, first=packet.first + self._cheats.ahead_ticks), now)
+
+    def _cheats_on(self, tick: int) -> bool:
+        return tick >= self._first_tick and tick % self._cheats.every == 0
+
+
+def client_for(scene: Scene, connection: Connection, mode: Mode | None = None) -> Client:
+    """An honest client, unless the scene or the slot's brain has a `misbehave` setting."""
+    ((slot, spec),) = scene.brains.items()
+    own = scene.section("net", NetSettings).clients.get(slot)
+    cheats = own.misbehave if own else None
+    given = spec.settings.model_dump(include={"misbehave"}).get("misbehave")
+    if cheats is None and given and isinstance(given, dict):
+        origin = scene.document["brains"][slot].where("misbehave")
+        cheats = validate(Misbehaviour, locate(given, origin), f"brains.{slot}.misbehave")
+    return CheatingClient(scene, connection, mode, cheats) if cheats else Client(scene, connection, mode)

@@ -2,8 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 from ...core.actuators import ValidatedDecision
 from ...core.errors import InputError, RunError
@@ -12,9 +11,18 @@ from ...loop.spec import Mode
 from ...scene.building import build_engine, build_world
 from ...scene.model import Scene
 from ..protocol.budget import SendBudget
-from ..protocol.wire import MAX_AHEAD, MAX_PAYLOAD, UNCOVERED, MatchEnd, NameTable, Update, Welcome, encode
+from ..protocol.wire import (
+    MAX_AHEAD,
+    MAX_PAYLOAD,
+    UNCOVERED,
+    MatchEnd,
+    NameTable,
+    Update,
+    Welcome,
+    Writes,
+    encode,
+)
 from ..settings import NetSettings
-from .cheating import Cheat
 from .connection import Connection, DisconnectedError, ServerTimeoutError
 from .link import links_for
 from .prediction import Prediction
@@ -23,6 +31,14 @@ from .time_sync import TimeSync
 log = logging.getLogger("loopengine")
 LONGEST_GAP = 0.04
 """Seconds between two packets of inputs, however large they are."""
+
+
+class CorrectionListener(Protocol):
+    """Is told when the predicted world is replayed, so that a view can smooth the jump."""
+
+    def before_correction(self) -> None: ...
+
+    def after_correction(self) -> None: ...
 
 
 class Client:
@@ -40,14 +56,12 @@ class Client:
         self._budget = SendBudget(scene.tick_rate, LONGEST_GAP)
         self._skipped_since, self._waited = math.inf, 0.0
         """For how many seconds the budget held back the oldest input of the last packet."""
-        self._cheat = Cheat(scene, self.slot)
         self.prediction: Prediction | None = None
         self.newest: Update | None = None
         self.ending: MatchEnd | None = None
         self.over = False
         self.corrections = self.resyncs = 0
-        self.correcting: Callable[[Callable[[], None]], None] = lambda correct: correct()
-        """A view puts its own function here, to see the picture before and after each correction."""
+        self.correction_listeners: list[CorrectionListener] = []
         self._names = NameTable(())
         self._loaded = self._started = False
         self._warned: set[str] = set()
@@ -160,23 +174,28 @@ class Client:
         if prediction.diverged or now - self._lost_since > 0.1 + 2 * (connection.round_trip or 0):
             connection.fetch_state()
         if prediction.wrong:
-            self.correcting(lambda: self._reconcile(prediction))
+            self._reconcile(prediction)
 
     def _reconcile(self, prediction: Prediction) -> None:
-        changed = prediction.reconcile()
-        self.corrections += changed and self._started
+        for listener in self.correction_listeners:
+            listener.before_correction()
+        self.corrections += prediction.reconcile() and self._started
+        for listener in self.correction_listeners:
+            listener.after_correction()
 
     def _keep_pace(self, prediction: Prediction, start: int, now: float) -> None:
         """Run as many ticks as keep this client just ahead. `start` is the server's clock at tick 0."""
         connection, world, rate = self.connection, prediction.world, self.scene.tick_rate
-        steps = self._time_sync.steps(connection.time(now), start + world.tick, self._started)
+        steps = self._time_sync.steps(connection.clock.elapsed(now), start + world.tick, self._started)
         if steps and not self._started:
-            self._started = True
-            connection.up.epoch = connection.down.epoch = epoch = now - world.tick / rate
-            cheat = self._cheat.settings
-            connection.speeding = cheat.clock, max(now, epoch + cheat.after_ms / 1000)
+            self._start(now - world.tick / rate, now)
         for _ in range(min(steps, prediction.end + math.ceil(MAX_AHEAD * rate) - world.tick)):
             self._step(prediction)
+
+    def _start(self, epoch: float, now: float) -> None:
+        """Begin to play. `epoch` is the time of the match's first tick."""
+        self._started = True
+        self.connection.up.epoch = self.connection.down.epoch = epoch
 
     def _step(self, prediction: Prediction) -> None:
         tick = prediction.world.tick
@@ -193,17 +212,18 @@ class Client:
             )
             decision, data = UNCOVERED, self._names.pack(UNCOVERED)
         held = self._names.pack(ValidatedDecision(prediction.step(decision)))[0]
-        self.connection.submit(tick, self._cheat.tampered(tick, data), held)
+        self._submit(tick, data, held)
+
+    def _submit(self, tick: int, data: list[Any] | None, held: Writes) -> None:
+        self.connection.submit(tick, data, held)
 
     def _send(self, prediction: Prediction, now: float) -> None:
         connection, known = self.connection, (prediction.seen, prediction.final.tick, prediction.end)
         self._skipped_since = min(self._skipped_since, now)
         # An input that waits must still be sent several times before newer ones crowd it out.
         if self._budget.tick() or connection.unsent > 1 / 8:
-            self._budget.spend(connection.report(now, *known))
+            self._budget.spend(connection.send(connection.inputs(now, *known), now))
             self._waited, self._skipped_since = now - self._skipped_since, math.inf
-        if self._started and (ahead := self._cheat.ahead(prediction.world.tick)):
-            connection.report(now, *known, ahead)
 
     def _warn_once(self, message: str, *values: object) -> None:
         if message not in self._warned:

@@ -11,6 +11,7 @@ from ...core.errors import RunError
 from ..protocol.channel import Channel
 from ..protocol.fragmentation import MAX_WELCOME, Reassembly
 from ..protocol.handshake import ClientHandshake
+from ..protocol.keys import Key
 from ..protocol.wire import (
     MALFORMED,
     MAX_INPUTS,
@@ -33,14 +34,26 @@ from .link import Link
 
 RETRY_SECONDS = 0.05
 BELIEVED_AFTER = 3
-"""Refusals of the handshake. They are not sealed, so a single one may come of a damaged packet."""
+"""The client gives up after this many handshake refusals. They are not sealed, so one may be a damaged packet."""
+
+
+class SessionClock:
+    """The client's own time, which it stamps on its inputs."""
+
+    opened = 0.0
+
+    def elapsed(self, now: float) -> float:
+        """Seconds since the handshake."""
+        return now - self.opened
 
 
 class Connection:
-    """It gets a `welcome` by itself. After that, its owner takes `updates` and `state`, and submits inputs."""
+    """Performs the handshake and fetches the `welcome`. The owner then reads `updates` and `state`, and submits
+    inputs.
+    """
 
-    def __init__(self, key: str, send: Callable[[bytes], None], join: Join, timeout: float) -> None:
-        self._handshake, self._send, self._join, self.timeout = ClientHandshake(key), send, join, timeout
+    def __init__(self, key: Key, send: Callable[[bytes], None], join: Join, timeout: float) -> None:
+        self.handshake, self._transmit, self._join, self.timeout = ClientHandshake(key), send, join, timeout
         self.up, self.down = Link(), Link()
         self.channel: Channel | None = None
         self.welcome: Welcome | None = None
@@ -50,11 +63,9 @@ class Connection:
         """For `TimeSync.learn`. Like `updates`, they are the owner's to clear."""
         self.round_trip: float | None = None
         self.bytes_up = self.bytes_down = self.rejected = 0
-        self.speeding = 1.0, math.inf
-        """A cheat's clock: its rate, and the time from which it has it."""
+        self.clock = SessionClock()
         self._reassembly: Reassembly | None = None
-        self._transfers = self._clock = self._echo = self._refusals = 0
-        self._opened = 0.0
+        self._transfers = self._server_clock = self._echo = self._refusals = 0
         self._asked = self._polled = self.heard = -math.inf
         self._disconnect: str | None = None
         self._refused: float | None = None
@@ -64,27 +75,24 @@ class Connection:
         self.unsent = 0.0
         """The share of a packet that is taken by inputs that have not been sent once."""
 
-    def time(self, now: float) -> float:
-        """This client's seconds since the handshake."""
-        rate, since = self.speeding
-        return now - self._opened + ((now - since) * (rate - 1) if now > since else 0)
-
     def receive(self, packet: bytes, now: float) -> None:
         self.down.put(packet, now)
 
     def pump(self, now: float) -> None:
         """Pass on the packets that have crossed the simulated links."""
         while self.up.due <= now:
-            self._send(self.up.take()[0])
+            self._transmit(self.up.take()[0])
         while self.down.due <= now:
-            self._hear(*self.down.take())
+            self._on_packet(*self.down.take())
 
     def poll(self, now: float) -> None:
-        """Repeat the request that is open. RunError if the server is silent for too long, or has said disconnect."""
+        """Repeat any open request. Raise if the server has been silent for too long, or has disconnected this
+        client.
+        """
         if self._disconnect is not None:
             raise DisconnectedError(self._disconnect)
         if now - self._polled > self.timeout / 2:
-            # It is this process that was away, loading or suspended.
+            # This process was loading or suspended, so the silence is not the server's.
             self.heard = now
         self._polled = now
         if now - self.heard > self.timeout:
@@ -95,9 +103,9 @@ class Connection:
             return
         self._asked = now
         if self.channel is None:
-            self.up.put(self._handshake.hello(), now)
+            self.up.put(self.handshake.hello(), now)
         else:
-            self._say(self._reassembly.want() if self._reassembly else self._join, now)
+            self.send(self._reassembly.want() if self._reassembly else self._join, now)
 
     def fetch_state(self) -> None:
         if not self._reassembly:
@@ -105,7 +113,7 @@ class Connection:
             self._reassembly, self._asked = Reassembly(self._transfers), -math.inf
 
     def submit(self, tick: int, data: list[Any] | None, held: Writes) -> None:
-        """Queue a tick's input, and the actuators before it."""
+        """Queue a tick's input, with the values of the actuators before that tick."""
         if tick != self._next:
             self._outbox.clear()
         raw = encode(data)
@@ -113,33 +121,34 @@ class Connection:
         self._next = tick + 1
         self.unsent += max(len(raw) / MAX_PAYLOAD, 1 / MAX_INPUTS)
 
-    def report(self, now: float, seen: int, final: int, end: int, ahead: int = 0) -> int:
-        """Send what the client knows, and the newest of its inputs that are not acknowledged. Give the bytes."""
+    def inputs(self, now: float, seen: int, final: int, end: int) -> Inputs:
+        """The next packet: what the client knows, and its newest inputs that the server has not acknowledged."""
         outbox, self.unsent = self._outbox, 0.0
         inputs = [raw for raw, _ in outbox]
         while len(inputs) > 1 and sum(map(len, inputs)) + len(encode(outbox[0][1])) > MAX_PAYLOAD:
             outbox.popleft()
             del inputs[0]
-        stamp, first = max(0, int(self.time(now) * 1000)), self._next - len(inputs) + ahead
-        return self._say(Inputs(stamp, seen, final, end, first, outbox[0][1] if outbox else {}, inputs), now)
+        stamp, first = max(0, int(self.clock.elapsed(now) * 1000)), self._next - len(inputs)
+        return Inputs(stamp, seen, final, end, first, outbox[0][1] if outbox else {}, inputs)
 
     def leave(self) -> None:
-        """Give up the seat. Nothing will be sent again, so it is said thrice, and past the simulated link."""
+        """Give up the seat. Nothing is resent after this, so three copies go out, bypassing the simulated link."""
         if self.channel and self.welcome:
             for _ in range(3):
-                self._send(self.channel.seal(encode(Leave())))
+                self._transmit(self.channel.seal(encode(Leave())))
 
-    def _say(self, message: Message, now: float) -> int:
+    def send(self, message: Message, now: float) -> int:
+        """Send a message through the simulated link, and return its size on the wire."""
         assert self.channel
         packet = self.channel.seal(encode(message))
         self.up.put(packet, now)
         self.bytes_up += (size := len(packet) + UDP_HEADERS)
         return size
 
-    def _hear(self, packet: bytes, now: float) -> None:
+    def _on_packet(self, packet: bytes, now: float) -> None:
         self.bytes_down += len(packet) + UDP_HEADERS
         if self.channel is None:
-            self._shake_hands(packet, now)
+            self._on_handshake(packet, now)
             return
         try:
             opened = self.channel.open(packet)
@@ -151,35 +160,35 @@ class Connection:
             return
         self.heard = now
         if type(message) is Update:
-            self._note(message, now)
+            self._on_update(message, now)
         elif isinstance(message, Fragment):
-            self._collect(message)
+            self._on_fragment(message)
         else:
-            self._heed(message, now)
+            self._on_disconnect(message, now)
 
-    def _shake_hands(self, packet: bytes, now: float) -> None:
+    def _on_handshake(self, packet: bytes, now: float) -> None:
         try:
-            self.channel = self._handshake.hear(packet)
+            self.channel = self.handshake.hear(packet)
         except RunError:
             self._refusals += 1
             if self._refusals >= BELIEVED_AFTER:
                 raise
         if self.channel:
-            self._opened = self.heard = now
+            self.clock.opened = self.heard = now
 
-    def _note(self, update: Update, now: float) -> None:
+    def _on_update(self, update: Update, now: float) -> None:
         if update.echo > self._echo:
             self._echo, sent = update.echo, update.echo / 1000
             self.timings.append((sent, update.clock - update.waited))
-            sample = max(0.0, self.time(now) - sent - update.held_ms / 1000)
+            sample = max(0.0, self.clock.elapsed(now) - sent - update.held_ms / 1000)
             self.round_trip = sample if self.round_trip is None else 0.95 * self.round_trip + 0.05 * sample
-        if update.clock > self._clock:
-            self._clock = update.clock
+        if update.clock > self._server_clock:
+            self._server_clock = update.clock
             self.updates.append(update)
             while self._outbox and self._next - len(self._outbox) < update.acked:
                 self._outbox.popleft()
 
-    def _collect(self, fragment: Fragment) -> None:
+    def _on_fragment(self, fragment: Fragment) -> None:
         if self.welcome is None:
             self._reassembly = self._reassembly or Reassembly(0)
         if (fetch := self._reassembly) and fetch.add(fragment):
@@ -189,7 +198,7 @@ class Connection:
             else:
                 self.state = fetch.decompress(WorldState)
 
-    def _heed(self, disconnect: Disconnect, now: float) -> None:
+    def _on_disconnect(self, disconnect: Disconnect, now: float) -> None:
         if disconnect.patience:
             self._refused = now if self._refused is None else self._refused
             if self.welcome or self._reassembly or now - self._refused < disconnect.patience:

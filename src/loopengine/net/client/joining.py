@@ -16,6 +16,7 @@ from ..negotiation import scene_for
 from ..outcome import concluded, play
 from ..protocol.wire import Join, Welcome
 from ..sockets import UdpSocket, split_address
+from .cheating import client_for
 from .client import Client
 from .connection import RETRY_SECONDS, Connection, ServerTimeoutError
 from .dashboard import LinkControls, link_entry
@@ -45,11 +46,11 @@ class _ClientSocket:
 class _JoinedMatch:
     """A client, as a clock and a view drive it."""
 
-    def __init__(self, client: Client, line: _ClientSocket) -> None:
+    def __init__(self, client: Client, line: _ClientSocket, link_keys: bool = False) -> None:
         self._client, self._line = client, line
         self.title, self.tick_rate = f"{client.scene.name}: {client.slot}", client.scene.tick_rate
         self.keys = client.engine.keys
-        self._controls = LinkControls([client])
+        self._controls = LinkControls([client]) if link_keys else None
         self._presenter: Presenter | None = None
 
     @property
@@ -79,7 +80,7 @@ class _JoinedMatch:
         ]
 
     def controls(self) -> Mapping[str, Control]:
-        return self._controls.controls()
+        return self._controls.controls() if self._controls else {}
 
 
 def join(
@@ -92,10 +93,11 @@ def join(
     room: int | None = None,
     slot: str | None = None,
     view: str | None = None,
+    link_keys: bool = False,
     stop: Stop | None = None,
     say: Callable[[str], None] = lambda _: None,
 ) -> dict[str, Any]:
-    """Play one match on a server, and give the report."""
+    """Play one match on a server, and return the report. `link_keys` lets digit keys worsen the link."""
     host, number = split_address(address)
     own, view, stop = None if scene is None else load_scene(scene), choose_view(view), stop or Stop()
     if brain and "=" in brain and not Path(brain).exists():
@@ -103,16 +105,17 @@ def join(
         if slot not in (None, named):
             raise InputError(f'--brain is for the slot "{named}", but --slot asks for "{slot}"')
         slot = named
+    request = Join(room, slot and slot[:500], brain and Path(brain).stem[:500])
     with contextlib.ExitStack() as stack:
         port = stack.enter_context(UdpSocket.dial(host, number))
-        connection = Connection(key, port.send, Join(room, slot and slot[:500]), FIRST_ANSWER_SECONDS)
+        connection = Connection(key, port.send, request, FIRST_ANSWER_SECONDS)
         stack.callback(connection.leave)
         line = _ClientSocket(port, connection)
         welcome = _enter(line, address, stop)
-        client = Client(scene_for(welcome, own, brain, set), connection)
+        client = client_for(scene_for(welcome, own, brain, set), connection)
         connection.timeout = client.net.timeout_s
         say(f"playing {client.slot} in room {welcome.room}, once all its players are there")
-        game_loop = GameLoop(_JoinedMatch(client, line), stop=stop, sleep=line.sleep)
+        game_loop = GameLoop(_JoinedMatch(client, line, link_keys), stop=stop, sleep=line.sleep)
         client.engine.start()
         stack.callback(client.engine.close, stop=stop)
         cause = play(game_loop, view, pausable=False)
@@ -138,6 +141,10 @@ def _enter(line: _ClientSocket, address: str, stop: Stop) -> Welcome:
             connection.poll(line.listen())
             line.sleep(RETRY_SECONDS)
     except ServerTimeoutError:
+        if connection.handshake.throttled:
+            raise RunError(
+                "the server has had too many wrong keys from this machine; try again later"
+            ) from None
         asks = "is a server running there, and is its UDP port open?"
         raise RunError(
             f"no answer from the server at {address} in {FIRST_ANSWER_SECONDS} s; {asks}"

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Collection, Hashable
 
 from msgspec.structs import replace
 
@@ -64,7 +64,8 @@ class Presenter:
         self._offsets: dict[Hashable, tuple[float, float]] = {}
         self._gaps: deque[int] = deque(maxlen=math.ceil(rate))
         self._tick = self._shown = 0
-        client.correcting = self._smooth
+        self._before: dict[Hashable, Shape] = {}
+        client.correction_listeners.append(self)
 
     def draw(self) -> Picture:
         if (prediction := self._client.prediction) is None:
@@ -115,15 +116,20 @@ class Presenter:
         theirs = self.shapes_at(self._shown, set(welcome.order) - {welcome.slot})
         return replace(picture, shapes=tuple(theirs.get(shape.key, shape) for shape in picture.shapes))
 
-    def _smooth(self, correct: Callable[[], None]) -> None:
+    def before_correction(self) -> None:
         prediction = self._client.prediction
         assert prediction
         self._catch_up(prediction)
-        before = {shape.key: shape for shape in self._compose(prediction).shapes if shape.key is not None}
-        correct()
-        after = self._compose(prediction)
+        self._before = {
+            shape.key: shape for shape in self._compose(prediction).shapes if shape.key is not None
+        }
+
+    def after_correction(self) -> None:
+        """Give each shape that has jumped an offset back to where it was, which then fades."""
+        assert self._client.prediction
+        after = self._compose(self._client.prediction)
         for shape in after.shapes:
-            if (old := before.get(shape.key)) and (old.x != shape.x or old.y != shape.y):
+            if (old := self._before.get(shape.key)) and (old.x != shape.x or old.y != shape.y):
                 x, y = self._offsets.pop(shape.key, (0.0, 0.0))
                 x, y = x + old.x - shape.x, y + old.y - shape.y
                 if self._fade and math.hypot(x, y) <= MAX_GLIDE * max(after.width, after.height):

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -13,11 +14,10 @@ from ...core.picture import Picture
 from ...loop.game_loop import Control, GameLoop, PanelEntry, Stop
 from ...loop.spec import Mode
 from ...scene.model import Scene
-from ..client.client import Client
+from ..client.cheating import client_for
 from ..client.connection import DisconnectedError
 from ..negotiation import alone
 from ..outcome import concluded, play
-from ..protocol.handshake import new_key
 from ..protocol.wire import Join
 from ..server.server import Server
 from .network import LoopbackNetwork, MemoryNetwork
@@ -25,7 +25,7 @@ from .overview import Overview
 
 CONNECTING_SECONDS = 60
 """Game time in which the clients must get through their simulated links."""
-_KEY = new_key()
+_KEY = secrets.token_bytes(32)
 
 
 class _SharedKeys(Keys):
@@ -52,7 +52,7 @@ class LocalMatch:
             )
             self.room = self.server.rooms[0]
             self.clients = {
-                slot: Client(alone(scene, slot), network.connect(Join(0, slot)), mode)
+                slot: client_for(alone(scene, slot), network.connect(Join(0, slot)), mode)
                 for slot in self.room.players
             }
         except BaseException:

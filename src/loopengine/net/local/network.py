@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 
 from ..client.connection import Connection
+from ..protocol.keys import Key
 from ..protocol.wire import Address, Join
 from ..server.server import Server
 from ..sockets import LOOPBACK, UdpSocket
@@ -17,7 +18,7 @@ class MemoryNetwork:
     server: Server
     """Set it to a server that sends by `send`."""
 
-    def __init__(self, key: str) -> None:
+    def __init__(self, key: Key) -> None:
         self.key, self.now = key, 0.0
         self.connections: dict[Address, Connection] = {}
 
@@ -53,7 +54,7 @@ class MemoryNetwork:
 
 
 class LoopbackNetwork(MemoryNetwork):
-    def __init__(self, key: str) -> None:
+    def __init__(self, key: Key) -> None:
         super().__init__(key)
         self._stack = contextlib.ExitStack()
         self._port = self._stack.enter_context(UdpSocket.listen(LOOPBACK, 0))

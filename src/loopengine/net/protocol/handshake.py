@@ -1,36 +1,34 @@
-"""From a shared key to a channel, with no state on the server until the caller's address is proven."""
+"""The handshake: turns a shared key into a channel. The server keeps no state until the client's address is proven."""
 
 import enum
-import functools
 import hmac
 import secrets
 
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
-from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from ...core.errors import InputError, RunError
 from .channel import Channel
+from .keys import GuessThrottle, Key, stretch
 from .wire import Address
 
 MAGIC = b"LOOP"
-VERSION = 1
+VERSION = 2
 COOKIE_SECONDS = 10
 _HELLO_BYTES = 70
 _REPLY_HEAD = 14
+_SALT = secrets.token_bytes(16)
+"""New in each server process, so that no table of stretched keys can be made in advance."""
 
 
 class HandshakeKind(enum.IntEnum):
     HELLO = 0
-    OTHER_VERSION = 1
+    OTHER_VERSION = 2
     COOKIE = 2
     WRONG_KEY = 3
     ACCEPT = 4
-
-
-def new_key() -> str:
-    return secrets.token_hex(16)
+    THROTTLED = 5
 
 
 def public_key_of(hello: bytes) -> bytes:
@@ -39,13 +37,14 @@ def public_key_of(hello: bytes) -> bytes:
 
 
 class ServerHandshake:
-    """The server's side. No answer is longer than its question."""
+    """The server's side. No reply is longer than the packet that it answers, so it cannot amplify a flood."""
 
-    def __init__(self, key: str) -> None:
-        self._key, self._secret = _stretch(key), secrets.token_bytes(32)
+    def __init__(self, key: Key) -> None:
+        self._key, self._secret = stretch(key, _SALT), secrets.token_bytes(32)
+        self._throttle = GuessThrottle()
 
     def challenge(self, hello: bytes, address: Address, now: float) -> tuple[str | None, bytes | None]:
-        """Why a packet is rejected, and the answer to it. With neither, its sender may be accepted."""
+        """Return the reason for rejecting a packet, and the reply to send. If both are None, call `accept`."""
         if len(hello) < _REPLY_HEAD or not hello.startswith(MAGIC) or hello[5] != HandshakeKind.HELLO:
             return "junk", None
         if hello[4] != VERSION:
@@ -55,8 +54,12 @@ class ServerHandshake:
         period, given = int(now // COOKIE_SECONDS), hello[38:54]
         fresh, old = (_mac(self._secret, f"{address}{period - age}".encode() + hello[:38]) for age in (0, 1))
         if not (hmac.compare_digest(given, fresh) or hmac.compare_digest(given, old)):
-            return "cookie" if any(given) else None, _reply(HandshakeKind.COOKIE, hello) + fresh
+            return "cookie" if any(given) else None, _reply(HandshakeKind.COOKIE, hello) + fresh + _SALT
+        # Even the right key is not looked at, or the answer would still tell right from wrong.
+        if not self._throttle.allows(address, now):
+            return "throttled", _reply(HandshakeKind.THROTTLED, hello)
         if not hmac.compare_digest(hello[54:], _mac(self._key, hello[:54])):
+            self._throttle.count_wrong_key(address, now)
             return "wrong_key", _reply(HandshakeKind.WRONG_KEY, hello)
         return None, None
 
@@ -71,8 +74,14 @@ class ServerHandshake:
 class ClientHandshake:
     """The client's side: send `hello` until `hear` gives a channel."""
 
-    def __init__(self, key: str) -> None:
-        self._key, self._private = _stretch(key), X25519PrivateKey.generate()
+    def __init__(self, key: Key) -> None:
+        if not key.strip():
+            raise InputError("the key is empty")
+        self._given, self._private = key, X25519PrivateKey.generate()
+        self._key = b""
+        """The stretched key, once the server has sent its salt."""
+        self.throttled = False
+        """The server has said that this host has tried too many wrong keys."""
         self._public = self._private.public_key().public_bytes_raw()
         self._cookie = bytes(16)
 
@@ -93,9 +102,10 @@ class ClientHandshake:
             raise RunError(
                 "wrong key: the server refused it; use the key in the command that `serve` printed"
             )
-        if kind == HandshakeKind.COOKIE and len(body) == len(self._cookie):
-            self._cookie = body
-        elif kind == HandshakeKind.ACCEPT:
+        self.throttled |= kind == HandshakeKind.THROTTLED
+        if kind == HandshakeKind.COOKIE and len(body) == len(self._cookie) + len(_SALT):
+            self._cookie, self._key = body[:16], stretch(self._given, body[16:])
+        elif kind == HandshakeKind.ACCEPT and self._key:
             try:
                 up, down, proof = _derive(self._key, self._private, body[:32], self._public + body[:32])
             except ValueError:
@@ -103,14 +113,6 @@ class ClientHandshake:
             if hmac.compare_digest(body[32:], proof):
                 return Channel(up, down)
         return None
-
-
-@functools.lru_cache(maxsize=8)
-def _stretch(key: str) -> bytes:
-    """Slow on purpose: whoever overhears a hello can try keys against it."""
-    if not key.strip():
-        raise InputError("the key is empty")
-    return Scrypt(MAGIC, 32, n=2**14, r=8, p=1).derive(key.strip().encode(errors="surrogateescape"))
 
 
 def _derive(key: bytes, own: X25519PrivateKey, other: bytes, both: bytes) -> tuple[bytes, bytes, bytes]:

@@ -43,6 +43,8 @@ class Message(msgspec.Struct, array_like=True, gc=False):
 class Join(Message, tag=0):
     room: _Count | None = None
     slot: _Text | None = None
+    brain: _Text | None = None
+    """The name of the brain that the client has chosen, for the recording."""
 
 
 class FragmentRequest(Message, tag=1):

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,7 +15,8 @@ from ...scene.model import Scene
 from ..negotiation import welcome_for
 from ..protocol.channel import SEALED
 from ..protocol.fragmentation import compress
-from ..protocol.handshake import ServerHandshake, public_key_of
+from ..protocol.handshake import VERSION, ServerHandshake, public_key_of
+from ..protocol.keys import Key
 from ..protocol.wire import (
     DROPPED_AFTER,
     MALFORMED,
@@ -48,7 +49,7 @@ class Server:
     def __init__(
         self,
         scene: Scene,
-        key: str,
+        key: Key,
         send: Send,
         *,
         rooms: int = 1,
@@ -56,6 +57,8 @@ class Server:
         mode: Mode | None = None,
         stop: Stop | None = None,
         say: Callable[[str], None] = lambda _: None,
+        recordings: Sequence[Path] = (),
+        overwrite: bool = False,
     ) -> None:
         self._scene, self._handshake, self._send, self._say = scene, ServerHandshake(key), send, say
         self._stop = stop
@@ -71,8 +74,8 @@ class Server:
         self._attended: dict[Room, float] = {}
         self._ended: dict[Room, float] = {}
         self._reviewed, self._heard, self._judged = -1.0, -math.inf, -math.inf
-        self.recording: Callable[[Room], tuple[Path, bool]] | None = None
-        """Gives the file for a room whose match starts, and whether to overwrite it."""
+        self._recordings, self._overwrite = recordings, overwrite
+        """Each room's file, if matches are recorded."""
         self.clock = 0
         self.rejected: Counter[str] = Counter()
         self.over = False
@@ -205,8 +208,8 @@ class Server:
         return session if present else None
 
     def _start(self, room: Room, round_trip: int) -> None:
-        if self.recording:
-            room.record(*self.recording(room))
+        if self._recordings:
+            room.record(self._recordings[room.number], self._overwrite)
         room.head = -math.ceil(min(COUNTDOWN * self._rate + 2 * round_trip, MAX_AHEAD * self._rate))
         self._running.append(room)
         self._say(f"room {room.number}: the match starts")
@@ -228,6 +231,10 @@ class Server:
         fault, answer = self._handshake.challenge(packet, address, now)
         if answer:
             self._send(answer, address)
+        if fault == "version" and not self.rejected[fault]:
+            self._say(
+                f"refused a client of another release: it speaks protocol version {packet[4]}, not {VERSION}"
+            )
         if fault or answer:
             return fault
         if old and old.caller == public_key_of(packet):

@@ -1,5 +1,6 @@
 """`serve`: a server on a real socket, in real time."""
 
+import contextlib
 import gc
 import math
 import os
@@ -9,16 +10,16 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from ...core.errors import InputError
 from ...core.keys import Keys
+from ...core.outputs import output_folder
 from ...core.picture import Picture
 from ...loop.game_loop import Control, GameLoop, PanelEntry, Stop
 from ...scene.model import Scene
 from ..outcome import concluded, play
-from ..protocol.handshake import new_key
+from ..protocol.keys import check_strength, new_key
 from ..sockets import LOOPBACK, UdpSocket
 from .server import Server
 
@@ -84,12 +85,26 @@ def serve(
     """Serve until every room has played its match, and give the report. `ready` gets the command to join."""
     if not 1 <= rooms <= MAX_ROOMS:
         raise InputError(f"a server has 1 to {MAX_ROOMS} rooms, not {rooms}")
+    if key is not None:
+        check_strength(key)
     secret = new_key() if key is None else key
-    with UdpSocket.listen(host, port) as listening:
-        server = Server(scene, secret, listening.send, rooms=rooms, ticks=ticks, stop=stop, say=say)
-        if record is not None:
-            files = _recordings(Path(record), rooms, force)
-            server.recording = lambda room: (files[room.number], force)
+    names = [f"room-{number}.rec" for number in range(rooms)]
+    with (
+        contextlib.nullcontext() if record is None else output_folder(record, force, names) as folder,
+        UdpSocket.listen(host, port) as listening,
+    ):
+        files = [folder / name for name in names] if folder else []
+        server = Server(
+            scene,
+            secret,
+            listening.send,
+            rooms=rooms,
+            ticks=ticks,
+            stop=stop,
+            say=say,
+            recordings=files,
+            overwrite=force,
+        )
         with server:
             service = _ServedMatches(scene, server, listening, math.inf if idle is None else idle)
             game_loop = GameLoop(service, stop=stop, sleep=service.sleep)
@@ -104,17 +119,6 @@ def serve(
     return concluded(
         {"scene": scene.name, **server.report(), **game_loop.report(), **load}, server.failure() or cause
     )
-
-
-def _recordings(folder: Path, rooms: int, force: bool) -> list[Path]:
-    files = [folder / f"room-{number}.rec" for number in range(rooms)]
-    if not force and (taken := next((file for file in files if file.exists()), None)):
-        raise InputError(f"{taken} exists; record into another folder, or give --force to overwrite it")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
-    return files
 
 
 def _join_command(scene: Scene, host: str, port: int, key: str) -> str:
