@@ -26,7 +26,7 @@ from loopengine.net.protocol.wire import Join
 from loopengine.net.settings import NetSettings
 from loopengine.net.sockets import LOOPBACK, UdpSocket
 
-ROOMS, TICKS, RATE, KEY = 100, 1000, 50, "benchmark"
+ROOMS, TICKS, RATE, KEY = 100, 1000, 50, "rooms-7qx2-benchmark-k9"
 LINK = {"delay_ms": 40, "loss": 0.02}
 
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from loopengine import InputError
+from loopengine.core.extras import needs_extra
 from loopengine.plugin import (
     BrainOption,
     ForceOption,
@@ -19,7 +20,6 @@ from loopengine.plugin import (
     SeedOption,
     SetOption,
     WorkersOption,
-    needs_extra,
     output_folder,
     report_on,
     scene_from,

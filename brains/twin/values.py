@@ -78,9 +78,14 @@ def value_of(field: StateField) -> Callable[[float], Any]:
     """A function from a row's number to the nearest value that the field allows."""
     if known := choices_by_number(field):
         return lambda x: known[x] if x in known else known[min(known, key=lambda near: abs(near - x))]
-    kind: Callable[[float], Any] = float if field.takes_fractions else round
+    kind: Callable[[float], Any] = _whole_or_not if field.undecided else round if field.kind is int else float
     low, high = -math.inf if field.low is None else field.low, math.inf if field.high is None else field.high
     return kind if (low, high) == (-math.inf, math.inf) else lambda x: kind(min(max(x, low), high))
+
+
+def _whole_or_not(number: float) -> float:
+    """For a field that starts as an integer and has no annotation, so may be a count or a float."""
+    return round(number) if abs(number - round(number)) < 1e-4 else number
 
 
 def _is_numeric(field: StateField) -> bool:

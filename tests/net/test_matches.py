@@ -266,7 +266,7 @@ def test_a_pulse_is_not_fired_again_after_an_outage(orchard, match):
 
 def test_tetris_plays_over_the_link():
     report = run("tetris", set={"net.link": BAD}, brain={"player": "heuristic"}, ticks=300)
-    assert report["result"]["fragments"] > 1
+    assert report["result"]["pieces"] > 1
     assert report["clients"]["player"]["checksum"] == report["checksum"]
 
 

@@ -1,4 +1,7 @@
-"""The scene as a server offers it, and as a client takes it: as data, which can name no code and no file."""
+"""Scene negotiation: what a server sends of its scene, and how a client builds its own from that.
+
+The scene travels as data. A client never takes code, a command or a file's path from a server.
+"""
 
 import dataclasses
 from pathlib import Path
@@ -20,7 +23,7 @@ _WIRING = ("sensors", "actuators", "vars", "priority")
 
 
 class _PlaceholderBrain(Brain):
-    """Holds the place of a brain that the server could not send."""
+    """Fills the slot until the client has chosen its brain."""
 
     def think(self, percept: Percept) -> None:
         return None
@@ -55,7 +58,7 @@ def welcome_for(scene: Scene, slot: str, room: int, seed: int) -> Welcome:
 
 
 def scene_for(welcome: Welcome, own: Source | None, brain: str | None, set: Overrides = ()) -> Scene:
-    """The client's scene, with its own slot alone. Code and files come only from `own`, `brain` and `set`."""
+    """The client's scene, which has only its own slot. Code and files come only from `own`, `brain` and `set`."""
     slot = welcome.slot
     try:
         game, table = dict(welcome.scene["game"]), dict(welcome.scene["brains"][slot])
@@ -126,7 +129,7 @@ def _is_external(brain: type[Brain]) -> bool:
 
 
 def _is_private(value: Any) -> bool:
-    """Whether a setting holds a file's path."""
+    """Whether a value holds a file's path at any depth."""
     if isinstance(value, dict | list):
         return any(map(_is_private, value.values() if isinstance(value, dict) else value))
     return isinstance(value, Path)

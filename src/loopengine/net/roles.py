@@ -10,6 +10,7 @@ SLOWEST, FASTEST = 2, 1000
 
 
 def players_of(scene: Scene) -> list[str]:
+    """The slots that clients fill. Raises InputError if the scene cannot be played over a network."""
     net, document = scene.section("net", NetSettings), scene.document
     if not SLOWEST <= scene.tick_rate <= FASTEST:
         limits = f"a networked game runs at {SLOWEST} to {FASTEST} ticks a second"
@@ -33,6 +34,7 @@ def observers_of(scene: Scene) -> list[str]:
 
 
 def names_of(scene: Scene) -> NameTable:
+    """The table of the scene's slots and actuator paths, which travel as numbers."""
     specs = [spec for own in scene.brains.values() for spec in (own, own.fallback) if spec]
     paths = [actuator.path for spec in specs for actuator in spec.slot.actuators]
     return NameTable(list(dict.fromkeys([*scene.brains, *paths])))

@@ -41,17 +41,19 @@ class Misbehaviour(Settings):
     """Ways for a client to cheat, for trying a server's defences."""
 
     clock: Annotated[float, Field(ge=0.1, le=10)] = 1
-    """The rate of its clock."""
+    """The rate of the client's clock."""
     writes: dict[str, Any] = {}  # noqa: RUF012
-    """Values by path that are added to its input unchecked."""
+    """Values by path that are added to the client's input unchecked."""
     ahead_ticks: Annotated[int, Field(ge=0, le=2**31)] = 0
-    """It also sends its inputs for this many ticks later."""
+    """The client also sends its inputs for this many ticks later."""
     every: Annotated[int, Field(ge=1)] = 1
     """Ticks from one use of `writes` and `ahead_ticks` to the next."""
     after_ms: Annotated[float, Field(ge=0)] = 0
 
 
 class Links(Settings):
+    """The link simulator's settings for both directions."""
+
     link: LinkSettings = Field(default_factory=LinkSettings)
     """Both directions."""
     up: LinkSettings = Field(default_factory=LinkSettings)

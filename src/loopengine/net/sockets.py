@@ -1,4 +1,4 @@
-"""UDP sockets that never block and never raise for a packet."""
+"""Non-blocking UDP sockets, on which a failure to send or receive counts as a lost packet."""
 
 import contextlib
 import errno
@@ -12,7 +12,7 @@ from .protocol.wire import MAX_PACKET, Address
 
 LOOPBACK = "127.0.0.1"
 MAX_DRAINED = 1024
-"""Packets that are read in one go, so that a flood cannot hold up a tick."""
+"""The most packets that one `drain` reads, so that a flood cannot hold up a tick."""
 _SENDING_BUFFER, _RECEIVING_BUFFER = 1 << 20, 4 << 20
 
 
@@ -49,7 +49,7 @@ class UdpSocket:
 
     @classmethod
     def dial(cls, host: str, port: int) -> Self:
-        """It is not connected, since a server with several addresses may answer from another than this one."""
+        """A client's socket. It stays unconnected, since a server with several addresses may answer from another."""
         family, address = _resolve(host, port)
         made = cls(family, 1 << 16)
         made._server = address

@@ -45,6 +45,7 @@ class Orchard(Game):
         breaks_on: int = -1
 
     actions: ClassVar = {"dash": Dash}
+    caches: ClassVar = ("seed",)
 
     def reset(self, seed):
         rng = random.Random(seed)

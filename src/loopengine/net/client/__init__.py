@@ -1,1 +1,1 @@
-"""A player's end. `joining` is the way in, and `client` the part that owns no socket."""
+"""The client. `joining` runs it on a socket; `client` holds the logic, and owns no socket."""

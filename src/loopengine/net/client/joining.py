@@ -27,7 +27,7 @@ FIRST_ANSWER_SECONDS = 8
 
 
 class _ClientSocket:
-    """A connection on its socket."""
+    """A connection with its socket."""
 
     def __init__(self, port: UdpSocket, connection: Connection) -> None:
         self._port, self.connection = port, connection
@@ -44,7 +44,7 @@ class _ClientSocket:
 
 
 class _JoinedMatch:
-    """A client, as a clock and a view drive it."""
+    """A client, in the form that a `GameLoop` and a view drive."""
 
     def __init__(self, client: Client, line: _ClientSocket, link_keys: bool = False) -> None:
         self._client, self._line = client, line

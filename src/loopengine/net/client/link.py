@@ -1,4 +1,4 @@
-"""A bad network, simulated."""
+"""The link simulator: delay, jitter, loss, duplicates, reordering and outages."""
 
 import heapq
 import math

@@ -31,7 +31,7 @@ def moved(shape: Shape, x: float, y: float) -> Shape:
 
 
 class FinalScoreView:
-    """Draws a world that may yet be rewound. A goal or an end shows only once the final world has it."""
+    """Draws a world that may yet be rewound. A goal or the game's end shows only once it is final."""
 
     def __init__(self) -> None:
         self._last: Picture | None = None
@@ -54,7 +54,7 @@ class FinalScoreView:
 
 
 class Presenter:
-    """The pictures of one client."""
+    """Draws one client's picture, with other players interpolated and corrections smoothed."""
 
     def __init__(self, client: Client) -> None:
         self._client, self._view = client, FinalScoreView()

@@ -1,4 +1,4 @@
-"""A client's clock, kept just far enough ahead of the server's for its inputs to arrive in time."""
+"""Time sync: keeps a client just far enough ahead of the server for its inputs to arrive in time."""
 
 import math
 from collections import deque
@@ -12,7 +12,7 @@ _PATIENCE = 25
 
 
 class TimeSync:
-    """Learns from each packet on which of the server's ticks one sent at a given time arrives."""
+    """Estimates, from echoed packets, on which server tick a packet arrives if it is sent at a given time."""
 
     def __init__(self, tick_rate: float, lead_ms: float) -> None:
         self._rate, self._lead = tick_rate, max(1.0, lead_ms * tick_rate / 1000)
@@ -28,8 +28,8 @@ class TimeSync:
             self._wanted = sorted(self._samples)[int(COVERED * len(self._samples))]
 
     def steps(self, now: float, clock: int, started: bool) -> int:
-        """How many ticks to run now, if the next input is for the server's tick `clock`. Mostly it is 1."""
-        # Being late costs inputs, so it speeds up at once. It slows down gently, which is hardly seen.
+        """How many ticks to run now, usually 1. The client's next input is for the server's tick `clock`."""
+        # Being late costs inputs, so the client speeds up at once. It slows down gently, so as not to be seen.
         far = not started or self._offset - self._wanted > self._rate
         self._offset = self._wanted if far else max(self._wanted, self._offset - _SLOWING)
         behind = now * self._rate + self._offset + self._lead - clock

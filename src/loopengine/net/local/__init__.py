@@ -1,1 +1,1 @@
-"""A server and all its clients in one process, for `run`. `match` is the way in."""
+"""A server and all its clients in one process, for `run`. Start reading at `match`."""

@@ -13,7 +13,7 @@ from ..sockets import LOOPBACK, UdpSocket
 
 
 class MemoryNetwork:
-    """Its time is the game's, so a run can be paused or sped up, and its links keep their delays."""
+    """Passes packets in memory. It runs on game time, so links keep their delays when a run is paused or sped up."""
 
     server: Server
     """Set it to a server that sends by `send`."""
@@ -33,7 +33,7 @@ class MemoryNetwork:
             connection.receive(packet, self.now)
 
     def pass_time(self, until: float) -> None:
-        """Bring the server each packet at the moment at which it has crossed its link."""
+        """Advance to `until`, giving the server each packet at the moment when it has crossed its link."""
         for connection in self.connections.values():
             began = self.now
             while (due := connection.up.due) <= until:
@@ -54,6 +54,8 @@ class MemoryNetwork:
 
 
 class LoopbackNetwork(MemoryNetwork):
+    """Passes the packets through real UDP sockets on loopback."""
+
     def __init__(self, key: Key) -> None:
         super().__init__(key)
         self._stack = contextlib.ExitStack()

@@ -1,1 +1,1 @@
-"""What travels: the handshake, sealed packets and messages. It touches no socket and no clock."""
+"""The wire protocol: handshake, sealed packets and messages. It touches no socket and no clock."""

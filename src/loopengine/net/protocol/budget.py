@@ -1,17 +1,17 @@
-"""Keeping one direction of a session to its share of the line."""
+"""Limits the bandwidth of one direction of a session."""
 
 BYTES_A_SECOND = 7500
 
 
 class SendBudget:
-    """Packets repeat each other, so a sender can skip ticks. It never waits longer than `longest_gap` seconds."""
+    """Tells a sender which ticks to skip, for at most `longest_gap` seconds. Later packets repeat what was skipped."""
 
     def __init__(self, tick_rate: float, longest_gap: float) -> None:
         self._each_tick, self._most = BYTES_A_SECOND / tick_rate, BYTES_A_SECOND * longest_gap
         self._owed = 0.0
 
     def tick(self) -> bool:
-        """Let a tick pass, and say whether a packet may go."""
+        """Let a tick pass, and return whether a packet may be sent on it."""
         self._owed = max(0.0, self._owed - self._each_tick)
         return self._owed < self._each_tick / 2
 

@@ -1,4 +1,4 @@
-"""Sealed packets: secret, authentic, and taken once."""
+"""Sealed packets: encrypted, authenticated, and accepted only once."""
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
@@ -29,7 +29,7 @@ class Channel:
         return header + self._encrypt(header + _PADDING, message, None)
 
     def open(self, packet: bytes) -> bytes | str:
-        """The message, or in a word why the packet is dropped."""
+        """The decrypted message, or as text the reason for dropping the packet."""
         if len(packet) <= OVERHEAD or packet[0] != SEALED:
             return "junk"
         age = self._highest - int.from_bytes(packet[1:5], "big")

@@ -1,4 +1,7 @@
-"""What is too large for a packet, fetched fragment by fragment: the welcome, and the state."""
+"""Fragmentation of messages that exceed a packet: the welcome, and the world's state.
+
+One such message is a transfer. The client pulls it, by asking for the fragments that it lacks.
+"""
 
 import math
 import zlib
@@ -30,7 +33,7 @@ def fragments_of(transfer: bytes, want: FragmentRequest) -> list[Fragment]:
 
 
 class Reassembly:
-    """One transfer on its way in."""
+    """Collects the fragments of one transfer."""
 
     def __init__(self, number: int) -> None:
         self.number = number
@@ -38,14 +41,14 @@ class Reassembly:
         self._count = self._next = 0
 
     def want(self) -> FragmentRequest:
-        """The next request. It goes round the missing fragments, so that none is asked for while in flight."""
+        """The next request. Requests cycle through the missing fragments, so none is asked for while in flight."""
         missing = [index for index in range(self._count) if index not in self._fragments]
         missing = sorted(missing, key=lambda index: index < self._next)[:MAX_FRAGMENTS_WANTED]
         self._next = missing[-1] + 1 if missing else 0
         return FragmentRequest(self.number, missing)
 
     def add(self, fragment: Fragment) -> bool:
-        """Take a fragment, and say whether the transfer is whole."""
+        """Store a fragment, and return whether the transfer is complete."""
         if fragment.count * MAX_PAYLOAD > 2 * MAX_TRANSFER or len(fragment.data) > MAX_PAYLOAD:
             raise RunError(f"the server sent over {MAX_TRANSFER >> 20} MB at once, which is the limit")
         if fragment.transfer != self.number:

@@ -14,14 +14,14 @@ from ...loop.world import Decisions
 Address = tuple[Any, ...]
 
 MAX_PACKET = 1200
-"""Bytes in a client's datagram. A server's is larger only if the decisions of two round trips are."""
+"""The most bytes in a client's datagram. A server's is larger only if two round trips' decisions need more."""
 UDP_HEADERS = 28
 MAX_DATAGRAM = 60_000
 MAX_PAYLOAD = 1100
-"""What is left of a packet for its inputs, its entries or a fragment of a transfer."""
+"""The bytes of a packet that are left for inputs, entries or a fragment."""
 MAX_INPUTS = 64
 MAX_HELD = 32
-"""Actuators that are put back when a player takes over from the fallback."""
+"""The most actuators that are restored when a player takes over from the fallback."""
 MAX_AHEAD = 3.0
 """Seconds by which an input may be ahead of the server."""
 MAX_FRAGMENTS_WANTED = 32
@@ -41,6 +41,8 @@ class Message(msgspec.Struct, array_like=True, gc=False):
 
 
 class Join(Message, tag=0):
+    """Asks for a seat. None means any room, or any slot."""
+
     room: _Count | None = None
     slot: _Text | None = None
     brain: _Text | None = None
@@ -48,32 +50,38 @@ class Join(Message, tag=0):
 
 
 class FragmentRequest(Message, tag=1):
-    """Asks for fragments of a transfer, or with none named, for its first. Transfer 0 is the `Welcome`."""
+    """Asks for fragments of a transfer; an empty list asks for the first ones. Transfer 0 is the `Welcome`."""
 
     transfer: _Count
     fragments: Annotated[list[_Count], msgspec.Meta(max_length=MAX_FRAGMENTS_WANTED)]
 
 
 class Inputs(Message, tag=2):
+    """A client's unacknowledged inputs, and how much it knows of the server's decisions."""
+
     stamp: _Count
     """The client's milliseconds since the handshake."""
     seen: _Count
-    """The `clock` of the newest update that it has used."""
+    """The `clock` of the newest update that the client has used."""
     final: _Count
     end: _Count
-    """It has the decisions of the ticks before `end`, and knows those before `final` to be final."""
+    """The client has the decisions of all ticks before `end`, and knows those before `final` to be final."""
     first: _Count
     held: Writes
-    """Its actuators before tick `first`."""
+    """The values of the client's actuators before tick `first`."""
     inputs: Annotated[list[Any], msgspec.Meta(max_length=MAX_INPUTS)]
     """For each tick from `first` on, a decision or None."""
 
 
 class Leave(Message, tag=3):
+    """Gives up the seat."""
+
     pass
 
 
 class Fragment(Message, tag=4):
+    """Part `index` of the `count` parts of a transfer."""
+
     transfer: _Count
     index: _Count
     count: _Count
@@ -81,6 +89,8 @@ class Fragment(Message, tag=4):
 
 
 class MatchEnd(Message):
+    """How a match ended."""
+
     ticks: _Count
     checksum: _Text
     """Empty if the match broke off in the middle of a tick."""
@@ -90,6 +100,8 @@ class MatchEnd(Message):
 
 
 class Update(Message, tag=5):
+    """The server's decisions that a client lacks, with acknowledgements and timing."""
+
     clock: _Count
     """How many ticks the server has run, in all."""
     head: _Tick | None
@@ -113,12 +125,16 @@ class Update(Message, tag=5):
 
 
 class Disconnect(Message, tag=6):
+    """Refuses a client, or sends it away."""
+
     reason: _Text
     patience: Annotated[float, msgspec.Meta(ge=0, le=60)] = 0.0
-    """For how many seconds from its first refusal it is worth the client's while to ask again."""
+    """The client should keep asking for this many seconds from its first refusal."""
 
 
 class Welcome(Message):
+    """A client's seat, and the scene as data."""
+
     room: _Count
     slot: str
     names: list[str]
@@ -152,7 +168,7 @@ MALFORMED = (msgspec.DecodeError, RecursionError, ValueError, TypeError, Overflo
 
 
 class NameTable:
-    """Decisions as they travel, with slots and paths as their numbers in a list that both sides have."""
+    """Packs and unpacks decisions. Slots and paths travel as their indexes in a list that both sides have."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self.names = list(names)

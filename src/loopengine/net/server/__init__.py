@@ -1,1 +1,1 @@
-"""The authoritative server. `serving` is the way in, and `server` the part that owns no socket."""
+"""The authoritative server. `serving` runs it on a socket; `server` holds the logic, and owns no socket."""

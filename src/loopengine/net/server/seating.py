@@ -14,11 +14,12 @@ RESTART_SECONDS = 0.2
 
 
 def choose_seat(
-    seats: Sequence[Seat], join: Join, comer: Session, now: float, timeout: float
+    seats: Sequence[Seat], join: Join, newcomer: Session, now: float, timeout: float
 ) -> Seat | Disconnect:
-    """A seat that was dropped in a running match comes first, and then one beside a waiting player.
+    """Choose a free seat, or the refusal to send.
 
-    A player that is silent may only be lagging or loading, so an empty seat goes before its own.
+    A seat that was dropped in a running match comes first, then one in a room where a player waits. Within those,
+    an empty seat comes before that of a silent player, who may only be lagging or loading.
     """
     slots = list(dict.fromkeys(seat.slot.name for seat in seats))
     if join.slot is not None and join.slot not in slots:
@@ -30,7 +31,7 @@ def choose_seat(
         return kick_notice(why)
 
     usable = [seat for seat in named if not seat.room.ending and seat.slot.name not in seat.room.kicked]
-    free = [seat for seat in usable if _is_free(seat, comer, now, timeout)]
+    free = [seat for seat in usable if _is_free(seat, newcomer, now, timeout)]
     if not free:
         what = "that seat is taken" if len(named) < len(seats) else "every seat is taken"
         # A client that has just crashed still has its seat.
@@ -44,26 +45,26 @@ def choose_seat(
         return seat.room.head is None, seat.room not in waiting, heard
 
     best = min(free, key=rank)
-    if best.room.head is None and any(_may_be_returning(comer, seat, now) for seat in usable):
+    if best.room.head is None and any(_may_be_returning(newcomer, seat, now) for seat in usable):
         return Disconnect("the server has not yet chosen a seat", PREPARING_SECONDS)
     return best
 
 
-def _is_free(seat: Seat, comer: Session, now: float, timeout: float) -> bool:
+def _is_free(seat: Seat, newcomer: Session, now: float, timeout: float) -> bool:
     if (holder := seat.session) is None:
         return True
     if holder.newest is None:
         return now - holder.heard > PREPARING_SECONDS
     # From another machine it is more likely a newcomer, who must not take the seat of a lagging player.
-    return now - holder.heard > (DROPPED_AFTER if holder.address[0] == comer.address[0] else timeout)
+    return now - holder.heard > (DROPPED_AFTER if holder.address[0] == newcomer.address[0] else timeout)
 
 
-def _may_be_returning(comer: Session, seat: Seat, now: float) -> bool:
-    """Whether a running match's player, on the comer's machine, fell silent before the comer came."""
+def _may_be_returning(newcomer: Session, seat: Seat, now: float) -> bool:
+    """Whether the newcomer may be this seat's player restarting: same machine, and silent since before it came."""
     holder = seat.session
-    if holder is None or seat.room.head is None or holder.address[0] != comer.address[0]:
+    if holder is None or seat.room.head is None or holder.address[0] != newcomer.address[0]:
         return False
-    return holder.heard < comer.opened - RESTART_SECONDS and now - holder.heard <= DROPPED_AFTER
+    return holder.heard < newcomer.opened - RESTART_SECONDS and now - holder.heard <= DROPPED_AFTER
 
 
 def kick_notice(why: str) -> Disconnect:

@@ -38,7 +38,7 @@ from .session import Seat, Send, Session
 log = logging.getLogger("loopengine")
 MAX_UNSEATED = 1024
 UNSEATED_SECONDS = 30
-"""How many sessions are kept that have shown the key and have no seat, and for how long a silence."""
+"""The most sessions that are kept without a seat, and the silence after which one is dropped."""
 COUNTDOWN = 0.2
 """Seconds from a full room to its first tick, beyond two round trips."""
 
@@ -123,7 +123,7 @@ class Server:
         self._update(now)
 
     def end(self, now: float) -> None:
-        """End every match now, and tell its players. Nothing will be sent again, so it is said thrice."""
+        """End every match now, and tell its players. Nothing is resent after this, so three copies go out."""
         self._interrupt()
         for _ in range(3):
             self.clock += 1
@@ -168,6 +168,7 @@ class Server:
                 session.update(seat, session.newest, clock, now)
 
     def _review(self, now: float) -> None:
+        """Start matches whose players are all present, end abandoned ones, and apply observers' kicks."""
         self._reviewed, timeout, over = now, self.net.timeout_s, True
         self._sessions = {
             address: one
@@ -228,6 +229,7 @@ class Server:
             session.seat, session.disconnect = None, disconnect
 
     def _greet(self, packet: bytes, address: Address, old: Session | None, now: float) -> str | None:
+        """Handle a handshake packet. Return the reason if it is rejected."""
         fault, answer = self._handshake.challenge(packet, address, now)
         if answer:
             self._send(answer, address)
@@ -237,7 +239,7 @@ class Server:
             )
         if fault or answer:
             return fault
-        if old and old.caller == public_key_of(packet):
+        if old and old.public_key == public_key_of(packet):
             self._send(old.acceptance, address)
             return None
         if old and old.seat and now - old.heard < DROPPED_AFTER:
@@ -256,6 +258,7 @@ class Server:
         return None
 
     def _hear(self, session: Session, raw: bytes, now: float) -> str | None:
+        """Handle a decrypted message. Return the reason if it is rejected."""
         seat = session.seat
         session.heard = self._heard = now
         try:

@@ -29,7 +29,7 @@ _GATHERING = 0.001
 
 
 class _ServedMatches:
-    """A server and its socket, as a clock drives them."""
+    """A server and its socket, in the form that a `GameLoop` drives."""
 
     def __init__(self, scene: Scene, server: Server, port: UdpSocket, idle: float) -> None:
         self.title, self.tick_rate, self.keys = scene.name, scene.tick_rate, Keys()

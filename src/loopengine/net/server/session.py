@@ -37,7 +37,7 @@ LONGEST_GAP = 0.1
 
 
 class Seat:
-    """A player's slot in a room, and who has it."""
+    """A player's slot in a room, and the session that holds it."""
 
     def __init__(self, room: Room, slot: RemoteSlot) -> None:
         self.room, self.slot = room, slot
@@ -45,6 +45,8 @@ class Seat:
 
 
 class Session:
+    """One client's channel, rate limit and timing, from its handshake on."""
+
     def __init__(
         self,
         address: Address,
@@ -55,14 +57,14 @@ class Session:
         rate: float,
     ) -> None:
         self.address, self.channel, self._send, self._rate = address, channel, send, rate
-        self.caller, self.acceptance = hello
+        self.public_key, self.acceptance = hello
         self.opened = self.heard = self._paid = now
         self._credit = float(BURST)
         self.seat: Seat | None = None
         self.disconnect: Disconnect | None = None
-        """Set once it has left or been sent away."""
+        """Set once the client has left or been sent away."""
         self.newest: Inputs | None = None
-        """None until its brain is ready."""
+        """The client's newest packet of inputs. None until its brain is ready."""
         self._arrived = now, 0
         self.round_trip = 0
         """In ticks."""
@@ -71,12 +73,12 @@ class Session:
         self._budget = SendBudget(rate, LONGEST_GAP)
 
     def send(self, message: Message) -> int:
-        """Give the bytes that it takes on the wire."""
+        """Send a message, and return its size on the wire."""
         self._send(packet := self.channel.seal(encode(message)), self.address)
         return len(packet) + UDP_HEADERS
 
     def pay(self, now: float, packets: float = 1) -> bool:
-        """Say whether it is within its rate."""
+        """Charge packets to the client's rate limit, and return whether they are within it."""
         credit = min(BURST, self._credit + (now - self._paid) * self._rate * PACKETS_A_TICK)
         self._paid, self._credit = now, credit - packets if credit >= packets else credit
         return credit >= packets
@@ -90,7 +92,7 @@ class Session:
                 self.send(fragment)
 
     def take(self, seat: Seat, packet: Inputs, clock: int, now: float) -> bool:
-        """Pass inputs on to the room, unless they are for the far future."""
+        """Pass inputs on to the room. Return False for inputs in the far future, which are dropped."""
         room, evidence = seat.room, seat.slot.evidence
         lead = packet.first + len(packet.inputs) - max(0, room.head or 0)
         if lead > MAX_AHEAD * self._rate + 1:
@@ -109,7 +111,7 @@ class Session:
         return True
 
     def update(self, seat: Seat, newest: Inputs, clock: int, now: float) -> None:
-        """Send the decisions that the client lacks, or has in a form that a rewind may have changed."""
+        """Send the decisions that the client lacks, or that a rewind may have changed since it got them."""
         room = seat.room
         if not self._budget.tick() and not room.ending:
             return
