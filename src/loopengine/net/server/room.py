@@ -149,7 +149,7 @@ class Room:
             raise
 
     def state(self) -> WorldState:
-        tick, _, plans, over = self.final.snapshot()
+        tick, _, plans, over = self.final.snapshot()[:4]
         return WorldState(tick, to_data(self.final.game.state), plans_to_data(plans), over)
 
     def report(self) -> dict[str, Any]:
