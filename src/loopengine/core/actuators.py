@@ -38,7 +38,7 @@ class ValidatedDecision(msgspec.Struct, frozen=True, array_like=True, gc=False):
     stand_in: bool = False
     """It came from the slot's fallback."""
     moved_to: str | None = None
-    """The element of the slot's running plan is now at this path, or `GONE`. The plan ends, and cleans up there."""
+    """Ignored: the world itself ends the plan of an element that has moved."""
 
 
 class Actuators:
@@ -57,16 +57,19 @@ class Actuators:
         self.fields: dict[str, StateField] = {}
         self._sure: dict[str, tuple[str, type | None, frozenset[Any], Any]] = {}
         """For actuators with few values: the path, the type, the values, and a test that the place is there."""
+        pulses = [spec.name for spec in specs if isinstance(spec, ActuatorSpec) and spec.pulse]
         paths = {spec.name: StatePath(state, spec.path) for spec in specs}
         for name, path in paths.items():
             if not path.member.writable:
                 raise InputError(f'"{path.text}" is read-only, so it cannot be an actuator')
-            field = self.fields[name] = dataclasses.replace(field_at(path, ranges), example=path.read(state))
+            field = dataclasses.replace(
+                field_at(path, ranges), example=path.read(state), pulse=name in pulses
+            )
+            self.fields[name] = field
             if field.choices and not path.validated and "*" not in path.parts:
                 same = frozenset(choice for choice in field.choices if type(choice) is field.kind)
                 self._sure[name] = path.text, field.kind, same, None if path.fixed else path.exists
         self._targets = Targets(paths, self.fields, ranges)
-        pulses = [spec.name for spec in specs if isinstance(spec, ActuatorSpec) and spec.pulse]
         self._pulses = [_Pulse(paths[name], self.fields[name]) for name in pulses]
         self.has_pulses = bool(pulses)
         self.lists = Lists(state, [path.parts for path in paths.values()])

@@ -1,6 +1,7 @@
 """Dotted paths into a state, resolved once and compiled to plain attribute and index access."""
 
 import contextlib
+import copy
 import enum
 import functools
 import keyword
@@ -19,7 +20,7 @@ from .hints import (
     is_collection,
     place_in_union,
 )
-from .schema import Member, members
+from .schema import Member, members, schema_of
 
 MAX_PARTS = 32
 MAX_REMEMBERED = 65_536
@@ -28,15 +29,38 @@ _PART = re.compile(r"(?:\\.|[^.\\])+", re.DOTALL)
 _INDEX = re.compile(r"-?[0-9]{1,18}")
 ABSENT = (AttributeError, LookupError, TypeError)
 """What compiled access raises when a path runs into None or a missing element."""
+Parts = tuple[str, ...]
 
 
 class PathError(InputError):
     """A path names nothing in the state."""
 
 
-class _Step(NamedTuple):
+class Root(NamedTuple):
+    """What paths start from in a scene with `shared`. A path that does not begin with `shared` leads into `state`."""
+
+    state: Any
+    shared: Any
+
+
+def game_state(root: Any) -> Any:
+    """The game's own state, from that state or a `Root`."""
+    return root.state if type(root) is Root else root
+
+
+class Access(NamedTuple):
+    """One step of a resolved path. "unknown" is looked up on every use, since nothing was there to resolve."""
+
     kind: Literal["attribute", "item", "each", "each_value", "unknown"]
     key: Any
+
+
+class PartOf(NamedTuple):
+    """How to write a part of a tuple or of a property's copy: make a changed whole, and write that."""
+
+    whole: "StatePath"
+    put: Callable[[Any, Any], Any]
+    """From the whole and the part's new value to the new whole."""
 
 
 def split_path(path: str) -> list[str]:
@@ -54,6 +78,12 @@ def part_for(key: object) -> str:
     return re.sub(r"([.\\*])", r"\\\1", key.name if isinstance(key, enum.Enum) else str(key))
 
 
+def fill_stars(pattern: Sequence[str], keys: Iterable[Any]) -> Parts:
+    """The parts of a path, with one of `keys` for each `*`."""
+    rest = iter(keys)
+    return tuple(part_for(next(rest)) if part == "*" else part for part in pattern)
+
+
 def overlap(one: str, other: str) -> bool:
     """Whether two paths can reach the same place: by a `*`, or because one leads on from the other."""
     pairs = zip(split_path(one), split_path(other), strict=False)
@@ -67,55 +97,74 @@ def keys_of(collection: Any) -> Iterable[Any]:
 class StatePath:
     """A path resolved against a state. It holds for any later state of the same shape.
 
-    Where the way leads through None or a missing element, `read` gives None.
+    `state` may be a `Root`. Where the path leads through None or a missing element, `read` gives None.
     """
 
     def __init__(self, state: Any, text: str, owner: str = "the") -> None:
         self.text = text
         self.parts = split_path(text)
-        self.member = Member(type(state), writable=False)
+        self.steps: list[Access] = []
         self.leaf = state
-        """The live value at the end of the path (the first, past a `*`), or UNKNOWN."""
+        """The live value at the end of the path (the first element's, after a `*`), or UNKNOWN."""
+        if type(state) is Root and self.parts[0] != "shared":
+            self.leaf = state.state
+            self.steps.append(Access("attribute", "state"))
+        self.member = Member(type(self.leaf), writable=False)
         self.fixed = True
-        """Whether nothing on its way can come or go: no element, and no object that may be None."""
-        self._steps: list[_Step] = []
+        """Whether the place always exists: the path passes no element, and no object that may be None."""
+        in_copy = False
         for index, part in enumerate(self.parts):
-            self.fixed &= _always_there(self.leaf, self.member.hint)
-            found = _resolve(self.leaf, self.member.hint, part)
+            holder, above = self.leaf, self.member
+            self.fixed &= _always_there(holder, above.hint) or (type(state) is Root and part == "shared")
+            found = _resolve(holder, above.hint, part)
             if isinstance(found, list):
-                before, after = self.parts[:index], self.parts[index + 1 :]
-                hint = suggest(part, found)
-                if close := re.search(r'mean "(.*)"', hint):
-                    hint = f'; did you mean "{".".join([*before, close[1], *after])}"?'
-                raise PathError(f'no "{text}" in {owner} state{hint}')
-            holder = self.leaf
-            place = _place_in_tuple(holder, found[0]) if self.member.writable else None
+                raise self._not_found(index, found, owner)
             step, self.member, self.leaf = found
             # Compiled access would make a defaultdict bring back a key that has gone.
-            if (self._steps and self._steps[-1].kind == "unknown") or (
+            if (self.steps and self.steps[-1].kind == "unknown") or (
                 step.kind == "item" and hasattr(holder, "__missing__")
             ):
-                step = _Step("unknown", part)
-            self._steps.append(step)
+                step = Access("unknown", part)
+            self.steps.append(step)
             self.fixed &= step.kind == "attribute"
+            if index < len(self.parts) - 1:
+                in_copy = self.member.computed and _gives_copies(holder, part, self.leaf)
         self.validated: Callable[[Any], Any] | None = None
-        """Gives the pydantic model that holds the field, if that validates assignments."""
+        """Gives the pydantic model that holds the field, if that model validates assignments."""
         if getattr(type(holder), "model_config", {}).get("validate_assignment"):
             self.validated = lambda state: _walk(state, self.parts[:-1], False)
-        self._tuple = None
         self.guarded: bool = self.member.computed
-        """Whether a write runs a property's setter, which may refuse it."""
-        if place is not None:
-            # A place in a tuple, such as pymunk's velocity.x, is written by replacing the tuple.
-            whole = StatePath(state, ".".join(self.parts[:-1]))
-            self.member = self.member._replace(writable=True, takes=place_in_union(whole.member.hint, place))
-            self._tuple, self.guarded = (whole, place), whole.guarded
+        """Whether a write runs a setter or a constructor, which may refuse the value."""
+        self.part_of: PartOf | None = None
+        if len(self.parts) > 1 and (in_copy or isinstance(holder, tuple)):
+            self._write_through_whole(StatePath(state, ".".join(self.parts[:-1])), holder, found[0])
+
+    def _not_found(self, index: int, names: list[Any], owner: str) -> PathError:
+        hint = suggest(self.parts[index], names)
+        if close := re.search(r'mean "(.*)"', hint):
+            hint = f'; did you mean "{".".join([*self.parts[:index], close[1], *self.parts[index + 1 :]])}"?'
+        elif index == 0 and self.parts[0] == "shared":
+            hint = ", and the scene has no `shared` key"
+        return PathError(f'no "{self.text}" in {owner} state{hint}')
+
+    def _write_through_whole(self, whole: "StatePath", holder: Any, step: Access) -> None:
+        """Make a part such as pymunk's `velocity.x` writable where its whole is."""
+        writable, takes = self.member.writable, self.member.takes
+        put: Callable[[Any, Any], Any] = functools.partial(_put_in_copy, step)
+        if isinstance(holder, tuple):
+            index = _index_in_tuple(holder, step)
+            writable, put = index is not None, functools.partial(_put_in_tuple, index or 0)
+            takes = place_in_union(whole.member.hint, index or 0)
+        self.member = self.member._replace(writable=writable and whole.member.writable, takes=takes)
+        if self.member.writable:
+            self.part_of = PartOf(whole, put)
+            self.guarded = whole.guarded or type(holder) is not tuple
 
     def source(self, keys: list[Any], frozen: bool = True) -> str:
         """An expression over the state `s`, for `compile_source`. Keys go to `keys`, never into code."""
         usual = type(self.leaf).__name__ if type(self.leaf) in (int, float, bool, str) else None
         test = f"is {usual}" if usual else "in ATOMS"
-        return _source("s", self._steps, keys, frozen and test)
+        return _source("s", self.steps, keys, frozen and test)
 
     @functools.cached_property
     def read(self) -> Callable[[Any], Any]:
@@ -130,10 +179,10 @@ class StatePath:
     @functools.cached_property
     def write(self) -> Callable[[Any, Any], None]:
         """Sets the value in a state, for a path without `*`. An element that has gone is left gone."""
-        *way, last = self._steps
-        if self._tuple:
-            return functools.partial(_write_in_tuple, *self._tuple)
-        if not self._resolved:
+        *way, last = self.steps
+        if self.part_of:
+            return self._write_part
+        if not self.resolved:
             return self._write_slowly
         keys = [last.key]
         line = f"{'setattr' if last.kind == 'attribute' else 'replace'}({_source('s', way, keys, False)}, k[0], v)"
@@ -149,15 +198,22 @@ class StatePath:
         keys: list[Any] = []
         return (
             compile_source("s", f"({self.source(keys, False)}, True)[1]", keys, slowly)
-            if self._resolved
+            if self.resolved
             else slowly
         )
 
     @property
-    def _resolved(self) -> bool:
-        return all(step.kind != "unknown" for step in self._steps)
+    def resolved(self) -> bool:
+        """Whether every step is known, so that access needs no look-up by name."""
+        return all(step.kind != "unknown" for step in self.steps)
 
-    def _place(self, state: Any) -> tuple[Any, _Step] | None:
+    def _write_part(self, state: Any, value: Any) -> None:
+        assert self.part_of
+        whole, put = self.part_of
+        if self.exists(state):
+            whole.write(state, put(whole.peek(state), value))
+
+    def _place(self, state: Any) -> tuple[Any, Access] | None:
         holder = _walk(state, self.parts[:-1], False)
         found = [] if holder is None else _resolve(holder, Any, self.parts[-1], strict=True)
         return None if isinstance(found, list) else (holder, found[0])
@@ -192,6 +248,9 @@ def compile_source(
 
 def all_paths(value: Any, hint: Any = Any, prefix: str = "", above: tuple[type, ...] = ()) -> Iterator[str]:
     """Every path under a state. Elements are `*`, except under the few text keys of a mapping."""
+    if type(value) is Root:
+        yield from all_paths(value.state)
+        value, prefix = value.shared, "shared."
     cls = class_of(value, hint)
     if cls is None or len(above) >= 8 or (cls in above and not is_collection(cls)):
         return
@@ -207,30 +266,32 @@ def all_paths(value: Any, hint: Any = Any, prefix: str = "", above: tuple[type, 
                 yield from all_paths(found[2], found[1].hint, f"{prefix}{part}.", (*above, cls))
 
 
-def _resolve(value: Any, hint: Any, part: str, strict: bool = False) -> tuple[_Step, Member, Any] | list[Any]:
+def _resolve(
+    value: Any, hint: Any, part: str, strict: bool = False
+) -> tuple[Access, Member, Any] | list[Any]:
     """One step down, or the names that there are instead. Unless `strict`, an empty collection has any key."""
     cls = class_of(value, hint)
     live = value is not UNKNOWN and value is not None
     if cls is None:
-        return _Step("unknown", part), Member(), UNKNOWN
+        return Access("unknown", part), Member(), UNKNOWN
     if is_collection(cls):
         mapping, writable = issubclass(cls, Mapping), hasattr(cls, "__setitem__")
         if part == "*":
-            step = _Step("each_value" if mapping else "each", None)
+            step = Access("each_value" if mapping else "each", None)
             return step, Member(element_hint(value, hint), writable=writable), first_element(value)
         if live and (key := _key(value, part)) is not UNKNOWN:
-            return _Step("item", key), Member(element_hint(value, hint, key), writable=writable), value[key]
+            return Access("item", key), Member(element_hint(value, hint, key), writable=writable), value[key]
         if not strict and not (live and len(value)) and (mapping or _INDEX.fullmatch(part)):
-            return _Step("unknown", part), Member(element_hint(value, hint), writable=writable), UNKNOWN
+            return Access("unknown", part), Member(element_hint(value, hint), writable=writable), UNKNOWN
         if mapping and live:
             return [part_for(key) for key in value]
     known = members(value, cls, part)
     if part in known:
-        return _Step("attribute", part), known[part], getattr(value, part, UNKNOWN) if live else UNKNOWN
+        return Access("attribute", part), known[part], _attribute(value, part) if live else UNKNOWN
     if live and not is_collection(cls) and hasattr(cls, "__getitem__") and hasattr(cls, "__contains__"):
         # Such as arcade's Scene, which finds sprite lists by name.
         with contextlib.suppress(TypeError, LookupError):
-            return _Step("item", part), Member(writable=False), value[part]
+            return Access("item", part), Member(writable=False), value[part]
     return [*known, "*", f"0 to {len(value) - 1}"] if live and is_collection(cls) else list(known)
 
 
@@ -239,19 +300,44 @@ def _always_there(value: Any, hint: Any) -> bool:
     return value is not None and inner is not Any and not optional
 
 
-def _place_in_tuple(holder: Any, step: _Step) -> int | None:
-    names = getattr(type(holder), "_fields", ()) if isinstance(holder, tuple) else ()
-    if step.kind == "item" and (names or type(holder) is tuple):
-        return int(step.key)
-    return names.index(step.key) if step.key in names else None
+def _attribute(holder: Any, name: str) -> Any:
+    """UNKNOWN where a getter fails for now, as the `center` of an empty arcade `SpriteList` does."""
+    try:
+        return getattr(holder, name)
+    except Exception:
+        return UNKNOWN
 
 
-def _write_in_tuple(whole: StatePath, place: int, state: Any, value: Any) -> None:
-    held = whole.peek(state)
-    if held and -len(held) <= place < len(held):
-        items = list(held)
-        items[place] = value
-        whole.write(state, getattr(type(held), "_make", tuple)(items))
+def _gives_copies(holder: Any, name: str, value: Any) -> bool:
+    """Whether a property makes a new value on each reading, so that a change to that value alone would be lost.
+
+    A new object that is no collection or vector is taken for a view, whose own setters reach the original.
+    """
+    plain = isinstance(value, list | dict) or schema_of(type(value)).vector or hasattr(value, "flags")
+    if not (plain or schema_of(type(value)).fields):
+        return False
+    return _attribute(holder, name) is not value and getattr(value, "base", None) is None
+
+
+def _index_in_tuple(holder: tuple[Any, ...], step: Access) -> int | None:
+    """The index that a step reads in a tuple. A name may be a field, or a property such as arcade's `Color.r`."""
+    if step.kind != "attribute":
+        return step.key or 0
+    markers = [object() for _ in holder]
+    found = _attribute(tuple.__new__(type(holder), markers), step.key)
+    return next((index for index, marker in enumerate(markers) if marker is found), None)
+
+
+def _put_in_tuple(index: int, whole: tuple[Any, ...], value: Any) -> Any:
+    items = list(whole)
+    items[index] = value
+    return schema_of(type(whole)).build(items)
+
+
+def _put_in_copy(step: Access, whole: Any, value: Any) -> Any:
+    whole = copy.copy(whole)
+    (setattr if step.kind == "attribute" else _replace)(whole, step.key, value)
+    return whole
 
 
 def _replace(collection: Any, key: Any, value: Any) -> None:
@@ -273,6 +359,9 @@ def _key(collection: Any, part: str) -> Any:
 
 
 def _walk(value: Any, parts: Sequence[str], frozen: bool) -> Any:
+    """Follow a path by looking each part up, for where compiled access does not fit."""
+    if type(value) is Root and (not parts or parts[0] != "shared"):
+        value = value.state
     for index, part in enumerate(parts):
         if value is None:
             return None
@@ -284,12 +373,12 @@ def _walk(value: Any, parts: Sequence[str], frozen: bool) -> Any:
         found = _resolve(value, Any, part, strict=True)
         if isinstance(found, list):
             return None
-        # Read again, so that an AttributeError inside a property is not taken for absence.
+        # Read again, so that an error inside a property is not taken for absence.
         value = getattr(value, part) if found[2] is UNKNOWN else found[2]
     return freeze(value) if frozen else value
 
 
-def _source(code: str, steps: Sequence[_Step], keys: list[Any], frozen: str | Literal[False]) -> str:
+def _source(code: str, steps: Sequence[Access], keys: list[Any], frozen: str | Literal[False]) -> str:
     """`frozen` is the test of a value's type that lets it pass uncopied, or False to copy nothing."""
     for index, (kind, key) in enumerate(steps):
         if kind == "attribute" and key.isidentifier() and not keyword.iskeyword(key):

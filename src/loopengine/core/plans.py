@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import enum
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,11 +13,12 @@ from .errors import RefusedError, suggest
 from .fields import StateField, describe
 from .frozen import ATOMS
 from .hints import UNKNOWN, annotations_of
-from .paths import peek_once
+from .moves import moves
+from .paths import game_state, peek_once
 
 MAX_STEPS = 10_000
 GONE = "."
-"""In the place of a path, for an element that is nowhere any more."""
+"""Stands for the path of an element that has left its list."""
 
 
 class Status(enum.Enum):
@@ -70,14 +71,14 @@ class Step(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Plan(msgspec.Struct, frozen=True, array_like=True):
-    """A checked plan and how far it has run, as plain data."""
+    """A validated plan and how far it has run, as plain data."""
 
     steps: tuple[Step, ...]
     rank: int = 0
     """Its slot's place in the scene."""
     priority: int = 0
     claims: tuple[str, ...] = ()
-    """Its slot's actuators, and their overlaps with others'. A plan of higher priority that claims one holds it."""
+    """The slot's actuators and overlaps with other slots. The plan pauses while a higher priority claims one."""
     element: str | None = None
     """The path of its element, in a slot with `each`."""
     index: int = 0
@@ -130,25 +131,58 @@ def _check_step(step: Any, actions: Mapping[str, type[Action]]) -> Step:
 
 
 class Plans:
-    """The running plans of a world, by slot. What `running` holds between two ticks never changes."""
+    """The running plans of a world, by slot. What `running` holds between two ticks never changes.
+
+    A plan of an `each` slot belongs to an object, not to an index. If the object moves in its list or leaves it,
+    the plan ends at the start of the next tick and cleans up where the object is then.
+    """
 
     def __init__(self, actions: Mapping[str, type[Action]]) -> None:
         self._actions = actions
         self.running: Mapping[str, Plan] = {}
         self._draft: dict[str, Plan] = {}
         """`running`, from a tick's first change until `move_on`: one copy and one sort serve all its changes."""
+        self.tracks_elements = True
+        """False in the replay of a recording that was made without this tracking, or that lists the moves itself."""
+        self.moved: Mapping[str, str] = {}
+        """Moves known from elsewhere, such as a snapshot: by slot, the new path of its plan's element, or `GONE`."""
+        self._lists: dict[str, list[Any]] = {}
+        """By path, the objects that each list with running plans held at the start of the last tick."""
+
+    def restore(self, state: Any, running: Mapping[str, Plan], moved: Mapping[str, str]) -> None:
+        """Go on from saved plans, in a state that has been restored already."""
+        self.running, self.moved = running, moved
+        self._lists = self._lists_of(state, running.values()) if running else {}
+
+    def moved_elements(self, state: Any) -> Mapping[str, str]:
+        """By slot, the new path of each running plan's element that has moved since the last tick began."""
+        found = dict(self.moved)
+        for path, before in self._lists.items():
+            if places := moves(before, _listed(state, path)):
+                for slot, plan in self.running.items():
+                    held_in, _, key = (plan.element or "").rpartition(".")
+                    if held_in == path and key.isdecimal() and int(key) in places:
+                        place = places[int(key)]
+                        found.setdefault(slot, GONE if place is None else f"{path}.{place}")
+        return found
+
+    def end_moved(self, state: Any) -> None:
+        """End the plans whose elements have moved. Call it before a tick's writes, which no clean-up may undo."""
+        for slot, element in self.moved_elements(state).items():
+            if old := self._take(slot):
+                self._stop(state, slot, msgspec.structs.replace(old, element=element))
+        self.restore(state, self.running, {})
 
     def replace(self, state: Any, slot: str, plan: Plan) -> None:
         """Clean up the slot's plan and start this one. A plan with no steps only cancels."""
         if old := self._take(slot):
             self._stop(state, slot, old)
         if plan.steps:
+            if not self._draft:
+                self._lists, self.moved = {}, {}
             self._draft[slot] = plan
-
-    def cancel_at(self, state: Any, slot: str, element: str) -> None:
-        """End the slot's plan, whose element has moved to that path, so that its clean-up follows the element."""
-        if old := self._take(slot):
-            self._stop(state, slot, msgspec.structs.replace(old, element=element))
+            if plan.element and plan.element.rpartition(".")[0] not in self._lists:
+                self._lists |= self._lists_of(state, [plan])
 
     def take_back(self, state: Any, slot: str, replaced: Plan | None) -> None:
         """Undo a `replace`. The old plan has cleaned up by now, so it goes on as one that was held does."""
@@ -177,6 +211,10 @@ class Plans:
         moved = {slot: plan if slot in held else self._run(state, slot, plan) for slot, plan in plans.items()}
         self.running = {slot: plan for slot, plan in moved.items() if plan}
 
+    def _lists_of(self, state: Any, plans: Iterable[Plan]) -> dict[str, list[Any]]:
+        paths = dict.fromkeys(plan.element.rpartition(".")[0] for plan in plans if plan.element)
+        return {path: _listed(state, path) for path in paths if self.tracks_elements}
+
     def _take(self, slot: str) -> Plan | None:
         # A tick that leaves no plan does not call `move_on`, so an empty draft may be an earlier tick's.
         if self.running is not self._draft or not self._draft:
@@ -186,9 +224,9 @@ class Plans:
     def _run(self, state: Any, slot: str, plan: Plan) -> Plan | None:
         while plan.index < len(plan.steps):
             action, progress = self._current(state, slot, plan)
-            status = Status(action.check(state, progress))
+            status = Status(action.check(game_state(state), progress))
             if status is Status.READY:
-                finished = bool(action.act(state, progress))
+                finished = bool(action.act(game_state(state), progress))
                 return msgspec.structs.replace(plan, acted=plan.acted + 1, waited=0, finished=finished)
             if status is Status.WAIT:
                 return msgspec.structs.replace(plan, waited=plan.waited + 1)
@@ -201,7 +239,7 @@ class Plans:
         """Clean up the current action, if it has acted."""
         if plan.acted:
             action, progress = self._current(state, slot, plan)
-            action.clean_up(state, progress)
+            action.clean_up(game_state(state), progress)
         return _stopped(plan)
 
     def _current(self, state: Any, slot: str, plan: Plan) -> tuple[Action, Progress]:
@@ -214,8 +252,14 @@ class Plans:
 
 
 def _stopped(plan: Plan) -> Plan:
-    """It goes on after its current action if that finished, or else from that action's start."""
+    """A stopped plan goes on after its current action if that finished, or else from that action's start."""
     return msgspec.structs.replace(plan, index=plan.index + plan.finished, acted=0, waited=0, finished=False)
+
+
+def _listed(state: Any, path: str) -> list[Any]:
+    """The elements of the list at a path. A mapping gives none, since its elements keep their keys."""
+    held = peek_once(state, path)
+    return list(held) if isinstance(held, Collection) and not isinstance(held, Mapping) else []
 
 
 def _element(state: Any, plan: Plan) -> Any:

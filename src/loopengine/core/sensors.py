@@ -10,10 +10,11 @@ from pydantic import Field, model_validator
 
 from .errors import InputError
 from .fields import StateField, describe
-from .frozen import FrozenDict, Record, comparable, is_array
+from .frozen import FrozenDict, Record, comparable
 from .hints import first_element
 from .paths import StatePath, compile_source
 from .percept import Percept, Sensed, set_tick
+from .schema import is_array
 from .settings import Settings
 
 MAX_WINDOW = 100_000
@@ -68,7 +69,7 @@ def field_at(path: StatePath, ranges: Mapping[str, tuple[float, float]]) -> Stat
         if len(parts) == len(path.parts) and all(
             a in ("*", b) for a, b in zip(parts, path.parts, strict=True)
         ):
-            return dataclasses.replace(field, low=low, high=high)
+            return field.bounded(low, high)
     return field
 
 

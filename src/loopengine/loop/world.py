@@ -1,6 +1,5 @@
 """The second half of the tick: all that replay, prediction and rewind need."""
 
-import copy
 import itertools
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
@@ -9,39 +8,60 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ..core.actuators import ValidatedDecision
-from ..core.errors import InputError, RunError, explain
-from ..core.frozen import ATOMS, fields_of, jsonable
+from ..core.errors import InputError, RefusedError, RunError, explain
+from ..core.frozen import ATOMS, FrozenDict, jsonable
 from ..core.game import Game
-from ..core.paths import MAX_REMEMBERED, PathError, StatePath
+from ..core.paths import Root
 from ..core.picture import Picture, Text
 from ..core.plans import Plan, Plans
-from ..core.state import checksum
+from ..core.schema import fields_of
+from ..core.shared import check_shared, make_shared, shared_from_data
+from ..core.state import checksum, from_data, to_data
+from ..core.state.decisions import plans_from_data, plans_to_data, value_from_data
+from ..core.writes import StateWriter, own_copy
 
 Decisions = Mapping[str, ValidatedDecision]
 """What lands on one tick, by slot, in scene order."""
 
 
 class Snapshot(NamedTuple):
+    """A world between two ticks, for `World.restore`."""
+
     tick: int
     game: Any
     plans: Mapping[str, Plan]
     over: bool | None = None
     """Only for a game that assigns to `over`, which then lies outside its state."""
+    shared: Mapping[str, Any] | None = None
+    moved: Mapping[str, str] = FrozenDict()
+    """See `Plans.moved`."""
+
+
+class _WorldData(msgspec.Struct):
+    """The keys of `World.to_data`."""
+
+    state: Any
+    plans: Any = {}
+    over: bool | None = None
+    shared: Any = None
+    moved: dict[str, str] = {}
 
 
 class World:
-    """A game and its running plans. Its next state depends only on its state and on the decisions given."""
+    """A game, its running plans and the scene's shared fields. Only they and the decisions determine the next tick."""
 
-    def __init__(self, game: Game, seed: int, tick_rate: float) -> None:
+    def __init__(
+        self, game: Game, seed: int, tick_rate: float, shared: Mapping[str, Any] | None = None
+    ) -> None:
         self.game, self.tick_rate, self.dt = game, tick_rate, 1 / tick_rate
+        self.shared_start = check_shared(shared or {})
+        """The scene's `shared` key."""
         over = type(game).over
         self._over_is_method = callable(over)
         self._over_is_set = over is vars(Game)["over"] or isinstance(over, bool)
-        self._paths: dict[str, StatePath] = {}
-        self._writers: dict[str, Callable[[Any, Any], None]] = {}
-        """For the paths whose writes cannot fail."""
+        self._writer = StateWriter()
         self.refused: Callable[[str, str], None] = lambda slot, cause: None
-        """Told when a property's setter refuses a slot's decision."""
+        """Called when a property's setter refuses a slot's decision."""
         self.reset(seed)
 
     def reset(self, seed: int) -> None:
@@ -56,6 +76,13 @@ class World:
         self.game.reset(seed)
         if not hasattr(self.game, "state"):
             raise InputError(f"{type(self.game).__name__}.reset must set self.state")
+        self.shared = make_shared(self.shared_start, self.game.state) if self.shared_start else None
+        """An object with the shared fields as attributes, or None in a scene without any."""
+
+    @property
+    def root(self) -> Any:
+        """What paths start from: the game's state, together with the shared fields if there are any."""
+        return self.game.state if self.shared is None else Root(self.game.state, self.shared)
 
     @property
     def over(self) -> bool:
@@ -69,26 +96,23 @@ class World:
 
     def apply(self, decisions: Decisions) -> None:
         """Write the decisions into the state and move the plans on. `step` must follow."""
-        state, plans, writers = self.game.state, self.plans, self._writers
+        root = self.game.state if self.shared is None else self.root
+        plans, direct = self.plans, self._writer.direct
         self.torn = True
         if plans.running:
-            # First, since such a clean-up may reach an element that another slot writes to on this tick.
-            for slot, decision in decisions.items():
-                if decision.moved_to:
-                    plans.cancel_at(state, slot, decision.moved_to)
+            plans.end_moved(root)
         for slot, decision in decisions.items():
             for path in decision.set:
-                if path not in writers:
-                    self._apply_or_undo(state, slot, decision)
+                if path not in direct:
+                    self._apply_or_undo(root, slot, decision)
                     break
             else:
                 if decision.plan is not None or decision.restart:
-                    self._replan(state, slot, decision)
+                    self._replan(root, slot, decision)
                 for path, value in decision.set.items():
-                    # The log must not share a list with a state that goes on to change it.
-                    writers[path](state, value if type(value) in ATOMS else copy.deepcopy(value))
+                    direct[path](root, value if type(value) in ATOMS else own_copy(value))
         if plans.running:
-            plans.move_on(state)
+            plans.move_on(root)
 
     def step(self) -> None:
         """Step the game, which ends the tick that `apply` began."""
@@ -97,21 +121,60 @@ class World:
         self.torn = False
 
     def snapshot(self) -> Snapshot:
+        plans = self.plans
         return Snapshot(
-            self.tick, self.game.snapshot(), self.plans.running, self.over if self._over_is_set else None
+            self.tick,
+            self.game.snapshot(),
+            plans.running,
+            self.over if self._over_is_set else None,
+            self.shared and _copy_values(vars(self.shared)),
+            plans.moved_elements(self.root) if plans.running else {},
         )
 
     def restore(self, snapshot: Snapshot) -> None:
-        self.tick, game, self.plans.running, over = snapshot
+        self.tick, game, running, over, shared, moved = snapshot
         if over is not None:
             self.game.over = over
         self.game.restore(game)
+        if shared:
+            vars(self.shared).update(_copy_values(shared))
+        self.plans.restore(self.root, running, moved)
         self.torn = False
 
+    def to_data(self) -> dict[str, Any]:
+        """The whole world but its tick, as plain data for msgpack. Parts that are empty are left out."""
+        parts = {
+            "plans": plans_to_data(self.plans.running),
+            "over": self._over_is_set and self.over,
+            "shared": self.shared and to_data(vars(self.shared), typed=True),
+            "moved": self.plans.moved_elements(self.root),
+        }
+        return {"state": to_data(self.game.state)} | {name: part for name, part in parts.items() if part}
+
+    def load_data(self, data: Any, tick: int) -> None:
+        """Become the world of untrusted `to_data` at `tick`, or raise InputError and stay unchanged."""
+        try:
+            given = msgspec.convert(data, _WorldData)
+        except msgspec.ValidationError as error:
+            raise InputError(f"this is no world: {error}") from None
+        game, before = self.game, self.snapshot()
+        plans = plans_from_data(given.plans, game)
+        shared = self.shared and shared_from_data(value_from_data(given.shared, game), self.shared)
+        over = bool(given.over) if self._over_is_set else None
+        game.state = from_data(given.state, game.state)
+        try:
+            # Through a snapshot, since a game may rebuild its caches in `restore`.
+            self.restore(Snapshot(tick, game.snapshot(), plans, over, shared, given.moved))
+        except Exception as error:
+            self.restore(before)
+            raise InputError(f"the game cannot take this state: {explain(error)}") from None
+
     def checksum(self) -> str:
-        """A digest of the state and the running plans that is the same in every process."""
-        running = self.plans.running
-        return checksum((self.game.state, running) if running else self.game.state)
+        """A digest of the state, the running plans and the shared fields that is the same in every process."""
+        state, running = self.game.state, self.plans.running
+        if self.shared is not None:
+            return checksum((state, running, vars(self.shared)))
+        return checksum((state, running) if running else state)
 
     def result(self) -> dict[str, Any]:
         """The game's result as JSON holds it."""
@@ -131,40 +194,22 @@ class World:
         rows = enumerate([f"tick: {self.tick}", *lines])
         return Picture(32, 18, tuple(Text(1, 17 - row, line, 0.6, align="left") for row, line in rows))
 
-    def _replan(self, state: Any, slot: str, decision: ValidatedDecision) -> None:
+    def _replan(self, root: Any, slot: str, decision: ValidatedDecision) -> None:
         if decision.plan is not None:
-            self.plans.replace(state, slot, decision.plan)
+            self.plans.replace(root, slot, decision.plan)
         elif decision.restart:
-            self.plans.restart(state, slot)
+            self.plans.restart(root, slot)
 
-    def _apply_or_undo(self, state: Any, slot: str, decision: ValidatedDecision) -> None:
-        """Only a setter knows what it refuses, and trying one beforehand would be a change that no log holds."""
-        done: list[tuple[StatePath, Any]] = []
+    def _apply_or_undo(self, root: Any, slot: str, decision: ValidatedDecision) -> None:
         plan = self.plans.running.get(slot)
-        self._replan(state, slot, decision)
-        for text, value in decision.set.items():
-            if not (path := self._paths.get(text) or self._resolve(text)):
-                continue
-            before = path.peek(state)
-            try:
-                path.write(state, value if type(value) in ATOMS else copy.deepcopy(value))
-            except Exception as error:
-                for written, old in reversed(done):
-                    written.write(state, old)
-                if self.plans.running.get(slot) is not plan:
-                    self.plans.take_back(state, slot, plan)
-                self.refused(slot, f'"{text}" does not take {reprlib.repr(value)}: {explain(error)}')
-                return
-            done.append((path, before))
-
-    def _resolve(self, text: str) -> StatePath | None:
+        self._replan(root, slot, decision)
         try:
-            path = StatePath(self.game.state, text)
-        except PathError:
-            # After a rewind, a logged decision may name an element that no longer came to be.
-            return None
-        if len(self._paths) < MAX_REMEMBERED:
-            self._paths[text] = path
-            if not path.guarded:
-                self._writers[text] = path.write
-        return path
+            self._writer.write_all(root, decision.set)
+        except RefusedError as error:
+            if self.plans.running.get(slot) is not plan:
+                self.plans.take_back(root, slot, plan)
+            self.refused(slot, str(error))
+
+
+def _copy_values(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: own_copy(value) for name, value in fields.items()}

@@ -1,6 +1,7 @@
 """Decisions and running plans as plain data, for recordings and the wire."""
 
-from collections.abc import Mapping
+import enum
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -8,14 +9,20 @@ import msgspec
 from ..actuators import ValidatedDecision
 from ..errors import InputError, RefusedError, suggest
 from ..game import Game
+from ..paths import split_path
 from ..plans import MAX_STEPS, Plan, Step, arguments_of
+from ..schema import PLAIN
+from ..writes import ElementWrites
 from . import from_data, to_data
+from .packing import pack
+
+_ELEMENTS = "#elements"
 
 
 def decision_to_data(decision: ValidatedDecision) -> list[Any]:
     """`ValidatedDecision`'s fields in order, with the defaults at the end left out."""
-    writes = {path: to_data(value, typed=True) for path, value in decision.set.items()}
-    data = [writes, decision.plan and _plan_to_data(decision.plan), *msgspec.structs.astuple(decision)[2:]]
+    writes = {path: _write_to_data(value) for path, value in decision.set.items()}
+    data = [writes, decision.plan and _plan_to_data(decision.plan), decision.restart, decision.stand_in]
     while len(data) > 1 and not data[-1]:
         data.pop()
     return data
@@ -27,7 +34,7 @@ def decision_from_data(data: Any, game: Game) -> ValidatedDecision:
         plain = msgspec.convert(data, ValidatedDecision)
     except msgspec.ValidationError as error:
         raise InputError(f"this is no decision: {error}") from None
-    writes = {path: _value(value, game) for path, value in plain.set.items()}
+    writes = {path: _write_from_data(path, value, game) for path, value in plain.set.items()}
     return msgspec.structs.replace(plain, set=writes, plan=plain.plan and _revive(plain.plan, game))
 
 
@@ -43,6 +50,45 @@ def plans_from_data(data: Any, game: Game) -> dict[str, Plan]:
     except msgspec.ValidationError as error:
         raise InputError(f"these are no plans: {error}") from None
     return {slot: _revive(plan, game) for slot, plan in plans.items()}
+
+
+def _write_to_data(value: Any) -> Any:
+    """`ElementWrites` become their columns, the values last. None stands for the keys 0, 1, 2 and so on."""
+    if type(value) is not ElementWrites:
+        return to_data(value, typed=True)
+    counting = range(len(value.values))
+    keys = [None if column == counting else _column_to_data(column) for column in value.keys]
+    return {_ELEMENTS: [*keys, _column_to_data(value.values, value.kinds)]}
+
+
+def _column_to_data(column: Sequence[Any], kinds: frozenset[type] | None = None) -> list[Any]:
+    kinds = kinds or frozenset(map(type, column))
+    if kinds <= PLAIN:
+        return pack(list(column))[0]
+    if len(kinds) == 1 and isinstance(column[0], enum.Enum):
+        members = dict(zip(map(id, column), column, strict=True))
+        forms = {key: to_data(member, typed=True) for key, member in members.items()}
+        return list(map(forms.__getitem__, map(id, column)))
+    return [to_data(value, typed=True) for value in column]
+
+
+def _write_from_data(path: str, data: Any, game: Game) -> Any:
+    stars = split_path(path).count("*") if "*" in path else 0
+    if not stars or type(data) is not dict or _ELEMENTS not in data:
+        return value_from_data(data, game)
+    try:
+        *keys, values = msgspec.convert(data[_ELEMENTS], list[list[Any] | None])
+        fits = values and len(keys) == stars and all(key is None or len(key) == len(values) for key in keys)
+    except (msgspec.ValidationError, ValueError):
+        fits = False
+    if not fits or values is None:
+        raise InputError(f'the write to "{path:.200}" needs one key for each `*` and each value')
+    columns = (range(len(values)) if key is None else _column_from_data(key, game) for key in keys)
+    return ElementWrites(tuple(columns), _column_from_data(values, game))
+
+
+def _column_from_data(column: list[Any], game: Game) -> list[Any]:
+    return column if PLAIN.issuperset(map(type, column)) else [value_from_data(one, game) for one in column]
 
 
 def _plan_to_data(plan: Plan) -> list[Any]:
@@ -69,7 +115,7 @@ def _revive(plan: Plan, game: Game) -> Plan:
         fields = arguments_of(action)
         try:
             arguments = {
-                name: fields[name].check(_value(held, game)) for name, held in step.arguments.items()
+                name: fields[name].check(value_from_data(held, game)) for name, held in step.arguments.items()
             }
             action(**arguments)
         except (KeyError, TypeError, ValueError, RefusedError) as error:
@@ -78,7 +124,8 @@ def _revive(plan: Plan, game: Game) -> Plan:
     return msgspec.structs.replace(plan, steps=tuple(steps))
 
 
-def _value(data: Any, game: Game) -> Any:
+def value_from_data(data: Any, game: Game) -> Any:
+    """A value from untrusted, typed `to_data`, built only of the game's classes, or InputError."""
     if data is None or type(data) in (int, float, bool, str):
         return data
     declared = type(game.state), type(game), *game.actions.values()
