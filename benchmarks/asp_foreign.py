@@ -2,7 +2,7 @@
 
 Six programs in plain clingo style, each on 40 seeded instances. The baseline is what one writes by hand: format the
 facts, make a `Control`, add program and facts as text, ground, solve, and read the last model's shown atoms. Both run
-in a worker process through the same executor and are timed from percept to decision, in turns, with the pause between
+in a worker process of the same kind and are timed from percept to decision, in turns, with the pause between
 decisions that a game gives. "With no pause" asks again at once, so the brain's preparation of its next `Control`
 counts too. The `asp solve` rows compare its `ms` with the baseline reading the same files in a worker. Times are
 medians, ratios are medians over the instances, and the answers of both sides must agree.
@@ -11,11 +11,13 @@ The brain saves the parsing and the work around it. Grounding and search are cli
 three programs they take over two thirds of the baseline's time, which puts 1.5x out of reach.
 """
 
+import functools
+import operator
 import random
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -25,11 +27,11 @@ import clingo
 from figures import Figure, main
 
 from loopengine import Brain, Context, Decision, Percept, Settings
-from loopengine.brains.asp.batch import Batch
+from loopengine.brains.asp.batch import FileSolver
 from loopengine.brains.asp.brain import Asp
 from loopengine.core.actuators import Actuators
 from loopengine.core.sensors import PathSpec, Sensors, SensorSpec
-from loopengine.plugin import Alone
+from loopengine.plugin import ProcessWorker, Service
 
 INSTANCES = 40
 PAUSE = 0.004
@@ -158,17 +160,48 @@ class ByHand(Brain):
         return Decision(set={"out": int(atom.removeprefix(self.settings.start).rstrip(")"))})
 
 
-class FromFile(Brain):
-    class Settings(Settings):
-        rules: str
+class BrainService(Service):
+    """A brain with no game around it."""
 
-    def think(self, percept: Percept) -> Decision:
+    def __init__(self, brain: type[Brain], settings: Settings, context: Context) -> None:
+        self._brain = brain.create(settings, context=context)
+        self._brain.setup()
+        self._brain.reset(0)
+
+    def think(self, percept: Percept) -> Mapping[str, Any]:
+        self._brain.request.due = time.perf_counter() + 10
+        decision = self._brain.think(percept)
+        assert decision
+        return decision.set
+
+    def idle(self) -> None:
+        self._brain.rest()
+
+
+class OurFiles(FileSolver):
+    def think(self, percept: Percept) -> Mapping[str, Any]:
+        return self.solve(percept["file"], 10).line
+
+
+class FilesByHand(Service):
+    def __init__(self, rules: str) -> None:
+        self._rules = rules
+
+    def think(self, percept: Percept) -> Mapping[str, Any]:
         began = time.perf_counter()
-        atoms = sorted(map(str, fresh_control(self.settings.rules, Path(percept["file"]).read_text())))
-        return Decision(set={"atoms": atoms, "ms": (time.perf_counter() - began) * 1000})
+        atoms = sorted(map(str, fresh_control(self._rules, Path(percept["file"]).read_text())))
+        return {"atoms": atoms, "ms": (time.perf_counter() - began) * 1000}
 
 
-def race(brains: Sequence[Alone], percepts: Sequence[Percept], pause: float) -> list[list[float]]:
+def started(service: Callable[..., Service], *arguments: Any) -> ProcessWorker[Any]:
+    worker = ProcessWorker(functools.partial(service, *arguments))
+    worker.submit(bool).result()
+    return worker
+
+
+def race(
+    brains: Sequence[ProcessWorker[Any]], percepts: Sequence[Percept], pause: float
+) -> list[list[float]]:
     """Each brain's milliseconds for each percept. They take turns, and must all decide alike."""
     times: list[list[float]] = [[] for _ in brains]
     answers: list[list[Any]] = [[] for _ in brains]
@@ -180,10 +213,9 @@ def race(brains: Sequence[Alone], percepts: Sequence[Percept], pause: float) -> 
                 if pause:
                     time.sleep(pause)
                 began = time.perf_counter()
-                decision = brain.ask(percept, 10)
-                assert decision
-                taken.append(decision.set.get("ms", (time.perf_counter() - began) * 1000))
-                answered.append(decision.set.get("atoms", decision.set))
+                decision = brain.submit(operator.methodcaller("think", percept)).result()
+                taken.append(decision.get("ms", (time.perf_counter() - began) * 1000))
+                answered.append(decision.get("atoms", decision))
     if any(answered != answers[0] for answered in answers):
         raise SystemExit("the brains disagree")
     return times
@@ -198,7 +230,10 @@ def in_a_game(
     percepts = [sensors.read(state, tick) for tick, state in enumerate(states)]
     ours = Asp.Settings(program=program, facts=case.facts or {}, answers={"out": case.answer})
     theirs = ByHand.Settings(rules=case.rules, facts=case.by_hand, start=case.answer.partition("V")[0])
-    with Alone(Asp, ours, context) as brain, Alone(ByHand, theirs, context) as baseline:
+    with (
+        started(BrainService, Asp, ours, context) as brain,
+        started(BrainService, ByHand, theirs, context) as baseline,
+    ):
         paused = race([brain, baseline], percepts[:INSTANCES], PAUSE)
         hurried = race([brain, baseline], percepts[INSTANCES:], 0)
     return percepts[:INSTANCES], [figure(case.name, *paused), figure("the same with no pause", *hurried)]
@@ -209,8 +244,8 @@ def from_files(case: Case, program: Path, percepts: Sequence[Percept]) -> Figure
     for file, percept in zip(files, percepts, strict=True):
         file.write_text(case.by_hand(percept))
     with (
-        Alone(Batch, Asp.Settings(program=program), Context()) as solver,
-        Alone(FromFile, FromFile.Settings(rules=case.rules), Context()) as baseline,
+        started(OurFiles, [program], {}, []) as solver,
+        started(FilesByHand, case.rules) as baseline,
     ):
         times = race([solver, baseline], [Percept(0, {"file": str(file)}) for file in files], PAUSE)
     return figure("the same by `asp solve`", *times)

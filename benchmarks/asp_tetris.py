@@ -1,7 +1,7 @@
 """`asp-strong` from percept to decision
 
 300 positions of one seeded game on 10x20. Each contestant runs the preset's rules with the preset's solver options in
-a worker process, through the same executor, in turns, and all must choose the same moves. The baselines are fed all
+a worker process, in turns, and all must choose the same moves. The baselines are fed all
 200 tiles as text: a hand-written fresh `Control`, and a native `clingo` process for each decision (the one on the
 PATH).
 """
@@ -13,15 +13,14 @@ from contextlib import ExitStack
 from typing import Any
 
 import clingo
-from asp_foreign import PAUSE, race
+from asp_foreign import PAUSE, BrainService, race, started
 from figures import Figure, main
 
 import loopengine
 import loopengine.plugin
 from loopengine import Brain, Decision, Percept, Settings
-from loopengine.brains.asp.source import Source
-from loopengine.loop.wiring import Wiring
-from loopengine.plugin import Alone
+from loopengine.brains.asp.source import ProgramSource
+from loopengine.plugin import Sensors
 
 POSITIONS = 300
 FRAME_MS = 1000 / 60
@@ -67,7 +66,7 @@ def positions(scene: loopengine.Scene) -> list[Percept]:
     """What the preset senses in a game that the procedural player plays for it."""
     played = loopengine.load_scene(scene, brain={"player": "heuristic"})
     with loopengine.build_engine(played, virtual=True) as engine:
-        sensors, percepts = Wiring(scene.brains["player"], engine.world).sensors, []
+        sensors, percepts = Sensors(scene.brains["player"].sensors, engine.world.game.state), []
         for tick in range(POSITIONS):
             percepts.append(sensors.read(engine.world.game.state, tick))
             engine.tick()
@@ -80,7 +79,7 @@ def measure() -> list[Figure]:
     )
     spec, context = scene.brains["player"], loopengine.plugin.context_for(scene, "player")
     ours: Any = spec.settings
-    rules = f"{Source(ours.programs).text}\nfilled(X,Y) :- tile(X,Y,true).\n"
+    rules = f"{ProgramSource(ours.programs).text}\nfilled(X,Y) :- tile(X,Y,true).\n"
     theirs = FreshControl.Settings(rules=rules, options=ours.options)
     rivals: list[tuple[str, type[Brain], int]] = [("a fresh `Control`", FreshControl, 2)]
     if shutil.which("clingo"):
@@ -88,7 +87,10 @@ def measure() -> list[Figure]:
         rivals.append((f"a native clingo {version} process", NativeProcess, 4))
     with ExitStack() as stack:
         entrants = [(spec.brain, ours), *((brain, theirs) for _, brain, _ in rivals)]
-        brains = [stack.enter_context(Alone(brain, settings, context)) for brain, settings in entrants]
+        brains = [
+            stack.enter_context(started(BrainService, brain, settings, context))
+            for brain, settings in entrants
+        ]
         mine, *others = race(brains, positions(scene), PAUSE)
     median, p99 = statistics.median(mine), statistics.quantiles(mine, n=100)[98]
     figures = [

@@ -1,20 +1,25 @@
-"""From an answer set to a decision."""
+"""Turns an answer set into a decision."""
 
 import enum
-from collections.abc import Callable, Sequence
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import clingo
 from clingo import Symbol, SymbolType
 
-from loopengine import Context, InputError, ThinkError
+from loopengine import Context, InputError, Shape, ThinkError
 from loopengine.plugin import StateField, arguments_of, part_for, suggest
 
 from . import native
 from .columns import tables
+from .overlay import OVERLAY_ATOMS, shape_of
 from .places import Place, Vocabulary
-from .program import Signature, parse_term
+from .program import Program, words
 from .settings import AspSettings
-from .terms import element_at, term, value_of
+from .syntax import Signature, derived, is_data, unpooled
+from .terms import element_at, starts_as_zero, term, value_of
 
 PLAN_ATOMS: set[Signature] = {
     ("applyAction", 2),
@@ -23,30 +28,59 @@ PLAN_ATOMS: set[Signature] = {
     ("restartPlan", 0),
 }
 ERROR_ATOM: Signature = ("brainError", 1)
+CHUNK_ATOM: Signature = ("set", 2)
+MAX_ATOMS = 100_000
+"""An answer may have this many atoms, or two for each element of its actuators if that is more."""
+_MAX_CACHED = 20_000
 _HOLE = "__hole"
+_Pattern = int | Symbol | tuple[str, bool, list["_Pattern"]]
+"""A variable's number, a term without variables, or a function's name, sign and arguments."""
 
 
-class _Write(NamedTuple):
+class AnswerSet(NamedTuple):
+    """What an answer set asks for: the parts of a `Decision`, and the overlay."""
+
+    set: dict[str, Any]
+    chunk: dict[int, dict[str, Any]]
+    plan: list[Any] | None
+    restart: bool
+    shapes: list[Shape]
+
+
+class _AtomWrite(NamedTuple):
     place: Place
     key: str
     """The name that `Decision.set` knows it by."""
     value: Any
-    atom: str
-    position: int | None = None
-    """Its index, if it is part of a tuple, which can only be written whole."""
+    atom: Symbol
+    position: int | None
+    """Its index, if it is part of a tuple, which can only be written whole. 0 for an element of a set."""
+    offset: int | None
+    """Its tick in a chunk."""
 
 
-class _Stray(NamedTuple):
-    """An atom that looks like an answer and matches no actuator."""
+class _UnmatchedAtom(NamedTuple):
+    """An atom that has the predicate of an answer and matches no actuator."""
 
     signature: Signature
 
 
-class Answers:
-    """Reads the atoms of one slot's actuators, and of plans."""
+class AnswerDecoder:
+    """Reads the atoms of one slot's actuators, plans and overlay.
 
-    def __init__(self, settings: AspSettings, context: Context, say: Callable[[str], None]) -> None:
-        self._scale, self._say = settings.scale, say
+    `float_sensors` is `FactEncoder.turned_out_float`: an actuator that starts as `0` follows the sensor of its name.
+    """
+
+    def __init__(
+        self,
+        settings: AspSettings,
+        context: Context,
+        say: Callable[[str], None],
+        float_sensors: Mapping[str, bool],
+    ) -> None:
+        self._scale, self._say, self._float_sensors = settings.scale, say, float_sensors
+        self._floats: dict[str, bool] = {}
+        self._written_as_floats: set[str] = set()
         self.actions = {name: arguments_of(action) for name, action in context.actions.items()}  # type: ignore[arg-type]
         roots = Vocabulary(settings, context, "answers").roots().values()
         self.places = [place for root in roots for place in root.leaves()]
@@ -57,90 +91,166 @@ class Answers:
             for p in root.below()
             if p.children() and p.stars <= 0 and not (p.form and p.form.atom)
         ]
-        self._patterns: list[tuple[Symbol, Place]] = []
+        patterns: dict[Symbol, Place] = {}
         for place in (*self.places, *whole):
-            pattern = parse_term(
-                place.pattern.format(*(f"{_HOLE}({n})" for n in range(place.indexes + 1))), place.label
-            )
-            if other := next((known for symbol, known in self._patterns if symbol == pattern), None):
-                if other.full_path == place.full_path:
-                    continue
+            holes = (f"{_HOLE}({n})" for n in range(place.indexes + 1))
+            other = patterns.setdefault(clingo.parse_term(place.pattern.format(*holes)), place)
+            if other.full_path != place.full_path:
                 raise InputError(
                     f'actuators "{other.label}" and "{place.label}" would both be {place.written()}'
                 )
-            self._patterns.append((pattern, place))
-        self.signatures = {place.signature for place in self.places} or {("set", 1)}
-        columns = (
-            one
-            for root in roots
-            for table in tables(root, [], [context.actuators[root.name].example])
-            for one in table.indexes
-        )
-        self._enum_keys = {
-            term(key): key for column in columns for key in column if isinstance(key, enum.Enum)
-        }
+        self._patterns = [(_pattern(symbol), place) for symbol, place in patterns.items()]
+        self._plain = {place.signature for place in self.places} or {("set", 1)}
+        self.signatures = self._plain | {CHUNK_ATOM}
+        self.shown = self.signatures | PLAN_ATOMS | OVERLAY_ATOMS | {ERROR_ATOM}
+        at_start = [
+            table for root in roots for table in tables(root, [], [context.actuators[root.name].example])
+        ]
+        self._max_atoms = max(MAX_ATOMS, 2 * sum(len(table.values) for table in at_start))
+        keys = (key for table in at_start for column in table.indexes for key in column)
+        self._enum_keys = {term(key): key for key in keys if isinstance(key, enum.Enum)}
         self._strict = settings.style == "flat"
         self._off = {p.label: False for p in self.places if not p.has_value and not p.indexes}
-        self._meanings: native.Cache[_Write | _Stray | Symbol | None] = native.Cache(self._meaning)
+        self._meaning = functools.lru_cache(_MAX_CACHED)(self._interpret)
 
-    def read(self, symbols: Sequence[int]) -> tuple[dict[str, Any], list[Any] | None, bool]:
-        """`set`, `plan` and `restart` of a decision, or ThinkError if the atoms make no sense together."""
-        writes: dict[str, _Write] = {}
-        gathered: dict[str, list[_Write]] = {}
-        plan_atoms, strays = [], set()
-        for symbol in symbols:
-            meaning = self._meanings[symbol]
-            if isinstance(meaning, _Write):
-                if meaning.position is not None:
-                    gathered.setdefault(meaning.key, []).append(meaning)
-                elif (other := writes.setdefault(meaning.key, meaning)).value != meaning.value:
-                    raise _two_values(other, meaning)
-            elif isinstance(meaning, _Stray):
-                strays.add(meaning.signature)
-            elif meaning is not None:
+    def infer_floats(self, program: Program) -> None:
+        """Scale each actuator that starts as `0` and is given only literal numbers, up to one from scale/10 to scale.
+
+        `set(throttle(250))` then writes 0.25, and `set(move(1))` writes 1. Only the program decides that, so a
+        restarted worker decides the same.
+        """
+        self._written_as_floats.clear()
+        self._meaning.cache_clear()
+        for pattern, place in self._patterns:
+            if place.scale or not place.has_value or not starts_as_zero(place.value_field):
+                continue
+            names = set(words(place.pattern.format(*[""] * (place.indexes + 1))))
+            rules = [one for one in program.statements if all(name in one.text for name in names)]
+            heads = [atom.text for rule in rules for one in unpooled(rule) for atom, _ in derived(one)]
+            heads = [text for text in heads if names <= set(words(text))]
+            if all(is_data(f"{text}.") and ".." not in text for text in heads):
+                largest = 0
+                for text in heads:
+                    holes: dict[int, Symbol] = {}
+                    if (
+                        _match(pattern, clingo.parse_term(text), holes)
+                        and holes[place.indexes].type is SymbolType.Number
+                    ):
+                        largest = max(largest, abs(holes[place.indexes].number))
+                if self._scale / 10 <= largest <= self._scale:
+                    self._written_as_floats.add(place.label)
+                    self._note_guess(place, f"a float, so {largest} writes {largest / self._scale:g}")
+
+    def read(self, symbols: Sequence[int]) -> AnswerSet:
+        """Raises ThinkError if the atoms make no sense together."""
+        if len(symbols) > self._max_atoms:
+            raise ThinkError(f"the answer exceeds this slot's limit of {self._max_atoms:,} atoms")
+        if self._floats != self._float_sensors:
+            self._floats = dict(self._float_sensors)
+            self._meaning.cache_clear()
+        writes: dict[int | None, dict[str, list[_AtomWrite]]] = defaultdict(lambda: defaultdict(list))
+        plan_atoms, shapes, unmatched = [], [], set()
+        for meaning in map(self._meaning, symbols):
+            if isinstance(meaning, _AtomWrite):
+                same = writes[meaning.offset][meaning.key]
+                if same and None in (same[0].position, meaning.position) and not _agree(same[0], meaning):
+                    raise _two_values(same[0], meaning)
+                same.append(meaning)
+            elif isinstance(meaning, _UnmatchedAtom):
+                unmatched.add(meaning.signature)
+            elif isinstance(meaning, Symbol):
                 plan_atoms.append(meaning)
+            elif meaning is not None:
+                shapes.append(meaning)
         # A program written for another game may drive more than this one has, so that alone is no fault.
-        if strays and not writes:
-            for place in (place for place in self.places if place.signature in strays):
+        if unmatched and not writes:
+            for place in (place for place in self.places if place.signature in unmatched):
                 self._say(f"the answer holds {place.signature[0]} atoms, but none is {place.written()}")
-        _refuse_overlaps(writes, gathered)
-        values = self._off | {key: write.value for key, write in writes.items()}
-        values |= {key: _whole(parts) for key, parts in gathered.items()}
-        if not plan_atoms:
-            return values, None, False
-        return values, self._plan(plan_atoms), any(atom.name == "restartPlan" for atom in plan_atoms)
+        chunk = {at: self._values(writes[at]) for at in sorted(at for at in writes if at is not None)}
+        values = self._values(writes[None]) if None in writes or not chunk else {}
+        plan = self._plan(plan_atoms) if plan_atoms else None
+        return AnswerSet(values, chunk, plan, any(atom.name == "restartPlan" for atom in plan_atoms), shapes)
 
-    def _meaning(self, atom: Symbol) -> _Write | _Stray | Symbol | None:
+    def _values(self, writes: Mapping[str, list[_AtomWrite]]) -> dict[str, Any]:
+        """The value of each key. A collection or an object that is written whole cannot also be written in parts."""
+        wholes = {
+            key
+            for key, (first, *_) in writes.items()
+            if type(first.value) in (list, dict) and first.position is None
+        }
+        for key, (part, *_) in writes.items() if wholes else ():
+            while key := key.rpartition(".")[0]:
+                if key in wholes:
+                    raise _two_values(writes[key][0], part)
+        return self._off | {
+            key: same[0].value if same[0].position is None else _whole(same) for key, same in writes.items()
+        }
+
+    def _interpret(self, symbol: int) -> _AtomWrite | _UnmatchedAtom | Symbol | Shape | None:
+        atom = native.wrap(symbol)
         if atom.type is not SymbolType.Function:
             return None
-        signature = "-" * atom.negative + atom.name, len(atom.arguments)
+        arguments = atom.arguments
+        signature = "-" * atom.negative + atom.name, len(arguments)
         if signature == ERROR_ATOM:
-            raise ThinkError(text_of(atom.arguments[0]))
+            raise ThinkError(text_of(arguments[0]))
         if signature in PLAN_ATOMS:
             return atom
-        if signature not in self.signatures:
-            return None
-        for pattern, place in self._patterns:
-            holes: dict[int, Symbol] = {}
-            if _match(pattern, atom, holes):
-                try:
-                    return self._write(place, holes, str(atom))
-                except ValueError as error:
-                    raise ThinkError(f'{atom} for actuator "{place.label}": {error}') from None
-        if self._strict and signature == ("set", 1):
-            hint = suggest(atom, [place.written() for place in self.places])
+        forms, offset = [atom], None
+        if signature not in self._plain:
+            if signature in OVERLAY_ATOMS:
+                return shape_of(atom, self._scale)
+            if signature != CHUNK_ATOM or arguments[1].type is not SymbolType.Number:
+                return None
+            # A template's atom stands in a chunk as it is, and a default one without its own `set`.
+            forms, offset = [clingo.Function("set", arguments[:1]), arguments[0]], arguments[1].number
+        for form in forms:
+            for pattern, place in self._patterns:
+                holes: dict[int, Symbol] = {}
+                if _match(pattern, form, holes):
+                    try:
+                        return self._write(place, holes, atom, offset)
+                    except ValueError as error:
+                        raise ThinkError(f'{atom} for actuator "{place.label}": {error}') from None
+        # A program may have a predicate set/2 of its own, such as set(a,1).
+        misnamed_step = (
+            offset is not None
+            and arguments[0].type is SymbolType.Function
+            and arguments[0].name
+            and arguments[0].arguments
+        )
+        if self._strict and (signature == ("set", 1) or misnamed_step):
+            hint = suggest(forms[0], [place.written() for place in self.places])
             raise ThinkError(f"{atom} is not an actuator of this slot{hint}")
-        return _Stray(signature)
+        return _UnmatchedAtom(signature)
 
-    def _write(self, place: Place, holes: dict[int, Symbol], atom: str) -> _Write:
+    def _scale_of(self, place: Place, given: Symbol) -> float | None:
+        if place.scale or not starts_as_zero(place.value_field):
+            return place.scale
+        if self._floats.get(place.label, place.label in self._written_as_floats):
+            return self._scale
+        if (
+            place.label not in self._floats
+            and given.type is SymbolType.Number
+            and abs(given.number) >= self._scale / 10
+        ):
+            self._note_guess(place, "an integer")
+        return None
+
+    def _note_guess(self, place: Place, guess: str) -> None:
+        self._say(
+            f'actuator "{place.label}" starts as 0 and has no annotation. It is taken for {guess}. To settle it,'
+            " annotate it, start it as 0.0, or give it a `scale` under `answers` (1 for an integer)"
+        )
+
+    def _write(self, place: Place, holes: dict[int, Symbol], atom: Symbol, offset: int | None) -> _AtomWrite:
         parts: list[Any] = []
         indexes = (holes[n] for n in range(place.indexes))
         for holder, step in zip(place.holders(), place.route, strict=True):
             keys = holder.field.key if holder.field and holder.stars <= 0 else None
             parts.append(self._key(next(indexes), keys) if step == "*" else step)
         field, given = place.value_field, holes.get(place.indexes)
-        # An empty tuple is no element, and gives a way to empty a set.
-        above, position = place.above, 0 if place.is_set and str(given) != "()" else None
+        above, position = place.above, 0 if place.is_set else None
         if (
             above
             and above.stars <= 0
@@ -150,8 +260,8 @@ class Answers:
         ):
             position = parts.pop()
             field = field or element_at(above.field, position)
-        value = True if given is None else value_of(given, field, self._scale, place.scale)
-        return _Write(place, ".".join([place.name, *map(part_for, parts)]), value, atom, position)
+        value = True if given is None else value_of(given, field, self._scale, self._scale_of(place, given))
+        return _AtomWrite(place, ".".join([place.name, *map(part_for, parts)]), value, atom, position, offset)
 
     def _key(self, index: Symbol, field: StateField | None) -> Any:
         if index.type is SymbolType.Function and not index.name:
@@ -187,24 +297,22 @@ def text_of(symbol: Symbol) -> str:
     return symbol.string if symbol.type is SymbolType.String else str(symbol)
 
 
-def _two_values(one: _Write, other: _Write) -> ThinkError:
-    first, second = sorted((one.atom, other.atom))
+def _agree(one: _AtomWrite, other: _AtomWrite) -> bool:
+    return one.position == other.position and bool(one.value == other.value)
+
+
+def _two_values(one: _AtomWrite, other: _AtomWrite) -> ThinkError:
+    first, second = sorted((str(one.atom), str(other.atom)))
     return ThinkError(f'two values for actuator "{one.key}": {first} and {second}')
 
 
-def _refuse_overlaps(writes: dict[str, _Write], gathered: dict[str, list[_Write]]) -> None:
-    """A collection or an object that is written whole cannot also be written in parts."""
-    for whole in writes.values():
-        if type(whole.value) in (list, dict) and not whole.place.is_set:
-            for other in (*writes.values(), *(parts[0] for parts in gathered.values())):
-                if other is not whole and f"{other.key}.".startswith(f"{whole.key}."):
-                    raise _two_values(whole, other)
-
-
-def _whole(parts: list[_Write]) -> list[Any]:
+def _whole(parts: list[_AtomWrite]) -> list[Any]:
     """A set from its elements, or a tuple from its indexed ones."""
-    parts.sort(key=lambda part: (part.position, part.atom))
-    for n, part in enumerate(parts if not parts[0].place.is_set else ()):
+    if parts[0].place.is_set:
+        # An empty tuple is no element, and gives a way to empty a set.
+        return [part.value for part in parts if part.value != []]
+    parts.sort(key=lambda part: part.position or 0)
+    for n, part in enumerate(parts):
         if n and part.position == n - 1:
             raise _two_values(parts[n - 1], part)
         if part.position != n:
@@ -214,11 +322,24 @@ def _whole(parts: list[_Write]) -> list[Any]:
     return [part.value for part in parts]
 
 
-def _match(pattern: Symbol, symbol: Symbol, holes: dict[int, Symbol]) -> bool:
-    if pattern.type is not SymbolType.Function:
+def _pattern(symbol: Symbol) -> _Pattern:
+    if symbol.type is not SymbolType.Function:
+        return symbol
+    if symbol.name == _HOLE:
+        return symbol.arguments[0].number
+    return symbol.name, symbol.positive, [_pattern(argument) for argument in symbol.arguments]
+
+
+def _match(pattern: _Pattern, symbol: Symbol, holes: dict[int, Symbol]) -> bool:
+    """Whether the symbol has the pattern's form. `holes` receives the term at each variable."""
+    if isinstance(pattern, int):
+        return holes.setdefault(pattern, symbol) is symbol or holes[pattern] == symbol
+    if isinstance(pattern, Symbol):
         return pattern == symbol
-    if pattern.name == _HOLE:
-        return holes.setdefault(pattern.arguments[0].number, symbol) == symbol
-    return symbol.match(pattern.name, len(pattern.arguments), pattern.positive) and all(
-        _match(*pair, holes) for pair in zip(pattern.arguments, symbol.arguments, strict=True)
+    name, positive, parts = pattern
+    if symbol.type is not SymbolType.Function or symbol.name != name or symbol.positive != positive:
+        return False
+    arguments = symbol.arguments
+    return len(arguments) == len(parts) and all(
+        _match(*pair, holes) for pair in zip(parts, arguments, strict=True)
     )

@@ -1,91 +1,120 @@
-"""The brain behind `asp solve`: each percept names a file of facts, and the decision reports its answer."""
+"""The service behind `asp solve`, which makes one decision for each file of facts."""
 
-import math
 import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from time import perf_counter
+from typing import Any, NamedTuple
 
-from loopengine import Brain, Decision, InputError, Percept, ThinkError
+from loopengine import InputError
+from loopengine.plugin import Service
 
 from . import native
-from .grounding import Afresh, Ground
-from .growth import Growth
+from .grounding import FreshGrounder, GroundProgram
+from .growth import MemoryGrowth
 from .program import Program
 from .search import Search
-from .settings import AspSettings
-from .source import STRING, Source, read_text
+from .source import ProgramSource, read_text
+from .syntax import MAX_INT, STRING
 
 _STATEMENT = re.compile(
     rf"""(\s*+)(?:
-        ([a-z_](?:[A-Za-z0-9_(),\ '-]++|{STRING})*+)\.(?!\.)
+        ([a-z_](?:[\w(),\ ']++|(?<=[(,])-|{STRING})*+)\.(?!\.)
         | (%.*|(?:[^".%]++|\.\.|{STRING}|%.*)*+\.|(?s:.+))
         | \Z
     )""",
     re.VERBOSE | re.ASCII,
 )
-"""The space before a statement, and then either what looks like a ground fact, or anything else."""
-_ONLY_FACTS = re.compile(r"(?:\s*+[a-z][\w(), -]*+\.)*+\s*", re.ASCII)
-_TO_ZEROS = str.maketrans("123456789", "000000000")
-_OTHER_BASE = re.compile("0[xob]")
-_NOT = re.compile(r"not(?<![\w']not)(?![\w'])")
+"""The space before a statement, and then either what looks like a ground fact, or anything else.
+
+It only picks out the facts, for clingo's term parser, which is ten times as fast as `clingo.ast`."""
 _CHANGES_FACTS = re.compile(r"#(?:const|program|include|script|theory|!)|%\*|&")
+_MISREAD = re.compile(r"0(?<=[(,\s-]0)[xob]|not(?<![\w']not)(?![\w'])")
+"""What the term parser takes without a complaint: integers that are long in another base, and `not` as a name."""
 
 
-def _misread(text: str) -> bool:
-    """Whether the term parser might wrap a long number, or take `not` for a name."""
-    return "0" * 10 in text.translate(_TO_ZEROS) or bool(_OTHER_BASE.search(text) or _NOT.search(text))
+class Solution(NamedTuple):
+    line: dict[str, Any]
+    """The file's line of `--json` output."""
+    notes: list[str]
+    spent: bool
+    """The process has grown enough to be replaced."""
 
 
-class Batch(Brain):
-    settings: AspSettings
-
-    def setup(self) -> None:
-        settings = self.settings
-        budget = [f"--solve-limit={settings.conflicts}"] if settings.conflicts else []
-        self._program = Program(
-            Source(settings.programs), settings.constants, [*settings.options, *budget], self.say
-        )
-        self._afresh = Afresh(self._program)
-        self._symbols = native.Symbols(self._program.constants, _misread)
-        self._search = Search()
-        self._growth = Growth()
-
-    def think(self, percept: Percept) -> Decision:
-        began = perf_counter()
-        due = self.request.due or math.inf
+class FileSolver(Service):
+    def __init__(
+        self, programs: Sequence[Path], constants: Mapping[str, str], options: Sequence[str]
+    ) -> None:
+        self._constants, self._options = constants, options
+        self._notes: list[str] = []
+        source = ProgramSource(programs)
+        self._program = Program(source, source.statements, constants, options, self._notes.append)
         try:
-            outcome = self._search.run(*self._ground(percept["file"]), due, due)
+            self._grounder = FreshGrounder(self._program)
         except RuntimeError as error:
-            raise ThinkError(self._program.failure(error)) from None
-        except InputError as error:
-            raise ThinkError(str(error)) from None
-        self.request.spent = self._growth.too_large()
-        atoms = sorted(set(native.texts(outcome.symbols)))
+            raise InputError(self._program.failure(error)) from None
+        self._search, self._growth = Search(), MemoryGrowth()
+
+    def ready(self) -> None:
+        """Does nothing, so that the caller can wait for the start."""
+
+    def solve(self, file: str | None, seconds: float) -> Solution:
+        """Raises InputError for a fault in the file, or for one that its facts bring out in the program."""
+        began = perf_counter()
+        self._used = self._program
+        try:
+            ground = self._ground(file)
+            result = self._search.run(ground, began + seconds, began + seconds, self._program.core_guided)
+        except RuntimeError as error:
+            raise InputError(self._used.failure(error)) from None
+        atoms, cost = sorted(set(native.texts(result.symbols))), native.true_cost(ground.control, result)
         ms = (perf_counter() - began) * 1000
-        return Decision({"atoms": atoms, "cost": list(outcome.cost), "status": outcome.status, "ms": ms})
+        line = {"file": file, "atoms": atoms, "cost": cost, "status": result.status, "ms": ms}
+        notes, self._notes[:] = self._notes[:], []
+        return Solution(line, notes, self._growth.too_large())
 
     def close(self) -> None:
-        if search := vars(self).get("_search"):
-            search.close()
+        self._search.close()
 
-    def _ground(self, file: str | None) -> Ground:
-        """Ground facts take the term parser, which is several times faster than the one for rules."""
+    def _ground(self, file: str | None) -> GroundProgram:
+        program = self._program
         if file is None:
-            return self._afresh.ground([])
-        text = read_text(file)
-        if _ONLY_FACTS.fullmatch(text):
-            statements, facts = [], text.split(".")[:-1]
-        else:
-            statements = _STATEMENT.findall(text)
-            facts = [fact for _, fact, _ in statements if fact]
+            return self._grounder.ground_symbols([], program.bound([]))
+        facts, symbols, rest = self._split(read_text(file))
+        if not rest:
+            return self._grounder.ground_symbols(symbols, program.bound(facts))
+        source = ProgramSource(
+            [Path(file)], lambda path: rest if path == Path(file) else read_text(path), program.source
+        )
+        if all(one.is_data for one in source.statements):
+            bound = program.bound([*facts, *(one.text for one in source.statements)])
+            return self._grounder.ground_symbols(symbols, bound, source.statements)
+        statements = [*program.statements, *source.statements]
+        self._used = program = Program(source, statements, self._constants, self._options, self._notes.append)
+        control = program.control(program.bound(facts))
+        native.add_facts(control, symbols)
+        program.ground(control)
+        return GroundProgram(control)
+
+    def _split(self, text: str) -> tuple[list[str], list[int], str]:
+        """A file's plain facts, their symbols, and its text with those facts blanked: "" if nothing else is in it."""
+        statements = _STATEMENT.findall(text)
+        facts = [fact for _, fact, _ in statements if fact]
         others = [other for _, _, other in statements if other]
+        if (
+            _CHANGES_FACTS.search(" ".join(others))
+            or _MISREAD.search(text)
+            or self._program.bound(facts) > MAX_INT
+        ):
+            return [], [], text
         try:
-            if _CHANGES_FACTS.search(" ".join(others)):
-                raise ValueError
-            symbols = self._symbols.parse(facts)
+            symbols = self._grounder.parser.parse(facts)
         except (RuntimeError, ValueError):
-            return self._afresh.ground([], Source([Path(file)], loaded=self._program.source.files))
+            return [], [], text
         if all(other[0] == "%" for other in others):
-            return self._afresh.ground(symbols)
-        rest = "".join([space + " " * len(fact and f"{fact}.") + other for space, fact, other in statements])
-        return self._afresh.ground(symbols, Source([Path(file)], read=lambda _: rest))
+            return facts, symbols, ""
+        return (
+            facts,
+            symbols,
+            "".join([space + " " * len(fact and f"{fact}.") + other for space, fact, other in statements]),
+        )

@@ -6,12 +6,12 @@ from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING
 
-from loopengine import Brain, Decision, InputError, Percept, ThinkError
+from loopengine import Brain, Decision, InputError, Percept, Shape, ThinkError
 
 from .settings import AspSettings
 
 if TYPE_CHECKING:
-    from .trace import Trace
+    from .trace import TraceWriter
 
 SHIPPED = Path(__file__).resolve().parent / "programs"
 CONFLICTS_PER_MS = 100
@@ -29,25 +29,26 @@ class Asp(Brain):
 
     def setup(self) -> None:
         # clingo is imported here, so that a game whose brain is in a worker never loads it.
-        from .answers import Answers
-        from .facts import Facts
-        from .growth import Growth
+        from .answers import AnswerDecoder
+        from .facts import FactEncoder
+        from .growth import MemoryGrowth
         from .search import Search
 
-        self._facts = Facts(self.settings, self.context)
-        self._answers = Answers(self.settings, self.context, self.say)
+        self._facts = FactEncoder(self.settings, self.context, self.say)
+        self._answers = AnswerDecoder(self.settings, self.context, self.say, self._facts.turned_out_float)
         self._search = Search(lambda: self.request.cancelled)
-        self._growth = Growth()
+        self._growth = MemoryGrowth()
         self._new_game = True
-        self._tracing: Trace | None = None
+        self._shapes: Sequence[Shape] = ()
+        self._trace: TraceWriter | None = None
         self._files: dict[Path, None] = {}
         self.reload()
 
     def reload(self) -> None:
-        from .answers import ERROR_ATOM, PLAN_ATOMS
+        from .facts import LANDS_IN
+        from .grounding import FreshGrounder, ReusingGrounder
         from .program import Program
-        from .reasoner import Reasoner, ReusingReasoner
-        from .source import Source, read_text
+        from .source import ProgramSource, read_text
 
         def read(path: Path) -> str:
             # Noted before it can fail, so that --watch sees the save that mends it.
@@ -55,73 +56,81 @@ class Asp(Brain):
             return read_text(path)
 
         settings, facts = self.settings, self._facts
-        outputs = self._answers.signatures | PLAN_ATOMS | {ERROR_ATOM}
+        source = ProgramSource(settings.programs, read)
+        options, inputs = [*settings.options, *self._budget], facts.signatures | {LANDS_IN}
         program = Program(
-            Source(settings.programs, read),
-            settings.constants,
-            [*settings.options, *self._budget],
-            self.say,
-            facts.signatures,
-            outputs,
+            source, source.statements, settings.constants, options, self.say, inputs, self._answers.shown
         )
         if self.context.virtual and program.threads > 1:
             raise InputError("options: several solver threads race, so a --fast run could not be repeated")
-        once = settings.ground == "once"
         try:
-            self._reasoner = (
-                ReusingReasoner(program, facts, settings, self.say) if once else Reasoner(program, facts)
+            self._grounder = (
+                ReusingGrounder(program, facts, settings.split, self.say)
+                if settings.ground == "once"
+                else FreshGrounder(program, facts.static)
             )
         except RuntimeError as error:
             raise InputError(program.failure(error)) from None
         except ThinkError as error:
             raise InputError(str(error)) from None
         self._program = program
+        self._answers.infer_floats(program)
+        # A program that has a predicate of this name from a sensor or a rule keeps its own.
+        self._wants_landing = (
+            LANDS_IN[0] in program.words and LANDS_IN not in facts.signatures | program.derives()
+        )
 
     def reset(self, seed: int) -> None:
-        self._reasoner.reset()
-        self._new_game = True
+        self._facts.turned_out_float.clear()
+        self._grounder.reset()
+        self._new_game, self._shapes = True, ()
 
     def think(self, percept: Percept) -> Decision | None:
         began = perf_counter()
         if self._new_game:
             self._facts.read_static(percept)
             self._new_game = False
-        facts = self._reasoner.sense(percept)
-        if self._tracing:
-            self._tracing.begin(percept.tick, self._program, facts)
+        self._shapes = ()
+        facts = self._facts.sense(percept, self.request.lands - percept.tick if self._wants_landing else None)
+        if self._trace:
+            self._trace.begin(percept.tick, self._program, facts.all())
         sensed = perf_counter()
         due, kind = self.request.due or math.inf, self.context.deadline_kind
         give_up = max(due, began + 0.9 * self.context.limit_seconds) if kind == "soft" else due
         try:
-            control, assumptions = self._reasoner.ground()
+            ground = self._grounder.ground(facts)
             grounded = perf_counter()
-            outcome = self._search.run(control, assumptions, _with_margin(due, began), give_up)
+            result = self._search.run(ground, _with_margin(due, began), give_up, self._program.core_guided)
         except RuntimeError as error:
             raise ThinkError(self._program.failure(error)) from None
-        if self._tracing:
-            self._tracing.end(outcome)
-        # A new process would break ties unlike this reused solver, which the virtual clock must not see.
+        if self._trace:
+            self._trace.end(ground, result)
+        # A new process would break ties differently from a reused solver, so a --fast run could not be repeated.
         if not (self.context.virtual and self.settings.ground == "once") and self._growth.too_large():
             self.request.spent = True
         # Past a deadline the engine counts a miss, which is no fault of the program's.
-        missed = outcome.status == "timeout" and kind in ("firm", "hard") and perf_counter() >= due
+        missed = result.status == "timeout" and kind in ("firm", "hard") and perf_counter() >= due
         if self.request.cancelled or missed:
             return None
-        if outcome.status == "unsat":
+        if result.status == "unsat":
             raise ThinkError("no answer set: the program is unsatisfiable with this tick's facts")
-        if outcome.status == "timeout":
+        if result.status == "timeout":
             setting = "conflicts" if self.context.virtual else "limits.seconds"
             raise ThinkError(f"no answer set found within the search budget; `{setting}` raises it")
-        values, plan, restart = self._answers.read(outcome.symbols)
+        answer = self._answers.read(result.symbols)
+        self._shapes = answer.shapes
         phases = {
             "facts": (sensed - began) * 1000,
             "ground": (grounded - sensed) * 1000,
             "solve": (perf_counter() - grounded) * 1000,
         }
-        return Decision(values, plan, restart, outcome.proven, phases)
+        return Decision(answer.set, answer.plan, answer.restart, result.proven, phases)
+
+    def overlay(self) -> Sequence[Shape]:
+        return self._shapes
 
     def rest(self) -> None:
-        self._reasoner.rest()
+        self._grounder.rest()
 
     def cancel(self) -> None:
         if search := vars(self).get("_search"):
@@ -131,7 +140,7 @@ class Asp(Brain):
         if search := vars(self).get("_search"):
             search.close()
         # The brain is in reference cycles, and the collector does not see how much memory its solvers hold.
-        vars(self).pop("_reasoner", None)
+        vars(self).pop("_grounder", None)
 
     def check(self) -> Sequence[str]:
         from .lint import likely_mistakes
@@ -142,12 +151,17 @@ class Asp(Brain):
         return list(self._files)
 
     def trace(self, directory: Path) -> None:
-        from .trace import Trace
+        from .trace import TraceWriter
 
-        self._tracing = Trace(directory, self.settings.ground == "once")
+        self._trace = TraceWriter(directory, self.settings.ground == "once")
+
+    def trace_outcome(self, tick: int, outcome: str) -> None:
+        if self._trace:
+            self._trace.outcome(tick, outcome)
 
     @property
     def _budget(self) -> list[str]:
+        """The option that stops a search under the virtual clock, after a count of conflicts."""
         deadline = self.context.deadline_ms
         if not self.context.virtual or any(one.startswith("--solve-l") for one in self.settings.options):
             return []

@@ -1,43 +1,44 @@
-"""A sensor's reading as tables, one for each predicate.
+"""Flattens a sensor's reading into tables, one for each predicate.
 
 The walk takes all the values of one place at a time, so that its loops run in C whatever their number.
 """
 
-import functools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import chain, repeat
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from loopengine import Record
+from loopengine.core.schema import schema_of
 from loopengine.plugin import StateField
 
 from .places import Place
 from .terms import holds_floats, parts_declared
 
 Column = Sequence[Any]
-_Sort = Literal["value", "array", "object", "named", "sequence", "mapping", "set"]
 
 
-class Table(NamedTuple):
+class FactTable(NamedTuple):
+    """The facts of one place: a row for each, with a column for each index."""
+
     place: Place
     indexes: list[Column]
     values: Column
     """None stands where there is no value now."""
 
 
-def tables(place: Place, indexes: list[Column], values: Column) -> Iterator[Table]:
-    """What lies at and below `place`, given its values and the indexes that lead to each."""
-    sorts = set(map(_sort_of, set(map(type, values))))
-    if len(sorts) > 1:
-        for some_indexes, some in _grouped(indexes, values, lambda value: _sort_of(type(value))):
+def tables(place: Place, indexes: list[Column], values: Column) -> Iterator[FactTable]:
+    """The tables of all that lies at and below `place`, given its values and the indexes that lead to each."""
+    forms = set(map(_form, set(map(type, values))))
+    if len(forms) > 1:
+        for some_indexes, some in _grouped(indexes, values, lambda value: _form(type(value))):
             yield from tables(place, some_indexes, some)
         return
     field = place.field if place.stars <= 0 else None
-    match sorts.pop() if sorts else None:
+    match forms.pop() if forms else None:
         case "value":
             # None in the place of a collection or an object says nothing of their parts.
             if place.is_leaf or any(value is not None for value in values):
-                yield Table(place, indexes, values)
+                yield FactTable(place, indexes, values)
         case "array":
             yield from tables(place, indexes, [array.tolist() for array in values])
         case "named":
@@ -56,16 +57,16 @@ def tables(place: Place, indexes: list[Column], values: Column) -> Iterator[Tabl
                 keys = _columns_as_declared(keys, field and field.key)
                 yield from tables(place.child("*").widened(len(keys) - 1), [*outer, *keys], some)
         case "set":
-            for outer, parts in _spread(_repeated(indexes, values), _joined(map(_ordered, values))):
+            for outer, parts in _spread(_repeated(indexes, values), _joined(values)):
                 *first, last = _columns_as_declared(parts, field and field.element)
-                yield Table(place.widened(len(first)), [*outer, *first], last)
+                yield FactTable(place.widened(len(first)), [*outer, *first], last)
 
 
 def parts_of(value: Any) -> tuple[Any, ...]:
     """The parts of a key or of a set's element, each of which becomes an argument."""
     if isinstance(value, tuple | Record):
         return tuple(_joined(map(parts_of, dict.values(value) if isinstance(value, Record) else value)))
-    return (value.item() if _sort_of(type(value)) == "array" else value,)
+    return (value.item() if _form(type(value)) == "array" else value,)
 
 
 def _as_declared(value: Any, field: StateField | None) -> Any:
@@ -85,8 +86,8 @@ def _spread(others: list[Column], keys: Column) -> Iterator[tuple[list[Column], 
     kinds = set(map(type, keys))
     if not kinds:
         return
-    if kinds != {tuple} or any(_sort_of(kind) != "value" for kind in set(map(type, _joined(keys)))):
-        if all(_sort_of(kind) == "value" for kind in kinds):
+    if kinds != {tuple} or any(_form(kind) != "value" for kind in set(map(type, _joined(keys)))):
+        if all(_form(kind) == "value" for kind in kinds):
             yield others, [keys]
             return
         keys = [parts_of(key) for key in keys]
@@ -113,22 +114,6 @@ def _joined(collections: Iterable[Iterable[Any]]) -> list[Any]:
     return list(chain.from_iterable(collections))
 
 
-def _ordered(elements: frozenset[Any]) -> list[Any]:
-    """A set's own order differs between processes, and the order of facts decides ties."""
-    try:
-        return sorted(elements)
-    except TypeError:
-        return sorted(elements, key=repr)
-
-
-def _classify(kind: type) -> _Sort:
-    if kind.__module__ == "numpy":
-        return "array"
-    if issubclass(kind, tuple | list | bytes):
-        return "named" if hasattr(kind, "_fields") else "sequence"
-    if issubclass(kind, dict):
-        return "object" if issubclass(kind, Record) else "mapping"
-    return "set" if issubclass(kind, frozenset) else "value"
-
-
-_sort_of: Callable[[type], _Sort] = functools.cache(_classify)
+def _form(kind: type) -> str:
+    # A percept holds bytes as one value, and facts give each byte an index.
+    return "sequence" if kind is bytes else schema_of(kind).form

@@ -1,8 +1,8 @@
 """`loopengine asp`: tools for people who write rules."""
 
+import functools
 import sys
 from pathlib import Path
-from time import perf_counter
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -20,7 +20,9 @@ from loopengine.plugin import (
 )
 
 if TYPE_CHECKING:
-    from loopengine.plugin import Alone
+    from loopengine.plugin import ProcessWorker
+
+    from .batch import FileSolver
 
 app = typer.Typer(help="Tools for answer set programs.", no_args_is_help=True, rich_markup_mode=None)
 _GRACE = 1.0
@@ -111,11 +113,10 @@ def solve(
     as_json: JsonOption = False,
 ) -> None:
     """Make one decision for each file of facts, with the brain's own solver."""
-    from loopengine import Context, InputError
-    from loopengine.plugin import Alone
+    from loopengine import InputError
+    from loopengine.plugin import ProcessWorker
 
-    from .batch import Batch
-    from .settings import AspSettings
+    from .batch import FileSolver
 
     if not 0 < timeout <= 86_000:
         raise InputError(f"--timeout is above 0 and at most 86000 seconds, not {timeout:g}")
@@ -125,18 +126,16 @@ def solve(
     for file in facts or ():
         if not file.is_file():
             raise InputError(f"{file}: {'not a file' if file.exists() else 'no such file'}")
-    constants: dict[str, int | str] = {
-        name: value for name, _, value in (given.partition("=") for given in const or ())
-    }
-    settings = AspSettings(program=programs, constants=constants, options=option or [], conflicts=conflicts)
-    status = said = 0
-    with Alone(Batch, settings, Context(), seconds=timeout + _GRACE, memory_mb=memory_mb) as solver:
+    constants = {name: value for name, _, value in (given.partition("=") for given in const or ())}
+    options = [*(option or ()), *([f"--solve-limit={conflicts}"] if conflicts else ())]
+    start = functools.partial(FileSolver, programs, constants, options)
+    status, said = 0, set[str]()
+    with ProcessWorker(start, seconds=timeout + _GRACE, memory_mb=memory_mb) as worker:
+        # A fault in the program ends the command here, and is not repeated for each file.
+        worker.submit(FileSolver.ready).result()
         for name in map(str, facts) if facts else [None]:
-            line, failure = _decide(solver, name, timeout)
+            line, failure = _decide(worker, name, timeout, said)
             status = max(status, failure)
-            for note in solver.notes[said:]:
-                print(note, file=sys.stderr)
-            said = len(solver.notes)
             if line and as_json:
                 print_json(line)
             elif line:
@@ -149,22 +148,31 @@ def _in_words(line: dict[str, Any]) -> str:
     return f"{line['status']}{cost}, {line['ms']:.1f} ms: {' '.join(line['atoms'])}".removesuffix(": ")
 
 
-def _decide(solver: "Alone", file: str | None, timeout: float) -> tuple[dict[str, Any], int]:
+def _decide(
+    worker: "ProcessWorker[FileSolver]", file: str | None, timeout: float, said: set[str]
+) -> tuple[dict[str, Any], int]:
     """One file's line and exit status. A file that fails does not stop those after it."""
-    from loopengine import Percept, RunError, ThinkError
-    from loopengine.plugin import HungError
+    from loopengine import InputError
+    from loopengine.plugin import WorkerError
 
-    solver.start()
-    began = perf_counter()
+    from .batch import FileSolver
+
+    call = worker.submit(FileSolver.solve, file, timeout)
     try:
-        decision = solver.ask(Percept(0, {"file": file}), timeout)
-    except ThinkError as error:
+        line, notes, spent = call.result()
+    except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return {}, 2
-    except RunError as error:
+    except WorkerError as error:
         print(f"{file or 'the program'}: stopped while grounding or preprocessing: {error}", file=sys.stderr)
-        ms = (perf_counter() - began) * 1000
-        line: dict[str, Any] = {"file": file, "atoms": [], "cost": [], "status": "timeout", "ms": ms}
-        return line, 0 if isinstance(error, HungError) else 1
-    assert decision
-    return {"file": file, **decision.set}, 0
+        ms = (call.finished - call.started) * 1000
+        return {"file": file, "atoms": [], "cost": [], "status": "timeout", "ms": ms}, int(
+            error.kind != "hang"
+        )
+    for note in notes:
+        if note not in said:
+            said.add(note)
+            print(note, file=sys.stderr)
+    if spent:
+        worker.replace().result()
+    return line, 0

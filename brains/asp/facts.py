@@ -1,24 +1,41 @@
-"""From a percept to facts."""
+"""Turns percepts into facts."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import compress
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain, compress
+from typing import Any, NamedTuple
 
 from loopengine import Context, InputError, RefusedError, ThinkError
 from loopengine.plugin import suggest
 
-from .columns import Column, Table, parts_of, tables
+from .columns import Column, FactTable, parts_of, tables
 from .places import Place, Vocabulary
-from .program import Signature
 from .settings import MAX_DOMAIN, MAX_OPEN_FACTS, AspSettings, FactForm
-from .terms import holds_floats, is_name, parts_declared, term, terms
+from .syntax import Signature
+from .terms import holds_floats, is_name, parts_declared, starts_as_zero, term, terms
+
+LANDS_IN: Signature = ("landsIn", 1)
+"""`landsIn(N)`: the answer will land N ticks after the percept's tick."""
 
 
-class Facts:
-    """The facts of one slot's sensors, as text without full stops."""
+class SensedFacts(NamedTuple):
+    """The facts of one percept, and the readings that they came from."""
 
-    def __init__(self, settings: AspSettings, context: Context) -> None:
-        self._scale = settings.scale
+    readings: Mapping[str, Any]
+    static: list[str]
+    by_sensor: dict[str, list[str]]
+    timing: list[str]
+
+    def all(self) -> list[str]:
+        return list(chain(self.static, *self.by_sensor.values(), self.timing))
+
+
+class FactEncoder:
+    """Writes the readings of one slot's sensors as facts: text without full stops."""
+
+    def __init__(self, settings: AspSettings, context: Context, say: Callable[[str], None]) -> None:
+        self._scale, self._say = settings.scale, say
+        self.turned_out_float: dict[str, bool] = {}
+        """For each place that starts as `0` and has held another value in this game: whether that was a float."""
         self.roots = Vocabulary(settings, context, "facts").roots()
         for name in settings.split:
             if name not in self.roots:
@@ -32,9 +49,11 @@ class Facts:
         self.places = self._all_places([table.place for table in first])
         self.signatures: set[Signature] = {place.signature for place in self.places}
         self._scales = {
-            name: self.scale_of(root) for name, root in self.roots.items() if root.is_leaf and not root.form
+            name: self.scale_of(root)
+            for name, root in self.roots.items()
+            if root.is_leaf and not root.form and not starts_as_zero(root.field)
         }
-        """For each sensor of one plain value. Walking it as a table would take longer than grounding it."""
+        """The scale of each sensor that is one plain number. Such a fact is written without making a table."""
         self.own: list[str] = []
         """`self(Key)`, in a slot with `each`."""
         self.static: list[str] = []
@@ -48,8 +67,14 @@ class Facts:
             raise InputError(str(error)) from None
 
     def read_static(self, readings: Mapping[str, Any]) -> None:
-        """Static sensors hold for one game, and the next may start otherwise."""
+        """Read the static sensors, which hold for one game."""
         self.static = self.of(readings, [name for name in self.roots if name not in self.changing]) + self.own
+
+    def sense(self, readings: Mapping[str, Any], lands_in: int | None = None) -> SensedFacts:
+        timing = [] if lands_in is None else [f"{LANDS_IN[0]}({lands_in})"]
+        return SensedFacts(
+            readings, self.static, {name: self.of(readings, (name,)) for name in self.changing}, timing
+        )
 
     def of(self, readings: Mapping[str, Any], names: Sequence[str]) -> list[str]:
         """The facts of some sensors, or ThinkError for a value that clingo would alter."""
@@ -61,18 +86,18 @@ class Facts:
                     facts.append(root.pattern.format(term(reading, self._scales[name])))
                     continue
                 except ValueError:
-                    pass  # The long way round names the sensor.
+                    pass  # The tables below raise an error that names the sensor.
             for table in tables(root, [], [reading]):
-                facts += self._written(*table)
+                facts += self._encode(*table)
         return facts
 
     def at(self, place: Place) -> list[str]:
         """The facts of one place in the first state."""
         found = (table for table in self._tables(self.examples, [place.name]) if table.place is place)
-        return [fact for table in found for fact in self._written(*table)]
+        return [fact for table in found for fact in self._encode(*table)]
 
     def domain(self, readings: Mapping[str, Any], names: Sequence[str]) -> list[str]:
-        """The facts that readings of this shape give now, or could give by what is declared."""
+        """The facts of these readings, and those of every other declared value at the same indexes."""
         facts = self.of(readings, names)
         for name in names:
             root = self.roots[name]
@@ -86,11 +111,11 @@ class Facts:
                     ' once; set "ground: afresh"'
                 )
             for value in declared:
-                facts += self._written(place, indexes, [value] * len(values))
+                facts += self._encode(place, indexes, [value] * len(values))
         return sorted(set(facts))
 
     def values(self, place: Place) -> Sequence[Any]:
-        """What a place is declared to hold. Nothing is declared for the parts of a set's elements."""
+        """The values that a `domain` or an annotation declares for a place."""
         field = place.field
         if place.is_set or place.children():
             return ()
@@ -107,13 +132,14 @@ class Facts:
     def scale_of(self, place: Place) -> float | None:
         """One predicate has one scale, so where floats belong an integer is scaled too."""
         field = [None, *parts_declared(place.value_field)][-1] if place.is_set else place.field
-        return place.scale or (self._scale if place in self._floats or holds_floats(field) else None)
+        floats = place in self._floats or holds_floats(field) or self.turned_out_float.get(place.label)
+        return place.scale or (self._scale if floats else None)
 
-    def _tables(self, readings: Mapping[str, Any], names: Sequence[str]) -> Iterator[Table]:
+    def _tables(self, readings: Mapping[str, Any], names: Sequence[str]) -> Iterator[FactTable]:
         for name in names:
             yield from tables(self.roots[name], [], [readings[name]])
 
-    def _written(self, place: Place, indexes: list[Column], values: Column) -> list[str]:
+    def _encode(self, place: Place, indexes: list[Column], values: Column) -> list[str]:
         form = place.form if isinstance(place.form, FactForm) else None
         if not place.has_value or (form and form.sparse):
             if place.is_set:
@@ -123,19 +149,26 @@ class Facts:
             indexes, values = _rows(indexes, values, values)
         elif None in values:
             indexes, values = _rows(indexes, values, [value is not None for value in values])
+        if place.label not in self.turned_out_float and starts_as_zero(place.value_field) and any(values):
+            # Zero is the same fact at any scale, so the first other value can still decide.
+            floats = self.turned_out_float[place.label] = any(isinstance(value, float) for value in values)
+            if floats and not place.scale:
+                self._say(
+                    f'sensor "{place.label}" started as 0 and now holds floats, so it is multiplied by {self._scale:g}'
+                )
         try:
-            return self._filled(place, indexes, values, bool(form and form.unquoted))
+            return self._format(place, indexes, values, bool(form and form.unquoted))
         except ValueError:
             pass
         for *at, value in zip(*indexes, values, strict=True):
             try:
-                self._filled(place, [[index] for index in at], [value], False)
+                self._format(place, [[index] for index in at], [value], False)
             except ValueError as error:
                 where = f" at {', '.join(map(str, at))}" if at else ""
                 raise ThinkError(f'sensor "{place.label}"{where}: {error}') from None
         raise AssertionError("a column was refused, and none of its values")
 
-    def _filled(self, place: Place, indexes: list[Column], values: Column, unquoted: bool) -> list[str]:
+    def _format(self, place: Place, indexes: list[Column], values: Column, unquoted: bool) -> list[str]:
         written = values
         if place.has_value:
             written = terms(values, self.scale_of(place), self._scale if place.unknown else None)
@@ -148,7 +181,7 @@ class Facts:
         )
 
     def _all_places(self, filled: Sequence[Place]) -> list[Place]:
-        """The places that the first state fills, and for the others, those that annotations promise."""
+        """The places that have values in the first state, and those that only an annotation declares."""
         labels = {place.label for place in filled}
         promised = [
             p.as_declared() for root in self.roots.values() for p in root.leaves() if p.label not in labels

@@ -1,89 +1,195 @@
-"""The two ways from facts to a ground program: afresh each time, or once with the facts left open."""
+"""The two ways from facts to a ground program: afresh for each percept, or once with the facts left open."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+import contextlib
+import itertools
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import clingo
+from clingo import Symbol, SymbolType
+from clingo.ast import ASTType
 
-from loopengine import ThinkError
+from loopengine import InputError, ThinkError
 
 from . import native
 from .answers import ERROR_ATOM, text_of
-from .program import Program
-from .source import Source
+from .facts import FactEncoder, SensedFacts
+from .program import Program, words
+from .settings import MAX_DOMAIN
+from .syntax import Node
 
+MAX_CACHED_FACTS = 20_000
 MAX_CONTROLS = 64
+_WIDENINGS_BEFORE_NOTE = 20
 
 
-class Ground(NamedTuple):
-    """What is ready to be solved."""
-
+class GroundProgram(NamedTuple):
     control: clingo.Control
     assumptions: Sequence[int] = ()
 
 
-class Afresh:
-    """A new Control for each set of facts. `rest` does the work that needs no facts ahead of time."""
+class FactParser:
+    """Turns ground atoms from text into symbols with clingo's term parser, which knows no rules.
 
-    def __init__(self, program: Program) -> None:
-        self._program = program
-        self._next: clingo.Control | None = None
-        self._last: clingo.Control | None = None
-
-    def ground(self, facts: Iterable[int], more: Source | None = None) -> Ground:
-        control, self._next, self._last = self._next, None, None
-        if more or not control:
-            control = self._program.control(more)
-        # Freeing it takes time too, so that is left to `rest`.
-        self._last = control
-        native.add_facts(control, facts)
-        self._program.ground(control)
-        return Ground(control)
-
-    def rest(self) -> None:
-        self._last = None
-        self._next = self._next or self._program.control(checked=True)
-
-
-class _Open(NamedTuple):
-    control: clingo.Control
-    switches: dict[str, int]
-    """For each fact of the domain, the free atom that derives it."""
-
-
-class Once:
-    """Controls that are solved again and again, one for each set of `fixed` facts.
-
-    Each fact of the domain is derived from a free atom of its own, so rules may derive it too. Every free
-    atom is assumed true or false on every solve, or the solver would invent facts.
+    A name among the arguments that is one of `constants` becomes its value, as it would in a file of facts.
     """
 
-    def __init__(self, program: Program) -> None:
-        self._program = program
-        self._symbols = native.Symbols(program.constants)
-        self._controls: dict[tuple[str, ...], _Open] = {}
-        self._last: clingo.Control | None = None
+    def __init__(self, constants: Mapping[str, Symbol]) -> None:
+        self._constants = constants
+        self._known: dict[str, int] = {}
 
-    def assume(self, fixed: Sequence[str], facts: Iterable[str]) -> Ground | None:
-        """None if this was not grounded, or some fact lies outside the domain that was."""
-        found = self._controls.get(tuple(fixed))
-        true = set(facts)
-        if not found or not found.switches.keys() >= true:
-            return None
+    def parse(self, atoms: Sequence[str]) -> list[int]:
+        """Raises RuntimeError or ValueError unless each text is one term."""
+        known = self._known
+        if len(known) >= MAX_CACHED_FACTS:
+            known.clear()
+        if new := [atom for atom in atoms if atom not in known]:
+            text = f"({','.join(new)},)"
+            together = clingo.parse_term(text, lambda *_: None)
+            if any(name in text for name in self._constants) and not self._constants.keys().isdisjoint(
+                words(text)
+            ):
+                together = clingo.Tuple_([self._with_constants(atom) for atom in together.arguments])
+            known.update(zip(new, native.arguments(together), strict=True))
+        return [known[atom] for atom in atoms]
+
+    def _with_constants(self, function: Symbol) -> Symbol:
+        return clingo.Function(function.name, [*map(self._value, function.arguments)], function.positive)
+
+    def _value(self, term: Symbol) -> Symbol:
+        if term.type is not SymbolType.Function:
+            return term
+        if term.arguments or term.name not in self._constants:
+            return self._with_constants(term)
+        value = self._constants[term.name]
+        return clingo.parse_term(f"-({value})") if term.negative else value
+
+
+class FreshGrounder:
+    """Makes a new Control for each set of facts. `rest` does the work that needs no facts ahead of time."""
+
+    def __init__(self, program: Program, example: Sequence[str] = ()) -> None:
+        self._program, self.parser = program, FactParser(program.constants)
+        self._bound = program.bound(example)
+        self._next: clingo.Control | None = None
         self.rest()
-        self._last = found.control
-        return Ground(found.control, [on if fact in true else -on for fact, on in found.switches.items()])
 
-    def ground(self, fixed: Sequence[str], domain: Sequence[str]) -> None:
-        self._controls.pop(tuple(fixed), None)
+    def ground(self, sensed: SensedFacts) -> GroundProgram:
+        facts = sensed.all()
+        return self.ground_symbols(self.parser.parse(facts), self._program.bound(facts))
+
+    def ground_symbols(self, facts: Iterable[int], bound: int, data: Sequence[Node] = ()) -> GroundProgram:
+        """`data` are further facts as statements, and `bound` is `Program.bound` of all of them."""
+        program = self._program
+        control, self._next, self._last = self._next, None, None
+        if data or not control or program.variant(bound) is not program.variant(self._bound):
+            control = program.control(bound, data)
+        # Freeing a Control takes time too, so that is left to `rest`.
+        self._last, self._bound = control, bound
+        native.add_facts(control, facts)
+        program.ground(control)
+        return GroundProgram(control)
+
+    def rest(self) -> None:
+        self._last: clingo.Control | None = None
+        self._next = self._next or self._program.control(self._bound, checked=True)
+
+    def reset(self) -> None:
+        """Nothing of one decision reaches the next."""
+
+
+class ReusingGrounder:
+    """Grounds for every fact of the sensors' domains, and again only for a fact outside them.
+
+    There is one Control for each value of the `split` sensors. Each fact of the domain is derived from a free
+    atom of its own, so rules may derive it too. Every free atom is assumed true or false on every solve, or the
+    solver would invent facts.
+    """
+
+    def __init__(
+        self, program: Program, facts: FactEncoder, split: Sequence[str], say: Callable[[str], None]
+    ) -> None:
+        for one in program.statements if program.words["external"] else ():
+            # Only the grounder reads an #external's body, so a fact that is merely possible would satisfy it.
+            if one.ast_type is ASTType.External and one.body and one.external_type.text != "false":
+                raise InputError(
+                    f'{program.source.place(one.line)}: under "ground: once" this #external would'
+                    " ignore its condition; write it as a rule or a choice"
+                )
+        self._program, self._facts, self._say = program, facts, say
+        self._parser = FactParser(program.constants)
+        self._split = [name for name in facts.changing if name in split]
+        self._open = [name for name in facts.changing if name not in split]
+        self._used = True
+        self.reset()
+
+    def ground(self, sensed: SensedFacts) -> GroundProgram:
+        self._used = True
+        fixed = (*sensed.static, *(fact for name in self._split for fact in sensed.by_sensor[name]))
+        true = set(sensed.timing).union(*(sensed.by_sensor[name] for name in self._open))
+        if fixed not in self._controls or not self._controls[fixed][1].keys() >= true:
+            self._widen(fixed, sensed)
+        self.rest()
+        self._last, switches = self._controls[fixed]
+        return GroundProgram(self._last, [on if fact in true else -on for fact, on in switches.items()])
+
+    def rest(self) -> None:
+        """Have clingo begin the next step of the Control last used, which it would otherwise do in `solve`."""
+        if self._last:
+            native.add_facts(self._last, ())
+            self._last = None
+
+    def reset(self) -> None:
+        """Start with new Controls, since what a solver has learned would break a later game's ties differently."""
+        if not self._used:
+            return
+        facts = self._facts
+        self._controls: dict[tuple[str, ...], tuple[clingo.Control, dict[str, int]]] = {}
+        """For the facts that are fixed in it: a Control, and the free atom of each fact of its domain."""
+        self._last: clingo.Control | None = None
+        self._used, self._widenings = False, 0
+        self._domain = dict.fromkeys(facts.domain(facts.examples, self._open))
+        self._largest = len(self._domain) + MAX_DOMAIN // 10
+        values: list[Sequence[Any]] = [
+            facts.values(facts.roots[name]) or [facts.examples[name]] for name in self._split
+        ]
+        if math.prod(map(len, values)) > MAX_CONTROLS:
+            values = [[facts.examples[name]] for name in self._split]
+        for chosen in itertools.product(*values):
+            fixed = facts.of(dict(zip(self._split, chosen, strict=True)), self._split)
+            self._ground((*facts.static, *fixed), list(self._domain))
+
+    def _widen(self, fixed: tuple[str, ...], sensed: SensedFacts) -> None:
+        for name in self._open:
+            if not all(fact in self._domain for fact in sensed.by_sensor[name]):
+                self._widenings += 1
+                if self._widenings >= _WIDENINGS_BEFORE_NOTE:
+                    self._say(
+                        f'sensor "{name}" keeps leaving the grounded domain, and each time the program is grounded'
+                        " again; declare its domain, or ground afresh"
+                    )
+        needed = dict.fromkeys([*self._facts.domain(sensed.readings, self._open), *sensed.timing])
+        wider = self._domain | needed
+        if len(wider) <= max(self._largest, 2 * len(needed)):
+            # Facts that never hold together may overflow together. The facts of this percept then go alone.
+            with contextlib.suppress(RuntimeError):
+                self._ground(fixed, list(wider))
+                self._domain = wider
+                return
+        self._ground(fixed, list(needed))
+        self._domain = needed
+
+    def _ground(self, fixed: tuple[str, ...], domain: list[str]) -> None:
+        self._controls.pop(fixed, None)
         if len(self._controls) >= MAX_CONTROLS:
             del self._controls[next(iter(self._controls))]
-        control = self._program.control()
+        control = self._program.control(self._program.bound([*fixed, *domain]))
         control.enable_cleanup = False
         # Only facts may go through the backend: of other atoms from there, `p(_)` would see just the first.
-        control.add(_opening_rules(map(native.wrap, self._symbols.parse(domain))))
-        listed = [f"__domain({number},{fact})" for number, fact in enumerate(domain)]
-        native.add_facts(control, self._symbols.parse([*fixed, *listed]))
+        control.add(_opening_rules(map(native.wrap, self._parser.parse(domain))))
+        numbered = [f"__domain({number},{fact})" for number, fact in enumerate(domain)]
+        native.add_facts(control, self._parser.parse([*fixed, *numbered]))
         self._program.ground(control)
         for error in control.symbolic_atoms.by_signature(*ERROR_ATOM):
             if error.is_fact:
@@ -92,16 +198,11 @@ class Once:
         switches = {domain[atom.symbol.arguments[0].number]: atom.literal for atom in free}
         # The first solve preprocesses, which takes several times as long as a decision. This one only does that.
         native.solve(control, [1, -1])
-        self._controls[tuple(fixed)] = _Open(control, switches)
-
-    def rest(self) -> None:
-        """Have clingo begin the next step of the Control last used, which it would otherwise do in `solve`."""
-        if self._last:
-            native.add_facts(self._last, ())
-            self._last = None
+        self._controls[fixed] = control, switches
 
 
-def _opening_rules(domain: Iterable[clingo.Symbol]) -> str:
+def _opening_rules(domain: Iterable[Symbol]) -> str:
+    """Rules that derive fact number N of the domain from the free atom `__holds(N)`."""
     rules = ["#defined __domain/2. #external __holds(N) : __domain(N,F). [free]"]
     for sign, name, arity in sorted(
         {("-" * fact.negative, fact.name, len(fact.arguments)) for fact in domain}

@@ -1,4 +1,4 @@
-"""clingo never frees a symbol, so only a new process gives their memory back."""
+"""Watches the size of the process. clingo never frees a symbol, so only a new process gives their memory back."""
 
 import psutil
 
@@ -6,7 +6,7 @@ MAX_GROWTH = 16 << 20
 _EVERY = 32
 
 
-class Growth:
+class MemoryGrowth:
     """Tells when the process has grown enough to be worth replacing."""
 
     def __init__(self) -> None:
@@ -15,7 +15,7 @@ class Growth:
         self._limit = 0
 
     def too_large(self) -> bool:
-        """Call it once a decision. The first few set the base, so a merely large program is let be."""
+        """Call it once a decision. Growth counts from the 32nd, so a program that is merely large is not replaced."""
         self._decisions += 1
         if self._decisions % _EVERY:
             return False

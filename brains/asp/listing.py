@@ -6,8 +6,8 @@ from typing import Any
 from loopengine import Context, ThinkError
 from loopengine.plugin import StateField
 
-from .answers import Answers
-from .facts import Facts
+from .answers import AnswerDecoder
+from .facts import FactEncoder
 from .places import Place
 from .settings import AspSettings
 from .terms import holds_floats, term
@@ -16,7 +16,7 @@ MAX_EXAMPLES = 3
 
 
 def atoms_of(settings: AspSettings, context: Context) -> dict[str, list[dict[str, Any]]]:
-    facts, answers = Facts(settings, context), Answers(settings, context, print)
+    facts, answers = FactEncoder(settings, context, print), AnswerDecoder(settings, context, print, {})
     gets = [
         _entry(place, facts.scale_of(place)) | {"examples": _examples(facts, place)} for place in facts.places
     ]
@@ -38,7 +38,7 @@ def atoms_of(settings: AspSettings, context: Context) -> dict[str, list[dict[str
 
 
 def as_comments(slot: str, atoms: dict[str, list[dict[str, Any]]]) -> str:
-    """Text that can start a program."""
+    """The listing as ASP comments, which can start a program."""
     lines = [f"% Slot {slot!r}"]
     for section, title in (
         ("facts", "It gets these facts"),
@@ -52,6 +52,11 @@ def as_comments(slot: str, atoms: dict[str, list[dict[str, Any]]]) -> str:
                 examples = " ".join(f"{example}." for example in entry.get("examples", ()))
                 lines.append(f"%   {entry['atom']:{width}}  {entry['values']}")
                 lines += [f"%   {'':{width}}  at the start: {examples[:200]}"] if examples else []
+    lines += [
+        "%",
+        "% It gets landsIn(N) if it uses it: the answer lands N ticks after the facts were sensed.",
+        "% set(Atom,Offset) writes Offset ticks after they were sensed, and overlay(Shape) draws.",
+    ]
     return "\n".join(lines)
 
 
@@ -78,7 +83,7 @@ def _values(field: StateField | None, scale: float | None) -> str:
     return f"V is {text}" + (f", times {scale:g}" if scale else "")
 
 
-def _examples(facts: Facts, place: Place) -> list[str]:
+def _examples(facts: FactEncoder, place: Place) -> list[str]:
     with contextlib.suppress(ThinkError):
         return facts.at(place)[:MAX_EXAMPLES]
     return []

@@ -1,21 +1,23 @@
-"""Which atom stands for which part of a sensor or an actuator."""
+"""Gives each part of a sensor or an actuator its atom."""
 
 import copy
 import functools
 import re
+import string
 import typing
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+import clingo
+from clingo.ast import ASTType
+
 from loopengine import Context, InputError
 from loopengine.plugin import StateField, split_path, suggest
 
-from .program import Signature, parse_term
 from .settings import AnswerForm, AspSettings
-from .source import STRING
+from .syntax import Signature, parse_term
 from .terms import is_name, name_for, parts_declared, term
 
-_VARIABLE = re.compile(rf"{STRING}|(?<![\w'])(_*[A-Z][\w']*)")
 _NUMBERED = re.compile(r"I(?:ndex)?([1-9])")
 
 
@@ -47,7 +49,10 @@ class Vocabulary:
 
 
 class Place:
-    """A sensor or actuator, or a part of one. `route` leads there: `*` for an index, or a member's name."""
+    """A sensor or an actuator, or a part of one, with the atom that stands for it.
+
+    `route` leads from the sensor to the part: for the kind of each foe in a list `foes`, it is `("*", "kind")`.
+    """
 
     def __init__(
         self,
@@ -65,6 +70,7 @@ class Place:
         """Its key under `facts` or `answers`."""
         self.form: AnswerForm | None = vocabulary.forms.get(self.label) or (above.form if above else None)
         self.spread = 0
+        """How many further indexes it has because a key or a set's element is a tuple."""
         self.stars: int = above.stars - 1 if above else self.path.count("*")
         """How many indexes are still to come before `field` describes what is there."""
         # A value that a rule passes from a sensor to the actuator of the same name must keep its size.
@@ -83,7 +89,7 @@ class Place:
         return self._children[step]
 
     def widened(self, more: int) -> "Place":
-        """This place with `more` indexes: a tuple that is a key or a set's element gives one a part."""
+        """A copy of this place with `more` indexes, for keys or set elements that are tuples of `more + 1` parts."""
         if not more:
             return self
         if (key := f"*{more}") not in self._children:
@@ -94,7 +100,7 @@ class Place:
         return self._children[key]
 
     def as_declared(self) -> "Place":
-        """For a set, widened to the parts that its annotation gives an element."""
+        """This place, widened if it is a set whose annotation makes each element a tuple."""
         return self.widened(max(len(parts_declared(self.value_field)) - 1, 0)) if self.is_set else self
 
     def children(self) -> list["Place"]:
@@ -155,11 +161,11 @@ class Place:
     @functools.cached_property
     def has_value(self) -> bool:
         """False for a template with indexes alone, whose atom holds where the value is true."""
-        return f"{{{self.indexes}}}" in re.sub(STRING, "", self.pattern)
+        return any(name == str(self.indexes) for _, name, _, _ in string.Formatter().parse(self.pattern))
 
     @functools.cached_property
     def signature(self) -> Signature:
-        atom = parse_term(self.pattern.format(*range(self.indexes + 1)), self._where)
+        atom = clingo.parse_term(self.pattern.format(*range(self.indexes + 1)))
         return "-" * atom.negative + atom.name, len(atom.arguments)
 
     def written(self) -> str:
@@ -198,7 +204,7 @@ class Place:
         return f"{text}{{{next(fields)}}}{')' * text.count('(')}"
 
     def _tail(self) -> list[str]:
-        """The way from the end of the sensor's path to here."""
+        """The names and indexes that lead from the end of the sensor's path to this place, in the nested style."""
         above = self.above
         spread = ["*"] * self.spread
         if not above or above.stars > 0:
@@ -216,7 +222,18 @@ class Place:
                 f'{self.vocabulary.noun} "{self.name}" holds objects, and one template cannot tell their'
                 f' fields apart; give one for each, such as "{self.label}"'
             )
-        names = list(dict.fromkeys(filter(None, _VARIABLE.findall(template))))
+        not_an_atom = InputError(
+            f'{self._where}: "{template}" is not an atom of names, numbers, strings and variables'
+        )
+        template = " ".join(template.splitlines())
+        try:
+            tree = parse_term(template)
+        except ValueError:
+            raise not_an_atom from None
+        if any(tree.find(ASTType.BinaryOperation)) or "_" in tree.variables:
+            raise not_an_atom
+        variables = list(tree.find(ASTType.Variable))
+        names = list(dict.fromkeys(variable.name for variable in variables))
         fields = {name: self.indexes for name in names if name in ("V", "Value")}
         fields |= {name: int(found[1]) - 1 for name in names if (found := _NUMBERED.fullmatch(name))}
         free = [n for n in range(self.indexes + 1) if n not in fields.values()]
@@ -227,18 +244,22 @@ class Place:
                 f"{self._where} has {self.indexes} index{'' if self.indexes == 1 else 'es'} and a value V,"
                 f' which the variables of "{template}" do not match'
             )
-        escaped = template.replace("{", "{{").replace("}", "}}")
-        pattern = _VARIABLE.sub(lambda found: f"{{{fields[found[1]]}}}" if found[1] else found[0], escaped)
+        pattern, done = "", 0
+        for variable in variables:
+            begin, end = (at.column - 1 for at in variable.location)
+            pattern, done = f"{pattern}{_escaped(template[done:begin])}{{{fields[variable.name]}}}", end
+        pattern += _escaped(template[done:])
         try:
-            # With strings for variables, arithmetic on them fails here and not on some later tick.
-            is_atom = bool(parse_term(pattern.format(*[term("")] * (self.indexes + 1)), "").name)
-        except (InputError, RuntimeError):
-            is_atom = False
-        if not is_atom:
-            raise InputError(
-                f'{self._where}: "{template}" is not an atom of names, numbers, strings and variables'
-            )
-        return pattern
+            # With strings for the variables, a sign on one fails here and not on some later tick.
+            if clingo.parse_term(pattern.format(*[term("")] * (self.indexes + 1)), lambda *_: None).name:
+                return pattern
+        except (RuntimeError, ValueError):
+            pass
+        raise not_an_atom
+
+
+def _escaped(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")
 
 
 def _mixed(field: StateField) -> bool:

@@ -1,192 +1,204 @@
 """A program that is parsed once, and the Controls that are made from it."""
 
-import bisect
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import clingo
 from clingo import ast
+from clingo.ast import ASTType
 
 from loopengine import InputError
 from loopengine.plugin import suggest
 
-from . import native
-from .source import STRING, Source, past_32_bits
+from .overflow import SUM_OVERFLOWED, guarded, integer_bound, reports_overflow
+from .source import MAX_ERRORS, ProgramSource
+from .syntax import Node, Signature, derived, functions, parse, parse_term
 
-Signature = tuple[str, int]
-MAX_ERRORS = 5
-_SHOW = re.compile(r"#show\s+(_*[a-z][\w']*)\s*/\s*(\d+)\s*\.")
-_CALL = re.compile(r"@\s*(?:[_a-z]|$)")
-_CONST = re.compile(r"#const\s+([\w']+)")
 _PLACE_IN_CPP = re.compile(r"In context .*?: |^.*\)(?: const)?@\d+: ")
-_WORD = re.compile(r"\b_*[a-z][\w']*")
+_CONST_OPTION = re.compile(r"\0(?:-c|--const)[\0= ]?([\w']+)=([^\0]*)")
+_SEPARATORS = str.maketrans(dict.fromkeys('!"#$%&()*+,-./:;<=>?@[\\]^`{|}~', " "))
+_OVERFLOW = "leaves clingo's 32-bit integers. Divide earlier, or give the sensors a smaller `scale`"
+
+
+def words(text: str) -> list[str]:
+    """Every name in `text`, among other words such as numbers and the insides of strings."""
+    return text.translate(_SEPARATORS).split()
 
 
 class Program:
-    """Raises InputError, with file and line, for whatever can be known to be wrong without grounding.
+    """Raises InputError, with file and line, for every fault that shows without grounding.
 
-    With `outputs`, models show those predicates in place of the ones that `#show` names. `inputs` are the
-    predicates that facts will supply. `say` gets each of clingo's infos once.
+    `inputs` are the predicates that facts will supply. With `outputs`, models show those predicates in place of
+    the ones that `#show` names. `say` gets each of clingo's infos once.
     """
 
     def __init__(
         self,
-        source: Source,
+        source: ProgramSource,
+        statements: Sequence[Node],
         constants: Mapping[str, int | str],
         options: Sequence[str],
         say: Callable[[str], None],
         inputs: Collection[Signature] = (),
         outputs: Collection[Signature] | None = None,
     ) -> None:
-        self.source = source
-        self.options = options
-        self.statements: list[ast.AST] = []
-        self._say = say
+        self.source, self.statements, self.options, self._say = source, statements, options, say
         self._heard: set[str] = set()
-        self._errors: list[str] = []
+        self._errors: dict[str, None] = {}
         self._grounding = False
-        self._added: Source | None = None
-        try:
-            ast.parse_string(self.source.text, self.statements.append, logger=self._log)
-        except RuntimeError as error:
-            raise InputError(self.failure(error)) from None
-        _refuse_calls(source)
-        self.definitions = [self._definition(name, value) for name, value in constants.items()]
+        for note in source.notes:
+            say(note)
+        self._rules = [one for one in statements if not one.is_data]
+        self.words = Counter(words(" ".join([one.text for one in statements])))
+        declared = [one.name for one in self._rules if one.ast_type is ASTType.Definition]
+        for name in constants.keys() - self.words:
+            raise InputError(f'the program has no constant "{name}"{suggest(name, declared or self.words)}')
+        self.definitions = [f"{name}={_value(name, str(value))}" for name, value in constants.items()]
+        in_options = dict(_CONST_OPTION.findall("\0".join(["", *options])))
+        for name, value in in_options.items():
+            _value(name, value)
         self._arguments = [*options, *(f"--const={definition}" for definition in self.definitions)]
         self._loaded = self._to_load(inputs, outputs)
+        self._variants = {0: [one.original for one in self._loaded]}
+        """The statements for each bound on the integers in the facts. All that need no guard share this list."""
         try:
-            control = self.control(checked=True)
+            control = self.control(0, checked=True)
         except RuntimeError as error:
             raise InputError(self.failure(error)) from None
-        names = {*constants, *_CONST.findall(source.code), *re.findall(r"[\w']+(?==)", " ".join(options))}
-        names |= {name.removeprefix("c") for name in names}  # The option `-cn=3`.
-        self.constants = {
-            name: str(value) for name in names if (value := control.get_const(name)) is not None
+        self.constants: dict[str, clingo.Symbol] = {
+            name: value for name in (*declared, *constants, *in_options) if (value := control.get_const(name))
         }
         """The value of each `#const`, however it was set."""
-        solve: Any = control.configuration.solve
-        self.threads = int(solve.parallel_mode.partition(",")[0])
-        if solve.opt_mode.startswith("enum") or solve.enum_mode in ("brave", "cautious", "query"):
+        self._large = {
+            name: size for name, value in self.constants.items() if (size := integer_bound(str(value))) > 99
+        }
+        self._least_bound = 0
+        self._least_bound = self.bound([one.text for one in statements if one.is_data])
+        configuration: Any = control.configuration
+        self.threads = int(configuration.solve.parallel_mode.partition(",")[0])
+        self.core_guided: bool = configuration.solver.opt_strategy.startswith("usc")
+        if configuration.solve.opt_mode.startswith("enum") or configuration.solve.enum_mode in (
+            "brave",
+            "cautious",
+            "query",
+        ):
             raise InputError(
                 "options: a decision is one best answer set, so listing them or their consequences is refused"
             )
 
-    def control(self, more: Source | None = None, checked: bool = False) -> clingo.Control:
-        """A Control with the rules and those of `more`. If `checked`, it has also rewritten them, ready to ground."""
+    def bound(self, facts: Sequence[str]) -> int:
+        """A bound on the integers in these facts and the program's own, which decides the overflow guards."""
+        text = " ".join(facts)
+        named = [size for name, size in self._large.items() if name in text]
+        return max(integer_bound(text), self._least_bound, *named)
+
+    def variant(self, bound: int) -> list[ast.AST]:
+        """The statements to ground, with the overflow guards that facts within `bound` need."""
+        if bound not in self._variants:
+            replaced = guarded(self._rules, self.constants, bound)
+            self._variants[bound] = (
+                [new for one in self._loaded for new in replaced.get(one, [one.original])]
+                if replaced
+                else self._variants[0]
+            )
+        return self._variants[bound]
+
+    def control(self, bound: int, data: Sequence[Node] = (), checked: bool = False) -> clingo.Control:
+        """A Control with the program and `data`. If `checked`, clingo has also checked and rewritten them."""
         self._errors.clear()
-        self._added = more
-        control = clingo.Control(self._arguments, self._log)
-        native.add_statements(control, self._loaded)
-        if more:
-            control.add(more.text)
-            _refuse_calls(more)
+        statements = self.variant(bound)
+        if statements is self._variants[0]:
+            control = clingo.Control(self._arguments, self._log)
+        else:
+            control = clingo.Control([*self._arguments, "--warn=operation-undefined"], self._log, 2**31)
+        with ast.ProgramBuilder(control) as builder:
+            for statement in [*statements, *(one.original for one in data)]:
+                builder.add(statement)
         if checked:
             control.ground([])
+            if self._errors:
+                raise RuntimeError
         return control
 
     def ground(self, control: clingo.Control) -> None:
+        """Raises RuntimeError, which `failure` explains."""
         self._grounding = True
         try:
-            native.ground(control)
+            control.ground()
         finally:
             self._grounding = False
+        for atom in control.symbolic_atoms.by_signature(SUM_OVERFLOWED, 1) if self.words["sum"] else ():
+            self._errors[f"{self.source.place(atom.symbol.arguments[0].number)}: a #sum {_OVERFLOW}"] = None
+        if self._errors:
+            raise RuntimeError
 
-    def refuse_conditional_externals(self) -> None:
-        """The grounder alone reads an `#external`'s body, so a fact that is merely possible would satisfy it."""
-        for one in self.statements if "#external" in self.source.code else ():
-            if one.ast_type is ast.ASTType.External and one.body and str(one.external_type) != "false":
-                raise InputError(
-                    f'{self.source.place(one.location.begin.line)}: under "ground: once" this #external would'
-                    " ignore its condition; write it as a rule or a choice"
-                )
+    def derives(self) -> set[Signature]:
+        """The predicates that rules, facts, `#external`, `#show` and `#defined` account for."""
+        declared = [one for one in self._rules if one.ast_type is ASTType.Defined]
+        atoms = [atom for one in self.statements for atom, _ in derived(one)]
+        return {signature for atom in atoms for signature, _ in functions(atom)} | {
+            ("-" * (not one.positive) + one.name, one.arity) for one in declared
+        }
+
+    def mentions(self) -> dict[Signature, int]:
+        """The predicates of the atoms in rules, each with the line where it first stands."""
+        found: dict[Signature, int] = {}
+        for rule in self._rules:
+            for atom in rule.find(ASTType.SymbolicAtom):
+                for signature, _ in functions(atom.symbol):
+                    found.setdefault(signature, rule.line)
+        return found
 
     def failure(self, error: RuntimeError) -> str:
         """Why clingo raised `error`. The reasons go to its logger, and the exception only says "failed"."""
-        lines = list(dict.fromkeys(self._errors))[:MAX_ERRORS]
-        if any("syntax error" in line or "lexer error" in line for line in lines):
-            lines += (self._added or self.source).dialect_hints()
+        lines = list(self._errors)[:MAX_ERRORS]
         return "\n".join(lines) or f"clingo: {_PLACE_IN_CPP.sub('', str(error)).strip()}"
 
     def _log(self, code: clingo.MessageCode, message: str) -> None:
         # An ignored tuple is quoted with its values, so an info is known by its first line alone.
-        place = message.partition("\n")[0]
+        heading = message.partition("\n")[0]
+        if code is clingo.MessageCode.OperationUndefined:
+            line = heading.split(":")[1]
+            if reports_overflow(message):
+                self._errors[f"{self.source.place(int(line))}: a sum, product or power {_OVERFLOW}"] = None
+                return
+            # A guard repeats the operands of its term, so they would be reported again.
+            heading = line
         # Until the rules are grounded, clingo takes shown and projected predicates for missing.
-        if place in self._heard or (code is clingo.MessageCode.AtomUndefined and not self._grounding):
+        if heading in self._heard or (code is clingo.MessageCode.AtomUndefined and not self._grounding):
             return
-        explained = self.source.explain(message)
-        if self._added:
-            explained = self._added.explain(explained, "<block>")
         if code is clingo.MessageCode.RuntimeError:
-            self._errors.append(explained)
+            self._errors[self.source.located(message)] = None
         else:
-            self._heard.add(place)
-            self._say(" ".join(explained.split()))
+            self._heard.add(heading)
+            self._say(" ".join(self.source.located(message).split()))
 
-    def _definition(self, name: str, value: int | str) -> str:
-        if name not in (words := set(_WORD.findall(self.source.code))):
-            declared = _CONST.findall(self.source.code)
-            raise InputError(f'the program has no constant "{name}"{suggest(name, declared or words)}')
-        return f"{name}={parse_term(str(value), f'constant {name}')}"
-
-    def _to_load(self, inputs: Collection[Signature], outputs: Collection[Signature] | None) -> list[ast.AST]:
-        """The statements for each Control. Every one takes time there, so none is added that cannot matter."""
-        code, left_out = self.source.code, {ast.ASTType.Comment}
-        words = Counter(_WORD.findall(code))
+    def _to_load(self, inputs: Collection[Signature], outputs: Collection[Signature] | None) -> list[Node]:
+        """The statements for each Control. Each costs time there, so none is added that cannot matter."""
+        shows = [one for one in self._rules if one.ast_type is ASTType.ShowSignature]
         if outputs is None:
             # Before grounding clingo reports each shown predicate as missing, which costs a call into Python.
-            shown = [(name, int(arity)) for name, arity in _SHOW.findall(code) if words[name] > 1]
-            added = []
+            shown = [(one.name, one.arity) for one in shows if one.positive and self.words[one.name] > 1]
+            shows, added = [], []
         else:
-            left_out.add(ast.ASTType.ShowSignature)
-            shown = [one for one in sorted(outputs) if one[0].lstrip("-") in words or one in inputs]
+            shown = [one for one in sorted(outputs) if one[0].lstrip("-") in self.words or one in inputs]
             added = [f"#show {name}/{arity}." for name, arity in shown] or ["#show."]
-        defined = [one for one in sorted(inputs) if one[0].lstrip("-") in words]
+        defined = [one for one in sorted(inputs) if one[0].lstrip("-") in self.words]
         added += [f"#defined {name}/{arity}." for name, arity in (*shown, *defined)]
-        loaded = [statement for statement in self.statements if statement.ast_type not in left_out]
-        if added:
-            ast.parse_string(" ".join(added), loaded.append)
-        return loaded
+        return [one for one in self.statements if one not in shows] + parse(" ".join(added))
 
 
-def _refuse_calls(source: Source) -> None:
-    # Walking a syntax tree from Python is slow, so only lines that may hold a call are looked at.
-    lines = [n for n, line in enumerate(source.code.split("\n"), 1) if "@" in line and _CALL.search(line)]
-
-    def look_at(statement: ast.AST) -> None:
-        where = statement.location
-        if bisect.bisect_left(lines, where.begin.line) < bisect.bisect(lines, where.end.line):
-            for node in nodes(statement):
-                if node.ast_type is ast.ASTType.Function and node.external:
-                    raise InputError(
-                        f"{source.place(node.location.begin.line)}: @{node.name} is refused:"
-                        " programs never run code, and clingo would silently drop the rule"
-                    )
-
-    if lines:
-        ast.parse_string(source.text, look_at)
-
-
-def parse_term(text: str, what: str) -> clingo.Symbol:
-    """A ground term that the user wrote outside a program, or InputError."""
-    bare = re.sub(STRING, "", text)
+def _value(name: str, text: str) -> clingo.Symbol:
+    """The value that the user gave a constant, or InputError."""
     try:
-        # The term parser does not check a modulo for zero, which ends the process.
-        if past_32_bits(bare) or "\0" in text or "\\" in bare:
-            raise ValueError
-        return clingo.parse_term(text)
+        term = parse_term(text)
+        # clingo's term parser does not check a modulo for zero, which ends the process.
+        if "\\" in term.text.partition('"')[0] or guarded(parse(f"#const c = {term.text}."), {}, 0):
+            raise RuntimeError
+        return clingo.parse_term(text, lambda *_: None)
     except (RuntimeError, ValueError):
         raise InputError(
-            f'{what}: {text[:80]!r} is not a clingo term (32-bit integers, lower_case names, "strings")'
+            f'constant {name}: {text[:80]!r} is not a clingo term (32-bit integers, lower_case names, "strings")'
         ) from None
-
-
-def nodes(root: ast.AST) -> Iterator[ast.AST]:
-    """A syntax tree's nodes, parents first."""
-    waiting = [root]
-    while waiting:
-        yield (node := waiting.pop())
-        for key in node.child_keys:
-            child = getattr(node, key)
-            waiting += [child] if isinstance(child, ast.AST) else child or ()

@@ -51,7 +51,7 @@ class AspSettings(Settings):
     constants: dict[str, StrictInt | str] = Field(default_factory=dict)
     """Values for the program's `#const`s."""
     options: list[str] = Field(default_factory=list)
-    """clingo's command-line options, such as `--opt-strategy=usc`."""
+    """clingo's command-line options, such as `--heuristic=Domain`."""
     conflicts: Annotated[StrictInt, Field(ge=1, lt=2**31)] | None = None
     """The search budget of a decision under the virtual clock."""
     style: Literal["flat", "nested"] = "flat"
@@ -63,7 +63,7 @@ class AspSettings(Settings):
     answers: dict[str, AnswerForm] = Field(default_factory=dict)
     ground: Literal["afresh", "once"] = "afresh"
     split: list[str] = Field(default_factory=list)
-    """Under `ground: once`, ground apart for each value of these sensors."""
+    """Under `ground: once`, ground a separate program for each value of these sensors."""
 
     @model_validator(mode="after")
     def _split_needs_once(self) -> "AspSettings":

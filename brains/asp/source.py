@@ -1,4 +1,4 @@
-"""Program files as one text: decoded, with `#include` followed and what must not reach clingo refused."""
+"""Reads program files into statements: decodes them, follows `#include`, and refuses what clingo would misread."""
 
 import bisect
 import io
@@ -8,31 +8,31 @@ import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NoReturn
+
+from clingo.ast import ASTType
 
 from loopengine import InputError
 
+from .syntax import Node, masked, parse, wrapped_integers
+
 MAX_BYTES = 64 << 20
 MAX_INCLUDE_DEPTH = 50
-LARGEST = 2**31 - 1
-STRING = r'"(?:[^"\\\n]|\\["\\n])*+"'
-_OPENING = re.compile(rf'{STRING}|"|%\*|%.*|#!.*|#script\b')
-_IN_COMMENT = re.compile(r"\*%|%\*|%.*")
-_INCLUDE = re.compile(r'#include\s*(" *")\s*\.')
-_PLACE = re.compile(r"(<string>|<block>):(\d+):(\d+)(?:-\d+(?::\d+)?)?")
-_LONG_NUMBER = re.compile(
-    r"[0-9](?<![\w'].)(?:(?<!0)[0-9]{9,}|(?<=0)(?:x[0-9a-fA-F]{8,}|o[0-7]{11,}|b[01]{32,}))"
-)
-_ASPIF = re.compile(r"\s*asp\s+\d")
-_DLV = {
+MAX_ERRORS = 5
+_LOCATION = re.compile(r"<string>:(\d+):(\d+)(?:-\d+(?::\d+)?)?")
+_LONG_WORD = re.compile(r"[0-9]\w{9}")
+_UNDECODED = re.compile("[\ud800-\udfff]")
+_HINTS = {
     r"[\w)]\s+v\s+-?[a-z_]": 'DLV\'s "a v b" is "a | b" in clingo',
     r"#int\b": 'DLV\'s "#int(X)" is a range in clingo, such as "X = 0..maxint"',
     r"#maxint\b": 'DLV\'s "#maxint = N." is "#const maxint = N." in clingo, or can be left out',
     r"#succ\b": 'DLV\'s "#succ(X,Y)" is "Y = X+1" in clingo',
-    r"\.\s*\[[^\]@:]*:[^\]@]*\]": (
+    r"\[[^\]@:]*:[^\]@]*\]": (
         'DLV\'s "[W:L]" is "[W@L,X,Y]" in clingo; list the rule\'s variables, since equal tuples count once'
     ),
+    "#include": 'an include is written #include "FILE". and names a file of rules',
 }
+"""What to suggest when a line that has a syntax error matches the pattern."""
+_IN_ANY_PART = (ASTType.Definition, ASTType.ShowSignature, ASTType.Defined, ASTType.TheoryDefinition)
 
 
 def read_text(path: Path | str) -> str:
@@ -53,86 +53,182 @@ def read_text(path: Path | str) -> str:
     return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
 
 
-class Source:
-    """`text` is the files one after another. `code` is the same with comments and strings blanked."""
+class ProgramSource:
+    """The statements of some files and of those that they include. As in clingo, a file counts once.
+
+    Lines are numbered on through all files, and `place` turns such a number into `file:line`. With `after`,
+    the numbers go on from that source's, and its files count as read.
+    """
 
     def __init__(
-        self, paths: Sequence[Path], read: Callable[[Path], str] = read_text, loaded: Sequence[Path] = ()
+        self,
+        paths: Sequence[Path],
+        read: Callable[[Path], str] = read_text,
+        after: "ProgramSource | None" = None,
     ) -> None:
-        """As in clingo, a file counts once, so those already `loaded` are left out."""
-        self._read, self._loaded = read, loaded
-        self.files: list[Path] = []
-        self._texts: list[str] = []
-        self._codes: list[str] = []
-        self._starts = [1]
-        self._origins: list[tuple[Path, int]] = []
-        for path in paths:
-            self._add_file(path, 0)
-        self.text = "\n".join(self._texts[:-1]).encode(errors="replace").decode()
-        self.code = "\n".join(self._codes[:-1])
+        self._read = read
+        self._files: list[Path] = [*after._files] if after else []
+        self._first_lines: list[int] = [*after._first_lines] if after else [1]
+        self.statements: list[Node] = []
+        self.notes: list[str] = []
+        self.text = "".join(self._add_file(path) for path in paths)
+        """All files as one, with each `#include` replaced by its file."""
 
     def place(self, line: int) -> str:
-        """`file:line` for a line of `text`."""
-        piece = min(bisect.bisect(self._starts, line), len(self._origins)) - 1
-        path, first = self._origins[piece]
-        return f"{path}:{first + min(line, self._starts[piece + 1] - 1) - self._starts[piece]}"
+        index = min(bisect.bisect(self._first_lines, line), len(self._files)) - 1
+        return f"{self._files[index]}:{line - self._first_lines[index] + 1}"
 
-    def explain(self, message: str, origin: str = "<string>") -> str:
+    def located(self, message: str) -> str:
         """A message of clingo's, with the files and lines that the user knows."""
-        message = message.replace("unexpected #program", "unexpected EOF").replace("[#inc_base];", "")
-        return _PLACE.sub(
-            lambda at: f"{self.place(int(at[2]))}:{at[3]}" if at[1] == origin else at[0], message.strip()
-        )
+        message = message.strip().replace("[#inc_base];", "")
+        return _LOCATION.sub(lambda at: f"{self.place(int(at[1]))}:{at[2]}", message)
 
-    def dialect_hints(self) -> list[str]:
-        """The clingo spelling of each kind of DLV syntax in the files."""
-        return [
-            f"{self.place(self.code.count(chr(10), 0, found.end()) + 1)}: hint: {hint}"
-            for pattern, hint in _DLV.items()
-            if (found := re.search(pattern, self.code))
-        ]
-
-    def _add_file(self, path: Path, depth: int, asked_by: str = "") -> None:
-        if _exists(path) and any(
-            _exists(known) and path.samefile(known) for known in (*self._loaded, *self.files)
-        ):
-            return
+    def _add_file(self, path: Path, depth: int = 0, asked_by: str = "") -> str:
+        if _exists(path) and any(_exists(known) and path.samefile(known) for known in self._files):
+            return ""
         try:
-            text = self._read(path)
+            original = self._read(path)
         except InputError as error:
             raise InputError(f"{asked_by}{error}") from None
-        self.files.append(path)
-        code = _screen(path, text)
-        done, line = 0, 1
-        for include in _INCLUDE.finditer(code):
-            self._add_piece(path, line, text[done : include.start()], code[done : include.start()])
-            line += text.count("\n", done, include.end())
-            done = include.end()
-            name = re.sub(r"\\(.)", r"\1", text[include.start(1) + 1 : include.end(1) - 1])
-            found = next(
-                (one for one in (path.parent / name, Path(name)) if _exists(one)), path.parent / name
-            )
+        text = original if original.isascii() else _UNDECODED.sub("\ufffd", original)
+        first = self._first_lines[-1]
+        self._files.append(path)
+        self._first_lines.append(first + text.count("\n") + 1)
+        whole, done = [], 0
+        for statement, include in self._parse(path, text, first, undecoded=text != original):
+            if not include:
+                self.statements.append(statement)
+                continue
+            where = self.place(statement.line)
             if depth >= MAX_INCLUDE_DEPTH:
-                raise InputError(f"{path}:{line}: includes nest deeper than {MAX_INCLUDE_DEPTH}")
-            self._add_file(found, depth + 1, f"{path}:{line}: cannot include ")
-        self._add_piece(path, line, text[done:], code[done:])
-        # As in clingo, a file's end closes its `#program` part.
-        self._add_piece(path, text.rstrip().count("\n") + 1, "#program base.", "#program base.")
+                raise InputError(f"{where}: includes nest deeper than {MAX_INCLUDE_DEPTH}")
+            found = self._included(path, statement.term.symbol.string, where)
+            whole += [
+                text[done : include.start],
+                "\n",
+                self._add_file(found, depth + 1, f"{where}: cannot include "),
+            ]
+            done = include.stop
+        return "".join([*whole, text[done:], "\n"])
 
-    def _add_piece(self, path: Path, line: int, text: str, code: str) -> None:
-        self._texts.append(text)
-        self._codes.append(code)
-        self._origins.append((path, line))
-        self._starts.append(self._starts[-1] + text.count("\n") + 1)
+    def _included(self, path: Path, name: str, where: str) -> Path:
+        beside, here = path.parent / name, Path(name)
+        if not _exists(here):
+            return beside
+        if not _exists(beside):
+            return here
+        if not beside.samefile(here):
+            self.notes.append(
+                f"{where}: includes {beside}; plain clingo would take {name} in the current folder"
+            )
+        return beside
+
+    def _parse(
+        self, path: Path, text: str, first: int, undecoded: bool
+    ) -> Iterator[tuple[Node, slice | None]]:
+        """The statements of one file. An `#include` comes as a `#show` of the name, with its span in `text`."""
+        if "\0" in text:
+            raise InputError(
+                f"{path}:{text.count(chr(10), 0, text.find(chr(0))) + 1}: a NUL character; is this a text file?"
+            )
+        if re.match(r"\s*asp\s+\d", text):
+            raise InputError(
+                f"{path}:1: this is a ground program in the aspif format; give the rules that it was made from"
+            )
+        safe, lines, errors = masked(text), text.split("\n"), list[str]()
+        try:
+            statements = parse(safe, first, lambda _, message: errors.append(message))
+        except RuntimeError:
+            raise InputError(_syntax_errors(path, errors, lines, first)) from None
+        includes = {}
+        if safe != text:
+            includes = dict(_includes(statements, lines, first))
+            real = text
+            for span in includes.values():
+                real = real[: span.start] + real[span.start :].replace("#include", "#show   ", 1)
+            statements, lines = parse(real, first), real.split("\n")
+        long_lines = [n for n, line in enumerate(lines, first) if _LONG_WORD.search(line)]
+        part = None
+        for index, statement in enumerate(statements):
+            kind = statement.ast_type
+            if kind is ASTType.Program:
+                part = None if statement.text == "#program base." else statement
+            elif kind is not ASTType.Comment:
+                if part and kind not in _IN_ANY_PART:
+                    raise InputError(
+                        f'{self.place(part.line)}: "{part.text}" is refused: a decision grounds only the base part,'
+                        " so the rules under it would never be used. Give them a variable for each parameter"
+                    )
+                if undecoded and "\ufffd" in statement.text:
+                    raise InputError(
+                        f"{self.place(statement.line)}: this string is not UTF-8; save the file as UTF-8"
+                    )
+                if index in includes and statement.term.text[0] != '"':
+                    raise InputError(f"{self.place(statement.line)}: {_HINTS['#include']}")
+                for line, why in _refusals(statement, lines, first, long_lines):
+                    raise InputError(f"{self.place(line)}: {why}")
+                yield statement, includes.get(index)
 
 
-def past_32_bits(code: str) -> re.Match[str] | None:
-    """The first integer that clingo would wrap, in a text without strings or comments."""
-    for number in _LONG_NUMBER.finditer(code):
-        sign = code[number.start() - 1 : number.start()] == "-"
-        if len(number[0]) > 40 or int(number[0], 0) > LARGEST + sign:
-            return number
-    return None
+def _includes(statements: list[Node], lines: list[str], first: int) -> Iterator[tuple[int, slice]]:
+    """The index and the span of each statement that was an `#include` before it was masked."""
+    for index, statement in enumerate(statements):
+        if statement.ast_type is ASTType.ShowTerm:
+            begin, end = statement.location
+            if lines[begin.line - first].startswith("#include", begin.column - 1):
+                start, stop = (
+                    sum(len(line) + 1 for line in lines[: at.line - first]) + at.column - 1
+                    for at in (begin, end)
+                )
+                yield index, slice(start, stop)
+
+
+def _refusals(
+    statement: Node, lines: list[str], first: int, long_lines: list[int]
+) -> Iterator[tuple[int, str]]:
+    """What clingo would drop or alter in silence. Walking a tree is slow, so its text first rules most out."""
+    text = statement.text
+    if statement.ast_type is ASTType.Script:
+        yield statement.line, "#script is refused: programs are data and never run code"
+    if text.count("@") > (statement.ast_type in (ASTType.Minimize, ASTType.Heuristic)):
+        for call in (one for one in statement.find(ASTType.Function) if one.external):
+            yield (
+                call.line,
+                f"@{call.name} is refused: programs never run code, and clingo would drop the rule",
+            )
+    for atom in statement.find(ASTType.TheoryAtom) if "&" in text else ():
+        yield (
+            atom.line,
+            f"the theory atom &{atom.term.text} is refused: no theory solver runs, so it would be ignored",
+        )
+    if long_lines:
+        begin, end = statement.location
+        # Each element of a #minimize is a statement whose location is that of the element.
+        if bisect.bisect_left(long_lines, begin.line) < bisect.bisect(long_lines, end.line):
+            for line, digits in wrapped_integers(statement, lines, first):
+                yield line, f"{digits[:30]} does not fit clingo's 32-bit integers"
+
+
+def _syntax_errors(path: Path, messages: list[str], lines: list[str], first: int) -> str:
+    errors, hints = [], []
+    for at in filter(None, map(_LOCATION.match, messages[:MAX_ERRORS])):
+        row, column = min(int(at[1]) - first, len(lines) - 1), int(at[2])
+        where, line, rest = f"{path}:{row + 1}", lines[row], at.string[at.end() :].rstrip()
+        character = line[column - 1 : column]
+        if "lexer error, unexpected <EOF>" in rest:
+            errors.append(
+                f"{where}: a %* comment is never closed by *% (a % inside it hides the rest of its line)"
+            )
+        elif "lexer error" in rest and character == '"':
+            errors.append(
+                rf"{where}: this string is not closed on its line, or has an escape other than \", \\ and \n"
+            )
+        elif "lexer error" in rest and not " " <= character <= "~":
+            errors.append(f"{where}: {character!r} can only stand in a comment or a string")
+        else:
+            errors.append(f"{where}:{column}{rest}")
+        hints += [f"{where}: hint: {hint}" for pattern, hint in _HINTS.items() if re.search(pattern, line)]
+    return "\n".join(dict.fromkeys(errors + hints)) or f"{path}:1: syntax error"
 
 
 def _exists(path: Path) -> bool:
@@ -140,49 +236,3 @@ def _exists(path: Path) -> bool:
         return path.exists()
     except OSError:
         return False
-
-
-def _screen(path: Path, text: str) -> str:
-    """The text with comments and the insides of strings blanked, or an InputError for what is refused."""
-
-    def refuse(at: int, why: str) -> NoReturn:
-        raise InputError(f"{path}:{text.count(chr(10), 0, at) + 1}: {why}")
-
-    if (at := text.find("\0")) >= 0:
-        refuse(at, "a NUL character; is this a text file?")
-    parts, done = [], 0
-    for start, end in _quoted_and_commented(text):
-        token = text[start:end]
-        if token == "#script":
-            refuse(start, "#script is refused: programs are data and never run code")
-        if token == '"':
-            refuse(start, r"this string is not closed on its line, or has an escape other than \", \\ and \n")
-        if end > len(text):
-            refuse(start, "this %* comment is never closed by *% (a % inside it hides the rest of its line)")
-        if token[0] == '"' and re.search("[\udc80-\udcff]", token):
-            refuse(start, "this string is not UTF-8; save the file as UTF-8")
-        blank = f'"{" " * (len(token) - 2)}"' if token[0] == '"' else re.sub(".", " ", token)
-        parts += [text[done:start], blank]
-        done = end
-    code = "".join([*parts, text[done:]])
-    # clingo quotes half of such a character in its message, and its Python binding then ends the process.
-    if odd := re.search(r"[^\t\n\r -~]", code):
-        refuse(odd.start(), f"{odd[0]!r} can only stand in a comment or a string")
-    # Its parser for rules takes this format too, and silently finds no statement in it.
-    if _ASPIF.match(code):
-        refuse(0, "this is a ground program in the aspif format; give the rules that it was made from")
-    if library := re.search(r"#include(?!\s*\" *\"\s*\.)", code):
-        refuse(library.start(), 'an include is written #include "FILE". and names a file of rules')
-    if number := past_32_bits(code):
-        refuse(number.start(), f"{number[0][:30]} does not fit clingo's 32-bit integers")
-    return code
-
-
-def _quoted_and_commented(text: str) -> Iterator[tuple[int, int]]:
-    """Spans by the rules of clingo's lexer. A block comment that is never closed ends past the text."""
-    at = 0
-    while opening := _OPENING.search(text, at):
-        at, depth = opening.end(), int(opening[0] == "%*")
-        while depth and (inner := _IN_COMMENT.search(text, at)):
-            at, depth = inner.end(), depth + (inner[0] == "%*") - (inner[0] == "*%")
-        yield opening.start(), len(text) + 1 if depth else at

@@ -5,8 +5,6 @@ import functools
 import math
 import numbers
 import re
-import types
-import typing
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +12,7 @@ from clingo import Symbol, SymbolType
 
 from loopengine.plugin import StateField
 
-from .source import LARGEST
+from .syntax import MAX_INT, MIN_INT
 
 _NAME = re.compile(r"(?!not$)_*[a-z][A-Za-z0-9_]*")
 _UNWRITABLE = re.compile("[\0\ud800-\udfff]")
@@ -25,25 +23,23 @@ def is_name(text: str) -> bool:
 
 
 def name_for(text: str) -> str:
-    """A predicate's name for a dotted name. It is no valid name if `text` has none in it."""
+    """A predicate's name for a dotted name: `ball_x` for `ball.x`. Check the result with `is_name`."""
     joined = re.sub(r"[^\w]+", "_", ".".join(part for part in text.split(".") if part != "*"))
     return joined.lower() if joined.isupper() else joined[:1].lower() + joined[1:]
 
 
 def holds_floats(field: StateField | None) -> bool:
-    """Whether its annotation allows a float, so that an integer in it is scaled too."""
-    if not field:
-        return False
-    return field.kind is float or float in map(type, field.choices or ()) or _allows_float(field.hint)
+    """Whether a field's annotation or first value is a float, so that an integer in it is scaled too."""
+    return bool(field and field.takes_fractions and not field.undecided)
 
 
-def _allows_float(hint: object) -> bool:
-    wraps = typing.get_origin(hint) in (typing.Annotated, typing.Union, types.UnionType)
-    return hint is float or (wraps and any(map(_allows_float, typing.get_args(hint))))
+def starts_as_zero(field: StateField | None) -> bool:
+    """Whether all that is known of a field is that it starts as `0`, as both integers and floats often do."""
+    return bool(field and field.undecided and field.default == 0)
 
 
 def parts_declared(field: StateField | None) -> list[StateField]:
-    """What the annotation of a key or of a set's element says of each argument that it spreads to."""
+    """The declared parts of a key or of a set's element. Each part becomes one argument of the fact."""
     if not field:
         return []
     inner = field.members.values() or field.places
@@ -53,7 +49,7 @@ def parts_declared(field: StateField | None) -> list[StateField]:
 def terms(values: Sequence[Any], scale: float | None, for_floats: float | None) -> Sequence[Any]:
     """`term` for many values, as things to format. `for_floats` scales floats alone, where there is no `scale`."""
     kinds = set(map(type, values))
-    if kinds == {int} and scale is None and min(values) >= -LARGEST and max(values) <= LARGEST:
+    if kinds == {int} and scale is None and min(values) >= MIN_INT and max(values) <= MAX_INT:
         return values
     if kinds == {bool}:
         return ["true" if value else "false" for value in values]
@@ -78,14 +74,13 @@ def term(value: Any, scale: float | None = None) -> str:
         number = round(scaled)
     except (ValueError, OverflowError):
         number = math.inf
-    if not -LARGEST - 1 <= number <= LARGEST:
-        shown = "this integer" if isinstance(value, int) and abs(value) > 10**40 else value
+    if not MIN_INT <= number <= MAX_INT:
+        # A message with no value in it is listed once, however many ticks have the fault.
+        shown = "its value" if isinstance(value, int) or math.isfinite(value) else value
         how = "" if scale is None else f" times its scale of {scale:g}"
         raise ValueError(f"{shown}{how} does not fit clingo's 32-bit integers")
     if scale is None and number != value:
-        raise ValueError(
-            f"{value} is a float where there were integers; annotate it as float or give a scale"
-        )
+        raise ValueError("a fraction came where there were integers; annotate it as float or give a scale")
     return str(number)
 
 

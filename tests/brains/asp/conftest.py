@@ -36,7 +36,13 @@ class Rig:
 
     def facts(self, **changes):
         vars(self.state).update(changes)
-        return set(self.brain._reasoner.sense(self.sensors.read(self.state, 0)))
+        return set(self.sensed().all())
+
+    def sensed(self):
+        return self.brain._facts.sense(self.sensors.read(self.state, 0))
+
+    def ground(self):
+        return self.brain._grounder.ground(self.sensed())
 
 
 @pytest.fixture

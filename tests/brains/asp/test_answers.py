@@ -4,7 +4,7 @@ from typing import Literal
 
 import pytest
 
-from loopengine import Action, RefusedError, ThinkError
+from loopengine import Action, Circle, RefusedError, Text, ThinkError
 
 
 class Move(enum.Enum):
@@ -183,3 +183,56 @@ def test_a_plan_is_in_numeric_order_with_typed_arguments(rig):
 def test_the_running_plan_is_kept_cancelled_or_restarted(rig, rules, plan, restart):
     decision = rig(rules, State(), [], ["push"], PLANNING).think()
     assert (decision.plan, decision.restart) == (plan, restart)
+
+
+def test_an_answer_of_too_many_atoms_is_refused_before_any_is_read(rig):
+    one = rig("set(row(0..100000,1)).", State(), [], ["row"])
+    with pytest.raises(ThinkError, match="limit of 100,000 atoms"):
+        one.think()
+    assert one.brain._answers._meaning.cache_info().misses == 0
+    wide = rig("", State(row=[0] * 60_000), [], ["row"])
+    assert wide.brain._answers._max_atoms == 120_000
+
+
+@pytest.mark.parametrize(
+    ("rules", "value", "note"),
+    [
+        ("set(out(250)).", 0.25, "a float"),
+        ("{ set(out(1;500)) } = 1. :~ set(out(V)). [V]", 0.001, "a float"),
+        ("set(out(1)).", 1, None),
+        ("set(out(5000)).", 5000, "an integer"),
+        ("set(out(X)) :- x(X). set(out(250)) :- not x(_).", 400, "an integer"),
+    ],
+)
+def test_an_actuator_that_starts_as_a_bare_zero_is_typed_by_the_program(rig, rules, value, note):
+    one = rig(rules, {"out": 0, "x": 400}, ["x"], ["out"])
+    assert one.writes() == {"out": value}
+    assert [note in said for said in one.brain.request.notes] == ([True] if note else [])
+
+
+def test_an_annotation_or_a_scale_leaves_nothing_to_guess(rig):
+    for one in (
+        rig("set(push(250)).", State(), [], ["push"]),
+        rig("set(push(250)).", {"push": 0}, [], ["push"], answers={"push": {"scale": 1}}),
+    ):
+        assert (one.writes(), one.brain.request.notes) == ({"push": 250}, ())
+
+
+def test_a_field_that_starts_as_a_bare_zero_is_scaled_both_ways_once_it_holds_a_float(rig):
+    one = rig("set(speed(2*V)) :- speed(V).", {"speed": 0}, ["speed"], ["speed"])
+    assert [one.writes(speed=speed)["speed"] for speed in (0, 0.013, 2)] == [0, 0.026, 4]
+    assert one.facts(speed=2) == {"speed(2000)"}
+    one.brain.reset(0)
+    assert one.facts(speed=2) == {"speed(2)"}
+
+
+def test_atoms_draw_shapes_in_the_games_units(rig):
+    rules = """overlay(circle(X,2000,500)) :- x(X), X > 0. overlay(text(0,0,"hi",1000),(255,0,0)).
+               overlay(mine). overlay(rect(1,2,3,oops)) :- x(X), X < 0."""
+    one = rig(rules, {"x": 1.5}, ["x"])
+    one.think()
+    assert set(one.brain.overlay()) == {Circle(1.5, 2, 0.5), Text(0, 0, "hi", 1, (255, 0, 0))}
+    one.think(x=0.0)
+    assert len(one.brain.overlay()) == 1
+    with pytest.raises(ThinkError, match=r"is not overlay\(rect\(X,Y,Width,Height\)\)"):
+        one.think(x=-1.0)

@@ -7,9 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loopengine import Percept, ThinkError
-from loopengine.brains.asp.batch import Batch
-from loopengine.brains.asp.settings import AspSettings
+from loopengine import InputError
+from loopengine.brains.asp.batch import FileSolver
 
 RULES = [
     "#const k=2.",
@@ -28,7 +27,7 @@ RULES = [
     '#show (). #show (1,). #show ",\\n,". #show -3.',
     "#show p/2.",
     "#show w(X) : p(X,k).",
-    "#program later. never. #program base.",
+    "#program later. #program base.",
 ]
 FACTS = [
     *(
@@ -57,7 +56,7 @@ FACTS = [
         ":~ s. [3@1]",
         "#const j=1. p(j,j).",
         "#show s/0.",
-        "#program later.",
+        "#program base.",
         "p(X,1).",
         "p(1",
         "s, r.",
@@ -100,18 +99,16 @@ def test_solving_agrees_with_plain_clingo_on_any_program_and_facts(tmp_path):
     )
     def agrees(rules, texts):
         (tmp_path / "p.lp").write_text(rules)
-        batch = Batch.create(AspSettings(program=tmp_path / "p.lp"))
-        batch.setup()
-        percept = Percept(0, {"file": tmp_path / "f.lp"})
+        solver, file = FileSolver([tmp_path / "p.lp"], {}, []), str(tmp_path / "f.lp")
         for text in texts:
             (tmp_path / "f.lp").write_text(text, "utf-8")
             try:
                 expected = by_clingo(rules, text.replace("é", "e"))
             except RuntimeError:
-                with pytest.raises(ThinkError, match=r"f.lp:\d"):
-                    batch.think(percept)
+                with pytest.raises(InputError, match=r"f.lp:\d"):
+                    solver.solve(file, float("inf"))
                 continue
-            line = batch.think(percept).set
+            line = solver.solve(file, float("inf")).line
             atoms = sorted(atom.replace("é", "e") for atom in line["atoms"])
             assert (line["cost"], atoms) in expected if expected else line["status"] == "unsat"
 

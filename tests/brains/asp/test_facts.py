@@ -93,7 +93,7 @@ def test_a_sensor_may_have_its_own_scale(rig):
         (0.0, 3e6, "scale of 1000"),
         (0.0, math.nan, "nan"),
         (0.0, math.inf, "inf"),
-        (0, 0.5, "give a scale"),
+        (1, 0.5, "give a scale"),
         ("", "a\0b", "NUL"),
         ("", "\ud800", "surrogate"),
         ({}, {2**40: 1}, "32-bit"),

@@ -209,7 +209,7 @@ def test_plain_clingo_reproduces_a_trace_after_the_program_has_gone(scene, tmp_p
     assert len(traces) == 12
     for trace in traces:
         text = trace.read_text()
-        _, *options, program, facts = shlex.split(text.splitlines()[0].split(": ")[1])
+        _, _, _, *options, program, facts = shlex.split(text.splitlines()[0].split(": ")[1])
         control, found = clingo.Control(options), []
         control.load(str(trace.parent / program))
         control.load(str(trace.parent / facts))

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from loopengine import InputError, ThinkError
 from loopengine.brains.asp.brain import SHIPPED, Asp
-from loopengine.brains.asp.program import Program
-from loopengine.brains.asp.source import Source
+from loopengine.brains.asp.source import ProgramSource
 
 OUT = {"state": {"out": 0}, "actuators": ["out"]}
 
@@ -60,7 +59,7 @@ def test_a_program_is_read_however_it_was_saved(rig, encoding, newline):
 
 def test_includes_are_followed_once_from_the_including_file(rig, tmp_path):
     (tmp_path / "my lïb").mkdir()
-    (tmp_path / "my lïb/a.lp").write_text('#const n=4. #include "b.lp".\n#program later.\nset(out(9)).')
+    (tmp_path / "my lïb/a.lp").write_text('#const n=4. #include "b.lp".\n#program later.')
     (tmp_path / "my lïb/b.lp").write_text('#include "a.lp". #include "../rules.lp". b(n). % no line break')
     one = rig('#include "my lïb/a.lp". set(out(N)) :- b(N).', **OUT)
     assert one.writes() == {"out": 4}
@@ -207,8 +206,40 @@ def test_a_text_is_accepted_exactly_when_clingo_accepts_it(tmp_path):
             clingo.Control(logger=lambda *_: None).add(f"{text}\n")
         except RuntimeError:
             with pytest.raises(InputError, match=r"p.lp:\d"):
-                Program(Source([tmp_path / "p.lp"]), {}, [], print)
+                ProgramSource([tmp_path / "p.lp"])
         else:
-            Program(Source([tmp_path / "p.lp"]), {}, [], print)
+            ProgramSource([tmp_path / "p.lp"])
 
     agrees()
+
+
+@pytest.mark.parametrize(
+    ("rules", "message"),
+    [
+        ("a.\n#program step(t).\nset(out(0)).", r'rules.lp:2: "#program step\(t\)." is refused'),
+        ("#program base(t).\nset(out(t)).", "rules.lp:1: .* is refused"),
+        ("#theory t { a { }; &sum/0 : a, any }.\n:- not &sum { 1 }.", "rules.lp:2: the theory atom &sum"),
+        ("\n&diff { a - b } <= 3.", "rules.lp:2: the theory atom &diff"),
+    ],
+)
+def test_rules_that_clingo_would_ignore_are_refused(rig, rules, message):
+    with pytest.raises(InputError, match=message):
+        rig(rules)
+
+
+def test_a_part_with_no_rules_drops_nothing(rig):
+    assert rig("#program check(t). #const n=3. #program base. set(out(n&1)).", **OUT).writes() == {"out": 1}
+
+
+def test_an_include_that_plain_clingo_would_take_from_the_current_folder_is_pointed_out(
+    rig, tmp_path, monkeypatch
+):
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    (tmp_path / "here/v.lp").write_text("set(out(1)).")
+    assert rig('#include "v.lp".', **OUT).writes() == {"out": 1}
+    (tmp_path / "v.lp").write_text("set(out(2)).")
+    one = rig('a("é #include"). #include "v.lp". b.', **OUT)
+    assert one.writes() == {"out": 2}
+    assert "plain clingo would take v.lp in the current folder" in one.brain.request.notes[0]
+    assert one.brain._program.source.text.split() == ['a("é', '#include").', "set(out(2)).", "b."]

@@ -66,7 +66,7 @@ def test_under_the_virtual_clock_a_conflict_budget_stops_it_the_same_every_time(
 def test_a_reused_solver_gets_the_whole_budget_for_each_decision(rig):
     one = pigeons(rig, NEVER_PROVEN, conflicts=100, ground="once")
     assert not one.think().proven
-    solver = one.brain._reasoner.ground().control
+    solver = one.ground().control
     for _ in range(3):
         one.think()
         assert 100 <= solver.statistics["solving"]["solvers"]["conflicts"] < 200
@@ -96,7 +96,7 @@ def test_an_interrupt_that_came_too_late_does_not_abort_the_next_solve(rig):
         "{ set(out(1..5)) } = 1. #maximize { V : set(out(V)) }.", {"out": 0}, [], ["out"], ground="once"
     )
     one.think()
-    one.brain._reasoner.ground().control.interrupt()
+    one.ground().control.interrupt()
     decision = one.think()
     assert (decision.set, decision.proven) == ({"out": 5}, True)
 
@@ -143,7 +143,7 @@ CHANGES = st.fixed_dictionaries(
 
 def solved(one, changes):
     one.facts(**changes)
-    outcome = one.brain._search.run(*one.brain._reasoner.ground(), float("inf"))
+    outcome = one.brain._search.run(one.ground(), float("inf"))
     return outcome.status, outcome.cost, one.brain._answers.read(outcome.symbols)
 
 
@@ -177,7 +177,7 @@ def controls_used(one, percepts):
     controls = []
     for changes in percepts:
         assert one.writes(**changes) == {"out": changes["free"]}
-        controls.append(one.brain._reasoner.ground().control)
+        controls.append(one.ground().control)
     return len(set(map(id, controls)))
 
 
@@ -204,9 +204,9 @@ def test_a_sensor_that_keeps_leaving_the_domain_is_named(rig):
 
 def test_a_new_game_does_not_inherit_what_a_reused_solver_has_learned(rig):
     one = rig("set(out(F)) :- free(F).", Field3(free=1), ["free"], ["out"], ground="once")
-    used = one.think() and one.brain._reasoner.ground().control
+    used = one.think() and one.ground().control
     one.brain.reset(0)
-    assert one.think() and one.brain._reasoner.ground().control is not used
+    assert one.think() and one.ground().control is not used
 
 
 def test_a_domain_past_the_limit_is_refused_before_grounding(rig):
@@ -228,3 +228,21 @@ def test_a_program_can_refuse_its_facts_in_words(rig):
 def test_a_domain_must_fit_its_sensor(rig):
     with pytest.raises(InputError, match='domain of sensor "n"'):
         rig("", Field3(), ["n"], ground="once", facts={"n": {"domain": ["left"]}})
+
+
+@pytest.mark.parametrize("ground", ["afresh", "once"])
+@pytest.mark.parametrize("virtual", [True, False])
+def test_a_core_guided_search_that_is_cut_short_still_answers(rig, ground, virtual):
+    one = pigeons(
+        rig,
+        NEVER_PROVEN,
+        options=["--opt-strategy=usc"],
+        conflicts=200,
+        ground=ground,
+        context={"virtual": virtual, "deadline_kind": "soft"},
+    )
+    one.brain.request.due = None if virtual else time.perf_counter() + 0.1
+    decision = one.think()
+    assert "out" in decision.set
+    assert not decision.proven
+    assert one.ground().control.configuration.solver.opt_strategy.startswith("usc")
