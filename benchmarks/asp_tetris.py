@@ -20,7 +20,7 @@ import loopengine
 import loopengine.plugin
 from loopengine import Brain, Decision, Percept, Settings
 from loopengine.brains.asp.source import ProgramSource
-from loopengine.plugin import Sensors
+from loopengine.plugin import Sensors, SensorSpec
 
 POSITIONS = 300
 FRAME_MS = 1000 / 60
@@ -66,7 +66,9 @@ def positions(scene: loopengine.Scene) -> list[Percept]:
     """What the preset senses in a game that the procedural player plays for it."""
     played = loopengine.load_scene(scene, brain={"player": "heuristic"})
     with loopengine.build_engine(played, virtual=True) as engine:
-        sensors, percepts = Sensors(scene.brains["player"].sensors, engine.world.game.state), []
+        fields = loopengine.plugin.context_for(scene, "player").sensors
+        specs = [SensorSpec(path=field.path, name=name) for name, field in fields.items()]
+        sensors, percepts = Sensors(specs, engine.world.game.state), []
         for tick in range(POSITIONS):
             percepts.append(sensors.read(engine.world.game.state, tick))
             engine.tick()

@@ -1,6 +1,7 @@
 """The two ways from facts to a ground program: afresh for each percept, or once with the facts left open."""
 
 import contextlib
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -187,7 +188,7 @@ class ReusingGrounder:
         control = self._program.control(self._program.bound([*fixed, *domain]))
         control.enable_cleanup = False
         # Only facts may go through the backend: of other atoms from there, `p(_)` would see just the first.
-        control.add(_opening_rules(map(native.wrap, self._parser.parse(domain))))
+        control.add(_opening_rules(tuple(self._parser.parse(domain))))
         numbered = [f"__domain({number},{fact})" for number, fact in enumerate(domain)]
         native.add_facts(control, self._parser.parse([*fixed, *numbered]))
         self._program.ground(control)
@@ -201,11 +202,12 @@ class ReusingGrounder:
         self._controls[fixed] = control, switches
 
 
-def _opening_rules(domain: Iterable[Symbol]) -> str:
+@functools.lru_cache(1)
+def _opening_rules(domain: tuple[int, ...]) -> str:
     """Rules that derive fact number N of the domain from the free atom `__holds(N)`."""
     rules = ["#defined __domain/2. #external __holds(N) : __domain(N,F). [free]"]
     for sign, name, arity in sorted(
-        {("-" * fact.negative, fact.name, len(fact.arguments)) for fact in domain}
+        {("-" * fact.negative, fact.name, len(fact.arguments)) for fact in map(native.wrap, domain)}
     ):
         atom = f"{sign}{name}({','.join(f'A{n}' for n in range(arity))})"
         rules.append(f"{atom} :- __domain(N,{atom}), __holds(N).")

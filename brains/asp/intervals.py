@@ -103,9 +103,7 @@ class IntervalAnalysis:
             return bound.get(term.name, ANY)
         if kind is ASTType.SymbolicTerm:
             # The literal in -2147483648 has wrapped, and the minus will wrap it back.
-            return (
-                Interval(2**31, 2**31) if term.text == "-2147483648" else self._of_symbol(term.symbol, True)
-            )
+            return Interval(2**31, 2**31) if term.text == str(MIN_INT) else self._of_symbol(term.symbol, True)
         parts = [self.of(child, bound) for child in term.children]
         if kind is ASTType.BinaryOperation:
             return _binary(BinaryOperator(term.operator_type), *parts)
@@ -157,7 +155,7 @@ class IntervalAnalysis:
 
     def _narrow_offset(self, term: Node, argument: Interval, bound: Bindings) -> None:
         """In `p(Y-1)`, the bounds of p's argument also bound Y."""
-        if term.ast_type is ASTType.BinaryOperation and term.left.text in bound:
+        if term.ast_type is ASTType.BinaryOperation and _name(term.left) in bound:
             inverse = {BinaryOperator.Plus: BinaryOperator.Minus, BinaryOperator.Minus: BinaryOperator.Plus}
             if operator := inverse.get(BinaryOperator(term.operator_type)):
                 values = _binary(operator, argument, self.of(term.right, bound))
@@ -175,7 +173,7 @@ class IntervalAnalysis:
                 values = self.of(other, bound).within(ANY)
                 if operator is ComparisonOperator.Equal:
                     _match(one, values, bound)
-                elif one.text in bound and self.is_number(other):
+                elif _name(one) in bound and self.is_number(other):
                     strict = operator in (ComparisonOperator.LessThan, ComparisonOperator.GreaterThan)
                     side = (
                         Interval(MIN_INT, values.high - strict)
@@ -198,6 +196,10 @@ def assigned(atom: Node) -> Node | None:
 def hull(*intervals: Interval) -> Interval:
     ends = [end for interval in intervals for end in interval] or [0]
     return Interval(min(ends), max(ends))
+
+
+def _name(term: Node) -> str | None:
+    return term.name if term.ast_type is ASTType.Variable else None
 
 
 def _match(pattern: Node, values: Interval, bound: Bindings) -> None:

@@ -6,6 +6,7 @@ Terms that intervals.py proves safe stay as they are, so most programs ground ex
 """
 
 import itertools
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from clingo import Symbol, ast
@@ -16,6 +17,7 @@ from .syntax import MAX_INT, MIN_INT, Node, parse, positive_atom, unpooled
 
 SUM_OVERFLOWED = "__sum_overflowed"
 """A `#sum` is no term, so a rule of its own derives this atom, with the line, if the sum leaves 32 bits."""
+_OPERATOR = re.compile(r"[+*|]|(?<!:)-|#sum")
 _SIZES = (2, 4, 7)
 _TO_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _ARITHMETIC = (ASTType.BinaryOperation, ASTType.UnaryOperation)
@@ -41,9 +43,7 @@ def guarded(
     statements: Sequence[Node], constants: Mapping[str, Symbol], largest: int
 ) -> dict[Node, list[ast.AST]]:
     """What replaces each statement that might overflow, given facts whose integers are within `±largest`."""
-    risky = [
-        one for one in statements if any(map(one.text.replace(":-", "").__contains__, ("#sum", *"+-*|")))
-    ]
+    risky = [one for one in statements if _may_compute(one)]
     if not risky:
         return {}
     rules = {one: unpooled(one) for one in statements}
@@ -74,6 +74,8 @@ class _GuardWriter:
 
     def _rewrite(self, node: Node, bound: Bindings, added: list[str]) -> ast.AST:
         """`added` collects literals for the body or condition that `node` is in."""
+        if not _may_compute(node):
+            return node.original
         kind = node.ast_type
         if kind in _ARITHMETIC and not _is_negated_function(node):
             text = self._guarded_text(node, bound, added)
@@ -205,6 +207,11 @@ def _literals(texts: list[str], beside: list[Node]) -> list[ast.AST]:
         return []
     line = next(beside[0].find(ASTType.Variable), None) or next(beside[0].find(ASTType.SymbolicTerm))
     return [one.original for one in parse(f":- {', '.join(texts)}.", line.line)[0].body]
+
+
+def _may_compute(node: Node) -> bool:
+    """Reading a node's text is quicker than walking its tree."""
+    return bool(_OPERATOR.search(node.text))
 
 
 def _is_negated_function(term: Node) -> bool:

@@ -126,11 +126,9 @@ def wrapped_integers(root: Node, lines: list[str], first_line: int = 1) -> Itera
 
 def unpooled(statement: Node) -> list[Node]:
     """The statements that one with pools such as `p(1;2)` stands for."""
-    return (
-        [Node(one) for one in statement.original.unpool()]
-        if any(statement.find(ASTType.Pool))
-        else [statement]
-    )
+    # clingo prints a space after every other semicolon.
+    has_pool = ";" in statement.text.replace("; ", "")
+    return [Node(one) for one in statement.original.unpool()] if has_pool else [statement]
 
 
 def functions(term: Node, sign: str = "") -> Iterator[tuple[Signature, list[Node]]]:
@@ -161,5 +159,6 @@ def derived(statement: Node) -> list[tuple[Node, list[Node]]]:
     if statement.ast_type is not ASTType.Rule:
         return []
     head = statement.head
-    literals = [(one.literal, one.condition) for one in head.find(ASTType.ConditionalLiteral)] or [(head, [])]
+    elements = () if head.ast_type is ASTType.Literal else head.find(ASTType.ConditionalLiteral)
+    literals = [(one.literal, one.condition) for one in elements] or [(head, [])]
     return [(atom, condition) for literal, condition in literals if (atom := positive_atom(literal))]
