@@ -4,9 +4,8 @@ import time
 from pathlib import PureWindowsPath
 
 from loopengine.measure.jobs import Job, open_runner
+from loopengine.measure.jobs.archive import JobArchive, _PortablePath
 from loopengine.measure.jobs.bundles import Bundle
-from loopengine.measure.jobs.parcels import Parcel, _Place
-from loopengine.measure.jobs.task import Task
 
 
 def test_jobs_come_in_order_if_asked_and_are_read_lazily():
@@ -34,20 +33,27 @@ def test_a_job_does_not_die_of_what_an_earlier_one_left_in_its_process():
     assert errors == [None, None, "its process exited with status 3"]
 
 
-def test_a_parcel_holds_no_path_of_its_system_and_moves_files_and_their_folders(tmp_path):
+def test_only_jobs_of_one_group_share_a_process():
+    with open_runner(workers=1) as runner:
+        jobs = [Job(os.getpid, None, group=group) for group in "aab"]
+        first, second, third = (outcome.result() for _, outcome in runner.run(jobs, ordered=True))
+    assert first == second != third
+
+
+def test_an_archive_holds_no_path_of_its_system_and_moves_files_and_their_folders(tmp_path):
     (file := tmp_path / "my files/game.py").parent.mkdir()
     file.write_text("1")
     data = {"type": f"{file}:Game", "folders": [str(file.parent)], "text": "a:b", "number": 1}
-    packed = pickle.dumps(Parcel(Bundle("scene", data, tmp_path, (file,), 1, 1)))
+    packed = pickle.dumps(JobArchive(Bundle("scene", data, tmp_path, (file,), 1, 1)))
     assert b"pathlib" not in packed
-    with pickle.loads(packed).unpacked(Task(print, None, (), False), str(tmp_path)) as (task, root):
-        (moved,) = root.rglob("game.py")
-        assert moved.read_text() == "1"
-        assert task.bundle.data == data | {"type": f"{moved}:Game", "folders": [str(moved.parent)]}
+    bundle, _ = pickle.loads(packed).unpack(tmp_path / "root")
+    (moved,) = (tmp_path / "root").rglob("game.py")
+    assert moved.read_text() == "1"
+    assert bundle.data == data | {"type": f"{moved}:Game", "folders": [str(moved.parent)]}
 
 
 def test_files_on_two_windows_drives_stay_apart():
-    assert [_Place.of(PureWindowsPath(drive, "/a.lp")).parts for drive in ("C:", "D:")] == [
+    assert [_PortablePath.of(PureWindowsPath(drive, "/a.lp")).parts for drive in ("C:", "D:")] == [
         ("C", "a.lp"),
         ("D", "a.lp"),
     ]

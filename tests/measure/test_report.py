@@ -1,6 +1,7 @@
 import csv
 import random
 import re
+from xml.etree import ElementTree
 
 import pytest
 
@@ -38,6 +39,11 @@ def test_a_page_escapes_text_and_loads_nothing(tmp_path):
     page = (tmp_path / "a.html").read_text(encoding="utf-8")
     assert "<script" not in page
     assert re.findall(r'(?:src|href)="(.{14})', page) == ["data:image/png"]
+    (svg,) = tmp_path.glob("a-1-script-frac.svg")
+    assert ElementTree.parse(svg).find("{*}title").text == nasty
+    (tmp_path / "a-2-mine.svg").touch()
+    write_html(tmp_path / "a.html", "again", [])
+    assert [file.name for file in tmp_path.glob("*.svg")] == ["a-2-mine.svg"]
 
 
 def test_a_printed_table_keeps_brackets_and_drops_escape_codes(capsys):

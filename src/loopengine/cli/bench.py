@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from . import options
-from .evaluate import BrainsOption
+from .evaluate import BrainsOption, VariantOption
 
 
 def bench(
@@ -25,6 +25,7 @@ def bench(
     ] = None,
     force: options.ForceOption = False,
     brain: BrainsOption = None,
+    variant: VariantOption = None,
     executor: Annotated[
         list[str] | None,
         typer.Option(metavar="inline|thread|process", help="Where all brains run. Repeat it to compare."),
@@ -35,7 +36,7 @@ def bench(
 ) -> None:
     """Measure the frame rate with a scene's brains, beside a brainless baseline."""
     from ..measure import bench as measuring
-    from ..measure.bench.presenting import FILES, tables
+    from ..measure.bench.reporting import FILES, tables
     from ..measure.report import print_table
 
     def work() -> dict[str, Any]:
@@ -48,6 +49,7 @@ def bench(
             force=force,
             set=set or (),
             brain=brain or (),
+            variant=variant or (),
             executors=executor or (),
             seed=seed,
             stop=options.stop_on_signals(),

@@ -14,13 +14,21 @@ from ..core.errors import InputError
 from . import options
 
 if TYPE_CHECKING:
-    from ..measure.evaluation.games import Progress
+    from ..measure.evaluation.games import OnProgress
     from ..measure.jobs import Runner
 
 BrainsOption = Annotated[
     list[str] | None,
     typer.Option(
         "--brain", metavar="SLOT=PRESET_OR_FILE", help="Another brain. Repeat it for one slot to compare."
+    ),
+]
+VariantOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--variant",
+        metavar="NAME[:KEY=VALUE]",
+        help="A named variant of the scene to compare. Repeat a name to set more of its keys.",
     ),
 ]
 WorkersOption = Annotated[
@@ -40,19 +48,25 @@ def evaluate(
     sweep: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="KEY=VALUES", help="Try each of 0,5,10 or 0..20..5 or entries/*.lp. Repeatable."
+            metavar="KEY=VALUES",
+            help="Try each of 0,5,10 or 0..20..5 or entries/*.lp. A,B=[1,2],[3,4] sweeps keys together."
+            " Repeatable.",
         ),
     ] = None,
     brain: BrainsOption = None,
+    variant: VariantOption = None,
+    against: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ENTRANT", help="Compare the others with this one, not the first. Repeatable."),
+    ] = None,
     rank: Annotated[
         str | None, typer.Option(metavar="FIELD", help="Rank by this number of the result.")
     ] = None,
     lowest: Annotated[bool, typer.Option("--lowest", help="The lowest ranks first.")] = False,
     ticks: Annotated[int | None, typer.Option(min=0, help="Stop each game after this many ticks.")] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keep results and reports here, and resume from them.")
-    ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Play the stored games again too.")] = False,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep results and reports here.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Reuse the games that --out holds.")] = False,
+    force: options.ForceOption = False,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
     set: options.SetOption = None,
@@ -72,10 +86,13 @@ def evaluate(
                 set=set or (),
                 brain=brain or (),
                 sweep=sweep or (),
+                variant=variant or (),
+                against=against or (),
                 rank=rank,
                 lowest=lowest,
                 ticks=ticks,
                 out=out,
+                resume=resume,
                 force=force,
                 workers=workers,
                 scheduler=scheduler,
@@ -87,12 +104,12 @@ def evaluate(
 
 
 def _show(report: dict[str, Any], out: Path | None) -> None:
-    from ..measure.evaluation.presenting import failures, tables
+    from ..measure.evaluation.reporting import remarks, tables
     from ..measure.report import print_table
 
     for table in tables(report):
         print_table(table)
-    for line in failures(report):
+    for line in remarks(report):
         print(line)
     reused = f", {report['reused']} reused" if report["reused"] else ""
     written = f"; see {out / 'report.html'}" if out and len(report["runs"]) == report["total"] else ""
@@ -100,7 +117,7 @@ def _show(report: dict[str, Any], out: Path | None) -> None:
 
 
 @contextlib.contextmanager
-def _progress() -> Iterator["Progress"]:
+def _progress() -> Iterator["OnProgress"]:
     """A bar on a terminal, and in a log a line now and then."""
     if not sys.stderr.isatty():
         said = [perf_counter()]

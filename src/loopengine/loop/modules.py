@@ -22,6 +22,7 @@ FILES: dict[str, str] = {}
 """The file, or for a package the folder, of each module that is loaded here. Workers are sent a copy."""
 _sources: dict[str, bytes] = {}
 """The source that each module had when it was loaded."""
+_folders: set[Path] = set()
 
 
 class _UserLoader(SourceFileLoader):
@@ -69,7 +70,7 @@ def register(files: Mapping[str, str]) -> None:
         sys.meta_path.insert(0, _UserFinder)
     FILES.update(files)
     for file in files.values():
-        _add_to_path(Path(file).parent)
+        add_to_path(Path(file).parent)
 
 
 def import_file(file: Path) -> ModuleType:
@@ -82,7 +83,7 @@ def import_file(file: Path) -> ModuleType:
 
 def import_module(name: str, folder: Path) -> ModuleType:
     """Import a dotted name as a file in `folder` would."""
-    _add_to_path(folder)
+    add_to_path(folder)
     return importlib.import_module(_resolved(name, _modules_in(folder)))
 
 
@@ -108,7 +109,16 @@ def code_of(cls: type) -> list[Path]:
     return list(imported_from([Path(own).parent]).values()) if own else []
 
 
-def _add_to_path(folder: Path) -> None:
+def unload() -> None:
+    """Forget the user's modules, so that the next import runs their code again."""
+    packages = {name.partition(".")[0] for name in imported_from(_folders)}
+    for name in [name for name in sys.modules if name.partition(".")[0] in packages] if packages else ():
+        del sys.modules[name]
+
+
+def add_to_path(folder: Path) -> None:
+    """Let any code import the modules of a folder."""
+    _folders.add(folder)
     # At the end, so that no file of the user's can hide a library from the engine.
     if str(folder) not in sys.path:
         sys.path.append(str(folder))

@@ -1,18 +1,16 @@
 """A scene with all its files, as a folder that stands alone."""
 
 import contextlib
-import io
 import os
 import shutil
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-
 from ..core.outputs import output_folder, writing
 from ..loop.modules import imported_from
 from . import plugins
 from .building import build_engine
+from .document import to_yaml
 from .model import Scene
 
 
@@ -28,23 +26,25 @@ def all_files(scene: Scene) -> list[Path]:
 def copy_scene(scene: Scene, folder: Path, force: bool = False) -> list[Path]:
     """Write scene.yaml and the scene's files into a folder, and list them, scene.yaml first."""
     with output_folder(folder, force):
-        places = _places(all_files(scene))
-        for file, place in places.items():
-            with writing(folder / place), contextlib.suppress(shutil.SameFileError):
-                (folder / place).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, folder / place)
-        yaml, text = YAML(), io.BytesIO()
-        yaml.default_flow_style, yaml.width = None, 110
-        yaml.dump({"version": 1} | _relative(scene.document, places), text)
+        files = all_files(scene)
+        holding = [named for named in scene.files() if any(named in file.parents for file in files)]
+        places = _places(files, holding)
+        for file in files:
+            with writing(copy := folder / places[file]), contextlib.suppress(shutil.SameFileError):
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, copy)
+                # A program stays executable, but a read-only file does not stay read-only.
+                copy.chmod(copy.stat().st_mode | file.stat().st_mode & 0o111)
+        text = to_yaml({"version": 1} | _relative(scene.document, places))
         with writing(folder / "scene.yaml"):
-            (folder / "scene.yaml").write_bytes(text.getvalue())
-    return [folder / "scene.yaml", *(folder / place for place in places.values())]
+            (folder / "scene.yaml").write_text(text, encoding="utf-8")
+    return [folder / "scene.yaml", *(folder / places[file] for file in files)]
 
 
-def _places(files: list[Path]) -> dict[Path, Path]:
-    """Where each file goes. Files under one folder keep their layout, so that they still find each other."""
+def _places(files: list[Path], folders: list[Path]) -> dict[Path, Path]:
+    """Where each file and folder goes. Files under one folder keep their layout, and so find each other."""
     roots: list[Path] = []
-    for parent in sorted({file.parent for file in files}):
+    for parent in sorted({*folders, *(file.parent for file in files)}):
         near = next(
             (root for root in roots if parent.is_relative_to(root) or parent.parent == root.parent), None
         )
@@ -54,9 +54,8 @@ def _places(files: list[Path]) -> dict[Path, Path]:
             roots.append(parent)
     places: dict[Path, Path] = {}
     for number, root in enumerate(roots):
-        own = {
-            file: file.relative_to(root) for file in files if file.is_relative_to(root) and file not in places
-        }
+        paths = (path for path in (*files, *folders) if path.is_relative_to(root) and path not in places)
+        own = {path: path.relative_to(root) for path in paths}
         clash = not set(own.values()).isdisjoint(places.values())
         places |= {
             file: Path(f"{root.name}-{number}") / place if clash else place for file, place in own.items()

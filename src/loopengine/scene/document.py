@@ -1,6 +1,7 @@
 """YAML as plain data that remembers where each entry was written."""
 
 import functools
+import io
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -130,6 +131,13 @@ def plain(value: Any) -> Any:
     if isinstance(value, list):
         return [plain(held) for held in value]
     return str(value) if isinstance(value, Path) else value
+
+
+def to_yaml(data: Any) -> str:
+    yaml, text = YAML(), io.StringIO()
+    yaml.default_flow_style, yaml.width = None, 110
+    yaml.dump(data, text)
+    return text.getvalue()
 
 
 def where_in(value: Any, keys: tuple[Any, ...]) -> Origin:

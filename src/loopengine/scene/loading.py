@@ -8,6 +8,7 @@ from typing import Any
 
 from ..core.errors import InputError, suggest
 from ..core.game import Game
+from ..loop.modules import add_to_path
 from . import plugins
 from .document import Origin, Table, locate, read_file
 from .model import MAX_SLOTS, Scene, SceneSettings
@@ -30,7 +31,7 @@ def load_scene(
     """Load a scene, with the overrides of `--set`, `--brain` and `--seed`.
 
     A scene that is not `trusted`, such as one from a recording or a server, can name only installed games
-    and brains, and no preset's file.
+    and brains. It cannot read a preset's file, import a module or run another program.
     """
     name, document = _read(source)
     if document.get("version", 1) != 1:
@@ -45,18 +46,23 @@ def load_scene(
             assign(document, key, value, origin)
             _shape(document)
     game = class_in(document["game"], "game", "game", Game, trusted)
+    for key in game.code_settings(document["game"]):
+        if not trusted:
+            raise fault(document["game"], "game", (key,), f'"{key}" would import code; {plugins.ALLOW_CODE}')
+        add_to_path(document["game"].where(key).folder)
     reference = document["game"]["type"]
     game_name = reference if isinstance(reference, str) and ":" not in reference else game.__name__.lower()
     brains = _resolve_brains(document, Resolver(game_name, document.origin.folder, trusted), brain, changes)
     sections = plugins.installed("sections")
     top = validate(SceneSettings, document, "", ("game", "brains", *sections))
+    settings = validate(game.Settings, document["game"], "game", ("type",))
     return Scene(
         name=name or game_name,
         game=game,
         game_name=game_name,
-        settings=validate(game.Settings, document["game"], "game", ("type",)),
+        settings=settings,
         seed=top.seed,
-        tick_rate=top.tick_rate or game.tick_rate,
+        tick_rate=top.tick_rate or game.tick_rate_for(settings),
         brains=with_rivals(
             [slot_spec(slot, rank, brains[slot], trusted) for rank, slot in enumerate(brains)]
         ),
@@ -73,7 +79,7 @@ def _read(source: Source) -> tuple[str, Table]:
     if isinstance(source, Scene):
         return source.name, locate(source.document, source.document.origin)
     if isinstance(source, Mapping):
-        return "", locate(dict(source), Origin("scene", Path.cwd()))
+        return "", locate(source if isinstance(source, dict) else dict(source), Origin("scene", Path.cwd()))
     file, bundled = Path(source).expanduser(), plugins.scenes()
     if str(source) in bundled:
         file = bundled[str(source)]

@@ -51,7 +51,7 @@ class Scene:
         return found if isinstance(found, model) else model()
 
     def files(self) -> list[Path]:
-        """The files that the scene names: Python sources, programs, models. Brains may read more: `Brain.files`."""
+        """The files and folders that the scene names. Brains may read more, and list those in `Brain.files`."""
         return list(dict.fromkeys(_files(self.document)))
 
     def code_folders(self) -> list[Path]:
@@ -62,6 +62,8 @@ class Scene:
             reference = table["type"]
             if isinstance(reference, type) or (":" in reference and not plugins.file_of(reference, Path())):
                 folders.append(table.where("type").folder)
+        game = self.document["game"]
+        folders += [game.where(key).folder for key in self.game.code_settings(game)]
         return list(dict.fromkeys(folders))
 
 

@@ -14,6 +14,7 @@ from ..loop.modules import import_file, import_module
 
 T = TypeVar("T")
 YAML_SUFFIXES = (".yaml", ".yml")
+ALLOW_CODE = "to allow that, name its scene with --scene"
 
 
 @functools.cache
@@ -89,6 +90,8 @@ def find_class(reference: Any, kind: str, base: type[T], folder: Path, trusted: 
         raise InputError(
             f'"{reference}" is not a {kind}: it must be a subclass of loopengine.{base.__name__}'
         )
+    if not trusted and getattr(found, "external", False):
+        raise InputError(f'"{reference}" runs another program; {ALLOW_CODE}')
     settings = getattr(found, "Settings", None)
     if not (isinstance(settings, type) and issubclass(settings, BaseModel)):
         raise InputError(

@@ -20,8 +20,14 @@ def fault(table: Table, at: str, keys: tuple[Any, ...], message: str) -> InputEr
 
 
 def validate(model: type[M], table: Table, at: str, others: Iterable[str] = ()) -> M:
-    """Validate all keys but `others`. File paths become absolute, in the model and in `table`."""
+    """Validate all keys but `others`. File paths become absolute, in the model and in `table`.
+
+    A setting whose default is `Path(".")` defaults to the folder of the file that gives the `type`.
+    """
     others = tuple(others)
+    for name, field in model.model_fields.items():
+        if isinstance(field.default, Path) and field.default == Path() and (field.alias or name) not in table:
+            table.put(field.alias or name, ".", table.where("type"))
     known = _keys(model)
     for key in table:
         if key not in known and key not in others and model.model_config.get("extra") != "allow":

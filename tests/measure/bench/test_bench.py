@@ -11,6 +11,7 @@ from loopengine import Brain, Decision, Game, InputError, RunError
 from loopengine.loop.game_loop import Stop
 from loopengine.measure.bench import bench
 from loopengine.measure.bench.figures import figures_of
+from loopengine.measure.bench.reporting import tables
 from loopengine.measure.bench.rounds import Pair, Variant, rounds_for, variants_of
 from loopengine.measure.bench.trial import Frame, Trial
 
@@ -111,6 +112,18 @@ def test_brains_given_for_one_slot_are_compared_and_those_for_others_combined():
     }
 
 
+def test_variants_go_by_their_names():
+    variants = variants_of("pong", variant=["plain", "late:brains.left.latency_ticks=5"])
+    assert {one.name: one.scene.brains["left"].slot.latency_ticks for one in variants} == {
+        "plain": 0,
+        "late": 5,
+    }
+
+
+def test_a_stored_report_of_version_1_still_gives_its_tables():
+    assert len(tables(json.loads(SAMPLE.read_text()))) == 5
+
+
 @pytest.mark.parametrize(
     ("seconds", "rounds"), [(0, None), (float("nan"), None), (1e9, None), (1, 0), (1, 50)]
 )
@@ -125,10 +138,13 @@ def test_the_command_writes_its_files_and_never_over_earlier_ones(cli, tmp_path)
     assert json.loads((out / "bench.json").read_text()) == report
     sample = json.loads(SAMPLE.read_text())
     assert report["version"] == sample["version"]
-    assert (keys_of(report), keys_of(report["variants"][0])) == (
-        keys_of(sample),
-        keys_of(sample["variants"][0]),
+    assert keys_of(report).items() >= keys_of(sample).items()
+    assert keys_of(report["variants"][0]) == keys_of(sample["variants"][0])
+    assert (report["seeds"], report["scenes"]["heuristic"]["game"]["type"]) == (
+        [report["seed"] + n for n in (0, 1)],
+        "tetris",
     )
+    assert len([*out.glob("report-*.svg")]) == 2
     with (out / "frames.csv").open() as file:
         frames = [row for row in csv.DictReader(file) if (row["mode"], row["side"]) == ("capped", "brains")]
     assert len(frames) == report["brains"]["frames"]

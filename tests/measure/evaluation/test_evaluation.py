@@ -1,9 +1,11 @@
 import csv
 import json
 import re
+import shlex
 import subprocess
 import sys
 import time
+from importlib import metadata
 from pathlib import Path
 
 import psutil
@@ -11,8 +13,7 @@ import pytest
 
 import loopengine
 from loopengine import InputError, RunError
-from loopengine.measure.evaluation import evaluate
-from loopengine.measure.evaluation.store import Store
+from loopengine.measure.evaluation import compare, evaluate
 
 CART = """
 import os, time
@@ -126,11 +127,18 @@ def test_each_game_is_the_one_that_run_plays(cli, tmp_path):
     page = (tmp_path / "o é/report.html").read_text()
     assert "left against brains.left.latency_ticks" in page
     assert not re.search(r'(src|href)="(?!data:)', page)
+    assert (tmp_path / "o é/report-1-left-against-brains-left-latency_ticks.svg").exists()
+    assert shlex.split(report["command"])[:7] == ["loopengine", "eval", "pong", "--seeds", "4-5", *varied[:2]]
+    assert report["versions"]["pymunk"] == metadata.version("pymunk")
+    again = loopengine.run(report["scenes"][last["entrant"]], view="none", fast=True, ticks=300, seed=5)
+    assert again["checksum"] == last["checksum"]
 
 
 def test_it_resumes_and_redoes_only_what_an_edit_has_outdated(write):
     def play(seeds, **options):
-        report = evaluate("cart.yaml", seeds, sweep=[ENTRIES], out="out", workers=1, **options)
+        report = evaluate(
+            "cart.yaml", seeds, sweep=[ENTRIES], out="out", workers=1, **{"resume": True} | options
+        )
         return report["played"], scores(report)
 
     assert play("1-2") == (4, [11, 12, 21, 22])
@@ -140,33 +148,93 @@ def test_it_resumes_and_redoes_only_what_an_edit_has_outdated(write):
     write("parts/tuning.py", "GAIN = 2")
     assert play("1") == (2, [61, 41])
     assert play("1", ticks=5) == (2, [31, 21])
-    assert play("1", force=True) == (2, [61, 41])
+    assert play("1", resume=False) == (2, [61, 41])
 
 
-READER = PLAYER.format(
-    "import late; open('log.txt', 'a').write('.'); "
-    'return Decision(set={"push": late.PUSH * int(open("entries/push.txt").read())})'
-).replace("cheap = True", "")
+READER = "from pathlib import Path" + PLAYER.format(
+    'return Decision(set={"push": int(Path(__file__).with_name("push.txt").read_text())})'
+)
 
 
-def test_files_that_an_entrant_opens_or_imports_as_it_thinks_outdate_its_games(write):
-    def play(name, text):
-        write(name, text)
-        report = evaluate("cart.yaml", "1", out="out", workers=1)
+def test_stored_games_are_reused_only_on_request(write):
+    def play(seeds, **options):
+        report = evaluate("cart.yaml", seeds, out="out", workers=1, **options)
         return report["played"], scores(report)
 
     write("entries/one.py", READER)
-    write("late.py", "PUSH = 1")
-    assert play("entries/push.txt", "1") == (1, [11])
-    assert play("entries/push.txt", "2") == (1, [21])
-    assert play("late.py", "PUSH = 10") == (1, [201])
-    assert play("entries/other.txt", "3") == (0, [201])
+    write("entries/push.txt", "1")
+    assert play("1-2") == (2, [11, 12])
+    write("entries/push.txt", "2")
+    assert play("1") == (1, [21])
+    # Seed 1 has shown that the older games are out of date.
+    assert play("1-2", resume=True) == (1, [21, 22])
+
+
+def test_a_game_in_which_a_brain_loses_its_process_fails_and_is_played_again(write):
+    dies = "import os; percept.tick == 5 and os.path.exists('die') and os._exit(9); "
+    write("entries/one.py", PLAYER.format(dies + 'return Decision(set={"push": 1})'))
+    options = {"set": ["brains.driver.executor=process"], "out": "out", "resume": True}
+    write("die", "")
+    with pytest.raises(RunError, match=r"every game failed.*status 9"):
+        evaluate("cart.yaml", "1", **options)
+    Path("die").unlink()
+    assert scores(evaluate("cart.yaml", "1", **options)) == [11]
+
+
+def test_entrants_keep_their_own_modules_and_no_game_sees_an_earlier_one(write):
+    player = "import helpers" + PLAYER.format('helpers.N += 1; return Decision(set={"push": helpers.N})')
+    for name, start in ("a", 0), ("b", 100):
+        write(f"entries/{name}/entry.py", player)
+        write(f"entries/{name}/helpers.py", f"N = {start}")
+    options = {
+        "sweep": ["brains.driver.type=entries/*/entry.py:Player"],
+        "set": ["brains.driver.executor=inline"],
+    }
+    assert scores(evaluate("cart.yaml", "0-1", workers=1, **options)) == [55, 56, 1055, 1056]
+
+
+def test_an_entrant_that_is_too_slow_for_its_deadline_is_marked(write, cli):
+    write("entries/one.py", PLAYER.format('import time; time.sleep(0.03); return Decision(set={"push": 3})'))
+    slot = "brains.driver"
+    variants = [
+        f"slow:{slot}.deadline.ms=20",
+        f"late:{slot}.deadline.ms=20",
+        f"late:{slot}.latency_ticks=3",
+        "free",
+    ]
+    options = [word for one in variants for word in ("--variant", one)]
+    printed = cli("eval", "cart.yaml", "--seed", 1, "--rank", "x", *options, "--out", "out").stdout
+    assert re.search(r"slow \(!\) +1 .*\nfree +1 ", printed)
+    for name in "slow", "late":
+        assert f'warning: {name}: in slot "driver", no answer met its deadline of 20 ms' in printed
+    thinking = json.loads(Path("out/report.json").read_text())["summary"][1]["thinking"]["driver"]
+    assert (thinking["thinks"], thinking["overruns"], thinking["mean_ms"] >= 29) == (10, 0, True)
+
+
+def test_any_pair_can_be_compared(write):
+    report = evaluate(
+        "cart.yaml", "1-2", sweep=["brains.driver.latency_ticks=0,1,3"], against=["3"], workers=1
+    )
+    found = {
+        (one["entrant"], one["against"]): one["differences"]["x"]["mean"] for one in report["comparisons"]
+    }
+    assert found == {("latency_ticks=0", "latency_ticks=3"): 3, ("latency_ticks=1", "latency_ticks=3"): 2}
+    assert compare(report, "latency_ticks=1", "latency_ticks=0")["differences"]["x"]["mean"] == -1
+
+
+def test_a_folder_takes_one_evaluation_at_a_time_and_a_refused_one_leaves_none(write):
+    def second(*_):
+        evaluate("cart.yaml", "1", out="new/out")
+
+    with pytest.raises(InputError, match="another command is writing"):
+        evaluate("cart.yaml", "1", out="new/out", workers=1, progress=second)
+    assert not Path("new").exists()
 
 
 def test_a_class_in_the_calling_script_is_played_again_once_edited(write):
     def play(push, *how):
         scene = {"game": {"type": "cart.py:Cart"}, "brains": {"a": {"type": "?", "actuators": ["push"]}}}
-        call = f"report = evaluate({scene}, '1', out='out')".replace("'?'", "Player")
+        call = f"report = evaluate({scene}, '1', out='out', resume=True)".replace("'?'", "Player")
         said = "print(report['played'], report['runs'][0]['result']['x'])"
         write("script.py", f"from {evaluate.__module__} import evaluate{pushing(push)}{call}\n{said}")
         return subprocess.check_output([sys.executable, *(how or ["script.py"])], text=True).strip()
@@ -185,7 +253,9 @@ def test_an_entrant_that_changes_folder_harms_no_other(write):
 def test_a_name_that_is_not_utf_8_plays_and_is_stored(write):
     write("entries/Jos\udc82.py", pushing(3))
     for played in 1, 0:
-        report = evaluate("cart.yaml", "1", sweep=["brains.driver.type=entries/J*.py:Player"], out="out")
+        report = evaluate(
+            "cart.yaml", "1", sweep=["brains.driver.type=entries/J*.py:Player"], out="out", resume=True
+        )
         assert (report["played"], scores(report)) == (played, [31])
 
 
@@ -221,7 +291,7 @@ def test_an_interrupted_evaluation_keeps_its_games_and_leaves_no_process(write, 
     started = subprocess.Popen([sys.executable, "-m", "loopengine", *command, "--workers", "1"])
     try:
         pids = wait_for(lambda: waiting_games(tmp_path))
-        wait_for(lambda: (tmp_path / "out/results.jsonl").read_text().count('"game"') == 2)
+        wait_for(lambda: sum(f.read_text().count('"game"') for f in tmp_path.glob("out/*.jsonl")) == 2)
     finally:
         started.kill()
         started.wait()
@@ -229,9 +299,9 @@ def test_an_interrupted_evaluation_keeps_its_games_and_leaves_no_process(write, 
     with (tmp_path / "out/results.jsonl").open("a") as file:
         file.write('{"entrant":"cart","seed":3,"ke')
     write("gate", "")
-    report = cli(*command, "--json").json
+    report = cli(*command, "--resume", "--json").json
     assert (report["reused"], scores(report)) == (2, [11, 12, 13, 14])
-    assert len(Store(tmp_path / "out")._games) == 4
+    assert cli(*command, "--resume", "--json").json["reused"] == 4
 
 
 def test_ctrl_c_reports_the_games_so_far_and_stops_the_rest(write, tmp_path):
@@ -299,7 +369,9 @@ def test_a_class_of_logic_programs_is_ranked(write, cli):
         ({"sweep": ["a=1..99", "b=1..99"]}, "9,801 entrants"),
         ({"rank": "X"}, 'did you mean "x"'),
         ({"out": "cart.py"}, "is a file"),
-        ({"out": "mine"}, "would be overwritten"),
+        ({"out": "mine"}, "--force"),
+        ({"resume": True}, "needs the --out"),
+        ({"against": ["crat"]}, 'did you mean "cart"'),
     ],
 )
 def test_a_mistake_in_the_command_is_bad_input(write, options, message):
@@ -347,10 +419,9 @@ def cluster(tmp_path_factory):
 def test_a_cluster_gives_the_same_games_though_a_worker_is_killed(write, cluster, tmp_path):
     address, (scheduler, *workers) = cluster
     write("entries/three.py", "import cart\n" + PLAYER.format("assert 'loopengine-' not in cart.__file__"))
-    write("entries/two.py", READER)
-    write("late.py", "PUSH = 2")
+    write("entries/two.py", READER + "    def files(self): return [Path(__file__).with_name('push.txt')]")
     # Large enough to be sent once, and made again if its holder is the worker that dies.
-    write("entries/push.txt", "1" + " " * 2**20)
+    write("entries/push.txt", "2" + " " * 2**20)
     options = ["--seeds", "1-5", "--sweep", ENTRIES, "--set", f"game.gate={tmp_path / 'gate'}", "--json"]
     command = [sys.executable, "-m", "loopengine", "eval", "cart.yaml", *options]
     with subprocess.Popen([*command, "--scheduler", address], stdout=subprocess.PIPE) as started:

@@ -1,8 +1,6 @@
 """The frame benchmark: rounds in which each variant of a scene plays, and its brainless baseline follows."""
 
 import contextlib
-import itertools
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -15,9 +13,9 @@ from ...loop.world import Decisions
 from ...scene.building import build_engine, build_world
 from ...scene.loading import Source, load_scene
 from ...scene.model import Scene
-from ...scene.presets import pairs
 from ...view.stage import Stage
 from ...view.viewer import Screen
+from ..entrants import entrants_of
 from .trial import Stopwatch, Trial
 
 MAX_VARIANTS, MAX_SECONDS = 32, 3600
@@ -44,27 +42,27 @@ def variants_of(
     *,
     set: Sequence[str] = (),
     brain: Sequence[str] = (),
+    variant: Sequence[str] = (),
     executors: Sequence[str] = (),
     seed: int | None = None,
 ) -> list[Variant]:
-    """Every combination of the brains given for each slot, under each executor."""
-    choices: dict[str, list[str]] = {}
-    for slot, given, _ in pairs(brain, "--brain", "SLOT=PRESET_OR_FILE, as in player=heuristic"):
-        choices.setdefault(slot, []).append(f"{slot}={given}")
-    if (count := math.prod(map(len, choices.values())) * max(1, len(executors))) > MAX_VARIANTS:
+    """Every combination of the named variants and the brains given for each slot, under each executor."""
+    entrants, executors = entrants_of(set, brain, variant=variant), list(dict.fromkeys(executors))
+    if (count := len(entrants) * max(1, len(executors))) > MAX_VARIANTS:
         raise InputError(f"these brains and executors make {count} variants, and the limit is {MAX_VARIANTS}")
-    variants: list[Variant] = []
-    for swaps in itertools.product(*choices.values()):
-        scene = load_scene(source, set=set, brain=swaps, seed=seed)
-        for executor in executors or [""]:
-            if executors and executor not in ("inline", "thread", "process"):
-                raise InputError(f'--executor is inline, thread or process, not "{executor}"')
-            placed = {f"brains.{slot}.executor": executor for slot in scene.brains} if executor else {}
-            name = _name(scene) + (f" ({executor})" if executor else "")
-            if any(variant.name == name for variant in variants):
-                name += f" #{len(variants) + 1}"
-            variants.append(Variant(name, load_scene(scene, set=placed) if placed else scene))
-    return variants
+    if unknown := [one for one in executors if one not in ("inline", "thread", "process")]:
+        raise InputError(f'--executor is inline, thread or process, not "{unknown[0]}"')
+    scenes = [load_scene(source, set=one.set, brain=one.brain, seed=seed) for one in entrants]
+    # The brains' labels name a variant, if they are few and tell the variants apart.
+    names = [", ".join(spec.label for spec in scene.brains.values()) for scene in scenes]
+    if variant or len({*names}) < len(names) or not 0 < len(scenes[0].brains) <= 3:
+        names = [one.name or scenes[0].name for one in entrants]
+    variants = []
+    for name, scene in zip(names, scenes, strict=True):
+        for executor in executors:
+            placed = {f"brains.{slot}.executor": executor for slot in scene.brains}
+            variants.append(Variant(f"{name} ({executor})", load_scene(scene, set=placed)))
+    return variants or list(map(Variant, names, scenes))
 
 
 def play_rounds(
@@ -158,8 +156,3 @@ def _replay(
 def _ticks(scene: Scene, seconds: float) -> int:
     """Even a brain that takes a whole tick leaves two frames to time."""
     return max(4, round(seconds * scene.tick_rate))
-
-
-def _name(scene: Scene) -> str:
-    labels = [spec.label for spec in scene.brains.values()]
-    return ", ".join(labels) if 0 < len(labels) <= 3 else f"{len(labels)} slots"

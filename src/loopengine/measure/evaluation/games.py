@@ -1,36 +1,36 @@
-"""An evaluation under way: which games are stored, which are left to play, and how each came out."""
+"""The games of one evaluation: which are stored, which are left to play, and how each came out."""
 
-import logging
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import msgspec
+
 from ...core.errors import InputError, suggest
 from ...scene.loading import Source
-from ..jobs import Job, Outcome, Runner
+from ..entrants import Entrant
+from ..jobs import Job, JobResult, Runner
 from ..report import encodable
-from .entrants import Entrant
-from .playing import play
-from .store import Store
+from .playing import PreparedEntrant, play, prepare
+from .store import Store, Thinking
 from .summary import figures_of
-from .survey import Survey, rehearse, survey
 
-Progress = Callable[[int, int, Runner], None]
-"""Told the games that are done, and their total."""
+OnProgress = Callable[[int, int, Runner], None]
+"""Takes the number of games that are done, their total, and the runner."""
 
 
-class Games:
+class Evaluation:
     def __init__(
         self, entrants: Sequence[Entrant], seeds: Sequence[int], ticks: int | None, rank: str | None
     ) -> None:
         self._entrants = {entrant.name: entrant for entrant in entrants}
         self._seeds, self._ticks, self._unchecked_rank = seeds, ticks, rank
         # Only in a tournament is it a failure to do nothing.
-        varied = {one.key.split(".")[1] for one in entrants[0].choices if one.key.startswith("brains.")}
-        self._contested = sorted(varied) if rank else []
-        self._surveys: dict[str, Survey] = {}
+        self._contested = sorted({slot for one in entrants for slot in one.varied_slots}) if rank else []
         self._runs: dict[tuple[str, int], dict[str, Any]] = {}
-        self._edited: set[str] = set()
+        self.prepared: dict[str, PreparedEntrant] = {}
+        self.thinking: dict[str, list[dict[str, Thinking]]] = {name: [] for name in self._entrants}
+        self.warnings: dict[str, None] = {}
         self.total = len(entrants) * len(seeds)
         self.played = self.reused = 0
 
@@ -39,77 +39,82 @@ class Games:
         games = ((name, seed) for name in self._entrants for seed in self._seeds)
         return [self._runs[game] for game in games if game in self._runs]
 
-    def survey(self, scene: Source, runner: Runner) -> None:
-        """Load and start each entrant. One that is a file fails alone; any other fault is the command's."""
+    def prepare(self, scene: Source, runner: Runner) -> None:
+        """Load and start each entrant. An entrant that is a file fails alone; other bad input is raised."""
         script = getattr(sys.modules["__main__"], "__file__", None)
         jobs = (
-            Job(survey, None, (scene, one, script, bool(self._contested)), name, watched=True)
-            for name, one in self._entrants.items()
+            Job(prepare, None, (scene, one, script, bool(self._contested)), one, True, one.code)
+            for group in self._groups()
+            for one in group
         )
-        faults = {}
+        failures = {}
         for job, outcome in runner.run(jobs, ordered=True):
             if outcome.error is None:
-                self._surveys[job.key] = outcome.value
-            elif outcome.bad_input and not any(choice.is_file for choice in self._entrants[job.key].choices):
+                self.prepared[job.key.name] = outcome.value
+            elif outcome.bad_input and not any(choice.is_file for choice in job.key.choices):
                 outcome.result()
             else:
-                faults[job.key] = outcome
-        if not self._surveys:
-            next(iter(faults.values())).result()
-        coded = {name: found for name, found in self._surveys.items() if found.has_own_code}
-        jobs = (Job(rehearse, None, (found,), name, watched=True) for name, found in coded.items())
-        self._surveys |= {job.key: outcome.value for job, outcome in runner.run(jobs) if outcome.value}
-        for name, outcome in faults.items():
+                failures[job.key.name] = outcome
+        if not self.prepared:
+            next(iter(failures.values())).result()
+        for name, outcome in failures.items():
             for seed in self._seeds:
                 self._note(name, seed, outcome)
 
-    def play(self, runner: Runner, store: Store, force: bool, progress: Progress) -> None:
-        """Play the games that the store lacks, or if `force`, all."""
+    def play(self, runner: Runner, store: Store, progress: OnProgress) -> None:
+        """Play the games that the store lacks."""
         missing = []
-        # Seed by seed, so that a part of the evaluation is still a fair comparison.
-        for seed in self._seeds:
-            for name in self._surveys:
-                if not force and (stored := store.game(self._key(name), seed)):
-                    self.reused += 1
-                    self._note(name, seed, Outcome(stored))
-                else:
-                    missing.append((name, seed))
+        for group in self._groups():
+            # Seed by seed, so that a part of the evaluation is still a fair comparison.
+            for seed in self._seeds:
+                for name in (one.name for one in group if one.name in self.prepared):
+                    if stored := store.game(self._key(name), seed):
+                        self.reused += 1
+                        self._note(name, seed, JobResult(stored))
+                    else:
+                        missing.append((name, seed))
         progress(len(self._runs), self.total, runner)
         for job, outcome in runner.run(self._job(*game) for game in missing):
             name, seed = job.key
             self.played += 1
-            if not self._was_edited(name):
-                store.add(name, seed, self._key(name), outcome.value, encodable(outcome.error or ""))
             self._note(name, seed, outcome)
+            if self.prepared[name].edited:
+                self.warnings[f"a file of {name} was saved during the evaluation; run it again"] = None
+            else:
+                store.add(name, seed, self._key(name), outcome.value, self._runs[name, seed]["reason"])
             progress(len(self._runs), self.total, runner)
 
+    def _groups(self) -> list[list[Entrant]]:
+        """The entrants that can share processes. Taking one group after another starts the fewest."""
+        groups: dict[tuple[str, ...], list[Entrant]] = {}
+        for entrant in self._entrants.values():
+            groups.setdefault(entrant.code, []).append(entrant)
+        return list(groups.values())
+
     def _job(self, name: str, seed: int) -> Job:
-        arguments = seed, self._ticks, self._contested
-        return Job(play, self._surveys[name].bundle, arguments, (name, seed), watched=True)
+        entrant = self.prepared[name]
+        arguments = seed, self._ticks, self._contested, (entrant.start_seconds, entrant.bundle.seconds)
+        return Job(play, entrant.bundle, arguments, (name, seed), True, self._entrants[name].code)
 
     def _key(self, name: str) -> str:
-        return f"{self._surveys[name].fingerprint}/{self._ticks}/{'+'.join(self._contested)}"
+        return f"{self.prepared[name].fingerprint}/{self._ticks}/{'+'.join(self._contested)}"
 
-    def _was_edited(self, name: str) -> bool:
-        if name not in self._edited and self._surveys[name].outdated:
-            self._edited.add(name)
-            message = "a file of %s was saved during the evaluation; run it again for sound figures"
-            logging.getLogger("loopengine").warning(message, name)
-        return name in self._edited
-
-    def _note(self, name: str, seed: int, outcome: Outcome) -> None:
+    def _note(self, name: str, seed: int, outcome: JobResult) -> None:
         if outcome.error is None:
-            self._check_rank(name, outcome.value)
-            game = {"status": "ok", "reason": None} | outcome.value
+            record, thinking, hazards = outcome.value
+            game = {"status": "ok", "reason": None} | msgspec.to_builtins(record)
+            self._check_rank(name, game)
+            self.thinking[name].append(thinking)
+            self.warnings |= dict.fromkeys(hazards)
         else:
             game = {"status": "failed", "reason": encodable(outcome.error), "checksum": None, "result": None}
         self._runs[name, seed] = {"entrant": name, "seed": seed} | game
 
     def _check_rank(self, name: str, game: dict[str, Any]) -> None:
-        """A misspelt field shows in the first game, and not after the last."""
+        """Refuse a misspelt field after the first game, and not after the last."""
         field, self._unchecked_rank = self._unchecked_rank, None
         if field:
-            result = self._surveys[name].result | game["result"]
+            result = self.prepared[name].result | game["result"]
             known = [*figures_of(game), *(key for key, held in result.items() if held is None)]
             if field not in known:
                 raise InputError(f'--rank: a game\'s result has no number "{field}"{suggest(field, known)}')

@@ -13,18 +13,23 @@ _BLUE = "#2b6cb0"
 def plots(report: Mapping[str, Any], fields: Sequence[str]) -> Iterator[Plot]:
     """Each field against the swept numbers, or where there are none, by entrant."""
     rows = [row for row in report["summary"] if row["status"] == "ok"]
+    # Of keys that are swept together, one stands for all.
     keys = [
-        key
-        for key in (rows[0]["settings"] if rows else ())
-        if all(type(row["settings"][key]) in (int, float) for row in rows)
-        and len({row["settings"][key] for row in rows}) > 1
+        numeric[0]
+        for axis in (rows[0]["labels"] if rows else ())
+        if (numeric := [key for key in axis.split(",") if _is_swept_number(rows, key)])
     ]
-    telling = [field for field in fields if _varies(rows, field)] or fields[:1]
-    for field in telling[:MAX_FIELDS]:
+    varying = [field for field in fields if _varies(rows, field)] or fields[:1]
+    for field in varying[:MAX_FIELDS]:
         if having := [row for row in rows if field in row["means"]]:
             yield from (_against(having, field, key) for key in keys[:MAX_KEYS])
             if not keys or report["rank"] == field:
                 yield _by_entrant(having, field, report["runs"])
+
+
+def _is_swept_number(rows: Sequence[Mapping[str, Any]], key: str) -> bool:
+    values = [row["settings"][key] for row in rows]
+    return all(type(value) in (int, float) for value in values) and len(set(values)) > 1
 
 
 def _varies(rows: Sequence[Mapping[str, Any]], field: str) -> bool:
@@ -39,7 +44,7 @@ def _half(mean: Mapping[str, Any]) -> float:
 def _against(rows: Sequence[Mapping[str, Any]], field: str, key: str) -> Plot:
     lines: dict[str, list[tuple[float, float, float]]] = {}
     for row in rows:
-        label = ", ".join(f"{other}={held}" for other, held in row["settings"].items() if other != key)
+        label = ", ".join(label for axis, label in row["labels"].items() if key not in axis.split(","))
         mean = row["means"][field]
         lines.setdefault(label, []).append((row["settings"][key], mean["mean"], _half(mean)))
     figure = new_figure(height=3.6)

@@ -1,21 +1,23 @@
 """An evaluation's tables and files."""
 
+import itertools
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ...core.outputs import writing
 from ..intervals import Interval
-from ..machine import machine
-from ..report import Plot, Table, printable, write_csv, write_html
+from ..provenance import provenance_sections
+from ..report import Section, Table, printable, write_csv, write_html
 from .plots import plots
 from .store import REPORTS
 from .summary import figures_of, numbers_in
 
 Report = Mapping[str, Any]
 MAX_COLUMNS = 6
-_TROUBLE = ("stale", "missed", "errors", "substituted")
+_FAULT_COUNTS = ("stale", "missed", "errors", "substituted")
 
 
 def tables(report: Report) -> Iterator[Table]:
@@ -25,12 +27,14 @@ def tables(report: Report) -> Iterator[Table]:
     note = "Means with 95% intervals."
     if cut := sum(run.get("ended") == "stopped" for run in report["runs"]):
         note += f" {_count(cut, 'game')} stopped at --ticks."
+    if any(row["warnings"] for row in rows):
+        note += " (!) See its warning."
     yield Table(
         title + (f", ranked by {rank}" if rank else ""),
         ["entrant", *(["rank"] if rank else []), "games", *fields],
         [
             [
-                row["entrant"],
+                row["entrant"] + (" (!)" if row["warnings"] else ""),
                 *([row["rank"] or "-"] if rank else []),
                 f"{row['games']}, {row['failed']} failed" if row["failed"] else row["games"],
                 *(_mean(row["means"].get(field), digits[field], row["games"]) for field in fields),
@@ -39,24 +43,50 @@ def tables(report: Report) -> Iterator[Table]:
         ],
         note,
     )
-    if compared := report["comparisons"]:
+    for baseline, compared in itertools.groupby(report["comparisons"], lambda one: one["against"]):
         yield Table(
-            f"Differences from {compared[0]['against']}, seed by seed",
+            f"Differences from {baseline}, seed by seed",
             ["entrant", *fields, f"{fields[0]}: higher/equal/lower"],
             [
                 [
                     one["entrant"],
                     *(_difference(one["differences"].get(field), digits[field]) for field in fields),
-                    _tally(one["differences"].get(fields[0])),
+                    _wins(one["differences"].get(fields[0])),
                 ]
                 for one in compared
             ],
             "* The 95% interval leaves out 0.",
         )
+    yield from _thinking_table(rows)
 
 
-def failures(report: Report) -> list[str]:
-    """A line for each entrant that failed, with its first reason, or that has no rank for another cause."""
+def _thinking_table(rows: Sequence[Report]) -> Iterator[Table]:
+    slowest: dict[str, float] = {}
+    for row in rows:
+        for slot, thinking in row["thinking"].items():
+            slowest[slot] = max(slowest.get(slot, 0), thinking["mean_ms"])
+    shown = sorted(slowest, key=slowest.__getitem__)[-MAX_COLUMNS:]
+    if slots := [slot for slot in slowest if slot in shown]:
+        yield Table(
+            "Thinking time in ms: mean / longest",
+            ["entrant", *slots],
+            [
+                [row["entrant"], *(_thinking(row["thinking"].get(slot)) for slot in slots)]
+                for row in rows
+                if row["games"]
+            ],
+            "Wall time for one answer. It costs no game time, unless the slot has latency_ticks: measured.",
+        )
+
+
+def _thinking(thinking: Report | None) -> str:
+    return (
+        f"{thinking['mean_ms']:,.3f} / {thinking['max_ms']:,.1f}" if thinking and thinking["thinks"] else ""
+    )
+
+
+def remarks(report: Report) -> list[str]:
+    """A line for each entrant that failed or has no rank, and for each warning."""
     first = {run["entrant"]: run["seed"] for run in reversed(report["runs"]) if run["status"] != "ok"}
     lines, rank = [], report["rank"]
     for row in report["summary"]:
@@ -67,12 +97,15 @@ def failures(report: Report) -> list[str]:
         elif rank and games and not row["rank"]:
             lacking = games - row["means"].get(rank, {}).get("n", 0)
             lines.append(f"{name} has no rank: {lacking} of its {_count(games, 'game')} gave no {rank}")
+        lines += [f"warning: {name}: {warning}" for warning in row["warnings"]]
+    lines += [f"warning: {warning}" for warning in report["warnings"]]
     return [printable(line[:1000]) for line in lines]
 
 
 def write_reports(report: Report, folder: Path) -> None:
     as_json, as_csv, as_html = (folder / name for name in REPORTS)
-    as_json.write_text(json.dumps(report) + "\n", encoding="utf-8")
+    with writing(as_json):
+        as_json.write_text(json.dumps(report) + "\n", encoding="utf-8")
     settings = {row["entrant"]: row["settings"] for row in report["summary"]}
     keys, own = list(report["summary"][0]["settings"]), ("entrant", "seed", "status", "reason", "checksum")
     figures = [figures_of(run) if run["status"] == "ok" else {} for run in report["runs"]]
@@ -90,28 +123,27 @@ def write_reports(report: Report, folder: Path) -> None:
         ),
     )
     first, *others = tables(report)
-    sections: list[Table | Plot | str] = [first, *failures(report), *others, *plots(report, _fields(report))]
-    write_html(
-        as_html,
-        f"Evaluation of {report['scene']}",
-        [
-            *sections,
-            Table("The machine that ran the command", list(about := machine()), [list(about.values())]),
-        ],
-    )
+    sections: list[Section] = [
+        first,
+        *remarks(report),
+        *others,
+        *plots(report, _fields(report)),
+        *provenance_sections(report),
+    ]
+    write_html(as_html, f"Evaluation of {report['scene']}", sections)
 
 
 def _fields(report: Report) -> list[str]:
-    """What the tables show: the rank, the result, and the engine's counts of trouble where there was any."""
+    """The fields that tables show: the ranked one, the result's, and those fault counts that are not 0."""
     played = [run for run in report["runs"] if run["status"] == "ok"]
     results = dict.fromkeys(field for run in played[:1000] for field in numbers_in(run["result"]))
-    trouble = dict.fromkeys(
+    faults = dict.fromkeys(
         field
         for row in report["summary"]
         for field, mean in row["means"].items()
-        if field.rpartition(".")[2] in _TROUBLE and mean["mean"]
+        if field.rpartition(".")[2] in _FAULT_COUNTS and mean["mean"]
     )
-    fields = dict.fromkeys([*filter(None, [report["rank"]]), *(results or ["ticks"]), *trouble])
+    fields = dict.fromkeys([*filter(None, [report["rank"]]), *(results or ["ticks"]), *faults])
     return list(fields)[:MAX_COLUMNS]
 
 
@@ -133,7 +165,7 @@ def _difference(mean: Mapping[str, Any] | None, digits: int) -> str:
     return ("* " if clear else "") + _text(mean, digits)
 
 
-def _tally(mean: Mapping[str, Any] | None) -> str:
+def _wins(mean: Mapping[str, Any] | None) -> str:
     return f"{mean['higher']}/{mean['n'] - mean['higher'] - mean['lower']}/{mean['lower']}" if mean else ""
 
 

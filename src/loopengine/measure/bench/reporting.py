@@ -1,31 +1,20 @@
 """A frame benchmark as tables and files."""
 
 import json
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...core.errors import InputError
+from ...core.outputs import writing
 from ..intervals import Interval
-from ..report import Table, write_csv, write_html
+from ..provenance import provenance_sections
+from ..report import Section, Table, write_csv, write_html
 from .figures import COUNTS, LATE, PARTS
 from .plots import plots
 from .rounds import Pair, Variant
 
 FILES = ("bench.json", "summary.csv", "frames.csv", "report.html")
 _FRAME_HEADER = ("variant", "mode", "side", "round", "tick", "frame_ms", "draw_ms", "sensed", "acted")
-
-
-def check_folder(folder: Path, force: bool) -> None:
-    """Find out before measuring that the files can be written, and that none would be lost."""
-    if not force and (there := [name for name in FILES if (folder / name).exists()]):
-        raise InputError(f"{folder / there[0]} exists; choose another --out, or write over it with --force")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"cannot write into the folder {folder}: {error.strerror}") from error
 
 
 def tables(report: dict[str, Any]) -> list[Table]:
@@ -63,18 +52,18 @@ def tables(report: dict[str, Any]) -> list[Table]:
 
 def write_files(folder: Path, report: dict[str, Any], variants: Sequence[Variant]) -> None:
     data, summary, frames, page = (folder / name for name in FILES)
-    data.write_text(json.dumps(report, indent=1) + "\n", encoding="utf-8")
+    with writing(data):
+        data.write_text(json.dumps(report, indent=1) + "\n", encoding="utf-8")
     rows = list(_summary_rows(report))
     write_csv(summary, list(rows[0]), (list(row.values()) for row in rows))
     write_csv(frames, _FRAME_HEADER, _frame_rows(variants))
-    details = {"view": report["view"], **report["machine"]}
-    sections = [
+    sections: list[Section] = [
         f"{report['seconds']:g} s of capped play for each line, in {report['rounds']} interleaved rounds, "
-        f"from seed {report['seed']}.",
+        f"from seed {report['seed']}. View: {report['view']}.",
         *report["notes"],
         *tables(report),
         *(plot for variant in variants for plot in plots(variant, report["frame_rate"])),
-        Table("Machine", ["", ""], list(details.items())),
+        *provenance_sections(report),
     ]
     write_html(page, f"Frame benchmark: {report['scene']}", sections)
 
