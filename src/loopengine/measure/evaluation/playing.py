@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.errors import RunError
+from ...loop.game_loop import Stop
 from ...loop.worker import START_SECONDS
 from ...running import run
 from ...scene.building import build_world
@@ -81,21 +82,20 @@ def play(
     """`seconds` are the limits for the start and for a tick. In the `contested` slots a brain has to act."""
     _silence_log()
     heartbeat(0, seconds[0])
-    report = run(
-        scene,
-        view="none",
-        fast=True,
-        ticks=ticks,
-        seed=seed,
-        on_tick=lambda done: heartbeat(done, seconds[1]),
-    )
+
+    class Counting(Stop):
+        def __getattribute__(self, name: str) -> Any:
+            heartbeat(1, seconds[1])
+            return super().__getattribute__(name)
+
+    report = run(scene, view="none", fast=True, ticks=ticks, seed=seed, stop=Counting())
     if report["ended"] == "interrupted":
         raise RunError("its own code interrupted the game")
     slots = {name: slot for name, slot in report["brains"].items() if "decisions" in slot}
     for name, slot in slots.items():
         for brain in filter(None, (slot, slot.get("fallback"))):
             # The brain was restarted without its memory, so the score is not the one that this seed gives.
-            if brain["lost_workers"]:
+            if brain.get("lost_workers"):
                 cause = next((one["cause"] for one in brain["faults"] if "process" in one["cause"]), "")
                 raise RunError(f'the brain in slot "{name}" lost its process: {cause}'.removesuffix(": "))
         if name in contested and _never_acted(scene, name, slot):
@@ -110,13 +110,13 @@ def play(
 
 
 def _thinking(scene: Scene, name: str, slot: dict[str, Any]) -> Thinking:
-    settings, ms = scene.brains[name].slot, slot["thinking_ms"]
+    settings, ms = scene.brains[name].slot, slot.get("thinking_ms", {"mean": 0, "max": 0})
     return Thinking(
-        thinks=slot["thinks"],
+        thinks=slot.get("thinks", 0),
         mean_ms=ms["mean"],
         max_ms=ms["max"],
         deadline_ms=settings.deadline.ms if settings.deadline else None,
-        overruns=slot["overruns"],
+        overruns=slot.get("overruns", 0),
         charged=settings.latency_ticks == "measured",
     )
 
