@@ -8,9 +8,9 @@ shown.
 
 from figures import Figure, main
 
-from loopengine import build_engine, load_scene
+from loopengine import Decision, build_engine, load_scene
 from loopengine.measure.intervals import mean_interval, paired_interval
-from loopengine.plugin import Crew, Slot
+from loopengine.plugin import LogSource, Slot
 
 SEEDS = range(910_001, 910_065)
 OWN, TICKS = 3000, 12_000
@@ -18,31 +18,25 @@ PLAYERS = {"`bot`": "bot", "a poor `bot`": {"preset": "bot", "aim_error": 0.8}, 
 OUTAGES = {"half the time": lambda tick: tick % 100 < 50, "for good": lambda tick: True}
 
 
-class Cable(Slot):
-    """A player who goes on playing, but is not heard while `is_out(tick)`."""
-
-    def __init__(self, spec, world, mode, is_out):
-        self.player = Crew(spec, world, mode).thinker()
-        self.fallback = Crew(spec.fallback, world, mode, is_fallback=True).fallback()
-        self.is_out = is_out
-
-    def thinkers(self):
-        return iter((self.player, self.fallback.thinker))
-
-    def gather(self, state, tick, decisions):
-        out = tick >= OWN and self.is_out(tick)
-        own, stand_in = self.player.gather(state, tick), self.fallback.gather(state, tick, out)
-        if decision := stand_in if out else own:
-            decisions["left"] = decision
+def cable(spec, world, mode, log):
+    """The slot as a server has it: its answers are those that the log has heard."""
+    return Slot(spec.untimed(), world, mode, log)
 
 
 def returned(player, seed: int, is_out) -> float:
     changes = {"game.points": 1000, "brains.left.fallback": "lstm"}
     scene = load_scene("pong", brain={"left": player}, set=changes, seed=seed)
-    with build_engine(scene, virtual=True, makers={"left": lambda *slot: Cable(*slot, is_out)}) as engine:
+    log, alone = LogSource(), load_scene(scene, set={"brains.left.fallback": None, "brains.right": None})
+    with (
+        build_engine(scene, virtual=True, makers={"left": lambda *slot: cable(*slot, log)}) as engine,
+        build_engine(alone, virtual=True, world=engine.world) as client,
+    ):
         counts = []
         for ticks in (OWN, TICKS - OWN):
             for _ in range(ticks):
+                # The player goes on playing, but is not heard while it is out.
+                tick, own = engine.world.tick, client.gather().get("left")
+                log.entries = {} if tick >= OWN and is_out(tick) else {tick: own and Decision(own.set)}
                 engine.tick()
             counts.append((engine.world.game.state.left.hits, engine.world.game.state.score.right))
     hits, misses = (after - before for before, after in zip(*counts, strict=True))

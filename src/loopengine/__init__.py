@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .attaching import attach as attach
     from .core.brain import Brain as Brain
     from .core.brain import Context as Context
+    from .core.decision_schema import decision_schema as decision_schema
     from .core.errors import InputError as InputError
     from .core.errors import LoopError as LoopError
     from .core.errors import RefusedError as RefusedError
@@ -46,6 +47,7 @@ else:
         {
             "attaching": "attach",
             "core.brain": "Brain Context",
+            "core.decision_schema": "decision_schema",
             "core.errors": "InputError LoopError RefusedError RunError ThinkError",
             "core.frozen": "Record",
             "core.game": "Game",

@@ -64,12 +64,13 @@ def attach(
     fast: bool = False,
     watch: bool = False,
     actions: Mapping[str, type[Action]] | None = None,
+    shared: Mapping[str, Any] | None = None,
 ) -> Minds:
     """Start brains whose paths lead into `obj`, and wait until they are ready.
 
     `brains` is what a scene has under `brains:`, or a YAML file that holds it, with or without that key.
     `tick_rate` is how often the host calls `tick`. `fast` is the virtual clock, under which `tick` waits for
-    each answer, so that a test of the host gives the same result every time.
+    each answer, so that a test of the host gives the same result every time. `shared` is the scene's key.
     """
 
     def reset(game: Game, seed: int) -> None:
@@ -81,8 +82,17 @@ def attach(
     given = read_file(Path(brains)) if isinstance(brains, str | os.PathLike) else brains
     if not isinstance(given, Mapping) or not given:
         raise InputError(f"{brains}: attach takes a mapping from the names of slots to their brains")
-    source = {**(given if "brains" in given else {"brains": given}), "game": host}
+    source = {
+        **(given if "brains" in given else {"brains": given}),
+        "game": host,
+        **({"shared": shared} if shared else {}),
+    }
     scene = load_scene(source, seed=seed, set={} if tick_rate is None else {"tick_rate": tick_rate})
+    for name, spec in scene.brains.items():
+        if any(one and (one.slot.anticipate or one.slot.model) for one in (spec, spec.fallback)):
+            raise InputError(
+                f"{name}: `anticipate` and `model` step a copy of the game, so they need a `Game`"
+            )
     engine = build_engine(scene, virtual=fast, watch=watch)
     engine.start()
     return Minds(engine)

@@ -20,29 +20,37 @@ if TYPE_CHECKING:
     from .core.actuators import ValidatedDecision as ValidatedDecision
     from .core.errors import explain as explain
     from .core.errors import suggest as suggest
+    from .core.extras import needs_extra as needs_extra
     from .core.fields import StateField as StateField
     from .core.frozen import FrozenDict as FrozenDict
+    from .core.frozen import jsonable as jsonable
     from .core.numeric import Layout as Layout
     from .core.numeric import layout_of as layout_of
     from .core.numeric import leaves as leaves
     from .core.numeric import options as options
     from .core.outputs import output_file as output_file
     from .core.outputs import output_folder as output_folder
+    from .core.outputs import writing as writing
     from .core.paths import StatePath as StatePath
     from .core.paths import part_for as part_for
     from .core.paths import split_path as split_path
     from .core.plans import arguments_of as arguments_of
     from .core.rng import derive_seed as derive_seed
+    from .core.schema import Schema as Schema
+    from .core.schema import fields_of as fields_of
+    from .core.schema import schema_of as schema_of
     from .core.sensors import Sensors as Sensors
     from .core.sensors import SensorSpec as SensorSpec
-    from .loop.alone import Alone as Alone
-    from .loop.alone import HungError as HungError
-    from .loop.slots import Crew as Crew
-    from .loop.slots import Slot as Slot
+    from .loop.slot import Slot as Slot
+    from .loop.source import LogSource as LogSource
+    from .loop.source import Question as Question
+    from .loop.source import Reply as Reply
+    from .loop.source import Source as Source
     from .loop.worker import Call as Call
     from .loop.worker import ProcessWorker as ProcessWorker
     from .loop.worker import Service as Service
     from .loop.worker import WorkerError as WorkerError
+    from .loop.worker.process_tree import ProcessTree as ProcessTree
     from .measure.intervals import mean_interval as mean_interval
     from .measure.jobs import Job as Job
     from .measure.jobs import open_runner as open_runner
@@ -66,17 +74,20 @@ else:
             " report_on scene_from stdout_kept_for_json",
             "core.actuators": "ValidatedDecision",
             "core.errors": "explain suggest",
+            "core.extras": "needs_extra",
             "core.fields": "StateField",
-            "core.frozen": "FrozenDict",
+            "core.frozen": "FrozenDict jsonable",
             "core.numeric": "Layout layout_of leaves options",
-            "core.outputs": "output_file output_folder",
+            "core.outputs": "output_file output_folder writing",
             "core.paths": "StatePath part_for split_path",
             "core.plans": "arguments_of",
             "core.rng": "derive_seed",
+            "core.schema": "Schema fields_of schema_of",
             "core.sensors": "SensorSpec Sensors",
-            "loop.alone": "Alone HungError",
-            "loop.slots": "Crew Slot",
+            "loop.slot": "Slot",
+            "loop.source": "LogSource Question Reply Source",
             "loop.worker": "Call ProcessWorker Service WorkerError",
+            "loop.worker.process_tree": "ProcessTree",
             "measure.intervals": "mean_interval",
             "measure.jobs": "Job open_runner",
             "measure.report": "Plot Table new_figure plain print_table write_csv write_html",

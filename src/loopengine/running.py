@@ -1,23 +1,28 @@
 """Playing a scene from start to report."""
 
 import contextlib
+import functools
 import logging
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from .core.brain import Brain
-from .core.errors import InputError, LoopError, RunError, explain
+from .core.errors import InputError
+from .core.outputs import output_folder
+from .ending import concluded, play
 from .loop.engine import Engine
 from .loop.game_loop import GameLoop, Stop
 from .loop.modules import code_of
-from .loop.spec import executor_for
+from .loop.spec import Mode
 from .scene.building import build_engine
 from .scene.loading import Source, load_scene
 from .scene.model import Scene
 from .scene.presets import Overrides
-from .view.showing import choose_view, show
+from .view.showing import choose_view
 
+warn = logging.getLogger("loopengine").warning
 File = str | os.PathLike[str]
 
 
@@ -36,114 +41,105 @@ def run(
     watch: bool = False,
     trace: File | None = None,
     stop: Stop | None = None,
+    on_tick: Callable[[int], None] | None = None,
 ) -> dict[str, Any]:
     """Do what the `run` command does, and return the report that its `--json` prints.
 
     Bad input raises `InputError`. A failed run raises `RunError`, whose `report` is the report so far.
-    Ctrl-C ends the run and still returns the report.
+    Ctrl-C ends the run and still returns the report. `on_tick` is called after each tick with their number.
     """
     if (ticks is not None and ticks < 0) or (seconds is not None and not 0 <= seconds < 1e12):
         raise InputError("ticks and seconds must be 0 or more")
     loaded = load_scene(scene, set=set, brain=brain, seed=seed)
     view, stop = choose_view(view), stop or Stop()
-    folder = _trace_folder(trace, force)
-    _warn_of_idle_options(loaded, fast, watch, trace is not None)
-    if "net" in loaded.sections:
-        from .net.local.match import run_local
+    limits = [limit for limit in (ticks, seconds and round(seconds * loaded.tick_rate)) if limit is not None]
+    limit = int(min(limits)) if limits else None
+    with contextlib.nullcontext() if trace is None else output_folder(trace, force) as folder:
+        mode = Mode(fast, watch, folder and folder.resolve())
+        _warn_of_idle_options(loaded, mode)
+        play_scene = _play_networked if "net" in loaded.sections else _play_alone
+        loop_for = functools.partial(GameLoop, fast=fast, stop=stop, on_tick=on_tick)
+        return play_scene(loaded, mode, limit, loop_for, stop, view, record and Path(record), force)
 
-        return run_local(
-            loaded,
-            view=view,
-            fast=fast,
-            ticks=ticks,
-            seconds=seconds,
-            record=record,
-            force=force,
-            stop=stop,
-            watch=watch,
-            trace=folder,
-        )
-    engine = build_engine(loaded, virtual=fast, watch=watch, trace=folder)
-    game_loop = GameLoop(engine, fast=fast, ticks=ticks, seconds=seconds, stop=stop)
-    failure: Exception | None = None
+
+def _play_alone(
+    scene: Scene,
+    mode: Mode,
+    ticks: int | None,
+    loop_for: Callable[..., GameLoop],
+    stop: Stop,
+    view: str,
+    record: Any,
+    force: bool,
+) -> dict[str, Any]:
+    engine = build_engine(scene, virtual=mode.virtual, watch=mode.watch, trace=mode.trace)
+    game_loop, failure = loop_for(engine, ticks=ticks), None
+    _warn_of_unwatched_code(engine)
     try:
         with contextlib.ExitStack() as stack:
-            engine.start()
             stack.callback(engine.close, stop=stop)
-            if record is not None:
+            if record:
                 from .recording.recorder import Recorder
 
-                recorder = Recorder(record, loaded, engine.world, overwrite=force, real_time=not fast)
+                recorder = Recorder(record, scene, engine.world, overwrite=force, real_time=not mode.virtual)
                 engine.listeners.append(stack.enter_context(recorder).record)
-            failure = _play(game_loop, view)
+            engine.start()
+            failure = play(game_loop, view)
     except KeyboardInterrupt:
         stop.requested = True
         engine.close(0)
     finally:
         stop.heard = True
-    return _report(engine, game_loop, failure)
-
-
-def _play(game_loop: GameLoop, view: str) -> Exception | None:
-    try:
-        show(game_loop, view)
-    except KeyboardInterrupt:
-        game_loop.stop.requested = True
-    except InputError:
-        raise
-    except Exception as error:
-        return error
-    return None
-
-
-def _report(engine: Engine, game_loop: GameLoop, failure: Exception | None) -> dict[str, Any]:
     own = engine.report()
-    cause = own.pop("error", None) or engine.failure()
-    if failure:
-        where = "" if isinstance(failure, LoopError) else f"the run failed on tick {engine.world.tick}: "
-        cause = where + explain(failure)
+    error = own.pop("error", None)
     ended = (
-        "failed"
-        if cause
-        else "over"
-        if engine.over
+        "over"
+        if not error and not failure and engine.over
         else "interrupted"
-        if game_loop.stop.requested
+        if stop.requested
         else "stopped"
     )
-    report = {
-        "scene": engine.title,
-        **own,
-        **game_loop.report(),
-        "ended": ended,
-    }
-    if cause:
-        error = RunError(cause)
-        error.report = report | {"error": cause}
-        raise error from failure
-    return report
+    report = {"scene": engine.title, **own, **game_loop.report(), "ended": ended}
+    return concluded(report, failure or error or engine.failure())
 
 
-def _trace_folder(trace: File | None, force: bool) -> Path | None:
-    if trace is None:
-        return None
-    folder = Path(trace).resolve()
-    if folder.exists() and not (folder.is_dir() and (force or not any(folder.iterdir()))):
-        raise InputError(
-            f"{trace} is not an empty folder; trace into a new one, or write over it with --force"
-        )
-    return folder
+def _play_networked(
+    scene: Scene,
+    mode: Mode,
+    ticks: int | None,
+    loop_for: Callable[..., GameLoop],
+    stop: Stop,
+    view: str,
+    record: Any,
+    force: bool,
+) -> dict[str, Any]:
+    """A server and all its clients in this process. The report has their figures too."""
+    from .net.local.match import LocalMatch
+
+    match = LocalMatch(scene, mode, ticks, stop)
+    game_loop, failure = loop_for(match), None
+    try:
+        with match:
+            if record:
+                match.room.record(record, force)
+            failure = play(game_loop, view, then=match.finish)
+    except KeyboardInterrupt:
+        stop.requested = stop.heard = True
+    report = match.report() | game_loop.report()
+    if report["ended"] == "interrupted" and not stop.requested:
+        report["ended"] = "stopped"
+    return concluded(report, match.failure() or failure)
 
 
-def _warn_of_idle_options(scene: Scene, fast: bool, watch: bool, trace: bool) -> None:
-    warn = logging.getLogger("loopengine").warning
+def _warn_of_idle_options(scene: Scene, mode: Mode) -> None:
     specs = [spec for own in scene.brains.values() for spec in (own, own.fallback) if spec]
-    if trace and all(spec.brain.trace is Brain.trace for spec in specs):
+    if mode.trace and all(spec.brain.trace is Brain.trace for spec in specs):
         warn("--trace writes nothing: no brain of this scene has a trace method")
-    if not watch:
-        return
-    if not any(code_of(spec.brain) or spec.brain.files is not Brain.files for spec in specs):
+    if mode.watch and not any(code_of(spec.brain) or spec.brain.files is not Brain.files for spec in specs):
         warn("--watch has nothing to watch: no brain of this scene comes from a file or reads one")
-    for name, spec in scene.brains.items():
-        if code_of(spec.brain) and executor_for(spec, fast) != "process":
+
+
+def _warn_of_unwatched_code(engine: Engine) -> None:
+    for name, slot in engine.slots.items() if engine.mode.watch else ():
+        if code_of(slot.spec.brain) and slot.pool.executor != "process":
             warn(f"--watch reloads the Python code of {name} only with --set brains.{name}.executor=process")

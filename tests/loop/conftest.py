@@ -13,7 +13,11 @@ def scene():
         driver = {"type": f"{CART}:{brain}", "actuators": ["push"], **slot}
         if fallback:
             extra = {} if fallback is True else fallback
-            driver["fallback"] = {**extra, "type": f"{CART}:{extra.get('type', 'Fixed')}"}
+            driver["fallback"] = {
+                "executor": "inline",
+                **extra,
+                "type": f"{CART}:{extra.get('type', 'Fixed')}",
+            }
         return {
             "game": {"type": f"{CART}:Cart", **(game or {})},
             "tick_rate": 100,

@@ -3,14 +3,14 @@ import time
 import pytest
 
 import loopengine
-from loopengine.loop.slots import BrainSlot
+from loopengine.loop.slot import Slot
 
 
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
     """A loaded machine takes longer over a worker's exit."""
-    for name in ("executors.PARTING", "process.PARTING", "slots.PARTING", "slots.GRACE"):
-        monkeypatch.setattr(f"loopengine.loop.{name}", 1.5)
+    for name in ("EXIT_SECONDS", "CANCEL_SECONDS"):
+        monkeypatch.setattr(f"loopengine.loop.worker.base.{name}", 1.5)
 
 
 def started(scene):
@@ -44,7 +44,7 @@ def test_a_brain_observes_the_last_ticks_too_and_its_file_is_whole(scene, tmp_pa
             engine.reset(0)
         elif then == "swap":
             spec = loopengine.load_scene(scene("Echo", executor="inline")).brains["driver"]
-            engine.swap("driver", BrainSlot(spec, engine.world, engine.mode))
+            engine.swap("driver", Slot(spec, engine.world, engine.mode))
     assert file.read_text() == "0 1 2 3 4 "
 
 

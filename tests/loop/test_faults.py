@@ -215,11 +215,6 @@ def test_a_step_that_ctrl_c_broke_into_has_no_checksum():
     assert (report["ended"], report["ticks"], report["checksum"]) == ("interrupted", 2, None)
 
 
-def test_a_think_that_is_a_coroutine_is_refused(scene):
-    with pytest.raises(loopengine.InputError, match="must be a plain method"):
-        loopengine.load_scene(scene("Awaiting"))
-
-
 def test_a_fallback_that_only_ever_failed_fails_the_run_and_shows_in_its_summary(scene, tmp_path, cli):
     slot = {"executor": "inline", "latency_ticks": 2, "deadline": {"ms": 5}}
     (tmp_path / "s.yaml").write_text(

@@ -13,7 +13,6 @@ from loopengine.net.protocol.wire import Join
 from loopengine.net.server.server import Server
 
 HERE = Path(__file__).parent
-VIRTUAL = Mode(virtual=True)
 REPEAT = {"brains.left.fallback": "repeat", "brains.right.fallback": "repeat"}
 
 
@@ -48,7 +47,7 @@ class Match(LocalMatch):
 def match():
     """Starts a scene's match in memory."""
     with contextlib.ExitStack() as stack:
-        yield lambda scene, ticks=None: stack.enter_context(Match(scene, VIRTUAL, ticks))
+        yield lambda scene, ticks=None: stack.enter_context(Match(scene, Mode(virtual=True), ticks))
 
 
 class Hall:
@@ -56,7 +55,9 @@ class Hall:
 
     def __init__(self, stack, scene, **options):
         self._stack, self._rate, self.network, self.clients = stack, scene.tick_rate, MemoryNetwork("key"), []
-        self.server = stack.enter_context(Server(scene, "key", self.network.send, mode=VIRTUAL, **options))
+        self.server = stack.enter_context(
+            Server(scene, "key", self.network.send, mode=Mode(virtual=True), **options)
+        )
         self.network.server = self.server
 
     def knock(self, room=None, slot=None):
@@ -69,7 +70,7 @@ class Hall:
 
     def join(self, room=None, slot=None, brain=None, scene=None):
         connection = self.knock(room, slot)
-        client = client_for(scene_for(connection.welcome, scene, brain), connection, VIRTUAL)
+        client = client_for(scene_for(connection.welcome, scene, brain), connection, Mode(virtual=True))
         self._stack.enter_context(client.engine)
         self.clients.append(client)
         return client

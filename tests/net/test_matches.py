@@ -186,18 +186,20 @@ def test_the_clock_follows_the_latency_up_and_down(pong, match):
     assert evidence.substituted == 0
 
 
-def test_a_rewind_restores_the_fallback_and_asks_it_only_where_an_input_is_missing(pong, match):
-    calls = []
-
+@pytest.mark.parametrize("executor", ["inline", "process"])
+def test_a_rewind_restores_the_fallback_and_asks_it_only_where_an_input_is_missing(pong, match, executor):
     class Diary(Brain):
         def reset(self, seed):
-            self.seen = ()
+            self.seen, self.calls = (), []
 
         def observe(self, percept):
             self.seen += (percept.tick,)
 
         def think(self, percept):
-            calls.append(percept.tick)
+            self.calls.append(percept.tick)
+
+        def report(self):
+            return {"seen": self.seen, "calls": self.calls}
 
         def snapshot(self):
             return self.seen
@@ -205,17 +207,18 @@ def test_a_rewind_restores_the_fallback_and_asks_it_only_where_an_input_is_missi
         def restore(self, snapshot):
             self.seen = snapshot
 
-    game = match(pong({"brains.left.fallback": {"type": Diary}}))
+    game = match(pong({"brains.left.fallback": {"type": Diary, "executor": executor}}))
     game.play(10)
     missing = game.room.players["left"].next
     game.cut("left")
     game.play(missing + 4 - game.room.head)
     game.cut("left", False)
     game.play(10)
-    assert calls == list(range(missing, missing + 4))
-    assert game.room.players["left"].fallback.thinker.lifeline.hosted.brain.seen == tuple(
-        range(game.room.head)
-    )
+    (runner,) = game.room.players["left"].slot.runners()
+    assert runner.request_findings().result().value == {
+        "seen": list(range(game.room.head)),
+        "calls": list(range(missing, missing + 4)),
+    }
 
 
 def test_a_fallback_may_write_more_than_its_slot(pong, match):

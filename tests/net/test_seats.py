@@ -170,7 +170,7 @@ def test_rooms_replay_their_rewinds_in_rounds(pong, hall):
         def observe(self, percept):
             ticks.append(percept.tick)
 
-    house = hall(pong({"brains.left.fallback": {"type": Watcher}}), rooms=3)
+    house = hall(pong({"brains.left.fallback": {"type": Watcher, "executor": "inline"}}), rooms=3)
     lefts = [house.join() for _ in range(6)][::2]
     house.play(40)
     for cut, length in ((True, 6), (False, 1)):

@@ -2,13 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from loopengine import Brain, Rng, RunError, Scene, World, build_engine
-from loopengine.plugin import Crew, Slot
+from loopengine.plugin import LogSource, Slot
 
 from ..layout import RowLayout
 from ..logged_game import LoggedGame, Row
@@ -78,20 +78,6 @@ def rows_around(
     )
 
 
-class _Absent(Slot):
-    """A slot whose player is gone."""
-
-    def __init__(self, spec: Any, world: World, mode: Any) -> None:
-        self._crew = Crew(spec.fallback, world, mode, is_fallback=True)
-        self.fallback, self.tally = self._crew.fallback(), self._crew.tally
-
-    def thinkers(self) -> Iterator[Any]:
-        yield self.fallback.thinker
-
-    def close(self, until: Callable[[], float]) -> None:
-        self._crew.close({None: self.fallback.thinker}, until)
-
-
 class OutagePlayer:
     """One seat's fallback, in a world that follows the logs. The other seats give their logged commands.
 
@@ -100,10 +86,11 @@ class OutagePlayer:
 
     def __init__(self, scene: Scene, layout: RowLayout, seat: int) -> None:
         self._name = layout.seats[seat].name
-        self.engine = build_engine(scene, virtual=True, makers={self._name: _Absent})
-        slot, spec = self.engine.slots[self._name], scene.brains[self._name].fallback
-        assert isinstance(slot, _Absent) and spec
-        self._slot, self._world, self._label = slot, self.engine.world, spec.label
+        self._log = LogSource()
+        self.engine = build_engine(scene, virtual=True, makers={self._name: self._make_slot})
+        spec = scene.brains[self._name].fallback
+        assert spec and self._slot.fallback
+        self._world, self._label, self._stats = self.engine.world, spec.label, self._slot.fallback.pool.stats
         self._watches = spec.brain.observe is not Brain.observe or any(s.window for s in spec.slot.sensors)
         self._rewinds = spec.brain.snapshot is not Brain.snapshot
         self._game = LoggedGame(self._world, layout)
@@ -113,13 +100,13 @@ class OutagePlayer:
         self, segment: Segment, outages: Sequence[SampledOutage], ticks: int
     ) -> Iterator[list[tuple[float, ...]]]:
         """For each outage of a segment, in order, the rows that the game goes through."""
-        fallback, world, game = self._slot.fallback, self._world, self._game
+        slot, world, game = self._slot, self._world, self._game
         rows, seen, streams = segment.rows.tolist(), 0, self._watches and self._rewinds
         replayed = None
         for number, outage in enumerate(outages):
             game.begin(outage.seed)
             if not (streams and number):
-                fallback.reset()
+                slot.reset()
             if not streams:
                 seen = max(0, outage.row - WARM_UP_TICKS) if self._watches else outage.row
             if outage.seed is not None:
@@ -135,20 +122,25 @@ class OutagePlayer:
                     game.play(rows[index])
                 world.tick = segment.first_tick + index + 1
                 if index < outage.row:
-                    fallback.gather(world.game.state, world.tick, False)
-            seen, before = outage.row, fallback.snapshot()
+                    self._log.entries = {world.tick: None}
+                    slot.gather(world.game.state, world.tick, {})
+            self._log.entries = {}
+            seen, before = outage.row, slot.snapshot()
             played = [
                 self._tick(row) for row in rows[outage.row + 1 : outage.row + 1 + min(ticks, outage.logged)]
             ]
-            if self._slot.tally.errors:
-                raise RunError(f"{self._label} failed as a fallback: {self._slot.tally.last_fault}")
-            fallback.restore(before)
+            if self._stats.errors:
+                raise RunError(f"{self._label} failed as a fallback: {self._stats.last_fault}")
+            slot.restore(before)
             yield played + played[-1:] * (ticks - len(played))
+
+    def _make_slot(self, spec: Any, world: World, mode: Any) -> Slot:
+        self._slot = Slot(spec.untimed(), world, mode, self._log)
+        return self._slot
 
     def _tick(self, row: Row) -> tuple[float, ...]:
         world = self._world
         decisions = {"": self._game.commands(row, self._others)}
-        if decision := self._slot.fallback.gather(world.game.state, world.tick, True):
-            decisions[self._name] = decision
+        self._slot.gather(world.game.state, world.tick, decisions)
         world.advance(decisions)
         return self._game.row()

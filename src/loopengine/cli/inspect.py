@@ -80,9 +80,7 @@ def check(
             players_of(loaded)
         with build_engine(loaded, virtual=True) as engine:
             warnings = [
-                f"{thinker.tally.name}: {note}"
-                for thinker in engine.thinkers()
-                for note in thinker.lifeline.ask("check")
+                f"{runner.name}: {note}" for runner in engine.runners() for note in runner.wait_for("check")
             ]
         warnings = list(dict.fromkeys(warnings))
         for warning in warnings:

@@ -1,11 +1,13 @@
 """The contract of a brain."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
+from .errors import InputError
 from .fields import StateField
+from .game import Game
 from .keys import Keys
 from .percept import Decision, Percept
 from .picture import Shape
@@ -19,7 +21,7 @@ class Context:
 
     slot: str = ""
     key: Any = None
-    """The index or key of its element, in a slot with `each`."""
+    """The index or key of its element, in a slot with `each`. The context is replaced when the index changes."""
     sensors: Mapping[str, StateField] = field(default_factory=dict)
     actuators: Mapping[str, StateField] = field(default_factory=dict)
     actions: Mapping[str, type[Action]] = field(default_factory=dict)
@@ -33,6 +35,8 @@ class Context:
     deadline_kind: Literal["soft", "firm", "hard"] | None = None
     limit_seconds: float = 10
     """After so long over one decision the brain counts as hung."""
+    model: bool = False
+    """Whether `simulate` works."""
     keys: Keys = field(default_factory=Keys)
     """Live only under the `inline` and `thread` executors."""
 
@@ -41,6 +45,10 @@ class Context:
 class Request:
     """What a brain and the engine tell each other beside percepts and decisions."""
 
+    asked: int = 0
+    """The tick on which the brain was asked. Under `anticipate`, `percept.tick` is later."""
+    lands: int = 0
+    """The tick on which the answer will land. In real time it is an estimate from the recent answers."""
     due: float | None = None
     """In real time, the `time.perf_counter()` by which to answer: the deadline, or without one, shortly before
     the brain would count as hung."""
@@ -52,19 +60,23 @@ class Request:
     """Set it to have the worker process replaced between two decisions, as a cure for a library's leak."""
     notes: tuple[str, ...] = ()
     """What was given to `say` and is not yet passed on."""
+    model: Callable[[], Game] | None = None
+    """What `simulate` calls."""
 
 
 class Brain(Configurable):
     """A brain needs only `think`. It may be in another process, so it reaches the game by percepts alone.
 
     Calls come in this order: `setup`, `reset`, then `observe` and `think` as ticks pass, `report`, `close`.
-    All but `cancel` come from one thread.
+    They come one at a time, but for `cancel`.
     """
 
     cheap: ClassVar[bool] = False
-    """True if `think` always takes a small part of a frame. It then runs inline by default."""
-    slow: ClassVar[bool] = False
-    """True if `think` may take many frames. It then gets a process by default even as a fallback."""
+    """Claims that `think` always takes a small part of a frame. It runs inline once a few answers have shown that."""
+    external: ClassVar[bool] = False
+    """True if another program does its thinking, so that `latency_ticks: measured` charges wall time."""
+    reads_keys: ClassVar[bool] = False
+    """True if it reads `context.keys`, so that it is never given a process by default."""
     plays: ClassVar[bool] = True
     """False for a brain made only to stand in or to observe, which the window's swap key then passes over."""
     context: Context = Context()
@@ -80,6 +92,14 @@ class Brain(Configurable):
         """Whether `think` always ends by itself. It then runs inline by default under the virtual clock."""
         return False
 
+    @classmethod
+    def cost_ms(cls, settings: Any, context: Context) -> float | None:
+        """The most that one `think` takes, for code whose work is known and measured.
+
+        At 2 or less the brain runs inline by default, from the first tick. Under the virtual clock any figure does.
+        """
+        return None
+
     def setup(self) -> None:
         """Load programs or models. Raise `InputError` for a fault that is the user's to mend."""
 
@@ -89,9 +109,24 @@ class Brain(Configurable):
     def observe(self, percept: Percept) -> None:
         """See every tick, in order, whether or not the trigger fires. It precedes that tick's `think`."""
 
-    def think(self, percept: Percept) -> Decision | None:
-        """Answer a percept. None means no change."""
+    def observe_ahead(self, percept: Percept) -> None:
+        """Under `anticipate`, before `think`: each foreseen tick after `request.asked` and before `percept.tick`.
+
+        They hold for that `think` only. `observe` is shown the real ticks when they come.
+        """
+
+    def think(self, percept: Percept) -> Decision | Awaitable[Decision | None] | None:
+        """Answer a percept. None means no change. It may be `async def`, and is then cancelled as a task is."""
         return None
+
+    def simulate(self) -> Any:
+        """In `think`, with `model: true` in the slot: a new private copy of the game at `percept.tick`.
+
+        Its random generators are seeded anew, so it reveals no chance.
+        """
+        if self.request.model is None:
+            raise InputError("simulate() works only in think, and in a slot with `model: true`")
+        return self.request.model()
 
     def rest(self) -> None:
         """Use the time after an answer has been sent, say to prepare the next. Never called inline."""
@@ -100,7 +135,7 @@ class Brain(Configurable):
         """Called from another thread, after `request.cancelled` is set, to wake a `think` that cannot look at it."""
 
     def overlay(self) -> Sequence[Shape]:
-        """Shapes to draw over the game, in its units. Only an inline brain is asked, and only by a view."""
+        """Shapes to draw over the game, in its units. While a view is open, a worker asks after each answer."""
         return ()
 
     def report(self) -> Mapping[str, Any]:
@@ -130,6 +165,9 @@ class Brain(Configurable):
 
     def trace(self, directory: Path) -> None:
         """From now on write what explains each decision into `directory`, which exists."""
+
+    def trace_outcome(self, tick: int, outcome: str) -> None:
+        """After `trace`: the answer to the percept of `tick` was applied, stale, late, refused or unfinished."""
 
     def say(self, note: str) -> None:
         """Tell the user something, once a run however often it is said."""

@@ -45,6 +45,9 @@ class Decision(msgspec.Struct, frozen=True):
     `plan` replaces the slot's running plan; an empty one cancels it. A step is an action's name, a pair
     `(name, arguments)` or an instance of the action. `restart` sends the running plan back to its first step.
 
+    `chunk` is timed writes: by the offset in ticks after `percept.tick`, a mapping like `set`. Steps whose tick has
+    passed when the answer lands collapse into one. A newer chunk replaces the rest of this one.
+
     `proven` is false for the best answer so far of a search that was cut short. `phases` says where the
     thinking time went, in milliseconds by phase. Both only reach the report.
     """
@@ -54,3 +57,4 @@ class Decision(msgspec.Struct, frozen=True):
     restart: bool = False
     proven: bool = True
     phases: Mapping[str, float] | None = None
+    chunk: Mapping[int, Mapping[str, Any]] | None = None

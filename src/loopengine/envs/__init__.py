@@ -10,7 +10,8 @@ try:
     import gymnasium
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        'environments need Gymnasium and PettingZoo: pip install "loopengine[gym]"', name=error.name
+        'environments need Gymnasium and PettingZoo: in a clone of loopengine, run pip install ".[gym]"',
+        name=error.name,
     ) from None
 
 from ..scene import plugins

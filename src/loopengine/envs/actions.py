@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy
 from gymnasium import spaces
+from gymnasium.vector.utils import batch_space, iterate
 
-from ..core.actuators import Actuators, ValidatedDecision
+from ..core.actuators import Actuators
 from ..core.errors import InputError, RefusedError
 from ..core.fields import StateField
 from ..core.numeric import LARGEST, leaves, options
 from ..core.percept import Decision
+from ..loop.source import Reply
 
 MAX_REMEMBERED = 4096
 
@@ -21,11 +23,11 @@ class Actions:
     """`Discrete` for one choice, `MultiDiscrete` for several, `Box` for floats, and `Dict` for a mixture.
 
     A discrete action is an index into the actuator's choices or integer range. A collection counts as the
-    elements that it has at the start.
+    elements that it has at the start. With `chunk`, an action is that many of those, one for each tick.
+    Unless the paths are `fixed`, their element may move before an action lands.
     """
 
-    def __init__(self, actuators: Actuators) -> None:
-        self._actuators = actuators
+    def __init__(self, actuators: Actuators, chunk: int | None = None, fixed: bool = True) -> None:
         self._fields = {
             key: leaf for name, field in actuators.fields.items() for key, leaf in leaves(name, field)
         }
@@ -33,9 +35,10 @@ class Actions:
             raise InputError("an agent needs something to write; list paths under env.actuators")
         self._elements = [key for key in self._fields if key not in actuators.fields]
         self._options = {
-            key: _options(f) for key, f in self._fields.items() if f.choices or f.kind is not float
+            key: _options(f) for key, f in self._fields.items() if f.choices or not f.takes_fractions
         }
-        self._known: dict[int, ValidatedDecision] = {}
+        self._known: dict[int, Reply] = {}
+        self._fixed, self._chunk = fixed and not self._elements, chunk
         counts = [len(values) for values in self._options.values()]
         self.space: spaces.Space[Any]
         if not counts:
@@ -49,41 +52,41 @@ class Actions:
                     for key, field in self._fields.items()
                 ]
             )
-        self._single = isinstance(self.space, spaces.Discrete)
+        self._step_space = self.space
+        self.space = batch_space(self.space, chunk) if chunk else self.space
+        self._single = self._fixed and isinstance(self.space, spaces.Discrete)
 
-    def rewire(self, actuators: Actuators) -> None:
-        """Write the same things of another element from now on."""
-        self._actuators, self._known = actuators, {}
-
-    def decode(self, state: Any, action: Any) -> ValidatedDecision:
-        """The decision that an action stands for, or RefusedError. A float is clipped to its range."""
+    def decode(self, actuators: Actuators, state: Any, action: Any) -> Reply:
+        """The answer that an action stands for, or RefusedError. A float is clipped to its range."""
         try:
-            if not self._single:
-                return self._check(state, action)
-            index = operator.index(action)
-            if (known := self._known.get(index)) is not None:
+            if self._single and (known := self._known.get(operator.index(action))):
                 return known
-            checked = self._check(state, index)
-            if not self._elements and len(self._known) < MAX_REMEMBERED:
-                self._known[index] = checked
-            return checked
+            if self._chunk:
+                steps = zip(range(self._chunk), iterate(self.space, action), strict=True)
+                return Reply(Decision(chunk={at: self._writes(actuators, state, step) for at, step in steps}))
+            decision = Decision(self._writes(actuators, state, action))
         except (TypeError, ValueError, LookupError):
             raise RefusedError(f"the action {action!r:.80} is not in {self.space}") from None
+        validated = actuators.check(state, decision)
+        reply = Reply(decision, validated=validated if self._fixed else None)
+        if self._single and len(self._known) < MAX_REMEMBERED:
+            self._known[operator.index(action)] = reply
+        return reply
 
-    def _check(self, state: Any, action: Any) -> ValidatedDecision:
-        if isinstance(self.space, spaces.Dict):
+    def _writes(self, actuators: Actuators, state: Any, action: Any) -> dict[str, Any]:
+        if isinstance(self._step_space, spaces.Dict):
             numbers = [numpy.asarray(action[key]).item() for key in self._fields]
         else:
             numbers = numpy.ravel(action).tolist()
         writes = {key: self._value(key, number) for key, number in zip(self._fields, numbers, strict=True)}
         for key in self._elements:
-            if not self._is_there(state, key, writes[key]):
+            if not self._is_there(actuators, state, key, writes[key]):
                 del writes[key]
-        return self._actuators.check(state, Decision(set=writes))
+        return writes
 
-    def _is_there(self, state: Any, key: str, value: Any) -> bool:
+    def _is_there(self, actuators: Actuators, state: Any, key: str, value: Any) -> bool:
         try:
-            self._actuators.check(state, Decision(set={key: value}))
+            actuators.check(state, Decision(set={key: value}))
         except RefusedError:
             # The space is fixed, so it still has a place for an element that has gone.
             return False

@@ -1,19 +1,24 @@
 """A scene that agents step through, under the virtual clock. Both adapters are thin layers over it."""
 
 import contextlib
+import copy
 import dataclasses
 import functools
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core.errors import InputError, RunError, suggest
+from ..core.game import Game
 from ..core.paths import StatePath, keys_of, part_for
+from ..loop.each import EachSlot
 from ..loop.engine import Engine
-from ..loop.slots import Slot
-from ..loop.spec import Mode, SlotSpec
-from ..loop.world import World
+from ..loop.latency import read_latencies
+from ..loop.slot import SceneSlot, Slot
+from ..loop.spec import Mode, SlotSettings, SlotSpec, VaryingLatency
+from ..loop.world import Snapshot, World
 from ..scene.building import build_engine, build_world, check_paths
 from ..scene.document import Origin, Table, locate
 from ..scene.env import EnvSettings
@@ -21,7 +26,7 @@ from ..scene.loading import Source, load_scene
 from ..scene.model import Scene
 from ..scene.presets import Overrides, assign
 from ..scene.slots import expand
-from .seat import Seat, SharedSlot
+from .agent import Agent
 
 MAX_TICKS_A_STEP = 1_000_000
 RENDER_MODES = ("rgb_array",)
@@ -55,6 +60,21 @@ class _OptionalInt(int):
     """A vector environment starts an integer array for a plain int, and then fails on another game's None."""
 
 
+class EpisodeProgress(NamedTuple):
+    """How far an episode has come."""
+
+    seed: int
+    history: list[Mapping[str, Any]] | None
+    snapshot: Snapshot
+    memory: Mapping[str, Any]
+    truncated: bool
+
+
+def _assigns_over(game: type) -> bool:
+    methods = (held for cls in game.__mro__ if cls is not Game for held in vars(cls).values())
+    return any("over" in method.__code__.co_names for method in methods if hasattr(method, "__code__"))
+
+
 class Episodes:
     """Agents sit in `places`: slots, or single elements of a slot with `each`, written `SLOT.KEY`.
 
@@ -70,8 +90,11 @@ class Episodes:
         self.scene, self._env = scene, scene.section("env", EnvSettings)
         self._given: Table = scene.document.get("env") or Table(scene.document.origin)
         self.world = build_world(scene)
-        self.seats = {seat.name: seat for place in places for seat in self._seats_at(place, only_first)}
-        self._seated = list(self.seats.values())
+        self.agents = {one.name: one for place in places for one in self._agents_at(place, only_first)}
+        self._playing = list(self.agents.values())
+        self._each: list[EachSlot] = []
+        self._history: list[Mapping[str, Any]] | None = None
+        """The actions of this episode, kept only if a copy of the environment must play them again."""
         self._render_mode = render_mode
         self._engine: Engine | None = None
         self._camera: Any = None
@@ -82,54 +105,79 @@ class Episodes:
             self._optional = {name for name, value in self.world.result().items() if value is None}
         if not self._env.reward:
             logging.getLogger("loopengine").warning("the scene has no env.reward, so every reward is 0")
+        if type(self.world.game).over is Game.over and not (self._env.max_ticks or _assigns_over(scene.game)):
+            logging.getLogger("loopengine").warning(
+                "the game has no `over`, so no episode ends; set env.max_ticks"
+            )
 
     def reset(self, seed: int) -> None:
         """Begin the game that `--seed` would give, and play it until an agent is due."""
         if self._engine is None:
-            slots = {name.partition(".")[0] for name in self.seats}
+            slots = {name.partition(".")[0] for name in self.agents}
             makers = {slot: functools.partial(self._fill, slot) for slot in slots}
             engine = build_engine(self.scene, virtual=True, makers=makers, world=self.world)
-            shared = [slot for slot in engine.slots.values() if isinstance(slot, SharedSlot)]
-            engine.listeners += [slot.follow_elements for slot in shared]
             engine.start()
             self._engine = engine
         self._engine.reset(seed)
-        self._seated = [seat for seat in self.seats.values() if seat.present]
+        self._playing = []
+        for agent in self.agents.values():
+            own = self._engine.slots[agent.spec.name]
+            slot = own.by_key.get(agent.first_key) if isinstance(own, EachSlot) else own
+            if isinstance(slot, Slot):
+                agent.sit(slot)
+                self._playing.append(agent)
+        self._history = [] if self._remembers(self._engine) else None
         self.over, self.truncated = self.world.over, False
-        due = [seat.is_due(self.world.game.state, 0) for seat in self._seated]
-        if due and not any(due):
-            self.play()
+        if self._playing and not self._poll():
+            self._play()
 
-    def play(self) -> None:
-        """Run at least one tick, and stop when an agent is due or the episode has ended."""
-        engine, world, last = self._engine, self.world, self._env.max_ticks
-        if engine is None:
+    def step(self, actions: Mapping[str, Any]) -> None:
+        """Give the actions, by agent, and run at least one tick: until an agent is due or the episode has ended."""
+        if self._engine is None:
             raise RunError("call reset before step")
         if self.over or self.truncated:
             return
-        for _ in range(MAX_TICKS_A_STEP):
-            engine.tick()
-            state, tick, due = world.game.state, world.tick, False
-            for seat in self._seated:
-                due |= seat.is_due(state, tick)
-            self.over, self.truncated = world.over, tick == last
-            if self.over or self.truncated:
-                # Results against an opponent that never played must not pass for real ones.
-                if failure := engine.failure():
-                    raise RunError(failure)
-                return
-            if due:
-                return
-        raise RunError(f"the agent's trigger did not fire in {MAX_TICKS_A_STEP:,} ticks")
+        for name, action in actions.items():
+            self.agents[name].act(action)
+        if self._history is not None:
+            # The caller may fill the same array with its next action.
+            self._history.append(
+                {name: one if type(one) is int else copy.deepcopy(one) for name, one in actions.items()}
+            )
+        self._play()
 
-    def leave(self, seat: Seat) -> None:
-        """An agent whose element has gone takes no more part in this episode."""
-        self._seated.remove(seat)
+    def playing(self) -> list[Agent]:
+        """The agents whose elements are still there."""
+        return self._playing
+
+    def progress(self) -> EpisodeProgress | None:
+        """What `resume` needs to bring another environment of this scene to the same point."""
+        if self._engine is None:
+            return None
+        memory = {one.name: (one.worth, one.slot.wiring.snapshot()) for one in self._playing}
+        return EpisodeProgress(self.world.seed, self._history, self.world.snapshot(), memory, self.truncated)
+
+    def resume(self, progress: EpisodeProgress) -> None:
+        """Brains cannot be copied, so they are brought to the same point by playing the episode again."""
+        self.reset(progress.seed)
+        for actions in progress.history or ():
+            for agent in self._playing:
+                # Under `anticipate`, observing draws from the agent's random generator.
+                agent.observation()
+            self.step(actions)
+        if progress.history is None or self.world.snapshot() != progress.snapshot:
+            # The caller may have changed the state by hand.
+            self.world.restore(progress.snapshot)
+        self.over, self.truncated = self.world.over, progress.truncated
+        for agent in self._playing:
+            agent.worth, wiring = progress.memory[agent.name]
+            if progress.history is None:
+                agent.slot.wiring.restore(wiring)
 
     @property
     def steps_a_second(self) -> float:
         """In game time, for videos. With a trigger other than `every`, it is the most there can be."""
-        return self.scene.tick_rate / min(seat.trigger.every or 1 for seat in self.seats.values())
+        return self.scene.tick_rate / min(one.spec.slot.trigger.every or 1 for one in self.agents.values())
 
     def result(self) -> dict[str, Any]:
         return {
@@ -148,18 +196,61 @@ class Episodes:
 
     def close(self) -> None:
         engine, self._engine = self._engine, None
+        self._each = []
         if engine:
             engine.close()
 
-    def _fill(self, slot: str, spec: SlotSpec, world: World, mode: Mode) -> Slot:
-        seats = [seat for name, seat in self.seats.items() if name.partition(".")[0] == slot]
-        return SharedSlot(spec, world, mode, seats) if spec.slot.each else seats[0]
+    def _play(self) -> None:
+        engine, world, last = self._engine, self.world, self._env.max_ticks
+        assert engine
+        for _ in range(MAX_TICKS_A_STEP):
+            engine.tick()
+            due = self._poll()
+            self.over, self.truncated = world.over, world.tick == last
+            if self.over or self.truncated:
+                # Results against an opponent that never played must not pass for real ones.
+                if failure := engine.failure():
+                    raise RunError(failure)
+                return
+            if due:
+                return
+        raise RunError(f"the agent's trigger did not fire in {MAX_TICKS_A_STEP:,} ticks")
 
-    def _seats_at(self, place: str, only_first: bool) -> list[Seat]:
+    def _poll(self) -> bool:
+        """Whether an agent is due on the next tick, or has just lost its element."""
+        state, tick, due = self.world.root, self.world.tick, False
+        for each in self._each:
+            each.follow(state)
+            due = due or not all(agent.present for agent in self._playing)
+        if due:
+            self._playing = [agent for agent in self._playing if agent.present]
+        for agent in self._playing:
+            agent.due = agent.slot.poll(state, tick)
+            due |= agent.due
+        return due
+
+    def _remembers(self, engine: Engine) -> bool:
+        """Whether anything outside the world has a past, other than the agents' triggers."""
+        slots = [(agent.spec.slot, agent.slot.wiring) for agent in self._playing]
+        return bool(engine.runners() or self._each or self._env.chunk) or any(
+            slot.latency_ticks or slot.model or wiring.remembers or wiring.actuators.has_pulses
+            for slot, wiring in slots
+        )
+
+    def _fill(self, slot: str, spec: SlotSpec, world: World, mode: Mode) -> SceneSlot:
+        agents = [agent for agent in self.agents.values() if agent.spec.name == slot]
+        if not spec.slot.each:
+            return Slot(agents[0].spec, world, mode, agents[0])
+        self._each.append(
+            EachSlot(spec, world, mode, {agent.first_key: (agent, agent.spec) for agent in agents})
+        )
+        return self._each[-1]
+
+    def _agents_at(self, place: str, only_first: bool) -> list[Agent]:
         slot = place.partition(".")[0]
         if slot not in self.scene.brains:
             raise InputError(f'the scene has no slot "{slot}"{suggest(slot, self.scene.brains)}')
-        spec, state = self._agents_view_of(slot), self.world.game.state
+        spec, state = self._agents_view_of(slot), self.world.root
         names = [sensor.name for sensor in spec.slot.sensors]
         for name in self._env.lengths.keys() - set(names):
             raise InputError(f'env.lengths: there is no sensor "{name}"{suggest(name, names)}')
@@ -170,23 +261,44 @@ class Episodes:
         chosen = [key for name, key in keys.items() if place in (slot, name)][: 1 if only_first else None]
         if not chosen:
             raise InputError(f'there is no "{place}" at the start of the game{suggest(place, keys)}')
-        return [Seat(spec, self.world, self._env, self._reward_of(slot), key) for key in chosen]
+        return [Agent(spec, self.world, self._env, self._reward_of(slot), key) for key in chosen]
 
     def _agents_view_of(self, slot: str) -> SlotSpec:
         """The slot with the keys of `env` in place of its own, expanded and checked as any slot is."""
         given = self._given
-        keys = ("sensors", "actuators", "trigger", "latency_ticks")
+        keys = ("sensors", "actuators", "trigger", "latency_ticks", "in_flight", "anticipate", "model")
         changes = [
             (f"brains.{slot}.{key}", given[key], given.where(key))
             for key in keys
             if given.get(key) is not None
         ]
-        if self._env.actuators is not None:
-            # The brain's condition was about its own decisions.
-            changes.append((f"brains.{slot}.valid_while", None, given.origin))
-        scene = _changed(self.scene, changes)
+        own = self.scene.brains[slot]
+        # No brain will run here, and one with no settings leaves all the keys to the slot.
+        table = self.scene.document["brains"][slot]
+        brains_own = own.brain.Settings.model_fields.keys() - {"type"}
+        rules = Table(table.origin)
+        for key in table.keys() & {*SlotSettings.model_fields, "fallback"} - brains_own:
+            rules.take(table, key)
+        rules.put("type", "idle", table.origin)
+        scene = _changed(self.scene, [(f"brains.{slot}", rules, table.origin), *changes])
         check_paths(scene, self.world)
-        return scene.brains[slot]
+        spec, update = scene.brains[slot], dict[str, Any]()
+        if {one.path for one in spec.slot.actuators} != {one.path for one in own.slot.actuators}:
+            # The brain's conditions were about its own decisions.
+            update |= {"valid_while": None, "deadline": None}
+        if self._env.latency_ticks is not None:
+            update["deadline"] = None
+            update["in_flight"] = self._env.in_flight or max(1, self._longest(self._env.latency_ticks))
+        rules_now = spec.slot.model_copy(update=update)
+        can_miss = rules_now.deadline and rules_now.latency_ticks
+        return dataclasses.replace(spec, slot=rules_now, fallback=own.fallback if can_miss else None)
+
+    def _longest(self, latency: Any) -> int:
+        if not isinstance(latency, VaryingLatency):
+            return latency if isinstance(latency, int) else 0
+        return math.ceil(
+            max(read_latencies(latency.file, self.scene.tick_rate) if latency.file else latency.choice or ())
+        )
 
     def _reward_of(self, slot: str) -> dict[str, float]:
         table = self.scene.document["brains"][slot]

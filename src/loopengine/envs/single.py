@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium
 from gymnasium.utils import EzPickle
 
+from ..core.errors import RunError
 from ..scene.env import EnvSettings
 from ..scene.loading import Source
 from ..scene.presets import Overrides
@@ -34,10 +35,10 @@ class SceneEnv(gymnasium.Env[Any, Any], EzPickle):
         loaded = scene_with(scene, set, brain, env)
         place = slot or loaded.section("env", EnvSettings).slot or playable_slots(loaded)[0]
         self._episodes = Episodes(loaded, [place], render_mode, only_first=True)
-        (self._seat,) = self._episodes.seats.values()
+        (self._agent,) = self._episodes.agents.values()
         self.world = self._episodes.world
         """The game and its state, for wrappers that need more than the observation."""
-        self.observation_space, self.action_space = self._seat.observation_space, self._seat.action_space
+        self.observation_space, self.action_space = self._agent.observation_space, self._agent.action_space
         self.render_mode = render_mode
         self.metadata = {**self.metadata, "render_fps": self._episodes.steps_a_second}
 
@@ -47,19 +48,37 @@ class SceneEnv(gymnasium.Env[Any, Any], EzPickle):
         super().reset(seed=seed)
         seed = int(self.np_random.integers(2**31)) if seed is None else seed
         self._episodes.reset(seed)
-        return self._seat.observation(), {"seed": seed}
+        if not self._episodes.playing():
+            raise RunError(f'the game of seed {seed} has no "{self._agent.name}" at its start')
+        return self._agent.observation(), {"seed": seed}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        episodes, seat = self._episodes, self._seat
-        if seat.present:
-            seat.act(action)
-            episodes.play()
-        terminated, truncated = episodes.over or not seat.present, episodes.truncated
+        episodes, agent = self._episodes, self._agent
+        if episodes.playing():
+            episodes.step({agent.name: action})
+        terminated, truncated = episodes.over or not agent.present, episodes.truncated
         info = {"result": episodes.result()} if terminated or truncated else {}
-        return seat.observation(), seat.reward(), terminated, truncated, info
+        return agent.observation(), agent.reward(), terminated, truncated, info
+
+    def simulate(self) -> Any:
+        """With `model=True`: a private copy of the game as the last observation shows it, with new chance."""
+        return self._agent.simulate()
 
     def render(self) -> Any:
         return self._episodes.render()
 
     def close(self) -> None:
         self._episodes.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy goes on from where this environment is."""
+        own = {
+            key: held for key, held in vars(self).items() if key in ("spec", "_np_random", "_np_random_seed")
+        }
+        return {**EzPickle.__getstate__(self), "progress": self._episodes.progress(), "own": own}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        EzPickle.__setstate__(self, state)
+        if state["progress"]:
+            self._episodes.resume(state["progress"])
+        vars(self).update(state["own"])

@@ -1,6 +1,7 @@
 """The tick: gather, then advance."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from time import perf_counter
 from typing import Any, Self
@@ -12,10 +13,10 @@ from ..core.errors import explain
 from ..core.picture import Picture
 from ..core.plans import Plan
 from .game_loop import Control, PanelEntry, Stop
-from .lifeline import Until
-from .slots import Slot
+from .runner import BrainRunner, Until
+from .schedule import combined
+from .slot import SceneSlot
 from .spec import Mode
-from .thinker import Thinker
 from .world import Decisions, World
 
 CLOSING_SECONDS, HASTY_SECONDS = 3.0, 0.3
@@ -25,7 +26,7 @@ CLOSING_SECONDS, HASTY_SECONDS = 3.0, 0.3
 class Engine:
     """A world and its slots. Use it in a `with` block, which starts the brains and is sure to stop them."""
 
-    def __init__(self, world: World, slots: Mapping[str, Slot], mode: Mode, title: str = "") -> None:
+    def __init__(self, world: World, slots: Mapping[str, SceneSlot], mode: Mode, title: str = "") -> None:
         self.world, self.slots, self.mode = world, dict(slots), mode
         self.title, self.tick_rate, self.keys = title, world.tick_rate, mode.keys
         self.listeners: list[Callable[[int, Decisions], None]] = []
@@ -33,6 +34,8 @@ class Engine:
         self.bindings: dict[str, Control] = {}
         self._parting: dict[str, ValidatedDecision] = {}
         self._leaving: list[threading.Thread] = []
+        self.before_next_tick: deque[Callable[[], None]] = deque()
+        """Work that another thread leaves for the loop's."""
         world.refused = self._refused
 
     def __enter__(self) -> Self:
@@ -42,18 +45,18 @@ class Engine:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self.close(CLOSING_SECONDS if kind is None else HASTY_SECONDS)
 
-    def thinkers(self) -> list[Thinker]:
+    def runners(self) -> list[BrainRunner]:
         """All its brains, fallbacks included."""
-        return [thinker for slot in self.slots.values() for thinker in slot.thinkers()]
+        return [runner for slot in self.slots.values() for runner in slot.runners()]
 
     def start(self) -> None:
         """Start all brains side by side, and wait until they are ready. One that cannot start is raised."""
         try:
-            lifelines = [thinker.lifeline for thinker in self.thinkers()]
-            for lifeline in lifelines:
-                lifeline.open()
-            for lifeline in lifelines:
-                lifeline.wait_until_open()
+            runners = self.runners()
+            for runner in runners:
+                runner.open()
+            for runner in runners:
+                runner.wait_until_open()
         except BaseException:
             self.close(HASTY_SECONDS)
             raise
@@ -73,16 +76,15 @@ class Engine:
 
     def gather(self) -> dict[str, ValidatedDecision]:
         """Sense, ask, and collect what lands on this tick."""
+        while self.before_next_tick:
+            self.before_next_tick.popleft()()
         decisions: dict[str, ValidatedDecision] = {}
-        state, tick = self.world.game.state, self.world.tick
+        state, tick = self.world.root, self.world.tick
         for slot in self.slots.values():
             slot.gather(state, tick, decisions)
         while self._parting:
             name, parting = self._parting.popitem()
-            first = decisions.get(name, parting)
-            decisions[name] = msgspec.structs.replace(
-                first, set=parting.set | first.set, plan=first.plan or parting.plan
-            )
+            decisions[name] = combined(parting, decisions[name]) if name in decisions else parting
         return decisions
 
     def advance(self, decisions: Decisions) -> None:
@@ -94,22 +96,28 @@ class Engine:
         self.advance(self.gather())
 
     def reset(self, seed: int) -> None:
-        """Begin a new game with the same running brains. The tallies go on counting."""
+        """Begin a new game with the same running brains. The statistics go on counting."""
         self.world.reset(seed)
         for slot in self.slots.values():
             slot.reset()
 
-    def swap(self, name: str, slot: Slot) -> None:
+    def swap(self, name: str, slot: SceneSlot) -> None:
         """Put another slot in place between two ticks. Its brain starts without holding the game up.
 
         The next tick cancels the old slot's plan, and gives its defaults back to what the new one cannot write.
         """
         old, self.slots[name] = self.slots[name], slot
-        kept = {field.path for new in slot.thinkers() for field in new.wiring.actuators.fields.values()}
-        for thinker in old.thinkers():
-            earlier = self._parting.get(thinker.wiring.name, ValidatedDecision({})).set
-            released = thinker.wiring.actuators.released(kept)
-            self._parting[thinker.wiring.name] = ValidatedDecision(earlier | released, Plan(()))
+        kept = {
+            field.path
+            for wiring in slot.wirings()
+            for field in wiring.actuators.fields.values()
+            if not field.pulse
+        }
+        for wiring in old.wirings():
+            earlier = self._parting.get(wiring.name, ValidatedDecision({})).set
+            self._parting[wiring.name] = ValidatedDecision(
+                earlier | wiring.actuators.released(kept), Plan(())
+            )
         _begin_to_close([old])
         until = perf_counter() + CLOSING_SECONDS
         leaving = threading.Thread(target=_finish_closing, args=([old], lambda: until), daemon=True)
@@ -122,7 +130,7 @@ class Engine:
 
     def draw(self) -> Picture:
         picture = self.world.draw()
-        overlay = [shape for thinker in self.thinkers() for shape in thinker.lifeline.overlay()]
+        overlay = [shape for runner in self.runners() for shape in runner.overlay()]
         return msgspec.structs.replace(picture, shapes=(*picture.shapes, *overlay)) if overlay else picture
 
     def panel(self) -> Sequence[PanelEntry]:
@@ -149,20 +157,22 @@ class Engine:
         return report | {"brains": {name: slot.report() for name, slot in self.slots.items()}}
 
     def _refused(self, name: str, cause: str) -> None:
-        if thinker := next((one for one in self.thinkers() if one.wiring.name == name), None):
-            thinker.tally.refuse(self.world.tick, cause)
+        if slot := self.slots.get(name.partition(".")[0]):
+            slot.pool.stats.refuse(self.world.tick, cause)
 
 
-def _begin_to_close(slots: Sequence[Slot]) -> None:
+def _begin_to_close(slots: Sequence[SceneSlot]) -> None:
     for slot in slots:
-        for thinker in slot.thinkers():
-            thinker.close()
+        for member in slot.members():
+            member.close()
+        for runner in slot.runners():
+            runner.close()
 
 
-def _finish_closing(slots: Sequence[Slot], until: Until) -> None:
+def _finish_closing(slots: Sequence[SceneSlot], until: Until) -> None:
     """All workers exit side by side, so that a stuck one takes no time from the others."""
-    for slot in slots:
-        slot.close(until)
-    for slot in slots:
-        for executor in slot.executors():
-            executor.join()
+    pools = [pool for slot in slots for pool in slot.pools()]
+    for pool in pools:
+        pool.collect_findings(until)
+    for pool in pools:
+        pool.join()

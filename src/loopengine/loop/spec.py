@@ -1,15 +1,21 @@
 """What a scene says about a slot."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Discriminator, Field, Tag, model_validator
 
+from ..core.actuators import ActuatorSpec
 from ..core.brain import Brain
 from ..core.keys import Keys
-from ..core.sensors import PathSpec, SensorSpec
+from ..core.sensors import SensorSpec
 from ..core.settings import Settings
+from .clock import Clock, VirtualClock
+
+MAX_LATENCY = 10**9
+Executor = Literal["inline", "thread", "process"]
+Ticks = Annotated[int, Field(ge=0)]
 
 
 class _OneOf(Settings):
@@ -44,6 +50,30 @@ class Deadline(Settings):
     kind: Literal["soft", "firm", "hard"] = "firm"
 
 
+class VaryingLatency(_OneOf):
+    """A latency for each request."""
+
+    choice: tuple[Ticks, ...] | None = None
+    """One of these at random, by the run's seed."""
+    file: Path | None = None
+    """The numbers in this file, in order, and then again from its start."""
+
+
+def _latency_form(given: Any) -> str:
+    if isinstance(given, dict | VaryingLatency):
+        return "varying"
+    return "measured" if isinstance(given, str) and not given.strip().isdecimal() else "fixed"
+
+
+LatencyTicks = Annotated[
+    Annotated[Ticks, Tag("fixed")]
+    | Annotated[VaryingLatency, Tag("varying")]
+    | Annotated[Literal["measured"], Tag("measured")],
+    Discriminator(_latency_form),
+]
+InFlight = Annotated[int, Field(ge=1, le=64)]
+
+
 class Limits(Settings):
     """What one decision may take before the brain counts as hung or exploded."""
 
@@ -55,12 +85,19 @@ class SlotSettings(Settings):
     """The keys of a slot that are the engine's. All others are the brain's settings."""
 
     sensors: tuple[SensorSpec, ...] = ()
-    actuators: tuple[PathSpec, ...] = ()
+    actuators: tuple[ActuatorSpec, ...] = ()
     trigger: Trigger = Field(default_factory=lambda: Trigger(every=1))
     valid_while: Validity | None = None
     deadline: Deadline | None = None
-    executor: Literal["inline", "thread", "process"] | None = None
-    latency_ticks: Annotated[int, Field(ge=0)] = 0
+    executor: Executor | None = None
+    latency_ticks: LatencyTicks = 0
+    """The least delay of an answer. `measured` charges its CPU time under the virtual clock."""
+    anticipate: bool = False
+    """Sense the world as it will be when the answer lands."""
+    model: bool = False
+    """Let the brain call `simulate`."""
+    in_flight: InFlight = 1
+    """How many requests there may be at once, each with a brain of its own."""
     priority: int = 0
     limits: Limits = Field(default_factory=Limits)
     vars: dict[str, str | int] = {}  # noqa: RUF012
@@ -91,6 +128,13 @@ class SlotSpec:
     """Its place in the scene."""
     rivals: tuple[tuple[str, str], ...] = ()
     """The actuators of the slots of another priority, each as a slot's name and a path."""
+    pulses: tuple[ActuatorSpec, ...] = ()
+    """The pulse actuators of the other slots, which a copy of the world must release."""
+
+    def untimed(self) -> "SlotSpec":
+        """The slot for a source whose answers come with their ticks, because their timing was settled elsewhere."""
+        kept = {key: getattr(self.slot, key) for key in ("actuators", "priority", "each")}
+        return replace(self, slot=SlotSettings(**kept))
 
 
 @dataclass(frozen=True)
@@ -102,9 +146,6 @@ class Mode:
     trace: Path | None = None
     keys: Keys = field(default_factory=Keys)
 
-
-def executor_for(spec: SlotSpec, virtual: bool, fallback: bool = False) -> str:
-    settings: Any = spec.settings
-    brain = spec.brain
-    inline = brain.cheap or (fallback and not brain.slow) or (virtual and brain.bounded(settings))
-    return spec.slot.executor or ("inline" if inline else "process")
+    @property
+    def clock(self) -> Clock:
+        return VirtualClock() if self.virtual else Clock()

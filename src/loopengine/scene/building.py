@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,12 @@ from typing import Any
 from ..core.brain import Context
 from ..core.errors import InputError, LoopError, RunError, explain, suggest
 from ..core.hints import class_of, is_collection
+from ..core.keys import Keys
 from ..core.paths import StatePath, keys_of
+from ..loop.each import brain_slot
 from ..loop.engine import Engine
 from ..loop.game_loop import Control
-from ..loop.slots import BrainSlot, Slot
+from ..loop.slot import SceneSlot
 from ..loop.spec import Mode, SlotSpec
 from ..loop.wiring import Wiring
 from ..loop.world import World
@@ -22,7 +25,8 @@ from .model import Scene
 from .slots import expand, paths_in
 from .validation import fault
 
-SlotMaker = Callable[[SlotSpec, World, Mode], Slot]
+log = logging.getLogger("loopengine")
+SlotMaker = Callable[[SlotSpec, World, Mode], SceneSlot]
 
 
 def build_world(scene: Scene, seed: int | None = None) -> World:
@@ -56,21 +60,25 @@ def build_engine(
     trace: Path | None = None,
     makers: Mapping[str, SlotMaker] | None = None,
     world: World | None = None,
+    keys: Keys | None = None,
 ) -> Engine:
-    """An engine whose brains are not started yet. `makers` fill some slots with other things than their brains."""
+    """An engine whose brains are not started yet.
+
+    `makers` give some slots other sources than their brains. Engines that are given the same `keys` share a keyboard.
+    """
     world = world or build_world(scene)
     check_paths(scene, world)
-    mode = Mode(virtual, watch, trace)
+    mode = Mode(virtual, watch, trace, keys or Keys())
     engine = Engine(world, {}, mode, scene.name)
     for name, spec in scene.brains.items():
         try:
-            engine.slots[name] = (makers or {}).get(name, BrainSlot)(spec, world, mode)
+            engine.slots[name] = (makers or {}).get(name, brain_slot)(spec, world, mode)
         except BaseException as error:
             engine.close()
             if isinstance(error, InputError):
                 raise fault(scene.document["brains"], "brains", (name,), str(error)) from None
             raise
-    swappable = [name for name, slot in engine.slots.items() if isinstance(slot, BrainSlot)]
+    swappable = [name for name in engine.slots if name not in (makers or ())]
     for key, name in zip("123456789", swappable, strict=False):
         engine.bindings[key] = Control(f"swap {name}", functools.partial(_next_preset, scene, engine, name))
     return engine
@@ -84,14 +92,14 @@ def context_for(scene: Scene, slot: str) -> Context:
     check_paths(scene, world)
     key: Any = None
     if spec.slot.each:
-        state = world.game.state
+        state = world.root
         key = next(iter(keys_of(StatePath(state, spec.slot.each).peek(state) or ())), 0)
     return Wiring(spec, world, key).context(Mode())
 
 
 def check_paths(scene: Scene, world: World) -> None:
     """Raise for the first path that the state lacks, with the line that names it."""
-    state, owner = world.game.state, f"{scene.game.__name__}'s"
+    state, owner = world.root, f"{scene.game.__name__}'s"
     for name, table in scene.document["brains"].items():
         for at, brain, above in ((name, table, None), (f"{name}.fallback", table.get("fallback"), table)):
             if brain is None:
@@ -111,18 +119,35 @@ def check_paths(scene: Scene, world: World) -> None:
 
 def _next_preset(scene: Scene, engine: Engine, name: str) -> None:
     """Swap a slot to the next preset that fits it: the user's own first. After the last comes the scene's own brain."""
-    slot = engine.slots[name]
-    assert isinstance(slot, BrainSlot)
     own = scene.brains[name].label
     labels = list(dict.fromkeys([own, *plugins.presets(scene.game_name, scene.document.origin.folder)]))
-    start = labels.index(slot.spec.label) + 1
-    for label in labels[start:] + labels[: start - 1]:
-        try:
-            changed = scene if label == own else load_scene(scene, brain={name: label})
-            spec = changed.brains[name]
-            if spec.brain.plays or label == own:
-                check_paths(changed, engine.world)
-                engine.swap(name, BrainSlot(spec, engine.world, engine.mode))
+    start = labels.index(engine.slots[name].spec.label) + 1
+    untried = labels[start:] + labels[: start - 1]
+
+    def load() -> None:
+        while untried:
+            label = untried.pop(0)
+            try:
+                changed = scene if label == own else load_scene(scene, brain={name: label})
+            except InputError as error:
+                log.info("%s does not fit %s: %s", label, name, error)
+                continue
+            if changed.brains[name].brain.plays or label == own:
+                engine.before_next_tick.append(functools.partial(swap, changed))
                 return
+
+    def swap(changed: Scene) -> None:
+        try:
+            check_paths(changed, engine.world)
+            engine.swap(name, brain_slot(changed.brains[name], engine.world, engine.mode))
         except InputError as error:
-            logging.getLogger("loopengine").info("%s does not fit %s: %s", label, name, error)
+            log.info("%s does not fit %s: %s", changed.brains[name].label, name, error)
+            load_aside()
+
+    def load_aside() -> None:
+        # Reading a preset and importing its brain can take many frames.
+        (loading := threading.Thread(target=load, daemon=True)).start()
+        if engine.mode.virtual:
+            loading.join()
+
+    load_aside()

@@ -19,7 +19,7 @@ def all_files(scene: Scene) -> list[Path]:
     files = scene.files()
     files += imported_from(scene.code_folders()).values()
     with build_engine(scene, virtual=True) as engine:
-        files += [file for thinker in engine.thinkers() for file in thinker.lifeline.ask("files")]
+        files += [file for runner in engine.runners() for file in runner.wait_for("files")]
     return list(dict.fromkeys(file.resolve() for file in files if file.is_file()))
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
+from ..core.actuators import ActuatorSpec
 from ..core.brain import Brain
 from ..core.errors import InputError, suggest
 from ..loop.spec import SlotSettings, SlotSpec
@@ -16,6 +17,8 @@ from .validation import fault, validate
 
 T = TypeVar("T")
 OWN_KEYS = ("type", "label", "preset", "fallback")
+_BRAINS_FIRST = {"anticipate", "model", "in_flight"}
+"""Keys of a slot that belong to its brain if that has a setting of the same name, as `onnx` has `model`."""
 _VARIABLE = re.compile(r"\{(\w+)\}")
 
 
@@ -43,10 +46,11 @@ def slot_spec(name: str, rank: int, table: Table, trusted: bool, above: Table | 
     brain = class_in(table, at, "brain", Brain, trusted)
     if brain.think is Brain.think and brain.observe is Brain.observe:
         raise fault(table, at, ("type",), f"{brain.__name__} has no think(self, percept) method")
-    if inspect.iscoroutinefunction(brain.think) or inspect.isgeneratorfunction(brain.think):
-        why = "must be a plain method that returns its decision; its executor makes it asynchronous"
+    if inspect.isgeneratorfunction(brain.think) or inspect.isasyncgenfunction(brain.think):
+        why = "must return its decision, not yield it; answer with a chunk or a plan to act over many ticks"
         raise fault(table, at, ("type",), f"{brain.__name__}.think {why}")
-    engine_keys = tuple(SlotSettings.model_fields)
+    own = _BRAINS_FIRST & brain.Settings.model_fields.keys()
+    engine_keys = tuple(key for key in SlotSettings.model_fields if key not in own)
     if clash := next((key for key in brain.Settings.model_fields if key in (*engine_keys, *OWN_KEYS)), None):
         raise fault(
             table, at, ("type",), f'{brain.__name__} cannot have a setting "{clash}": the slot has that key'
@@ -77,7 +81,7 @@ def slot_spec(name: str, rank: int, table: Table, trusted: bool, above: Table | 
 
 
 def with_rivals(specs: Sequence[SlotSpec]) -> dict[str, SlotSpec]:
-    """The slots by name, each told whose plans can hold its own, or be held by them."""
+    """The slots by name, each told whose plans can hold its own, or be held by them, and of the others' pulses."""
     brains = [brain for spec in specs for brain in (spec, spec.fallback) if brain]
     written = {
         (brain.name, one.path): brain.slot.priority for brain in brains for one in brain.slot.actuators
@@ -86,10 +90,18 @@ def with_rivals(specs: Sequence[SlotSpec]) -> dict[str, SlotSpec]:
         priority: tuple(actuator for actuator, other in written.items() if other != priority)
         for priority in {brain.slot.priority for brain in brains}
     }
+    pulses = [
+        (brain.name, ActuatorSpec(path=one.path.replace("{key}", "*"), pulse=True))
+        for brain in brains
+        for one in brain.slot.actuators
+        if one.pulse
+    ]
 
     def told(spec: SlotSpec) -> SlotSpec:
         fallback = spec.fallback and told(spec.fallback)
-        return dataclasses.replace(spec, rivals=rivals[spec.slot.priority], fallback=fallback)
+        copies = spec.slot.anticipate
+        others = tuple(pulse for name, pulse in pulses if copies and (name != spec.name or spec.slot.each))
+        return dataclasses.replace(spec, rivals=rivals[spec.slot.priority], pulses=others, fallback=fallback)
 
     return {spec.name: told(spec) for spec in specs}
 

@@ -1,22 +1,22 @@
 """Finding out which sensors and actuators a brain uses, so that it can be checked with no scene."""
 
+import asyncio
 import contextlib
+import inspect
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
 from ..core.actuators import ValidatedDecision
-from ..core.brain import Brain, Context
 from ..core.errors import InputError, explain
 from ..core.game import Game
 from ..core.paths import StatePath, part_for
-from ..core.percept import Decision, Percept
+from ..core.percept import Percept
 from ..core.rng import Rng
-from ..core.settings import Settings
-from ..loop.alone import Alone
 from ..loop.spec import Mode
 from ..loop.wiring import Wiring
+from ..loop.worker import ProcessWorker, Service
 from ..scene.building import build_world
 from ..scene.loading import load_scene
 from ..scene.model import Scene
@@ -41,13 +41,8 @@ class _Numbers:
 
 def in_worker(work: Callable[[], T], seconds: float) -> T:
     """Do `work` in a process of its own, which is killed after `seconds`."""
-
-    class Errand(Brain):
-        def think(self, percept: Percept) -> Decision:
-            return Decision(set={"outcome": work()})
-
-    with Alone(Errand, Settings(), Context(), seconds=seconds) as alone:
-        return cast(T, cast(Decision, alone.ask(Percept(0, {}))).set["outcome"])
+    with ProcessWorker(Service, seconds=seconds) as worker:
+        return worker.submit(lambda _: work()).result()
 
 
 def probe(scene: Scene, slot: str, invent: bool = False) -> Probed:
@@ -93,9 +88,7 @@ def _probe(scene: Scene, slot: str, invent: bool) -> Probed:
     class Generous(Percept):
         def __missing__(self, name: str) -> Any:
             found["sensors"][name] = None
-            return (
-                rng.uniform(-10, 10) if invent else StatePath(world.game.state, name).read(world.game.state)
-            )
+            return rng.uniform(-10, 10) if invent else StatePath(world.root, name).read(world.root)
 
     wiring = Wiring(spec, world)
     try:
@@ -105,9 +98,10 @@ def _probe(scene: Scene, slot: str, invent: bool) -> Probed:
             brain.reset(scene.seed)
             until = time.perf_counter() + SECONDS
             while world.tick < TICKS and not world.over and time.perf_counter() < until:
-                percept = Generous(world.tick, wiring.sensors.read(world.game.state, world.tick))
+                percept = Generous(world.tick, wiring.sensors.read(world.root, world.tick))
                 brain.observe(percept)
-                decision = brain.think(percept)
+                decision: Any = brain.think(percept)
+                decision = asyncio.run(decision) if inspect.iscoroutine(decision) else decision
                 writes = dict(decision.set) if decision else {}
                 found["actuators"].update(writes)
                 world.advance({slot: ValidatedDecision(writes)})

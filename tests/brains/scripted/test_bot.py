@@ -62,7 +62,7 @@ def test_a_restored_bot_plays_on_alike(seed, start):
     with build_engine(load_scene("pong", seed=seed), virtual=True) as engine:
         for _ in range(start):
             engine.tick()
-        parts = [engine.world, *(thinker for slot in engine.slots.values() for thinker in slot.thinkers())]
+        parts = [engine.world, *engine.slots.values()]
         saved, checksums = [part.snapshot() for part in parts], set()
         for _ in range(2):
             for _ in range(200):

@@ -1,7 +1,7 @@
 """One timed stretch of a game on a screen: with its brains, or replaying their decisions without them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any, NamedTuple, cast
@@ -9,9 +9,6 @@ from typing import Any, NamedTuple, cast
 from ...core.picture import Picture
 from ...loop.engine import Engine
 from ...loop.game_loop import Control, GameLoop, PanelEntry, Stop
-from ...loop.slots import BrainSlot, Slot
-from ...loop.stats import SlotStats
-from ...loop.thinker import Thinker
 from ...loop.timings import Timings
 from ...loop.world import Decisions
 from ...view.viewer import Screen, Viewer
@@ -60,16 +57,12 @@ class Stopwatch:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self.title, self.tick_rate, self.keys = engine.title, engine.tick_rate, engine.keys
-        self._spent = {"think": 0.0, "step": 0.0}
         self._replayed: Sequence[Decisions] | None = None
         self._trial = Trial()
         self._acted = False
-        self._time(engine.world.game, "step")
-        self._tallies: dict[str, SlotStats] = {}
-        self._timed: set[Thinker] = set()
-        # The elements of a slot with `each` come and go, and so do their brains.
-        self._changing = [s for s in engine.slots.values() if isinstance(s, BrainSlot) and s.spec.slot.each]
-        self._adopt(engine.slots.values())
+        self._pools = [pool for slot in engine.slots.values() for pool in slot.pools()]
+        for pool in self._pools:
+            pool.time_inline_calls()
 
     def play(
         self,
@@ -82,8 +75,8 @@ class Stopwatch:
         """Play `ticks` ticks, or until the game ends. Closing the view counts as a request to stop."""
         trial = self._trial = Trial()
         self._replayed, self._acted = replayed, False
-        for tally in self._tallies.values():
-            _keep_samples(tally)
+        for pool in self._pools:
+            pool.stats.latency, pool.stats.phases = Samples(), defaultdict(Samples)
         game_loop = GameLoop(self, ticks=ticks, stop=stop)
         last, requests = None, self._requests()
 
@@ -99,27 +92,32 @@ class Stopwatch:
         viewer = Viewer(game_loop, pausable=False)
         viewer.play(screen, capped, on_frame)
         stop.requested |= viewer.closed
-        for name, tally in self._tallies.items():
-            phases = {"total": tally.latency, **tally.phases}
-            trial.latencies[name] = {phase: cast(Samples, s).kept.copy() for phase, s in phases.items()}
+        for stats in (pool.stats for pool in self._pools):
+            phases = {"total": stats.latency, **stats.phases}
+            trial.latencies[stats.name] = {phase: cast(Samples, s).kept.copy() for phase, s in phases.items()}
         trial.slots = {name: slot.report() for name, slot in self._engine.slots.items()}
         trial.late_ticks, trial.checksum = game_loop.late_ticks, self._engine.world.checksum()
         return trial
 
     def tick(self) -> None:
-        engine, trial, spent = self._engine, self._trial, self._spent
-        spent["think"] = spent["step"] = 0.0
+        engine, trial, thought = self._engine, self._trial, self._inline_seconds()
         begun = perf_counter()
         decisions = engine.gather() if self._replayed is None else self._replayed[len(trial.log)]
         gathered = perf_counter()
-        engine.advance(decisions)
-        advanced = perf_counter()
-        costs = {"sense": gathered - begun - spent["think"], "act": advanced - gathered - spent["step"]}
-        for part, seconds in (costs | spent).items():
-            trial.costs[part].append(seconds)
+        engine.world.apply(decisions)
+        applied = perf_counter()
+        engine.world.step()
+        stepped, think = perf_counter(), self._inline_seconds() - thought
+        costs = {
+            "sense": gathered - begun - think,
+            "act": applied - gathered,
+            "think": think,
+            "step": stepped - applied,
+        }
+        for part, seconds in costs.items():
+            trial.costs[part].append(max(0.0, seconds))
         trial.log.append(decisions)
         self._acted |= bool(decisions)
-        self._adopt(self._changing)
 
     @property
     def over(self) -> bool:
@@ -136,30 +134,9 @@ class Stopwatch:
     def controls(self) -> Mapping[str, Control]:
         return {}
 
-    def _adopt(self, slots: Iterable[Slot]) -> None:
-        for thinker in {thinker for slot in slots for thinker in slot.thinkers()} - self._timed:
-            self._timed.add(thinker)
-            self._time(thinker.lifeline.hosted, "think")
-            if thinker.tally.name not in self._tallies:
-                self._tallies[thinker.tally.name] = thinker.tally
-                _keep_samples(thinker.tally)
-
     def _requests(self) -> int:
-        return sum([tally.requests for tally in self._tallies.values()])
+        return sum([pool.stats.requests for pool in self._pools])
 
-    def _time(self, owner: object, method: str) -> None:
-        """Wrapping from outside keeps the cost of a stopwatch out of every run that is not a benchmark."""
-        call: Callable[..., Any] = getattr(owner, method)
-
-        def timed(*arguments: Any) -> Any:
-            begun = perf_counter()
-            try:
-                return call(*arguments)
-            finally:
-                self._spent[method] += perf_counter() - begun
-
-        setattr(owner, method, timed)
-
-
-def _keep_samples(tally: SlotStats) -> None:
-    tally.latency, tally.phases = Samples(), defaultdict(Samples)
+    def _inline_seconds(self) -> float:
+        """The time that brains inside the tick have thought so far."""
+        return sum([pool.stats.thinking.total for pool in self._pools if pool.executor == "inline"])

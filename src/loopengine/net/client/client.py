@@ -49,8 +49,10 @@ class Client:
         (self.slot,) = scene.brains
         self.net = scene.section("net", NetSettings)
         mode = mode or Mode()
-        self.engine = build_engine(scene, virtual=mode.virtual, watch=mode.watch, trace=mode.trace)
-        self._thinker = next(self.engine.slots[self.slot].thinkers())
+        self.engine = build_engine(
+            scene, virtual=mode.virtual, watch=mode.watch, trace=mode.trace, keys=mode.keys
+        )
+        (self._own,) = self.engine.slots[self.slot].members()
         connection.up, connection.down = links_for(self.net, self.slot, scene.seed)
         self._time_sync = TimeSync(scene.tick_rate, self.net.lead_ms)
         self._budget = SendBudget(scene.tick_rate, LONGEST_GAP)
@@ -118,7 +120,7 @@ class Client:
         world = self.engine.world
         self.prediction = Prediction(world, build_world(self.scene), self.slot, welcome.order, self._names)
         allowed = tuple(path.partition("*")[0] for path in welcome.actuators)
-        for field in self._thinker.wiring.actuators.fields.values():
+        for field in self._own.wiring.actuators.fields.values():
             # A number that the brain has not written may be one that the game moves, such as a score.
             if "*" not in field.path and field.choices is not None:
                 self.prediction.follow(field.path, rests=True)
@@ -200,7 +202,7 @@ class Client:
     def _step(self, prediction: Prediction) -> None:
         tick = prediction.world.tick
         decision = None if prediction.world.over else self.engine.gather().get(self.slot)
-        if self._thinker.uncovered:
+        if self._own.uncovered:
             decision = UNCOVERED
         data = self._names.pack(decision) if decision else None
         if data and len(encode(data)) > MAX_PAYLOAD:

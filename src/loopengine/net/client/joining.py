@@ -8,12 +8,12 @@ from typing import Any
 
 from ...core.errors import InputError, RunError
 from ...core.picture import Picture
+from ...ending import concluded, play
 from ...loop.game_loop import Control, GameLoop, PanelEntry, Stop
 from ...scene.loading import Source, load_scene
 from ...scene.presets import Overrides
 from ...view.showing import choose_view
 from ..negotiation import scene_for
-from ..outcome import concluded, play
 from ..protocol.wire import Join, Welcome
 from ..sockets import UdpSocket, split_address
 from .cheating import client_for

@@ -2,22 +2,18 @@
 
 import contextlib
 import math
-import os
 import secrets
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, Self
 
 from ...core.errors import RunError
-from ...core.keys import Keys
 from ...core.picture import Picture
-from ...loop.game_loop import Control, GameLoop, PanelEntry, Stop
+from ...loop.game_loop import Control, PanelEntry, Stop
 from ...loop.spec import Mode
 from ...scene.model import Scene
 from ..client.cheating import client_for
 from ..client.connection import DisconnectedError
 from ..negotiation import alone
-from ..outcome import concluded, play
 from ..protocol.wire import Join
 from ..server.server import Server
 from .network import LoopbackNetwork, MemoryNetwork
@@ -26,16 +22,6 @@ from .overview import Overview
 CONNECTING_SECONDS = 60
 """Game time in which the clients must get through their simulated links."""
 _KEY = secrets.token_bytes(32)
-
-
-class _SharedKeys(Keys):
-    """One keyboard for the brains of several engines."""
-
-    def __init__(self, readers: Sequence[Keys]) -> None:
-        super().__init__()
-        for keys in readers:
-            self.claimed |= keys.claimed
-            keys.held, keys.presses, keys.claimed = self.held, self.presses, self.claimed
 
 
 class LocalMatch:
@@ -60,7 +46,7 @@ class LocalMatch:
             raise
         # Its clients are in this process, and no outage makes them give up.
         self.server.net = self.server.net.model_copy(update={"abandon_s": math.inf})
-        self.keys = _SharedKeys([self.room.engine.keys, *(one.engine.keys for one in self.clients.values())])
+        self.keys = mode.keys
         self._ticks = 0
         self._overview: Overview | None = None
 
@@ -136,33 +122,3 @@ class LocalMatch:
     def _view(self) -> Overview:
         self._overview = self._overview or Overview(self.room, self.clients)
         return self._overview
-
-
-def run_local(
-    scene: Scene,
-    *,
-    view: str = "none",
-    fast: bool = False,
-    ticks: int | None = None,
-    seconds: float | None = None,
-    record: str | os.PathLike[str] | None = None,
-    force: bool = False,
-    watch: bool = False,
-    trace: Path | None = None,
-    stop: Stop | None = None,
-) -> dict[str, Any]:
-    """Play a match and give its report: that of `run`, with the server's and the clients' figures."""
-    limits = [limit for limit in (ticks, seconds and round(seconds * scene.tick_rate)) if limit is not None]
-    match = LocalMatch(scene, Mode(fast, watch, trace), int(min(limits)) if limits else None, stop)
-    game_loop, cause = GameLoop(match, fast=fast, stop=stop), None
-    try:
-        with match:
-            if record is not None:
-                match.room.record(Path(record), force)
-            cause = play(game_loop, view, then=match.finish)
-    except KeyboardInterrupt:
-        game_loop.stop.requested = game_loop.stop.heard = True
-    report = match.report() | game_loop.report()
-    if report["ended"] == "interrupted" and not game_loop.stop.requested:
-        report["ended"] = "stopped"
-    return concluded(report, match.failure() or cause)

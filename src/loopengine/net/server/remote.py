@@ -1,21 +1,22 @@
-"""A player across the network, as a slot."""
+"""A player across the network, as the source of a slot."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
 from typing import Any
 
-from ...core.actuators import ValidatedDecision
+import msgspec
+
+from ...core.actuators import ActuatorSpec, ValidatedDecision
 from ...core.errors import InputError, RefusedError
 from ...core.percept import Decision
-from ...core.sensors import PathSpec
-from ...loop.slots import Crew, Slot
+from ...core.writes import merge_writes
+from ...loop.slot import Slot
+from ...loop.source import NO_ANSWER, NO_CHANGE, Question, Reply, Source
 from ...loop.spec import Mode, SlotSpec
-from ...loop.thinker import Thinker
-from ...loop.wiring import Wiring
 from ...loop.world import World
 from ..protocol.wire import MAX_HELD, UNCOVERED, Inputs, NameTable, encode
 
 ORIGINS = ("on_time", "rewound", "substituted")
+_AS_VALIDATED = Decision()
 _SHARED_VALUE = encode({"#same": 0})[:-1]
 
 
@@ -39,17 +40,17 @@ class Evidence:
     clock_rate: float = 1.0
 
 
-class RemoteSlot(Slot):
-    """It is uncovered on each tick that lacks its input. `gather` may be called again for a rewound tick."""
+class RemotePlayer(Source):
+    """It has no answer on each tick that lacks its input. A rewind makes its slot ask about a tick again."""
 
     def __init__(self, names: NameTable, spec: SlotSpec, world: World, mode: Mode) -> None:
-        self.name, self._names, self._game = spec.name, names, world.game
-        # Inputs go by path, since the client's brain has names of its own.
-        by_path = [PathSpec(path=path) for path in dict.fromkeys(one.path for one in spec.slot.actuators)]
-        slot = spec.slot.model_copy(update={"actuators": by_path, "sensors": ()})
-        self._check = Wiring(dataclasses.replace(spec, slot=slot), world).actuators.check
-        self._reserve = Crew(spec.fallback, world, mode, is_fallback=True) if spec.fallback else None
-        self.fallback = self._reserve.fallback() if self._reserve else None
+        self.name, self._names, self._world = spec.name, names, world
+        # The client's slot has applied the timing. Inputs go by path, since its brain has names of its own.
+        by_path = {one.path: ActuatorSpec(path=one.path, pulse=one.pulse) for one in spec.slot.actuators}
+        untimed = spec.untimed()
+        slot = untimed.slot.model_copy(update={"actuators": tuple(by_path.values())})
+        self.slot = Slot(dataclasses.replace(untimed, slot=slot), world, mode, self)
+        self._actuators = self.slot.wiring.actuators
         self.stand_in = spec.fallback.label if spec.fallback else "the last input"
         self.evidence = Evidence()
         self.next = 0
@@ -70,18 +71,26 @@ class RemoteSlot(Slot):
         self.next = end
         return start
 
+    def ask(self, question: Question) -> Reply:
+        tick = question.lands
+        if (packet := self.inputs.get(tick)) is None:
+            return NO_ANSWER
+        if packet.inputs[tick - packet.first] is None and tick - 1 in self.inputs:
+            return NO_CHANGE
+        decision = self._input(self._world.root, tick)
+        if decision is UNCOVERED or decision is None:
+            del self.inputs[tick]
+            return NO_ANSWER
+        return Reply(_AS_VALIDATED, validated=decision)
+
     def gather(self, state: Any, tick: int, decisions: dict[str, ValidatedDecision]) -> None:
-        covered, decision = tick in self.inputs, None
-        if covered:
-            decision = self._input(state, tick)
-            if decision is UNCOVERED:
-                covered = False
-                del self.inputs[tick]
-        stand_in = self.fallback.gather(state, tick, not covered) if self.fallback else None
-        if not covered:
-            decisions[self.name] = stand_in or UNCOVERED
-        elif decision is not None:
-            decisions[self.name] = decision
+        """The slot's decision, marked on every tick on which it is uncovered, so that clients can tell."""
+        self.slot.gather(state, tick, decisions)
+        if self.slot.uncovered:
+            decision = decisions.get(self.name, UNCOVERED)
+            decisions[self.name] = (
+                decision if decision.stand_in else msgspec.structs.replace(decision, stand_in=True)
+            )
 
     def settle(self, tick: int) -> None:
         """Count a tick that has become final."""
@@ -96,19 +105,6 @@ class RemoteSlot(Slot):
             evidence.origin, evidence.rewound = "rewound", evidence.rewound + 1
         else:
             evidence.origin, evidence.on_time = "on_time", evidence.on_time + 1
-
-    def thinkers(self) -> Iterator[Thinker]:
-        return iter([self.fallback.thinker] if self.fallback else [])
-
-    def close(self, until: Callable[[], float]) -> None:
-        if self._reserve and self.fallback:
-            self._reserve.close({None: self.fallback.thinker}, until)
-
-    def report(self) -> dict[str, Any]:
-        return {"fallback": self._reserve.report()} if self._reserve else {}
-
-    def failure(self) -> str | None:
-        return self._reserve.failure() if self._reserve else None
 
     def _input(self, state: Any, tick: int) -> ValidatedDecision | None:
         packet, decision = self.inputs[tick], None
@@ -131,12 +127,12 @@ class RemoteSlot(Slot):
         # A few bytes of references can stand for millions of values, and no checked decision has any.
         if _SHARED_VALUE in encode(data):
             raise InputError("an input cannot refer to a value twice")
-        return self._names.unpack(data, self._game)
+        return self._names.unpack(data, self._world.game)
 
     def _checked(self, state: Any, given: ValidatedDecision) -> ValidatedDecision:
         """Only the writes and the steps are the client's to give. Priority and the like are the slot's."""
         steps = given.plan.steps if given.plan else None
-        return self._check(state, Decision(given.set, steps, given.restart))
+        return self._actuators.check(state, Decision(given.set, steps, given.restart))
 
     def _handed_back(
         self, state: Any, packet: Inputs, tick: int, decision: ValidatedDecision
@@ -153,4 +149,6 @@ class RemoteSlot(Slot):
             except (InputError, RefusedError):
                 # The game itself may leave an actuator at a value that no player could write.
                 continue
-        return ValidatedDecision(writes | decision.set, decision.plan, decision.restart)
+        # A pulse that was lost stays lost.
+        writes |= self._actuators.releases(writes)
+        return ValidatedDecision(merge_writes(writes, decision.set), decision.plan, decision.restart)

@@ -1,7 +1,6 @@
 """One match on a server: a live world that late inputs rewind, and a final world that follows it."""
 
 import contextlib
-import functools
 import math
 from collections import deque
 from collections.abc import Callable
@@ -14,9 +13,9 @@ from ...core.actuators import ValidatedDecision
 from ...core.errors import LoopError, explain
 from ...core.state import to_data
 from ...core.state.decisions import plans_to_data
-from ...loop.slots import BrainSlot
-from ...loop.spec import Mode
-from ...loop.world import Snapshot
+from ...loop.slot import Slot
+from ...loop.spec import Mode, SlotSpec
+from ...loop.world import Snapshot, World
 from ...recording.recorder import Recorder
 from ...scene.building import SlotMaker, build_engine, build_world
 from ...scene.model import Scene
@@ -24,7 +23,7 @@ from ..protocol.wire import MAX_PAYLOAD, Inputs, MatchEnd, WorldState, encode, i
 from ..roles import names_of, observers_of, players_of
 from ..settings import NetSettings
 from .observing import Observers
-from .remote import ORIGINS, RemoteSlot
+from .remote import ORIGINS, RemotePlayer
 
 HISTORY_SECONDS = 10
 """How far back a client can ask for decisions. One that is further behind fetches the state."""
@@ -40,19 +39,21 @@ class Room:
         self.live, self.final = build_world(scene, seed), build_world(scene, seed)
         self._names = names_of(scene)
         players, observers = players_of(scene), observers_of(scene)
-        makers: dict[str, SlotMaker] = dict.fromkeys(players, functools.partial(RemoteSlot, self._names))
-        makers |= dict.fromkeys(observers, lambda spec, _, mode: BrainSlot(spec, self.final, mode))
+        self.players: dict[str, RemotePlayer] = {}
+        self.observers = Observers(self.final, self.players)
+        makers: dict[str, SlotMaker] = dict.fromkeys(players, self._add_player)
+        makers |= dict.fromkeys(observers, self.observers.add)
         self.engine = build_engine(
-            scene, virtual=mode.virtual, watch=mode.watch, trace=mode.trace, makers=makers, world=self.live
+            scene,
+            virtual=mode.virtual,
+            watch=mode.watch,
+            trace=mode.trace,
+            makers=makers,
+            world=self.live,
+            keys=mode.keys,
         )
-        slots = self.engine.slots
-        self.players = {name: slot for name, slot in slots.items() if isinstance(slot, RemoteSlot)}
         self._remote = list(self.players.values())
-        self._own = [slot for name, slot in slots.items() if name not in makers]
-        watching = [slot for name in observers if isinstance(slot := slots[name], BrainSlot)]
-        evidence = {name: slot.evidence for name, slot in self.players.items()}
-        self.observers = Observers(watching, evidence) if watching else None
-        self._fallbacks = [slot.fallback for slot in self._remote if slot.fallback]
+        self._own = [slot for name, slot in self.engine.slots.items() if name not in makers]
         self._window = math.floor(scene.section("net", NetSettings).rewind_ms * scene.tick_rate / 1000 + 1e-9)
         self._second = math.ceil(scene.tick_rate)
         self._limit = 2**48 if ticks is None else ticks
@@ -79,7 +80,7 @@ class Room:
         real_time = not self.engine.mode.virtual
         self.recorder = Recorder(path, self._scene, self.final, overwrite=overwrite, real_time=real_time)
 
-    def take(self, slot: RemoteSlot, packet: Inputs) -> None:
+    def take(self, slot: RemotePlayer, packet: Inputs) -> None:
         first = slot.take(packet, self.final.tick, self.head or 0)
         if first is not None and first < self.live.tick:
             self._rewind_to = first if self._rewind_to is None else min(first, self._rewind_to)
@@ -93,8 +94,8 @@ class Room:
         del self.entries[tick - self.oldest :]
         world, memories = self._snapshots[tick]
         self.live.restore(world)
-        for fallback, memory in zip(self._fallbacks, memories, strict=True):
-            fallback.restore(memory)
+        for player, memory in zip(self._remote, memories, strict=True):
+            player.slot.restore(memory)
         self._rewind_to, self.rewound_at, self.rewinds = None, clock, self.rewinds + 1
 
     @property
@@ -104,11 +105,11 @@ class Room:
         return lag if lag > 0 and not self.live.over else 0
 
     def step(self) -> None:
-        state, tick = self.live.game.state, self.live.tick
+        state, tick = self.live.root, self.live.tick
         decisions: dict[str, ValidatedDecision] = {}
         # Only to a tick that lacks an input can a rewind come back.
         if any(slot.next <= tick for slot in self._remote):
-            self._snapshots[tick] = self.live.snapshot(), [one.snapshot() for one in self._fallbacks]
+            self._snapshots[tick] = self.live.snapshot(), [one.slot.snapshot() for one in self._remote]
         for slot in self._remote:
             slot.gather(state, tick, decisions)
         if self._own:
@@ -157,6 +158,9 @@ class Room:
         assert self.ending
         counts = (*ORIGINS, "illegal", "far_future")
         brains = {name: slot.report() for name, slot in self.engine.slots.items()}
+        for name in self.players:
+            # A player's own brain is for its client to report on.
+            brains[name] = {key: held for key, held in brains[name].items() if key == "fallback"}
         for name in observers_of(self._scene):
             # That is only a request. `kicked` says what came of it.
             brains[name]["findings"].pop("kick", None)
@@ -175,6 +179,10 @@ class Room:
             **({"recording": str(self.recorder.path)} if self.recorder else {}),
             **({"error": self.error} if self.error else {}),
         }
+
+    def _add_player(self, spec: SlotSpec, world: World, mode: Mode) -> Slot:
+        self.players[spec.name] = RemotePlayer(self._names, spec, world, mode)
+        return self.players[spec.name].slot
 
     def _break_off(self, how: str) -> None:
         self.ending = MatchEnd(self.final.tick, "", {}, how)
@@ -195,8 +203,7 @@ class Room:
         for tick in range(final.tick, until):
             for slot in self._remote:
                 slot.settle(tick)
-            if self.observers:
-                self.observers.watch(final.game.state, tick)
+            self.observers.watch()
             decisions = self._log.popleft()
             final.advance(decisions)
             if self.recorder:

@@ -16,9 +16,9 @@ from ...core.errors import InputError
 from ...core.keys import Keys
 from ...core.outputs import output_folder
 from ...core.picture import Picture
+from ...ending import concluded, play
 from ...loop.game_loop import Control, GameLoop, PanelEntry, Stop
 from ...scene.model import Scene
-from ..outcome import concluded, play
 from ..protocol.keys import check_strength, new_key
 from ..sockets import LOOPBACK, UdpSocket
 from .server import Server

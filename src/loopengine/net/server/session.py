@@ -23,7 +23,7 @@ from ..protocol.wire import (
     Update,
     encode,
 )
-from .remote import RemoteSlot
+from .remote import RemotePlayer
 from .room import Room
 
 Send = Callable[[bytes, Address], None]
@@ -39,7 +39,7 @@ LONGEST_GAP = 0.1
 class Seat:
     """A player's slot in a room, and the session that holds it."""
 
-    def __init__(self, room: Room, slot: RemoteSlot) -> None:
+    def __init__(self, room: Room, slot: RemotePlayer) -> None:
         self.room, self.slot = room, slot
         self.session: Session | None = None
 

@@ -1,0 +1,163 @@
+"""A learning agent as the source of a slot: what it observes, how its actions become answers, and what it earns."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy
+from gymnasium import spaces
+
+from ..core.errors import InputError, RunError
+from ..core.paths import StatePath
+from ..core.percept import Percept
+from ..core.rng import derive_seed
+from ..core.sensors import field_at
+from ..loop.anticipation import Simulator, world_factory
+from ..loop.slot import Slot
+from ..loop.source import NO_CHANGE, Question, Reply, Source
+from ..loop.spec import MAX_LATENCY, SlotSpec
+from ..loop.wiring import Wiring
+from ..loop.world import World
+from ..scene.env import EnvSettings
+from .actions import Actions
+from .observations import Observations
+
+
+class Agent(Source):
+    """`key` names its element in a slot with `each`. The slot asks it for the action that `act` has just given."""
+
+    slot: Slot
+
+    def __init__(
+        self, spec: SlotSpec, world: World, env: EnvSettings, reward: Mapping[str, float], key: Any = None
+    ) -> None:
+        self.spec, self._world, self._weights, self.first_key = spec, world, reward, key
+        slot, wiring = spec.slot, Wiring(spec, world, key)
+        self.name = wiring.name
+        self._observations = Observations(
+            [sensor.model_copy(update={"path": wiring.expand(sensor.path)}) for sensor in slot.sensors],
+            wiring.sensors.fields,
+            world.root,
+            world.game.ranges(),
+            env.lengths,
+            by_name=env.observation == "dict",
+        )
+        self._actions = Actions(wiring.actuators, env.chunk, fixed=key is None)
+        self.observation_space, self.action_space = self._observations.space, self._actions.space
+        self._given: dict[int, Any] | None = {} if env.pending_actions else None
+        """By the tick on which it was given, each action that may still be on its way, as numbers."""
+        if env.pending_actions:
+            self.observation_space = _with_pending(self.observation_space, self.action_space, slot.in_flight)
+        simulates = slot.anticipate or slot.model
+        self._simulator = Simulator(world_factory(world), spec, key, 0) if simulates else None
+        self._terms = self._reward_terms(wiring)
+        self._reply = NO_CHANGE
+        self.last: Any = None
+        """Its last observation."""
+        self._unchanged: Any = None
+        self.due = False
+        """Whether its slot will ask it on this tick. An action that is given at another time is ignored."""
+
+    @property
+    def present(self) -> bool:
+        """False once its element has gone."""
+        return self.slot.present
+
+    def sit(self, slot: Slot) -> None:
+        """An episode begins."""
+        self.slot, self._reply = slot, NO_CHANGE
+        self._given = None if self._given is None else {}
+        if self.first_key is not None:
+            self._terms = self._reward_terms(slot.wiring)
+        self.worth = [read(self._world.root) for read, _ in self._terms]
+        """What each path of the reward held when the reward was last given."""
+        if self._simulator:
+            self._simulator.key = self.first_key
+            self._simulator.reset(derive_seed(self._world.seed, self.name))
+
+    def moved(self, key: Any) -> None:
+        self._terms = self._reward_terms(self.slot.wiring)
+        if self._simulator:
+            self._simulator.key = key
+
+    def act(self, action: Any) -> None:
+        reply = self._actions.decode(self.slot.wiring.actuators, self._world.root, action)
+        if self.due:
+            self._reply = reply
+            if self._given is not None:
+                self._given[self._world.tick] = spaces.flatten(self.action_space, action)
+
+    def ask(self, question: Question) -> Reply:
+        reply, self._reply = self._reply, NO_CHANGE
+        if self._simulator:
+            return Reply(reply.value, validated=reply.validated, unchanged=self._unchanged)
+        return reply
+
+    def observation(self) -> Any:
+        """Once its element has gone, the last that it had: its paths may now lead to a neighbour."""
+        if self.slot.present:
+            self.last = self._observations.encode(self._percept())
+            if self._given is not None:
+                self.last = self._add_pending(self.last, self._given)
+        return self.last
+
+    def simulate(self) -> Any:
+        if not (self._simulator and self.spec.slot.model and self.due):
+            raise RunError("simulate() needs `model=True`, and an episode in which the agent is due")
+        return self._simulator.simulate()
+
+    def reward(self) -> float:
+        """What it has earned since it was last asked."""
+        state, worth, earned = self._world.root, self.worth, 0.0
+        for index, (read, weight) in enumerate(self._terms):
+            now, before = read(state), worth[index]
+            if now != before:
+                worth[index] = now
+                if now is not None and before is not None:
+                    earned += weight * (float(now) - float(before))
+        return earned
+
+    def _percept(self) -> Percept:
+        state, tick = self._world.root, self._world.tick
+        if not (self._simulator and self.due):
+            return self.slot.percept(state, tick)
+        question = self.slot.question(state, tick)
+        assert question.forecast
+        percept, self._unchanged = self._simulator.anticipate(question.forecast, question.percept)
+        return percept
+
+    def _add_pending(self, observation: Any, given: dict[int, Any]) -> Any:
+        """A row for each action that is not yet in the state, oldest first. Rows that are left over are 0.
+
+        A row holds 1 plus the ticks until the action lands, and then the action, with choices one-hot.
+        """
+        rows = numpy.zeros((self.spec.slot.in_flight, 1 + spaces.flatdim(self.action_space)), numpy.float32)
+        pending = {asked: lands for asked, lands in self.slot.pending(self._world.tick) if asked in given}
+        self._given = {asked: given[asked] for asked in pending}
+        for row, (asked, lands) in zip(rows, pending.items(), strict=False):
+            row[0], row[1:] = 1 + lands - self._world.tick, given[asked]
+        if isinstance(observation, dict):
+            return observation | {"pending": rows}
+        return numpy.concatenate([observation, rows.ravel()])
+
+    def _reward_terms(self, wiring: Wiring) -> list[tuple[Callable[[Any], Any], float]]:
+        return [(self._reader(wiring, path), weight) for path, weight in self._weights.items()]
+
+    def _reader(self, wiring: Wiring, text: str) -> Callable[[Any], Any]:
+        path = StatePath(self._world.root, wiring.expand(text))
+        if "*" in path.parts or field_at(path, {}).kind not in (int, float, bool):
+            raise InputError(f'env.reward needs one number at each path, and "{path.text}" is not one')
+        if "{key}" not in text:
+            return path.peek
+        return lambda state: path.peek(state) if self.slot.present else None
+
+
+def _with_pending(
+    observations: spaces.Space[Any], actions: spaces.Space[Any], count: int
+) -> spaces.Space[Any]:
+    action: Any = spaces.flatten_space(actions)
+    low = numpy.tile([0, *numpy.minimum(action.low, 0)], (count, 1)).astype(numpy.float32)
+    high = numpy.tile([MAX_LATENCY, *numpy.maximum(action.high, 0)], (count, 1)).astype(numpy.float32)
+    if isinstance(observations, spaces.Dict):
+        return spaces.Dict([*observations.items(), ("pending", spaces.Box(low, high))])
+    assert isinstance(observations, spaces.Box)
+    return spaces.Box(numpy.append(observations.low, low), numpy.append(observations.high, high))
