@@ -1,4 +1,6 @@
+import copy
 import statistics
+from dataclasses import dataclass
 
 import pytest
 from hypothesis import given
@@ -55,3 +57,46 @@ def test_a_percept_is_immutable_and_names_a_misspelt_sensor():
         percept.tick = 3
     with pytest.raises(KeyError, match='did you mean "speed"'):
         percept["sped"]
+
+
+@dataclass(eq=False)
+class Foe:
+    y: int
+
+
+@pytest.mark.parametrize("path", ["teams.*.foes.*.y", "teams.*.foes"])
+@pytest.mark.parametrize(
+    "spec", [{"window": 3, "aggregate": fold} for fold in ("mean", "first")] + [{"every": 3}]
+)
+@given(st.lists(st.lists(st.integers(0, 4), unique=True, min_size=1), max_size=5), st.booleans())
+def test_past_readings_follow_their_objects(path, spec, orders, rewinds):
+    # No foe ever moves, so whatever is kept of a foe must be its own place. Foe 0 stays, as the last.
+    state = {"teams": [{"foes": [Foe(1), Foe(0)]}]}
+    sensors = Sensors([SensorSpec(path=path, name="y", **spec)], state)
+    for tick, order in enumerate(orders):
+        here = {foe.y: foe for foe in state["teams"][0]["foes"]}
+        foes = [here.get(y) or Foe(y) for y in [*filter(None, order), 0]]
+        if len(foes) == len(here) and all(
+            new.y not in here or new is old for new, old in zip(foes, here.values(), strict=True)
+        ):
+            continue
+        state["teams"][0]["foes"] = foes
+        if rewinds:
+            saved, state = sensors.snapshot(), copy.deepcopy(state)
+            sensors.restore(saved)
+        sensors.sample(state, tick)
+        [seen] = sensors.read(state, tick)["y"]
+        assert [getattr(one, "y", one) for one in seen] == [foe.y for foe in foes]
+
+
+def test_a_window_keeps_the_past_of_an_object_that_has_moved():
+    state = {"foes": [Foe(0), Foe(100)]}
+    specs = [
+        SensorSpec(path="foes.*.y", name=fold or "all", window=2, aggregate=fold) for fold in (None, "mean")
+    ]
+    sensors = Sensors(specs, state)
+    sensors.sample(state, 0)
+    state["foes"] = [state["foes"][1], Foe(7)]
+    state["foes"][0].y = 110
+    sensors.sample(state, 1)
+    assert dict(sensors.read(state, 1)) == {"all": ((100,), (110, 7)), "mean": (105, 7)}

@@ -1,22 +1,23 @@
 """Actuators: from a brain's decision to writes that are known to be allowed."""
 
 import dataclasses
+import functools
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import msgspec
-from pydantic import ValidationError
 
 from .errors import InputError, RefusedError
-from .fields import StateField
+from .fields import StateField, brief
 from .frozen import ATOMS, FrozenDict
 from .hints import UNKNOWN
 from .moves import Lists, Moved
-from .paths import StatePath, peek_once, split_path
+from .paths import Parts, StatePath, overlap, part_for, split_path
 from .percept import Decision
 from .plans import Action, Plan, check_steps
 from .sensors import PathSpec, field_at
-from .targets import Targets
+from .targets import NARROW, Targets
+from .writes import Columns, ElementWrites, keys_under, one_level_down
 
 
 class ActuatorSpec(PathSpec):
@@ -29,7 +30,8 @@ class ActuatorSpec(PathSpec):
 class ValidatedDecision(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """A decision that passed its slot's checks: what is logged, and all that `World.advance` needs.
 
-    `set` goes by path, with no `*`, so it means the same whichever brain or fallback it came from.
+    `set` goes by path, so it means the same whichever brain or fallback it came from. A path has a `*` only where
+    its value is `ElementWrites`. Combine two of them with `merge_writes`.
     """
 
     set: dict[str, Any]
@@ -82,21 +84,20 @@ class Actuators:
         if not isinstance(decision, Decision) or not (
             type(decision.set) is dict or isinstance(decision.set, Mapping)
         ):
-            raise RefusedError(
-                f"think must return Decision(set={{name: value}}) or None, not {decision!r:.80}"
+            shown = (
+                f"Decision(set={brief(decision.set)})" if isinstance(decision, Decision) else brief(decision)
             )
-        writes = {}
-        for name, value in decision.set.items():
-            sure = self._sure.get(name)
-            if sure and type(value) is sure[1] and value in sure[2] and (not sure[3] or sure[3](state)):
-                writes[sure[0]] = value
-                continue
-            for (path, field), one in self._targets.writes(state, name, value, moved):
-                if not path.fixed and not path.exists(state):
-                    raise RefusedError(f'there is no "{path.text}" now')
-                writes[path.text] = field.check(one)
-                if path.validated:
-                    _try_assignment(path, state, writes[path.text])
+            raise RefusedError(f"think must return Decision(set={{name: value}}) or None, not {shown}")
+        writes: dict[str, Any] = {}
+        if len(decision.set) > NARROW:
+            self._targets.add_all(writes, state, decision.set, moved)
+        else:
+            for name, value in decision.set.items():
+                sure = self._sure.get(name)
+                if sure and type(value) is sure[1] and value in sure[2] and (not sure[3] or sure[3](state)):
+                    writes[sure[0]] = value
+                else:
+                    self._targets.add(writes, state, name, value, moved)
         if decision.plan is None and not decision.restart:
             return ValidatedDecision(writes)
         if not self.fields:
@@ -108,12 +109,11 @@ class Actuators:
 
     def releases(self, writes: Mapping[str, Any]) -> dict[str, Any]:
         """The writes that put each pulse among the validated `writes` back to its resting value."""
-        return {
-            path: resting
-            for pulse in self._pulses
-            for path in writes
-            if (resting := pulse.resting_at(path)) is not UNKNOWN
-        }
+        released: dict[str, Any] = {}
+        for pulse in self._pulses:
+            for path, value in writes.items():
+                released |= pulse.releases(path, value)
+        return released
 
     def released(self, kept: Container[str]) -> dict[str, Any]:
         """Writes that give their defaults back to the single-valued actuators whose paths are not `kept`."""
@@ -131,27 +131,37 @@ class _Pulse:
         if path.member.default is UNKNOWN and path.leaf is UNKNOWN:
             raise InputError(f'the pulse "{path.text}" has no value to go back to; give the field a default')
 
-    def resting_at(self, path: str) -> Any:
-        """The resting value at a written path, or UNKNOWN if the path is not this actuator's."""
+    def releases(self, path: str, value: Any) -> dict[str, Any]:
+        """The writes that undo one validated write, as far as that write is to this actuator."""
         own, field = self._path.parts, self._field
-        if "*" not in own:
-            return field.default if path == field.path else UNKNOWN
+        wide = type(value) is ElementWrites
+        if not wide and "*" not in own:
+            return {path: field.default} if path == field.path else {}
         parts = split_path(path)
-        if len(parts) != len(own) or any(
-            mine not in ("*", part) for mine, part in zip(own, parts, strict=True)
+        if not wide:
+            keys = keys_under(own, parts)
+            return {} if keys is None else {path: self._resting(keys)}
+        if parts == own:
+            same = self._path.member.default is not UNKNOWN
+            rows = zip(*value.keys, strict=True)
+            resting = [field.default] * len(value.values) if same else list(map(self._resting, rows))
+            return {path: ElementWrites(value.keys, resting)}
+        rows = value.by_path(parts) if overlap(path, field.path) else ()
+        return dict(entry for row in rows for entry in self.releases(*row).items())
+
+    def _resting(self, keys: Sequence[Any]) -> Any:
+        if (
+            self._path.member.default is UNKNOWN
+            and (start := self._starts.get(tuple(map(part_for, keys)))) is not None
         ):
-            return UNKNOWN
-        if self._path.member.default is not UNKNOWN:
-            return field.default
-        keys = [part for mine, part in zip(own, parts, strict=True) if mine == "*"]
-        start = peek_once(field.example, ".".join(keys))
-        return field.default if start is None else start
+            return start
+        return self._field.default
 
-
-def _try_assignment(path: StatePath, state: Any, value: Any) -> None:
-    """Let a pydantic model's validators refuse a value now, on a copy, and not halfway through the writes."""
-    assert path.validated
-    try:
-        setattr(path.validated(state).model_copy(), path.parts[-1], value)
-    except ValidationError as error:
-        raise RefusedError(f'"{path.text}": {error.errors()[0]["msg"]}') from None
+    @functools.cached_property
+    def _starts(self) -> dict[Parts, Any]:
+        """The value of each element at the start, by its keys as a path spells them."""
+        keys: Columns = ()
+        held = [self._field.example]
+        for _ in range(self._path.parts.count("*")):
+            keys, held = one_level_down(keys, [() if one is None else one for one in held])
+        return dict(zip(zip(*(map(part_for, column) for column in keys), strict=True), held, strict=False))

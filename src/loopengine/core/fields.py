@@ -10,7 +10,7 @@ import numbers
 import reprlib
 import types
 import typing
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, KeysView, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -99,13 +99,22 @@ class StateField:
             return _for_setter(self, value) if self.takes else _convert(self, value)
         except _MISFITS as error:
             why = f" ({error.errors()[0]['msg']})" if isinstance(error, ValidationError) else ""
-            raise RefusedError(
-                f'"{self.path}" takes {self.summary}, not {_ShortRepr().repr(value)}{why}'
-            ) from None
+            raise RefusedError(f'"{self.path}" takes {self.summary}, not {brief(value)}{why}') from None
 
     def check_all(self, values: Collection[Any]) -> list[Any]:
         """`check` for many values, with no Python call for each where they are plain numbers, text or choices."""
         return _convert_all(self, _items(values), StateField.check)
+
+
+def kinds_of(values: Iterable[Any]) -> KeysView[type]:
+    """The types among `values`, in the order in which they first occur."""
+    kinds = list(map(type, values))
+    return dict.fromkeys(kinds[:1] if kinds and kinds.count(kinds[0]) == len(kinds) else kinds).keys()
+
+
+def brief(value: Any) -> str:
+    """A value for a message, in time that does not grow with its size."""
+    return _ShortRepr().repr(value)
 
 
 class _ShortRepr(reprlib.Repr):
@@ -245,21 +254,22 @@ def _convert_all(
 ) -> list[Any]:
     if len(values) > 8 and not field.constrained:
         # One value of each type goes first, so that a long list with a misfit at its end is refused at once.
-        samples = dict(zip(map(type, values), values, strict=True))
-        for sample in samples.values():
-            convert(field, sample)
-        kinds = set(samples)
+        kinds = kinds_of(values)
+        for kind in kinds:
+            convert(field, values[0] if len(kinds) == 1 else values[list(map(type, values)).index(kind)])
         if field.choices:
             if len(kinds) == 1 and kinds <= ATOMS:
-                converted = {value: convert(field, value) for value in dict.fromkeys(values)}
-                return list(map(converted.__getitem__, values))
+                converted = {value: convert(field, value) for value in set(values)}
+                same = all(type(new) is type(old) and new == old for old, new in converted.items())
+                return values if same else list(map(converted.__getitem__, values))
         elif kinds == {field.kind} == {str}:
             return values
         elif field.kind in (int, float) and kinds <= {int, field.kind} and not field.takes:
-            convert(field, min(values))
-            convert(field, max(values))
-            if not any(map(math.isnan, values)):
-                return list(map(field.kind, values))
+            if int in kinds or field.low is not None or field.high is not None:
+                convert(field, min(values))
+                convert(field, max(values))
+            if field.kind is int or math.isfinite(sum(values, 0.0)):
+                return values if kinds == {field.kind} else list(map(float, values))
     return [convert(field, value) for value in values]
 
 

@@ -2,13 +2,14 @@
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import compress, count
 from typing import Any
 
-from .frozen import ATOMS
-from .paths import StatePath, keys_of, part_for
+from .frozen import ATOMS, FrozenDict
+from .paths import Parts, StatePath, fill_stars, keys_of, part_for
+from .writes import Columns
 
-Parts = tuple[str, ...]
-Moves = dict[int, int | None]
+Moves = dict[Any, int | None]
 Moved = dict[Parts, Moves]
 """By the path that each list had before."""
 
@@ -21,9 +22,10 @@ def moves(before: Sequence[Any], now: Sequence[Any]) -> Moves:
     """
     if len(before) <= len(now) and all(map(operator.is_, before, now)):
         return {}
-    stayed = {index for index, same in enumerate(map(operator.is_, before, now)) if same}
-    places = {id(one): at for at, one in enumerate(now) if at not in stayed and type(one) not in ATOMS}
-    found = {index: places.get(id(old)) for index, old in enumerate(before) if index not in stayed}
+    changed = [*compress(count(), map(operator.is_not, before, now))]
+    arrived, left = [*changed, *range(len(before), len(now))], [*changed, *range(len(now), len(before))]
+    places = {id(one): at for at in arrived if type(one := now[at]) not in ATOMS}
+    found = dict(zip(left, map(places.get, map(id, map(before.__getitem__, left))), strict=True))
     return found if len(now) < len(before) or any(at is not None for at in found.values()) else {}
 
 
@@ -82,8 +84,8 @@ class RollCall:
         for way, size in self._sizes.items():
             now = lists.get(follow(way, moved) or (), [])
             if step := moves(self._last[way], now):
-                so_far = moved.get(way) or {index: index for index in range(size)}
-                moved[way] = {index: at if at is None else step.get(at, at) for index, at in so_far.items()}
+                so_far = moved[way].values() if way in moved else range(size)
+                moved[way] = dict(enumerate(map(step.get, so_far, so_far)))
             self._last[way] = now
         return moved
 
@@ -97,6 +99,48 @@ def follow(parts: Parts, moved: Moved) -> Parts | None:
                 return None
             followed[at] = str(place)
     return tuple(followed)
+
+
+def follow_columns(
+    pattern: Parts, keys: Columns, values: Sequence[Any], moved: Moved
+) -> tuple[Parts | None, Columns, Sequence[Any]]:
+    """`follow` for many paths, given as columns of keys for the `*` of `pattern`. Rows that have gone are left out."""
+    stars = [at for at, part in enumerate(pattern) if part == "*"]
+    if any(part.isdecimal() for part in pattern[stars[0] :]) and any(len(way) > stars[0] for way in moved):
+        raise LookupError("a fixed index under a `*` may lead elsewhere in each element")
+    first = moved.get(pattern[: stars[0]], {})
+    followed = [list(map(first.get, keys[0], keys[0]))]
+    for level, at in enumerate(stars[1:], 1):
+        outer = list(zip(*keys[:level], strict=True))
+        lists = {one: moved.get(fill_stars(pattern[:at], one), {}) for one in set(outer)}
+        followed.append([lists[one].get(key, key) for one, key in zip(outer, keys[level], strict=True)])
+    for level in range(len(stars)):
+        if None in followed[level]:
+            kept = [key is not None for key in followed[level]]
+            followed, values = (
+                [list(compress(column, kept)) for column in followed],
+                list(compress(values, kept)),
+            )
+    return follow(pattern, moved), tuple(followed), values
+
+
+def reordered(reading: Any, pattern: Parts, moved: Moved) -> Any:
+    """An earlier reading of `pattern` with each object at its present index, and None at the index of a newcomer."""
+    if reading is None or "*" not in pattern:
+        return reading
+    at = pattern.index("*")
+    if "*" in pattern[at + 1 :]:
+        inner = {
+            key: reordered(reading[key], (*pattern[:at], part_for(key), *pattern[at + 1 :]), moved)
+            for key in keys_of(reading)
+        }
+        reading = FrozenDict(inner) if isinstance(reading, Mapping) else tuple(inner.values())
+    if not (places := moved.get(pattern[:at])):
+        return reading
+    indexes = range(len(reading))
+    by_place = dict(zip(map(places.get, indexes, indexes), reading, strict=True))
+    by_place.pop(None, None)
+    return tuple(map(by_place.get, range(max(by_place, default=-1) + 1)))
 
 
 def _spread(way: Parts, held: Any) -> Iterator[tuple[Parts, list[Any]]]:

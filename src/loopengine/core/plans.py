@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from .errors import RefusedError, suggest
-from .fields import StateField, describe
+from .fields import StateField, brief, describe
 from .frozen import ATOMS
 from .hints import UNKNOWN, annotations_of
 from .moves import moves
@@ -114,7 +114,9 @@ def _check_step(step: Any, actions: Mapping[str, type[Action]]) -> Step:
             name = next((name for name, cls in actions.items() if cls is own), own.__name__)
             arguments = {key: getattr(step, key) for key in arguments_of(own)}
         case _:
-            raise RefusedError(f"a step is an action's name, (name, arguments) or an action, not {step!r}")
+            raise RefusedError(
+                f"a step is an action's name, (name, arguments) or an action, not {brief(step)}"
+            )
     if name not in actions:
         raise RefusedError(f'the game has no action "{name}"{suggest(name, actions)}')
     cls: type = actions[name]

@@ -1,6 +1,9 @@
 """Sensors: from a state to a percept."""
 
 import dataclasses
+import functools
+import itertools
+import operator
 import statistics
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
@@ -12,12 +15,14 @@ from .errors import InputError
 from .fields import StateField, describe
 from .frozen import FrozenDict, Record, comparable
 from .hints import first_element
+from .moves import Lists, RollCall, reordered
 from .paths import StatePath, compile_source
 from .percept import Percept, Sensed, set_tick
 from .schema import is_array
 from .settings import Settings
 
 MAX_WINDOW = 100_000
+_NUMBERS = frozenset({bool, int, float})
 _FOLDS: dict[str, Callable[[Sequence[Any]], Any]] = {
     "max": max,
     "min": min,
@@ -113,7 +118,7 @@ class Sensors:
                 source, self._statics[place] = f"k[{place}]", path
                 readers[spec.name] = lambda _, place=place: keys[place]  # type: ignore[misc]
             elif spec.window or spec.every > 1:
-                history = _History(spec, path, field, example)
+                history = _History(spec, path, field, example, state)
                 self._histories.append(history)
                 keys.append(history.read)
                 source, readers[spec.name] = f"k[{len(keys) - 1}](s)", history.read
@@ -138,9 +143,9 @@ class Sensors:
             history.sample(state, tick)
 
     def start_again(self, state: Any) -> bool:
-        """Their paths now lead to another element. Say whether that changes a static reading."""
+        """Forget all readings, since the paths now lead to another element. True if a static reading changed."""
         for history in self._histories:
-            history.readings.clear()
+            history.restore(())
         changed = False
         for place, path in self._statics.items():
             before, self._keys[place] = self._keys[place], path.read(state)
@@ -148,21 +153,30 @@ class Sensors:
         return changed
 
     def snapshot(self) -> tuple[Any, ...]:
-        return tuple(tuple(history.readings) for history in self._histories)
+        return tuple(history.snapshot() for history in self._histories)
 
     def restore(self, snapshot: tuple[Any, ...]) -> None:
         for history, readings in zip(self._histories, snapshot, strict=True):
-            history.readings.clear()
-            history.readings.extend(readings)
+            history.restore(readings)
 
 
 class _History:
-    """The past readings of a sensor that has a window, or is not read on every tick."""
+    """The past readings of a sensor that has a window, or is not read on every tick.
 
-    def __init__(self, spec: SensorSpec, path: StatePath, field: StateField, first: Any) -> None:
+    When the objects of a list move, the past readings are put in the new order, so an index means one object in all.
+    """
+
+    def __init__(self, spec: SensorSpec, path: StatePath, field: StateField, first: Any, state: Any) -> None:
         self._spec, self._path, self._first = spec, path, first
         self.readings: deque[Any] = deque(maxlen=spec.window or 1)
         self.field = field
+        # `foes` and `foes.*` hold objects just as `foes.*.y` does.
+        self._pattern, inner = tuple(path.parts), field
+        if field.element and field.element.members and not field.members:
+            self._pattern, inner = (*self._pattern, "*"), field.element
+        self._lists = Lists(state, [(*self._pattern, "field") if inner.members else self._pattern])
+        self._watch: tuple[RollCall, Any] | None = None
+        """The objects at the last sample, and the state that held them."""
         try:
             self.read(None)
         except TypeError:
@@ -173,17 +187,58 @@ class _History:
             self.field = StateField(field.path, tuple, element=field)
 
     def sample(self, state: Any, tick: int) -> None:
+        moved = self._follow(state)
         if tick % self._spec.every == 0 or not self.readings:
             self.readings.append(self._path.read(state))
+        elif moved:
+            self.readings[-1] = _with_newcomers(
+                self.readings[-1], self._path.read(state), self._pattern.count("*")
+            )
+
+    def snapshot(self) -> tuple[Any, ...]:
+        """The readings, in the order that the objects have now, since a restored state holds other objects."""
+        if self._watch and self._follow(state := self._watch[1]) and self._spec.every > 1:
+            self.readings[-1] = _with_newcomers(
+                self.readings[-1], self._path.read(state), self._pattern.count("*")
+            )
+        return tuple(self.readings)
+
+    def restore(self, readings: Sequence[Any]) -> None:
+        self.readings.clear()
+        self.readings.extend(readings)
+        self._watch = None
+
+    def _follow(self, state: Any) -> bool:
+        """Put the past readings in the present order of their objects, and say whether any object has moved."""
+        moved = self._watch[0].look(state) if self._watch else None
+        if moved:
+            self.restore([reordered(reading, self._pattern, moved) for reading in self.readings])
+        tracker = self._lists.roll_call(state)
+        self._watch = tracker and (tracker, state)
+        return bool(moved)
 
     def read(self, _state: Any) -> Any:
         readings = self.readings or (self._first,)
         aggregate = self._spec.aggregate
         if aggregate == "first":
-            return readings[0]
+            # Of each object its own first reading, which is a later one for a newcomer.
+            depth = self._pattern.count("*") if self._watch else 0
+            fill = functools.partial(_with_newcomers, depth=depth)
+            return functools.reduce(fill, readings) if depth else readings[0]
         if aggregate == "last" or not self._spec.window:
             return readings[-1]
         return _fold(_FOLDS[aggregate], readings) if aggregate else tuple(readings)
+
+
+def _with_newcomers(older: Any, newer: Any, depth: int) -> Any:
+    """`older`, with the values of `newer` for the elements that only `newer` has, down to `depth` lists."""
+    if older is None:
+        return newer
+    if not depth or type(older) is not tuple or type(newer) is not tuple:
+        return older
+    if depth == 1 and not any(map(operator.is_, older, itertools.repeat(None))):
+        return older + newer[len(older) :]
+    return tuple(_with_newcomers(old, new, depth - 1) for old, new in itertools.zip_longest(older, newer))
 
 
 def _fold(fold: Callable[[Sequence[Any]], Any], readings: Sequence[Any]) -> Any:
@@ -194,6 +249,11 @@ def _fold(fold: Callable[[Sequence[Any]], Any], readings: Sequence[Any]) -> Any:
     newest = present[-1]
     if isinstance(newest, FrozenDict):
         return type(newest)({key: _fold(fold, [dict.get(past, key) for past in present]) for key in newest})
+    if type(newest) is tuple and all(
+        type(past) is tuple and len(past) == len(newest) and _NUMBERS.issuperset(map(type, past))
+        for past in present
+    ):
+        return tuple(map(fold, zip(*present, strict=True)))
     if isinstance(newest, tuple) or is_array(newest):
         return tuple(_fold(fold, [past[i] for past in present if i < len(past)]) for i in range(len(newest)))
     return fold([value.item() for value in present] if hasattr(newest, "item") else present)

@@ -4,14 +4,14 @@ import contextlib
 import copy
 import dataclasses
 import functools
+import keyword
 import operator
-import reprlib
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
 from typing import Any
 
 from .errors import RefusedError, explain
+from .fields import brief, kinds_of
 from .frozen import ATOMS
 from .paths import ABSENT, MAX_REMEMBERED, Parts, PathError, StatePath, fill_stars, keys_of, split_path
 from .schema import is_array
@@ -33,7 +33,7 @@ class ElementWrites:
     @functools.cached_property
     def kinds(self) -> frozenset[type]:
         """The types of the values."""
-        return frozenset(map(type, self.values))
+        return frozenset(kinds_of(self.values))
 
     def by_path(self, pattern: Sequence[str]) -> Iterator[tuple[str, Any]]:
         """Each write with its own path."""
@@ -130,20 +130,21 @@ class ElementAccess:
 
     def __init__(self, state: Any, pattern: Sequence[str], keys: Columns) -> None:
         self.first = StatePath(state, ".".join(fill_stars(pattern, [column[0] for column in keys])))
-        steps = self.first.steps
+        steps, outermost = self.first.steps, self.first
         stars = [len(steps) - len(pattern) + at for at, part in enumerate(pattern) if part == "*"]
-        self.columns = dict(zip(stars, keys, strict=True))
-        """By the number of the step that each one gives the keys for."""
-        self._state, self._size = state, len(keys[0])
-        outermost = self.first
         while outermost.part_of:
             outermost = outermost.part_of.whole
-        if (
-            not self.first.resolved
-            or any(steps[at].kind != "item" for at in stars)
-            or stars[-1] >= len(outermost.steps)
-        ):
+        by_item = all(steps[at].kind == "item" for at in stars)
+        if not (self.first.resolved and by_item) or stars[-1] >= len(outermost.steps):
             raise LookupError(self.first.text)
+        # A mapping's keys may be text that looks like numbers.
+        self.keys: Columns = tuple(
+            list(map(str, column)) if type(steps[at].key) is str and type(column[0]) is int else column
+            for at, column in zip(stars, keys, strict=True)
+        )
+        self._columns = dict(zip(stars, self.keys, strict=True))
+        """By the number of the step that each column gives the keys for."""
+        self._state, self._size = state, len(keys[0])
         self.holders = self._follow(len(steps) - 1)
         """The object or collection that holds each place."""
 
@@ -157,14 +158,19 @@ class ElementAccess:
             values, path = list(map(path.part_of.put, holders, values)), path.part_of.whole
             holders = self._follow(len(path.steps) - 1)
         kind, key = path.steps[-1]
-        keys = self.columns.get(len(path.steps) - 1) or repeat(key)
-        deque(map(setattr if kind == "attribute" else operator.setitem, holders, keys, values), maxlen=0)
+        if kind == "attribute":
+            _attribute_loops(key)[1](holders, values)
+            return
+        for holder, item, value in zip(
+            holders, self._columns.get(len(path.steps) - 1) or repeat(key), values, strict=False
+        ):
+            holder[item] = value
 
     def _follow(self, steps: int) -> list[Any]:
-        held, star = [self._state], min(self.columns)
+        held, star = [self._state], min(self._columns)
         for at in range(min(steps, star)):
             held = self._step_down(held, at)
-        if steps > star and type(held[0]) is list and self.columns[star] == range(len(held[0])):
+        if steps > star and type(held[0]) is list and self._columns[star] == range(len(held[0])):
             held, star = held[0][:], star + 1
         else:
             held *= self._size
@@ -174,9 +180,21 @@ class ElementAccess:
 
     def _step_down(self, holders: list[Any], at: int) -> list[Any]:
         kind, key = self.first.steps[at]
-        if at in self.columns:
-            return list(map(operator.getitem, holders, self.columns[at]))
-        return list(map((operator.attrgetter if kind == "attribute" else operator.itemgetter)(key), holders))
+        if at in self._columns:
+            return list(map(operator.getitem, holders, self._columns[at]))
+        return _attribute_loops(key)[0](holders) if kind == "attribute" else [one[key] for one in holders]
+
+
+@functools.lru_cache(maxsize=1024)
+def _attribute_loops(name: str) -> tuple[Callable[[Any], list[Any]], Callable[[Any, Any], None]]:
+    """Loops that read and write one attribute of many objects. Compiled, they take half the time of `map`."""
+    if not name.isidentifier() or keyword.iskeyword(name):
+        raise LookupError(name)
+    scope: dict[str, Any] = {}
+    read = f"def read(holders): return [one.{name} for one in holders]"
+    write = f"def write(holders, values):\n for one, value in zip(holders, values): one.{name} = value"
+    exec(compile(f"{read}\n{write}", "<path>", "exec"), scope)
+    return scope["read"], scope["write"]
 
 
 IRREGULAR = (*ABSENT, PathError)
@@ -220,9 +238,7 @@ class StateWriter:
             try:
                 path.write(state, own_copy(value))
             except Exception as error:
-                raise RefusedError(
-                    f'"{text}" does not take {reprlib.repr(value)}: {explain(error)}'
-                ) from None
+                raise RefusedError(f'"{text}" does not take {brief(value)}: {explain(error)}') from None
             undo.append(functools.partial(path.write, state, before))
 
     def _write_elements(

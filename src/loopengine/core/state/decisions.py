@@ -8,6 +8,7 @@ import msgspec
 
 from ..actuators import ValidatedDecision
 from ..errors import InputError, RefusedError, suggest
+from ..fields import kinds_of
 from ..game import Game
 from ..paths import split_path
 from ..plans import MAX_STEPS, Plan, Step, arguments_of
@@ -62,7 +63,7 @@ def _write_to_data(value: Any) -> Any:
 
 
 def _column_to_data(column: Sequence[Any], kinds: frozenset[type] | None = None) -> list[Any]:
-    kinds = kinds or frozenset(map(type, column))
+    kinds = kinds or frozenset(kinds_of(column))
     if kinds <= PLAIN:
         return pack(list(column))[0]
     if len(kinds) == 1 and isinstance(column[0], enum.Enum):
