@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -108,3 +109,18 @@ def test_standard_output_on_a_full_disk_gives_one_line(command):
         1,
         b"error: cannot write standard output: No space left on device\n",
     )
+
+
+def test_a_copy_keeps_a_folder_setting_and_an_executable_program(cli, tmp_path):
+    (tmp_path / "old/bin").mkdir(parents=True)
+    (tmp_path / "old/bin/bot").touch(0o555)
+    (tmp_path / "old/s.yaml").write_text("game: pong\nbrains: {left: {type: 'b.py:B'}}")
+    (tmp_path / "old/b.py").write_text(
+        "import pathlib, loopengine\nclass B(loopengine.Brain):\n"
+        "    class Settings(loopengine.Settings): cwd: pathlib.Path = pathlib.Path('.')\n"
+        "    def think(self, percept): pass\n"
+        "    def files(self): return [self.settings.cwd / 'bin/bot']\n"
+    )
+    cli("new", "copy", "--from", "old/s.yaml")
+    assert loopengine.load_scene(tmp_path / "copy").brains["left"].settings.cwd == tmp_path / "copy"
+    assert os.access(tmp_path / "copy/bin/bot", os.X_OK | os.W_OK)

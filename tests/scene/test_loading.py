@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loopengine import InputError, build_engine, load_scene
+from loopengine import Brain, Game, InputError, build_engine, load_scene
 
 DUEL = """\
 game: {type: pong, points: 3}
@@ -210,3 +210,22 @@ def test_names_are_found_in_any_letter_case(write):
     text = "game: {type: Pong}\nbrains: {left: {preset: Bot-Perfect, fallback: IDLE}, right: {type: Random}}"
     assert load_scene(write(text)).data() == load_scene(write(text.lower())).data()
     assert load_scene("PONG", brain=["left=PPO"]).data() == load_scene("pong", brain=["left=ppo"]).data()
+
+
+def test_shared_fields_are_loaded_overridden_and_checked(write):
+    scene = load_scene(write("game: pong\nshared: {goal: 0.0, mode: hunt}"), set=["shared.goal=2.5"])
+    assert scene.shared == load_scene(scene.data()).shared == {"goal": 2.5, "mode": "hunt"}
+    with pytest.raises(InputError, match=r'duel.yaml:2: shared: "a b" cannot name'):
+        load_scene(write("game: pong\nshared: {a b: 1}"))
+
+
+def test_an_untrusted_scene_runs_no_program_and_imports_no_module():
+    class External(Brain):
+        external = True
+
+    class Importing(Game):
+        code_settings = classmethod(lambda cls, given: ["module"])
+
+    for scene in {"game": "pong", "brains": {"a": External}}, {"game": {"type": Importing, "module": "x"}}:
+        with pytest.raises(InputError, match="--scene"):
+            load_scene(scene, trusted=False)

@@ -36,22 +36,24 @@ def paths(
     seed: options.SeedOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
-    """List every path of the game's state, with its type."""
+    """List every path of the game's state and the shared fields, with its type."""
+    from ..core.errors import explain
     from ..core.paths import StatePath, all_paths
     from ..core.sensors import field_at
     from ..scene.building import build_world
 
     def work() -> list[dict[str, Any]]:
-        game = build_world(options.scene_from(scene, set, brain, seed)).game
-        found = [StatePath(game.state, text) for text in all_paths(game.state)]
-        return [
-            {
-                "path": path.text,
-                "type": field_at(path, game.ranges()).summary,
-                "writable": path.member.writable,
-            }
-            for path in found
-        ]
+        world = build_world(options.scene_from(scene, set, brain, seed))
+        rows = []
+        for text in all_paths(world.root):
+            try:
+                path = StatePath(world.root, text)
+                kind, writable = field_at(path, world.game.ranges()).summary, path.member.writable
+            except Exception as error:
+                # A property may raise in the first state, as the centre of an empty list of sprites does.
+                kind, writable = f"unreadable at the start: {explain(error)}", False
+            rows.append({"path": text, "type": kind, "writable": writable})
+        return rows
 
     def show(rows: list[dict[str, Any]]) -> None:
         width = max((len(row["path"]) for row in rows), default=0)

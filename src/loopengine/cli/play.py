@@ -7,6 +7,13 @@ import typer
 
 from . import options
 
+_RARE_COUNTS = {
+    "skipped": "skipped",
+    "overruns": "thought past the deadline",
+    "lost_workers": "processes lost",
+}
+"""The counts of a slot's report that are shown only when they are not 0."""
+
 
 def run(
     scene: options.SceneArgument,
@@ -70,7 +77,11 @@ def _show_brain(name: str, brain: dict[str, Any]) -> None:
     counts = [f"{brain[key]} {key}" for key in ("decisions", "stale", "missed", "errors", "restarts")]
     if brain["decisions"] == brain["empty"] > 0:
         counts[0] += " (all empty: none wrote to an actuator)"
-    latency = ", ".join(f"{key} {ms:.2f}" for key, ms in brain["latency_ms"].items())
-    print(f"{name} ({brain['brain']}, {brain['executor']}): {', '.join(counts)}; latency in ms: {latency}")
+    counts += [f"{brain[key]} {words}" for key, words in _RARE_COUNTS.items() if brain.get(key)]
+    print(f"{name} ({brain['brain']}, {brain['executor']}): {', '.join(counts)}")
+    durations = {key: brain.get(f"{key}_ms") for key in ("latency", "thinking")}
+    for kind, spread in durations.items():
+        if spread and spread["max"]:
+            print(f"  {kind} in ms: " + ", ".join(f"{key} {ms:.2f}" for key, ms in spread.items()))
     for finding, value in brain["findings"].items():
         print(f"  {finding}: {value}")

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..core.errors import InputError, suggest
 from ..core.game import Game
+from ..core.shared import check_shared
 from ..loop.modules import add_to_path
 from . import plugins
 from .document import Origin, Table, locate, read_file
@@ -56,6 +57,10 @@ def load_scene(
     sections = plugins.installed("sections")
     top = validate(SceneSettings, document, "", ("game", "brains", *sections))
     settings = validate(game.Settings, document["game"], "game", ("type",))
+    try:
+        shared = check_shared(top.shared)
+    except InputError as error:
+        raise fault(document, "", ("shared",), str(error)) from None
     return Scene(
         name=name or game_name,
         game=game,
@@ -72,6 +77,7 @@ def load_scene(
             if key in document
         },
         document=document,
+        shared=shared,
     )
 
 

@@ -23,6 +23,8 @@ class SceneSettings(Settings):
     version: Literal[1] = 1
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     tick_rate: Annotated[float, Field(ge=0.1, le=10_000)] | None = None
+    shared: dict[str, Any] = {}  # noqa: RUF012
+    """Fields for brains to talk through, as the paths shared.NAME, with their start values."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Scene:
     sections: Mapping[str, BaseModel]
     """The sections that the scene has, such as `net`."""
     document: Table
+    shared: Mapping[str, Any]
+    """The start values of the shared fields."""
 
     def data(self) -> dict[str, Any]:
         """The scene as plain data with absolute paths, which `load_scene` takes back from any folder."""

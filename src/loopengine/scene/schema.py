@@ -12,7 +12,7 @@ _TEXT = {"type": "string"}
 
 
 def scene_schema() -> dict[str, Any]:
-    """It knows the settings of each installed game, brain and section."""
+    """The schema includes the settings of each installed game, brain and section."""
     games = {name: point.load().Settings for name, point in plugins.installed("games").items()}
     brains = {name: point.load().Settings for name, point in plugins.installed("brains").items()}
     sections = {name: point.load() for name, point in plugins.installed("sections").items()}
@@ -40,7 +40,7 @@ def scene_schema() -> dict[str, Any]:
         kind = {"anyOf": [{"enum": list(installed)}, {"type": "string", "pattern": ":"}]}
         return {"anyOf": [_TEXT, {"type": "object", "properties": {"type": kind, **common}, "allOf": cases}]}
 
-    for name in ("SensorSpec", "PathSpec"):
+    for name in definitions.keys() & {"SensorSpec", "ActuatorSpec", "PathSpec"}:
         definitions[name] = {"anyOf": [_TEXT, definitions[name]]}
     brain = {"$ref": "#/$defs/Brain"}
     own = {"preset": _TEXT, "label": _TEXT, "fallback": {"anyOf": [brain, {"type": "null"}]}}
