@@ -77,11 +77,10 @@ def _show_brain(name: str, brain: dict[str, Any]) -> None:
     counts = [f"{brain[key]} {key}" for key in ("decisions", "stale", "missed", "errors", "restarts")]
     if brain["decisions"] == brain["empty"] > 0:
         counts[0] += " (all empty: none wrote to an actuator)"
-    counts += [f"{brain[key]} {words}" for key, words in _RARE_COUNTS.items() if brain.get(key)]
+    counts += [f"{brain[key]} {words}" for key, words in _RARE_COUNTS.items() if brain[key]]
     print(f"{name} ({brain['brain']}, {brain['executor']}): {', '.join(counts)}")
-    durations = {key: brain.get(f"{key}_ms") for key in ("latency", "thinking")}
-    for kind, spread in durations.items():
-        if spread and spread["max"]:
+    for kind in ("latency", "thinking"):
+        if (spread := brain[f"{kind}_ms"])["max"]:
             print(f"  {kind} in ms: " + ", ".join(f"{key} {ms:.2f}" for key, ms in spread.items()))
     for finding, value in brain["findings"].items():
         print(f"  {finding}: {value}")

@@ -32,9 +32,8 @@ SlotMaker = Callable[[SlotSpec, World, Mode], SceneSlot]
 def build_world(scene: Scene, seed: int | None = None) -> World:
     """The scene's game at its start, with no brains."""
     try:
-        world = World(
-            scene.game.create(scene.settings), scene.seed if seed is None else seed, scene.tick_rate
-        )
+        seed = scene.seed if seed is None else seed
+        world = World(scene.game.create(scene.settings), seed, scene.tick_rate, scene.shared)
     except LoopError:
         raise
     except Exception as error:

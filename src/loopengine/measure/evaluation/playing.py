@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.errors import RunError
-from ...loop.game_loop import Stop
 from ...loop.worker import START_SECONDS
 from ...running import run
 from ...scene.building import build_world
@@ -82,20 +81,21 @@ def play(
     """`seconds` are the limits for the start and for a tick. In the `contested` slots a brain has to act."""
     _silence_log()
     heartbeat(0, seconds[0])
-
-    class Counting(Stop):
-        def __getattribute__(self, name: str) -> Any:
-            heartbeat(1, seconds[1])
-            return super().__getattribute__(name)
-
-    report = run(scene, view="none", fast=True, ticks=ticks, seed=seed, stop=Counting())
+    report = run(
+        scene,
+        view="none",
+        fast=True,
+        ticks=ticks,
+        seed=seed,
+        on_tick=lambda done: heartbeat(done, seconds[1]),
+    )
     if report["ended"] == "interrupted":
         raise RunError("its own code interrupted the game")
     slots = {name: slot for name, slot in report["brains"].items() if "decisions" in slot}
     for name, slot in slots.items():
         for brain in filter(None, (slot, slot.get("fallback"))):
             # The brain was restarted without its memory, so the score is not the one that this seed gives.
-            if brain.get("lost_workers"):
+            if brain["lost_workers"]:
                 cause = next((one["cause"] for one in brain["faults"] if "process" in one["cause"]), "")
                 raise RunError(f'the brain in slot "{name}" lost its process: {cause}'.removesuffix(": "))
         if name in contested and _never_acted(scene, name, slot):
@@ -110,13 +110,14 @@ def play(
 
 
 def _thinking(scene: Scene, name: str, slot: dict[str, Any]) -> Thinking:
-    settings, ms = scene.brains[name].slot, slot.get("thinking_ms", {"mean": 0, "max": 0})
+    settings, ms = scene.brains[name].slot, slot["thinking_ms"]
     return Thinking(
-        thinks=slot.get("thinks", 0),
+        thinks=slot["thinks"],
         mean_ms=ms["mean"],
         max_ms=ms["max"],
         deadline_ms=settings.deadline.ms if settings.deadline else None,
-        overruns=slot.get("overruns", 0),
+        overruns=slot["overruns"],
+        landed=slot["landed"],
         charged=settings.latency_ticks == "measured",
     )
 

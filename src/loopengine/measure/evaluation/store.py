@@ -39,6 +39,8 @@ class Thinking(msgspec.Struct):
     deadline_ms: float | None
     overruns: int
     """Thinks that took longer than the deadline."""
+    landed: int
+    """Answers that were applied."""
     charged: bool
     """Whether the slot has `latency_ticks: measured`."""
 

@@ -115,6 +115,7 @@ def _pooled(games: Sequence[Mapping[str, Thinking]]) -> dict[str, Thinking]:
             mean_ms=round(sum(one.mean_ms * one.thinks for one in own) / (thinks or 1), 4),
             max_ms=max(one.max_ms for one in own),
             overruns=sum(one.overruns for one in own),
+            landed=sum(one.landed for one in own),
         )
     return pooled
 
@@ -124,8 +125,9 @@ def _timing_warnings(thinking: Thinking, missed: float) -> Iterator[str]:
     thinks, overruns, deadline = thinking.thinks, thinking.overruns, thinking.deadline_ms
     if thinking.charged:
         yield "latency_ticks is measured, so the results depend on this machine and its load"
-    if thinks and missed >= thinks:
-        yield f"no answer met its deadline of {deadline:g} ms"
+    if thinks and not thinking.landed:
+        cause = f"met its deadline of {deadline:g} ms" if missed and deadline else "landed"
+        yield f"no answer {cause}, so the brain never played"
     elif overruns:
         late = "no answer met" if overruns >= thinks else f"{overruns:,} of {thinks:,} answers exceeded"
         took = f"thinking took {thinking.mean_ms:,.1f} ms on average and {thinking.max_ms:,.1f} at most"
