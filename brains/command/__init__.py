@@ -1,0 +1,1 @@
+"""Brains that are programs in any language."""
