@@ -35,16 +35,26 @@ class Onnx(Brain):
         self._stride = 1 if every == "decision" else every
         self._observes = self._policy.window > 1 and every != "decision"
         self._past: deque[tuple[int, list[Any]]] = deque(maxlen=(self._policy.window - 1) * self._stride + 1)
+        self._foreseen: list[tuple[int, list[Any]]] = []
 
     def observe(self, percept: Percept) -> None:
         if self._observes:
-            self._remember(percept)
+            self._past.append((percept.tick, self._rows(percept)))
+
+    def observe_ahead(self, percept: Percept) -> None:
+        if self._observes:
+            self._foreseen.append((percept.tick, self._rows(percept)))
 
     def think(self, percept: Percept) -> Decision:
         began = perf_counter()
-        if not self._observes or not self._past or self._past[-1][0] != percept.tick:
-            self._remember(percept)
-        past = [rows for _, rows in self._past][:: -self._stride][::-1]
+        foreseen, self._foreseen = self._foreseen, []
+        if not self._observes:
+            self._past.append((percept.tick, self._rows(percept)))
+        # Foreseen ticks serve this decision only: the real ones will be observed.
+        readings = [*self._past, *foreseen]
+        if not readings or readings[-1][0] != percept.tick:
+            readings.append((percept.tick, self._rows(percept)))
+        past = [rows for _, rows in readings[:: -self._stride][: self._policy.window][::-1]]
         try:
             writes, chunk, self._state = self._policy.run(list(zip(*past, strict=True)), self._state)
         except ThinkError:
@@ -53,7 +63,7 @@ class Onnx(Brain):
             raise
         return Decision(
             set=writes,
-            **({"chunk": chunk} if chunk else {}),
+            chunk=chunk or None,
             phases={"inference": (perf_counter() - began) * 1000},
         )
 
@@ -84,5 +94,5 @@ class Onnx(Brain):
         self.setup()
         self.reset(self._seed)
 
-    def _remember(self, percept: Percept) -> None:
-        self._past.append((percept.tick, [one.row(percept) for one in self._policy.inputs]))
+    def _rows(self, percept: Percept) -> list[Any]:
+        return [one.row(percept) for one in self._policy.inputs]

@@ -7,9 +7,7 @@ from typing import Annotated
 import typer
 
 from loopengine import InputError, LoopError
-from loopengine.core.extras import needs_extra
-from loopengine.core.outputs import writing
-from loopengine.plugin import output_file
+from loopengine.plugin import needs_extra, output_file, writing
 
 
 def main(

@@ -69,7 +69,6 @@ class Bot(Brain):
         """What the bot does while the ball flies away."""
 
     settings: Settings
-    cheap = True
 
     @classmethod
     def cost_ms(cls, settings: Any, context: Context) -> float:

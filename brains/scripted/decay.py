@@ -21,7 +21,6 @@ class Decay(Brain):
         half_life_ms: Annotated[float, Field(gt=0)] = 100
 
     settings: Settings
-    cheap = True
     plays = False
 
     @classmethod

@@ -38,7 +38,6 @@ class Heuristic(Brain):
     """Plays Tetris by the straight drop with the best weighted sum of features."""
 
     Settings = Weights
-    cheap = True
 
     @classmethod
     def cost_ms(cls, settings: Any, context: Context) -> float:

@@ -10,8 +10,6 @@ from .ranges import at_rest
 class Idle(Brain):
     """Writes each actuator's default."""
 
-    cheap = True
-
     @classmethod
     def cost_ms(cls, settings: Any, context: Context) -> float:
         return 0.001

@@ -58,7 +58,7 @@ class Keyboard(Brain):
             return {str(key).lower(): held for key, held in keys.items()} if isinstance(keys, dict) else keys
 
     settings: Settings
-    cheap = True
+    reads_keys = True
 
     @classmethod
     def cost_ms(cls, settings: Any, context: Context) -> float:

@@ -38,7 +38,6 @@ class Random(Brain):
             return hold
 
     settings: Settings
-    cheap = True
 
     @classmethod
     def cost_ms(cls, settings: Any, context: Context) -> float:

@@ -10,7 +10,6 @@ _NO_WRITES = Decision()
 class Repeat(Brain):
     """Keeps the last input going."""
 
-    cheap = True
     plays = False
 
     @classmethod

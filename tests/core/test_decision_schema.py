@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 import pytest
 from pydantic import Field
 
-from loopengine import Game, load_scene
-from loopengine.core.decision_schema import decision_schema
+from loopengine import Game, decision_schema, load_scene
 from loopengine.plugin import context_for
 
 

@@ -188,6 +188,41 @@ def test_a_part_is_picked_from_the_newest_tick_of_a_window(play, shape, time, nu
     )
 
 
+def steps(shape, numbers):
+    tensor = f"float[{shape}]"
+    return f"g (float[N,1] x) => ({tensor} y) {{ y = Constant<value={tensor} {{{str(numbers)[1:-1]}}}>() }}"
+
+
+@pytest.mark.parametrize(
+    ("shape", "numbers", "actuator", "options", "written"),
+    [
+        ("1,3,1", [4, 5, 6], "out", {}, [4, 5, 6, 6]),
+        ("3,1,1", [4, 5, 6], "out", {}, [4, 5, 6, 6]),
+        ("1,3", [4, 5, 6], "out", {"chunk": True}, [4, 5, 6, 6]),
+        ("1,2,1", [4, 5], "out", {"every": 3}, [4, 4, 4, 5]),
+        ("1,2,3", [0, 0, 1, 1, 0, 0], "move", {}, [1, -1, -1, -1]),
+        ("1,3,2", [0, 1, 0, 0, 1, 0], "move", {"time": "last"}, [1, -1, -1, -1]),
+        ("1,3,1", [1, 0, -1], "move", {"chunk": True}, [1, 0, -1, -1]),
+        ("1,3,2", [1, 2, 3, 4, 5, 6], "out", {"pick": 1}, [2, 4, 6, 6]),
+    ],
+)
+def test_an_output_with_a_time_axis_is_a_chunk(play, shape, numbers, actuator, options, written):
+    outputs = {"y": {"actuators": actuator, **options}}
+    assert (
+        play(steps(shape, numbers), ["a"], [actuator], ticks=4, outputs=outputs, trigger={"every": 9})
+        == written
+    )
+
+
+def test_a_late_chunk_starts_at_the_step_of_its_landing(play):
+    assert play(steps("1,4,1", [4, 5, 6, 7]), ["a"], ["out"], ticks=4, latency_ticks=2) == [0, 0, 6, 7]
+
+
+def test_an_anticipating_window_runs_on_to_the_landing_tick(play):
+    seen = play(echo("N,6"), ["tick"], ["six"], ticks=13, window=6, anticipate=True, latency_ticks=3)
+    assert seen[12] == [*range(7, 13)]
+
+
 def test_a_float_that_starts_as_zero_is_not_rounded(play, tmp_path):
     play(answers("float", [0.25]), ["a"], ["out"])
     boat = type("Boat", (), {})()
