@@ -1,3 +1,4 @@
+import collections
 import enum
 import math
 from dataclasses import dataclass
@@ -8,10 +9,11 @@ import pytest
 
 import loopengine
 from loopengine import Brain, Decision, Game, InputError, RunError, Settings
+from loopengine.core import state as state_module
 from loopengine.plugin import ValidatedDecision
 from loopengine.recording import format as form
 from loopengine.recording import recorder as recorder_module
-from loopengine.recording.fingerprints import Fingerprints
+from loopengine.recording.fingerprints import Fingerprinter
 from loopengine.recording.recorder import Recorder
 from loopengine.recording.replay import open_replay
 from loopengine.testing import CheckError, check_game
@@ -115,15 +117,15 @@ def test_the_defaults_that_a_swap_writes_replay_though_no_brain_could_write_them
 
 
 def test_ctrl_c_inside_the_recorder_leaves_a_sound_file(record, monkeypatch):
-    develop, calls = Fingerprints.develop, iter(range(100, -1, -1))
+    digest, calls = Fingerprinter.digest, iter(range(100, -1, -1))
 
-    def interrupted(self, outlined):
-        fingerprint = develop(self, outlined)
+    def interrupted(self, sized):
+        fingerprint = digest(self, sized)
         if next(calls, None) == 0:
             raise KeyboardInterrupt
         return fingerprint
 
-    monkeypatch.setattr(Fingerprints, "develop", interrupted)
+    monkeypatch.setattr(Fingerprinter, "digest", interrupted)
     path, report = record("pong", 500)
     replay = replayed(path)
     assert (report["ended"], replay.cut_short, replay.verified) == ("interrupted", True, 80)
@@ -165,3 +167,55 @@ def test_a_decision_that_only_its_brain_can_rebuild_is_told_once(record, caplog,
 def test_a_setting_that_changes_when_stored_is_told(record, caplog):
     record({"game": {"type": Box, "held": Gear.LOW}}, 0)
     assert 'will not replay: the setting "held"' in caplog.text
+
+
+def test_two_writers_of_one_file_are_refused_before_either_loses_a_tick(tmp_path):
+    def first_run():
+        yield {}
+        with pytest.raises(InputError, match="another command is writing"):
+            write(tmp_path / "a.rec", [{}] * 9, overwrite=True)
+        yield {}
+
+    write(tmp_path / "a.rec", first_run())
+    assert replayed(tmp_path / "a.rec").verified == 2
+
+
+def test_a_run_that_cannot_start_leaves_the_earlier_file(tmp_path):
+    (path := tmp_path / "a.rec").write_text("mine")
+    scene = loopengine.load_scene("pong")
+    with pytest.raises(RunError), Recorder(path, scene, loopengine.build_world(scene), overwrite=True):
+        raise RunError("a brain did not start")
+    assert path.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("wheels", "most_walks", "jumps", "compared"),
+    [(1000, 2, True, 480), (2200, 1, False, 480), (5000, 0, False, 48)],
+)
+def test_a_state_that_grows_large_is_walked_less_often_in_real_time(
+    cart, tmp_path, monkeypatch, wheels, most_walks, jumps, compared
+):
+    source = cart(f"state.wheels += [Wheel() for _ in range({wheels} * (state.ticks == 60))]")
+    scene, walks, write_state = loopengine.load_scene(source), collections.Counter(), state_module._write
+    with (
+        loopengine.build_engine(scene, virtual=True) as engine,
+        Recorder(tmp_path / "a.rec", scene, engine.world, now=lambda: 0) as recorder,
+        monkeypatch.context() as patch,
+    ):
+
+        def counted(writer, value, declared):
+            # A checksum takes the state together with the running plans.
+            root = value[0] if type(value) is tuple else value
+            walks[engine.world.tick] += root is engine.world.game.state
+            return write_state(writer, value, declared)
+
+        patch.setattr(state_module, "_write", counted)
+        engine.listeners.append(recorder.record)
+        for _ in range(500):
+            engine.tick()
+    assert max(walks[tick] for tick in range(70, 500)) == most_walks
+    replay = open_replay(tmp_path / "a.rec", source)
+    replay.seek(490)
+    assert (replay.verified == 0, replay.compared >= compared, replay.compared < 490) == (jumps, True, True)
+    replay.seek(500)
+    assert (replay.compared, replay.world.checksum()) == (500, engine.world.checksum())

@@ -1,11 +1,16 @@
+import math
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import loopengine
 from loopengine import InputError, RunError
+from loopengine.recording import provenance
+from loopengine.recording.format import Recording
 from loopengine.recording.replay import open_replay
-from loopengine.recording.watching import Watched
+from loopengine.recording.viewing import ReplayPlayer
 
 
 def checksums(replay):
@@ -131,17 +136,52 @@ def test_settings_are_the_recordings_even_with_a_scene(record):
     assert checksums(open_replay(path, "pong"))[-1] == report["checksum"]
 
 
-def test_another_python_is_named_as_a_possible_cause(record, cart, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr("loopengine.recording.recorder.this_python", lambda: "Python 3.0 on sun4")
-        path, _ = record(cart(), 5)
-    with pytest.raises(RunError, match=r"(?s)loopengine check.*Python 3\.0 on sun4"):
-        checksums(open_replay(path, cart("state.x += 1")))
+def differing(path, scene, **options):
+    with pytest.raises(RunError) as failure:
+        checksums(open_replay(path, scene, **options))
+    return str(failure.value)
+
+
+def test_other_arithmetic_is_not_called_a_changed_game(record, cart, monkeypatch):
+    scene, sin = cart("import math; state.x += math.sin(state.ticks)"), math.sin
+    path, _ = record(scene, 5)
+    monkeypatch.setattr(math, "sin", lambda x: math.nextafter(sin(x), 2))
+    monkeypatch.setattr(provenance, "_describe", provenance._describe.__wrapped__)
+    message = differing(path, scene)
+    assert "arithmetic differs between machines" in message and "math computes differently" in message
+    assert "has changed" not in message
+
+
+def test_changed_code_is_named_on_any_machine(record, cart, monkeypatch):
+    path, _ = record(cart(), 5)
+    monkeypatch.setattr(provenance, "this_python", lambda: "Python 3.0 on sun4")
+    message = differing(path, cart("state.x += 1"))
+    assert "the game has changed" in message and "not as they were: cart.py" in message
+
+
+def test_a_recording_holds_no_absolute_path_and_finds_its_files_after_a_move(tmp_path):
+    (folder := tmp_path / "mine" / "maps").mkdir(parents=True)
+    (folder / "one.txt").write_text("7")
+    (folder / "game.py").write_text(
+        "import pathlib, loopengine\n"
+        "class Map(loopengine.Game):\n"
+        "    class Settings(loopengine.Settings):\n"
+        "        file: pathlib.Path\n"
+        "    def reset(self, seed): self.state = {'map': self.settings.file.read_text()}\n"
+        "    def step(self, dt): pass\n"
+    )
+    (folder / "map.yaml").write_text("game: {type: 'game.py:Map', file: one.txt}")
+    for name, scene in (("map", folder / "map.yaml"), ("asp", "tetris")):
+        loopengine.run(scene, view="none", fast=True, ticks=1, record=folder.parent / f"{name}.rec")
+        assert not re.search(r"['\"](/|[A-Z]:)", str(Recording(folder.parent / f"{name}.rec").header.scene))
+    moved = folder.parent.rename(tmp_path / "moved")
+    replay = open_replay(moved / "map.rec", moved / "maps" / "map.yaml")
+    assert replay.recording.header.scene["game"] == {"type": "game.py:Map", "file": "maps/one.txt"}
 
 
 def test_keys_seek_both_ways_and_keep_the_view_open(record):
     replay = open_replay(record("pong", 1000)[0])
-    watched, reached = Watched(replay, 1000), []
+    watched, reached = ReplayPlayer(replay, 1000), []
     for key in ["right", "right", "left", ",", "end", "home", "up"]:
         watched.controls()[key].do()
         reached.append(replay.world.tick)

@@ -1,6 +1,7 @@
 """Files as users have them. Never record these again: a failure means that users' files fail too.
 
-`zoo-witnessed` is of version 2, and the others are of version 1.
+`zoo-witnessed` and those after it are of version 2, and `zoo-large` to `dice` were made by release 0.2.0.
+The others are of version 1.
 """
 
 from pathlib import Path
@@ -22,11 +23,16 @@ ENDINGS = {
     "zoo": (500, "b3f6ca30662b5017"),
     "zoo-crowded": (100, "33692e75327d8aee"),
     "zoo-witnessed": (600, "8a641f8964640708"),
+    "zoo-large": (520, "57a5fb379883319f"),
+    "herd": (900, "3234afa17e80f710"),
+    "pong-net": (900, "ed49ab34dfa64d66"),
+    "dice": (600, "c6abd2cfeabb4b51"),
 }
 
 
 def opened(name):
-    return open_replay(SAMPLES / f"{name}.rec", SAMPLES / "zoo.yaml" if "zoo" in name else None)
+    scene = SAMPLES / f"{name.partition('-')[0]}.yaml"
+    return open_replay(SAMPLES / f"{name}.rec", scene if scene.exists() else None)
 
 
 @pytest.mark.parametrize("name", ENDINGS)
@@ -37,11 +43,20 @@ def test_a_stored_recording_replays_to_the_checksum_of_its_run(name):
     assert (replay.verified, replay.world.checksum()) == ENDINGS[name]
 
 
-@pytest.mark.parametrize("name", [name for name, (ticks, _) in ENDINGS.items() if ticks >= 500])
+@pytest.mark.parametrize(
+    "name", [name for name, (ticks, _) in ENDINGS.items() if ticks >= 500 and name != "dice"]
+)
 def test_its_keyframes_still_load(name):
     replay = opened(name)
     replay.seek(replay.ticks)
     assert (replay.verified, replay.world.checksum()) == (0, ENDINGS[name][1])
+
+
+def test_an_old_keyframe_is_not_used_for_a_game_that_keeps_more_than_its_state():
+    replay = opened("dice")
+    replay.seek(500)
+    replay.seek(600)
+    assert (replay.verified, replay.world.result()) == (600, {"sixes": 102})
 
 
 def test_a_stored_recording_with_plans_replays(cart):

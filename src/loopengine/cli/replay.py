@@ -1,5 +1,6 @@
 """The `replay` command."""
 
+import contextlib
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -7,10 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from ..core.errors import InputError, LoopError, RunError, explain
+from ..core.outputs import output_file
 from . import options
 
 if TYPE_CHECKING:
     from ..recording.replay import Replay
+
+_RESULT_DIFFERS = "the state is as recorded, but `result` has changed, or reads something outside the game"
 
 
 def replay(
@@ -29,7 +33,8 @@ def replay(
     ticks: options.TicksOption = None,
     seconds: options.SecondsOption = None,
     speed: Annotated[
-        float, typer.Option(min=0.0625, max=1000, help="Of a view or a GIF, times real time.")
+        float,
+        typer.Option(min=0.0625, max=1000, help="The speed of a view or a GIF, as a multiple of real time."),
     ] = 1,
     gif: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Export the ticks played as a GIF.")
@@ -37,7 +42,7 @@ def replay(
     png: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Export the last tick played as a PNG.")
     ] = None,
-    width: Annotated[int | None, typer.Option(metavar="PIXELS", help="Of the GIF or PNG.")] = None,
+    width: Annotated[int | None, typer.Option(metavar="PIXELS", help="The width of the GIF or PNG.")] = None,
     force: options.ForceOption = False,
     set: options.SetOption = None,
     as_json: options.JsonOption = False,
@@ -45,7 +50,7 @@ def replay(
     """Play a recording again, and verify it."""
     from ..recording.replay import open_replay
 
-    def work() -> dict[str, Any]:
+    def work(outputs: contextlib.ExitStack) -> dict[str, Any]:
         if gif and view != "none":
             raise InputError("--gif needs no view; leave --view out")
         if speed != speed or not (seconds is None or seconds < 1e12):
@@ -54,7 +59,9 @@ def replay(
             raise InputError("--gif and --png name the same file")
         opened = open_replay(file, scene, set or ())
         for target in filter(None, (gif, png)):
-            _check_target(target, file, force)
+            if target.exists() and target.samefile(file):
+                raise InputError(f"{target} is the recording itself")
+            outputs.enter_context(output_file(target, force))
         if start > opened.ticks:
             raise InputError(f"--start {start} is past the end: {file} has {opened.ticks} ticks")
         if opened.cut_short:
@@ -68,47 +75,43 @@ def replay(
                 from ..view.capture import save_png
 
                 save_png(opened.world.draw(), png, width)
+            if opened.result_differs:
+                print(f"note: {_RESULT_DIFFERS}", file=sys.stderr)
             return opened.report()
         except LoopError:
             raise
         except Exception as error:
             raise RunError(f"the replay failed on tick {opened.world.tick}: {explain(error)}") from error
 
-    options.report_on(work, as_json, _show_report)
-
-
-def _check_target(target: Path, recording: Path, force: bool) -> None:
-    if target.exists() and target.samefile(recording):
-        raise InputError(f"{target} is the recording itself")
-    if target.exists() and not force:
-        raise InputError(f"{target} exists; name another file, or give --force to overwrite it")
+    with contextlib.ExitStack() as outputs:
+        options.report_on(lambda: work(outputs), as_json, _show_report)
 
 
 def _play(opened: "Replay", last: int, view: str, speed: float, gif: Path | None, width: int | None) -> None:
     from ..loop.game_loop import GameLoop
-    from ..recording.watching import Watched, film
+    from ..recording.viewing import ReplayPlayer, gif_frames
     from ..view.showing import choose_view, show
 
     if gif:
         from ..view.capture import save_gif
 
-        pictures, fps = film(opened, last, speed)
+        pictures, fps = gif_frames(opened, last, speed)
         save_gif(pictures, gif, fps, width)
         return
-    game_loop = GameLoop(Watched(opened, last), fast=view == "none", stop=options.stop_on_signals())
+    game_loop = GameLoop(ReplayPlayer(opened, last), fast=view == "none", stop=options.stop_on_signals())
     game_loop.speed = speed
     show(game_loop, choose_view(view))
     game_loop.stop.heard = True
 
 
 def _show_report(report: dict[str, Any]) -> None:
-    whole = report["verified_ticks"] == report["recorded_ticks"]
-    verdict = (
-        "the same as recorded"
-        if whole
-        else f"of {report['recorded_ticks']}, the same as recorded where played"
-    )
-    print(
-        f"{report['ticks']} ticks{',' * whole} {verdict}; seed {report['seed']}, checksum {report['checksum']}"
-    )
+    ticks, recorded, compared = report["ticks"], report["recorded_ticks"], report["compared_tick"]
+    if compared < ticks:
+        verdict = f" of {recorded}, of which the last {ticks - compared} have no digest and are not verified"
+    elif report["verified_ticks"] == recorded:
+        verdict = ", the same as recorded"
+    else:
+        verdict = f" of {recorded}, the same as recorded where played"
+    verdict += ", but for its result" * report["result_differs"]
+    print(f"{ticks} ticks{verdict}; seed {report['seed']}, checksum {report['checksum']}")
     options.print_result(report["result"])

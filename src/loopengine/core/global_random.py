@@ -4,6 +4,7 @@ While a game's code runs, the world's state of a generator is swapped in, and af
 back. So brains, other worlds and the host program neither see nor disturb the game's stream.
 """
 
+import importlib
 import pickle
 import random
 import sys
@@ -12,6 +13,7 @@ import weakref
 from collections.abc import Mapping
 from typing import Any
 
+from .errors import InputError
 from .reach import reachable
 from .rng import derive_seed
 
@@ -24,8 +26,14 @@ _USED: weakref.WeakKeyDictionary[type, set[str]] = weakref.WeakKeyDictionary()
 def generators_used_by(*roots: Any) -> set[str]:
     """The modules whose global generator the code of these objects, classes or functions can reach."""
     found = {id(held) for held in reachable(*roots)}
-    loaded = {name: sys.modules[name] for name in MODULES if name in sys.modules}
-    return {name for name, module in loaded.items() if {id(module), id(module.seed.__self__)} & found}
+    return {
+        name for name, one in _loaded().items() if {id(one), id(one.seed), id(one.random.__self__)} & found
+    }
+
+
+def _loaded() -> dict[str, Any]:
+    """`import_module` waits for an import that another thread has begun."""
+    return {name: importlib.import_module(name) for name in MODULES if name in sys.modules}
 
 
 def seed_globals(game: object, seed: int) -> None:
@@ -38,54 +46,60 @@ def seed_globals(game: object, seed: int) -> None:
 class GlobalRandom:
     """A world's streams. Run the game's code inside `with`, whenever `needed` is true.
 
-    A search of the game's code finds the generators that it uses. The first reset and the first tick also
+    A search of the game's code finds the generators that it uses. The first reset and the first ticks also
     watch the others, for a library that draws on the game's behalf. After that, a game that uses none pays nothing.
     """
 
     def __init__(self, game: object) -> None:
-        self._used = _USED.setdefault(type(game), set())
-        self._trials = 2
-        self._seed: int | None = None
+        self.used = _USED.setdefault(type(game), set())
+        self.seeded = True
+        """If false, the streams start from where the process's own generators are."""
+        self._trials = 3
+        self._seed = 0
         self._outer: dict[str, Any] = {}
         self._untouched: dict[str, bytes] = {}
         self.states: Mapping[str, Any] = {}
         """By module. The mapping is replaced and never changed, so a snapshot may keep it."""
         self.needed = True
+        """False while the streams are swapped in, and for a game that uses none."""
         self.search(game)
 
     def search(self, game: object) -> None:
-        self._used |= generators_used_by(game)
+        self.used |= generators_used_by(game)
+        self.needed |= bool(self.used)
 
-    def seed(self, seed: int | None) -> None:
-        """Start the streams again. With None they start from where the process's own generators are."""
+    def seed(self, seed: int) -> None:
+        """Start the streams again."""
         self._seed, self.states = seed, {}
+        self.needed |= bool(self.used)
 
     def restore(self, states: Mapping[str, Any]) -> None:
         self.states = states
         if states:
-            self._used.update(states)
+            self.used.update(states)
             self.needed = True
 
     def __enter__(self) -> None:
         _SWAPPING.acquire()
-        names = [name for name in MODULES if name in self._used or (self._trials and name in sys.modules)]
+        self.needed = False
+        names = _loaded() if self._trials else self.used
         self._outer = {name: _get(name) for name in names}
         for name in names:
             if name in self.states:
                 _set(name, self.states[name])
-            elif self._seed is not None:
+            elif self.seeded:
                 sys.modules[name].seed(derive_seed(self._seed, name))
-        self._untouched = {name: pickle.dumps(_get(name)) for name in names if name not in self._used}
+        self._untouched = {name: pickle.dumps(_get(name)) for name in names if name not in self.used}
 
     def __exit__(self, *_: object) -> None:
         try:
             states = {name: _get(name) for name in self._outer}
             for name, outer in self._outer.items():
                 _set(name, outer)
-            self._used.update(n for n, before in self._untouched.items() if pickle.dumps(states[n]) != before)
-            self.states = {name: state for name, state in states.items() if name in self._used}
+            self.used.update(n for n, before in self._untouched.items() if pickle.dumps(states[n]) != before)
+            self.states = {name: state for name, state in states.items() if name in self.used}
             self._trials = max(0, self._trials - 1)
-            self.needed = bool(self._trials or self._used)
+            self.needed = bool(self._trials or self.used)
         finally:
             _SWAPPING.release()
 
@@ -100,16 +114,18 @@ def as_generators(states: Mapping[str, Any]) -> list[Any]:
     return generators
 
 
-def as_states(generators: list[Any]) -> dict[str, Any]:
-    """The inverse of `as_generators`. Anything but those generators raises AttributeError or ValueError."""
+def as_states(generators: Any) -> dict[str, Any]:
+    """The inverse of `as_generators`, for untrusted values. Raises InputError for anything else."""
     states = {}
-    for one in generators:
+    for one in generators if type(generators) is list else [None]:
         if type(one) is random.Random:
             states["random"] = one.getstate()
-        elif (state := one.get_state(legacy=False))["bit_generator"] == "MT19937":
-            states["numpy.random"] = state
+        elif type(one) is getattr(sys.modules.get("numpy.random"), "RandomState", None) and "MT19937" in str(
+            one
+        ):
+            states["numpy.random"] = one.get_state(legacy=False)
         else:
-            raise ValueError("numpy's global generator is a Mersenne Twister")
+            raise InputError("the data holds no state of a global random generator")
     return states
 
 

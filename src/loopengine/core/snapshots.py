@@ -15,6 +15,8 @@ import threading
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
+from .state import from_data, to_data
+
 ENGINE_ATTRIBUTES = frozenset({"state", "settings", "tick_rate", "actions", "_assigned_over", "_uncopyable"})
 _RESOURCES = (
     *(
@@ -52,14 +54,17 @@ def uncopyable(game: Any) -> set[str]:
 
 
 def take(game: Any) -> Any:
-    """A snapshot: bytes for a state alone, bytes in a tuple with attributes, or live copies in a list."""
+    """A snapshot: a pickled state. With attributes: a pickle in a tuple, copies in a list, or data in a dict."""
     if ENGINE_ATTRIBUTES.issuperset(vars(game)):
         try:
             return pickle.dumps(game.state, pickle.HIGHEST_PROTOCOL)
-        except (pickle.PicklingError, AttributeError, TypeError):
+        except (pickle.PicklingError, AttributeError, TypeError, RecursionError):
             pass
     try:
         return _copy_out(game)
+    except RecursionError:
+        # A long chain of linked objects. The data form is slower, but takes any depth.
+        return {"data": to_data([game.state, _copied(game)], typed=True)}
     except Exception:
         game._uncopyable = uncopyable(game)
         return _copy_out(game)
@@ -71,6 +76,10 @@ def restore(game: Any, snapshot: Any) -> None:
         game.state = pickle.loads(snapshot)
     elif type(snapshot) is tuple:
         game.state, attributes = _Unpickler(snapshot[0], game).load()
+    elif type(snapshot) is dict:
+        game.state, attributes = from_data(
+            snapshot["data"], (game.state, _copied(game), type(game)), typed=True
+        )
     else:
         marker, held = snapshot
         game.state, attributes = copy.deepcopy(held, {id(marker): game})

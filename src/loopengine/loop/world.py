@@ -1,5 +1,6 @@
 """The second half of the tick: all that replay, prediction and rewind need."""
 
+import contextlib
 import itertools
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
@@ -11,6 +12,8 @@ from ..core.actuators import ValidatedDecision
 from ..core.errors import InputError, RefusedError, RunError, explain
 from ..core.frozen import ATOMS, FrozenDict, jsonable
 from ..core.game import Game
+from ..core.game_data import GameData
+from ..core.global_random import GlobalRandom, as_generators, as_states
 from ..core.paths import Root
 from ..core.picture import Picture, Text
 from ..core.plans import Plan, Plans
@@ -35,6 +38,8 @@ class Snapshot(NamedTuple):
     shared: Mapping[str, Any] | None = None
     moved: Mapping[str, str] = FrozenDict()
     """See `Plans.moved`."""
+    random: Mapping[str, Any] = FrozenDict()
+    """See `GlobalRandom.states`."""
 
 
 class _WorldData(msgspec.Struct):
@@ -45,6 +50,9 @@ class _WorldData(msgspec.Struct):
     over: bool | None = None
     shared: Any = None
     moved: dict[str, str] = {}
+    attributes: list[str] = []
+    """The names of the game's attributes that `state` holds as well."""
+    random: Any = None
 
 
 class World:
@@ -62,7 +70,9 @@ class World:
         self._writer = StateWriter()
         self.refused: Callable[[str, str], None] = lambda slot, cause: None
         """Called when a property's setter refuses a slot's decision."""
+        self.global_random, self.game_data = GlobalRandom(game), GameData(game)
         self.reset(seed)
+        self.global_random.search(game)
 
     def reset(self, seed: int) -> None:
         self.seed = seed
@@ -73,11 +83,18 @@ class World:
         self.plans = Plans(self.game.actions)
         if self._over_is_set:
             self.game.over = False
-        self.game.reset(seed)
+        self.global_random.seed(seed)
+        with self.global_random if self.global_random.needed else contextlib.nullcontext():
+            self.game.reset(seed)
         if not hasattr(self.game, "state"):
             raise InputError(f"{type(self.game).__name__}.reset must set self.state")
         self.shared = make_shared(self.shared_start, self.game.state) if self.shared_start else None
         """An object with the shared fields as attributes, or None in a scene without any."""
+
+    def reseed(self, seed: int) -> None:
+        """Give a copy of a world a future of its own, so that a simulation reveals no chance."""
+        self.game.reseed(seed)
+        self.global_random.seed(seed)
 
     @property
     def root(self) -> Any:
@@ -96,6 +113,9 @@ class World:
 
     def apply(self, decisions: Decisions) -> None:
         """Write the decisions into the state and move the plans on. `step` must follow."""
+        if self.global_random.needed and (decisions or self.plans.running):
+            with self.global_random:
+                return self.apply(decisions)
         root = self.game.state if self.shared is None else self.root
         plans, direct = self.plans, self._writer.direct
         self.torn = True
@@ -113,10 +133,15 @@ class World:
                     direct[path](root, value if type(value) in ATOMS else own_copy(value))
         if plans.running:
             plans.move_on(root)
+        return None
 
     def step(self) -> None:
         """Step the game, which ends the tick that `apply` began."""
-        self.game.step(self.dt)
+        if self.global_random.needed:
+            with self.global_random:
+                self.game.step(self.dt)
+        else:
+            self.game.step(self.dt)
         self.tick += 1
         self.torn = False
 
@@ -129,10 +154,12 @@ class World:
             self.over if self._over_is_set else None,
             self.shared and _copy_values(vars(self.shared)),
             plans.moved_elements(self.root) if plans.running else {},
+            self.global_random.states,
         )
 
     def restore(self, snapshot: Snapshot) -> None:
-        self.tick, game, running, over, shared, moved = snapshot
+        self.tick, game, running, over, shared, moved, random = snapshot
+        self.global_random.restore(random)
         if over is not None:
             self.game.over = over
         self.game.restore(game)
@@ -143,13 +170,17 @@ class World:
 
     def to_data(self) -> dict[str, Any]:
         """The whole world but its tick, as plain data for msgpack. Parts that are empty are left out."""
+        state, attributes = self.game_data.save()
+        streams = as_generators(self.global_random.states)
         parts = {
+            "attributes": attributes,
+            "random": streams and to_data(streams, typed=True),
             "plans": plans_to_data(self.plans.running),
             "over": self._over_is_set and self.over,
             "shared": self.shared and to_data(vars(self.shared), typed=True),
             "moved": self.plans.moved_elements(self.root),
         }
-        return {"state": to_data(self.game.state)} | {name: part for name, part in parts.items() if part}
+        return {"state": state} | {name: part for name, part in parts.items() if part}
 
     def load_data(self, data: Any, tick: int) -> None:
         """Become the world of untrusted `to_data` at `tick`, or raise InputError and stay unchanged."""
@@ -161,10 +192,11 @@ class World:
         plans = plans_from_data(given.plans, game)
         shared = self.shared and shared_from_data(value_from_data(given.shared, game), self.shared)
         over = bool(given.over) if self._over_is_set else None
-        game.state = from_data(given.state, game.state)
+        streams = as_states(from_data(given.random or [], (), typed=True))
+        self.game_data.load(given.state, given.attributes)
         try:
             # Through a snapshot, since a game may rebuild its caches in `restore`.
-            self.restore(Snapshot(tick, game.snapshot(), plans, over, shared, given.moved))
+            self.restore(Snapshot(tick, game.snapshot(), plans, over, shared, given.moved, streams))
         except Exception as error:
             self.restore(before)
             raise InputError(f"the game cannot take this state: {explain(error)}") from None

@@ -1,4 +1,4 @@
-"""A few bytes a tick that tell on which tick, and in which field, two runs part.
+"""A few bytes a tick that tell on which tick, and in which field, two runs first differ.
 
 A tick's fingerprint is one byte of digest for the whole state, and one for each field that changed on that
 tick. Two runs that agreed on the tick before can only differ in such a field.
@@ -28,10 +28,10 @@ _encode = msgspec.msgpack.Encoder().encode
 class Fingerprint(NamedTuple):
     places: list[Place]
     digests: bytes
-    """That of the whole state, then one for each place."""
+    """One byte for the whole state, then one for each place."""
 
 
-class Fingerprints:
+class Fingerprinter:
     """Follows one world. The first fingerprint has every field, and each later one those that changed."""
 
     def __init__(self, world: World) -> None:
@@ -41,15 +41,15 @@ class Fingerprints:
         """The size of the last state, with its bytes counted as objects too."""
 
     def take(self) -> Fingerprint:
-        return self.develop(outline(self._world))
+        return self.digest(outline(self._world))
 
-    def develop(self, outlined: tuple[Any, int]) -> Fingerprint:
-        """The fingerprint of an `outline` that was made earlier. Outlines must come in their order."""
-        form, packed = pack(outlined[0])
+    def digest(self, sized_form: tuple[Any, int]) -> Fingerprint:
+        """The fingerprint of a canonical form that `outline` made earlier. Forms must come in the order of ticks."""
+        form, packed = pack(sized_form[0])
         places: list[Place] = []
         digests = bytearray((crc32(packed) & 255,))
         _changes(self._last, form, (), places, digests)
-        self._last, self.objects = form, outlined[1] + len(packed) // BYTES_AN_OBJECT
+        self._last, self.objects = form, sized_form[1] + len(packed) // BYTES_AN_OBJECT
         return Fingerprint(places, bytes(digests))
 
     def explain(self, recorded: Fingerprint, now: Fingerprint) -> str:
@@ -62,16 +62,22 @@ class Fingerprints:
 
 
 def outline(world: World) -> tuple[Any, int]:
-    """The world as nested mappings and lists whose keys are the parts of paths, and its size in objects."""
+    """The canonical form of a world, whose keys are the parts of paths, and its size in objects."""
     form, objects = canonical(world.game.state, named=True)
     if world.plans.running:
         plans = {slot: [p.index, p.acted, p.waited, p.finished] for slot, p in world.plans.running.items()}
         form = {**(form if type(form) is dict else {"state": form}), "(plans)": plans}
+    if world.shared is not None:
+        shared, more = canonical(vars(world.shared), named=True)
+        form, objects = (
+            {**(form if type(form) is dict else {"state": form}), "shared": shared},
+            objects + more,
+        )
     return form, objects
 
 
 def difference(one: Any, other: Any) -> str:
-    """In words, the fields in which the outline `other` differs from `one`."""
+    """In words, the fields in which the canonical form `other` differs from `one`."""
     places: list[Place] = []
     _changes(one, other, (), places, bytearray(1))
     return _describe(other, places) if places else "the type of a field"

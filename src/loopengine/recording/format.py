@@ -4,15 +4,14 @@
 
 A chapter is one deflate stream, so its spans share a dictionary, and a seek inflates no other chapter.
 
-Late blocks, which version 2 added, may stand between any two of these. Each starts with the number of ticks
-that had run at the moment it describes, and is deflated by itself.
+Late blocks may stand between any two of these. Each starts with the number of ticks that had run at the moment
+it describes, and is deflated by itself. Version 2 wrote them for large states. Version 3 writes only the
+final checksum as one.
 """
 
 import enum
 import errno
 import struct
-import sys
-import sysconfig
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,13 +22,14 @@ import msgspec
 from ..core.errors import InputError
 
 MAGIC = b"\x89loopengine recording\r\n"
-VERSION = 2
+VERSION = 3
 MAX_FILE_BYTES = 1 << 30
 MAX_CHAPTER_BYTES = 64 << 20
 MAX_CHAPTER_TICKS = 1000
 _FRAME = struct.Struct("<BHI")
 _CRC_BYTES = 4
 _TICK_BYTES = 8
+_NIL = msgspec.Raw(msgspec.msgpack.encode(None))
 T = TypeVar("T")
 
 Place = tuple[str | int, ...]
@@ -53,28 +53,31 @@ class Header(msgspec.Struct):
     """With `digests`, the fingerprint of the state before the first tick."""
     digests: bytes
     made_with: str = ""
-
-
-def this_python() -> str:
-    return f"Python {sys.version_info.major}.{sys.version_info.minor} on {sysconfig.get_platform()}"
+    sources: dict[str, int] = {}
+    arithmetic: dict[str, str] = {}
+    """These three are described in `provenance`."""
 
 
 class Keyframe(msgspec.Struct, array_like=True):
     """The world at the start of a chapter, which only seeking uses."""
 
     checksum: str
-    state: msgspec.Raw
-    plans: msgspec.Raw
+    world: msgspec.Raw
+    """The world as data. Before version 3, the game's state alone."""
+    plans: msgspec.Raw = _NIL
+    """Only before version 3."""
+    result: int | None = None
+    """A digest of the game's result, here and in the blocks below. None before version 3."""
 
 
-NO_KEYFRAME = Keyframe("", msgspec.Raw(b"\xc0"), msgspec.Raw(b"\xc0"))
-"""Starts a chapter that has none, or whose own comes late. 0xc0 is msgpack's nil."""
+NO_KEYFRAME = Keyframe("", _NIL)
+"""Starts a chapter that has no keyframe, or in version 2, one whose keyframe is in a late block."""
 
 
 class Span(msgspec.Struct, array_like=True):
-    """Under a second of ticks, by column, since like things compress best together.
+    """Less than a second of ticks, stored by column, which compresses best.
 
-    A chapter lists each distinct set of decisions, and each of changed fields, once. Ticks hold indexes.
+    A chapter lists each distinct set of decisions, and each distinct set of changed fields, once. Ticks hold indexes.
     """
 
     new_decisions: list[msgspec.Raw]
@@ -85,7 +88,8 @@ class Span(msgspec.Struct, array_like=True):
     places: list[Annotated[int, msgspec.Meta(ge=0)]]
     digests: bytes
     checksum: bytes
-    """Of the world after the last tick. It may be empty."""
+    """The checksum of the world after the last tick. Empty for a state that is too large."""
+    result: int | None = None
 
 
 class Mark(msgspec.Struct, array_like=True):
@@ -94,6 +98,7 @@ class Mark(msgspec.Struct, array_like=True):
     checksum: bytes
     places: list[Place] | None = None
     digests: bytes = b""
+    result: int | None = None
 
 
 class Chapter(NamedTuple):
@@ -116,9 +121,9 @@ def late_block(kind: Kind, tick: int, content: Mark | Keyframe) -> bytes:
 
 
 class BlockWriter:
-    """Hands each block to the operating system at once, so that it outlives a killed process.
+    """Hands each block to the operating system at once, so that the block outlives a killed process.
 
-    It writes nothing that `Recording` would refuse: past a limit it raises OSError, as a full disk does.
+    Nothing is written that `Recording` would refuse: exceeding a limit raises OSError, as a full disk does.
     """
 
     def __init__(self, file: BinaryIO) -> None:
@@ -133,7 +138,7 @@ class BlockWriter:
         raw = msgspec.msgpack.encode(content)
         self.chapter_bytes += len(raw)
         if self.chapter_bytes > MAX_CHAPTER_BYTES:
-            raise OSError(errno.EFBIG, f"a decision is past the limit of {MAX_CHAPTER_BYTES >> 20} MB")
+            raise OSError(errno.EFBIG, f"a decision exceeds the limit of {MAX_CHAPTER_BYTES >> 20} MB")
         self.append(_block(kind, ticks, self._stream.compress(raw) + self._stream.flush(zlib.Z_SYNC_FLUSH)))
 
     def append(self, blocks: bytes) -> None:
@@ -153,10 +158,12 @@ class Recording:
         self.path = path
         self.ticks = 0
         self.cut_short = True
-        """Its run was killed, or its disk was full. What is there is sound."""
+        """The file has no END block: the run was killed, or the disk was full. The blocks before are sound."""
         self.chapters: list[Chapter] = []
         self._late: dict[tuple[int, int], list[memoryview]] = {}
-        blocks = self._blocks(_read(path))
+        data = _read(path)
+        self.version = int.from_bytes(data[len(MAGIC) : len(MAGIC) + 1])
+        blocks = self._blocks(data)
         kind, _, body = next(blocks, (None, 0, memoryview(b"")))
         if kind != Kind.HEADER:
             raise InputError(f"{path} is cut short before its first tick, so there is nothing to replay")
@@ -180,7 +187,7 @@ class Recording:
         return self._unpack(late[0] if late else chapter.blocks[0][1], Keyframe)
 
     def marks(self, tick: int) -> list[Mark]:
-        """Those of the moment when `tick` ticks had run: a witness's, the run's last, or both."""
+        """The marks for the moment when `tick` ticks had run. The last tick of version 2 may have two."""
         return [self._unpack(body, Mark) for body in self._late.get((Kind.MARK, tick), ())[:2]]
 
     def spans(self, chapter: Chapter) -> Iterator[Span]:

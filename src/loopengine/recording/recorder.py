@@ -2,20 +2,23 @@
 
 import contextlib
 import logging
+import math
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import msgspec
 
-from ..core.errors import InputError, RunError
+from ..core.errors import InputError, LoopError, RunError
+from ..core.outputs import output_file
 from ..core.state.decisions import decision_to_data
 from ..core.state.packing import pack
 from ..loop.world import Decisions, World
 from ..scene.model import Scene
-from .fingerprints import Fingerprints, outline
+from . import provenance
+from .fingerprints import Fingerprinter, outline
 from .format import (
     MAX_CHAPTER_BYTES,
     MAX_FILE_BYTES,
@@ -27,24 +30,25 @@ from .format import (
     Place,
     Span,
     late_block,
-    this_python,
 )
-from .keyframes import keyframe_of
-from .losses import LostValues, lost_setting
-from .witness import Witness
+from .hazards import replay_hazards
+from .keyframes import keyframe_objects, keyframe_of, result_digest
+from .round_trip import DecisionChecker, settings_fault
 
 SPAN_SECONDS = 0.8
-"""The most that a killed run loses, both of the game's time and of the wall's."""
+"""The most that a killed run loses, in game time and in wall time."""
 CHAPTER_TICKS = 400
-"""A chapter ends with the first span past this, which bounds what a seek has to play."""
+"""A chapter ends with the first span that exceeds this, which bounds what a seek has to play."""
 _BATCH_TICKS = 12
 """In real time the processor's caches are cold on each tick, so work that can wait is done in batches."""
 _OBJECTS_A_TICK = 400
 """A larger state gets a fingerprint only every few ticks."""
-_LARGE_OBJECTS = 800
-"""From here on, a checksum and a keyframe together take a good part of a frame."""
-_WITNESS_SECONDS = 0.4
-"""How long `close` waits for the witness, within the second that Ctrl-C may take."""
+_OBJECTS_A_FRAME = 3200
+"""In real time, the most objects that are walked on one tick: about a third of a frame at 60 Hz."""
+_WALKS_IN_FULL = 4
+"""A tick may need a fingerprint, a checksum, a keyframe and the next chapter's first fingerprint."""
+_BYTES_AN_OBJECT = 50
+"""How many bytes of a keyframe take as long to make and compress as one object takes to walk."""
 _KEYFRAME_BYTES, _KEYFRAME_BYTES_A_TICK = 64 << 20, 1000
 """While the file is larger than these allow, its chapters get no keyframes."""
 _encode = msgspec.msgpack.Encoder().encode
@@ -54,7 +58,7 @@ T = TypeVar("T")
 
 
 class _Column(Generic[T]):
-    """Numbers the distinct values of a chapter."""
+    """One column of a chapter: its distinct values, and for each tick the index of one."""
 
     def __init__(self) -> None:
         self._numbers: dict[T, int] = {}
@@ -75,7 +79,9 @@ class _Column(Generic[T]):
 class Recorder:
     """Records a world from its first tick. Call `record` after each `advance`, and never rewind the world.
 
-    In `real_time` a large state is left to a `Witness`. What would keep the file from replaying is logged.
+    The file is reserved at once, and is written from the first tick on. Whatever may keep it from replaying is
+    logged as a warning. In `real_time`, a large state gets only the digests that fit in a frame: first the
+    fingerprints are left out, then the keyframes, and then all checksums but the last.
     """
 
     def __init__(
@@ -89,102 +95,123 @@ class Recorder:
     ) -> None:
         if world.tick:
             raise ValueError(f"a recording starts at tick 0, and this world is at tick {world.tick}")
-        self.path, self._world, self._now, self._real_time = Path(path), world, now, real_time
-        self._source = self.path.absolute(), scene.document["game"]
+        self.path, self._world, self._now = Path(path), world, now
+        self._budget = _OBJECTS_A_FRAME * min(1, 60 / world.tick_rate) if real_time else math.inf
         self._span_ticks = min(CHAPTER_TICKS, max(1, int(SPAN_SECONDS * world.tick_rate)))
         self._span: list[bytes] = []
         """The decisions of each tick that is not in the file yet."""
-        self._outlines: list[tuple[Any, int] | None] = []
+        self._forms: list[tuple[Any, int] | None] = []
+        """The canonical form of each tick that is not digested yet, or None for a tick with no fingerprint."""
         self._digests = bytearray()
         self._written = self._next_fingerprint = self._span_bytes = 0
-        self._due, self._interrupted = 0.0, False
-        self._witness: Witness | None = None
-        self._fingerprints = Fingerprints(world)
-        # A state that cannot be recorded is refused before any file is touched.
-        stored = pack(msgspec.to_builtins(scene.data(), enc_hook=_name_of))[0]
-        header = Header(stored, world.seed, world.tick_rate, *self._fingerprints.take(), this_python())
-        self._lost_values = LostValues(world)
+        self._due, self._interrupted, self._closed = 0.0, False, False
+        self._fingerprinter, self._fingerprinting = Fingerprinter(world), True
+        self._warned: set[str] = set()
+        self._blocks: BlockWriter | None = None
+        self._header = Header(
+            _as_data(_without_folders(scene.document, self.path.resolve().parent)),
+            world.seed,
+            world.tick_rate,
+            *self._fingerprinter.take(),
+            provenance.this_python(),
+            provenance.source_digests(world.game),
+            provenance.arithmetic(provenance.libraries_of(world.game)),
+        )
+        self._decision_checker = DecisionChecker(world)
         self._fit_to_state()
-        self._file = _create(self.path, overwrite)
-        self._blocks = BlockWriter(self._file)
-        with self._writing():
-            self._blocks.write(Kind.HEADER, header)
-            self._start_chapter()
-        self._warn(lost_setting(scene, stored["game"]))
+        hazards = replay_hazards(world)
+        self._other_objects = math.inf if hazards else keyframe_objects(world)
+        """What a keyframe holds besides the state. Infinite for a game that no keyframe can restore."""
+        fault = settings_fault(scene, _as_data(scene.data()["game"]))
+        self._exits = contextlib.ExitStack()
+        self._exits.enter_context(output_file(self.path, overwrite))
+        self._warn("will not replay", fault)
+        self._warn("may not replay", *hazards)
 
     def record(self, tick: int, decisions: Decisions) -> None:
-        """Add the tick that has just run. RunError if the disk takes no more; what it took stays sound."""
+        """Add the tick that has just run. RunError if the disk takes no more; what is written stays sound."""
         if tick != (expected := self._written + len(self._span)):
             raise ValueError(f"tick {expected} is next in the recording, not {tick}")
         if not self._span:
             self._due = self._now() + SPAN_SECONDS
-        raw, outlined = _NOTHING, None
+            with self._writing():
+                self._open()
+        raw, form = _NOTHING, None
         if decisions:
             raw = _encode({slot: decision_to_data(one) for slot, one in decisions.items()})
-            self._warn(self._lost_values.find(decisions))
-        if tick >= self._next_fingerprint and not self._witness:
-            outlined, self._next_fingerprint = outline(self._world), tick + self._stride
+            if fault := self._decision_checker.fault(decisions):
+                self._warn("will not replay", fault)
+        if self._fingerprinting and tick >= self._next_fingerprint:
+            form, self._next_fingerprint = outline(self._world), tick + self._stride
         # Ctrl-C can strike anywhere below, and leave the span half made.
         self._interrupted = True
         self._span.append(raw)
         self._span_bytes += len(raw)
-        self._outlines.append(outlined)
-        if len(self._outlines) >= self._batch_ticks or (outlined and outlined[1] > _OBJECTS_A_TICK):
-            self._develop()
+        self._forms.append(form)
+        if len(self._forms) >= self._batch_ticks or (form and form[1] > _OBJECTS_A_TICK):
+            self._digest()
         full = len(self._span) >= self._span_ticks or self._span_bytes > MAX_CHAPTER_BYTES // 8
-        if full or self._needs_witness or self._now() >= self._due:
+        if full or self._now() >= self._due:
             with self._writing():
-                self._end_span(outlined is not None)
+                self._end_span(form is not None)
+        elif not self._fingerprinting and len(self._span) == 1 and self._fits(1):
+            # No fingerprint tells the size any more, so it is measured on a tick with no other work.
+            self._fingerprinter.take()
         self._interrupted = False
 
     def close(self) -> None:
         try:
-            if not self._file.closed and not self._interrupted:
+            if not self._closed and not self._interrupted:
                 with self._writing():
                     self._finish()
         finally:
-            self._file.close()
-            if self._witness:
-                self._witness.close()
+            self._closed = True
+            self._exits.close()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        # A run that fails before its first tick leaves an earlier file of this name as it was.
+        self._closed |= kind is not None and self._blocks is None
         self.close()
 
-    @property
-    def _wants_keyframe(self) -> bool:
-        allowed = min(MAX_FILE_BYTES // 2, _KEYFRAME_BYTES + _KEYFRAME_BYTES_A_TICK * self._written)
-        return self._blocks.file_bytes < allowed
+    def _open(self) -> BlockWriter:
+        if self._blocks is None:
+            self._blocks = BlockWriter(self._exits.enter_context(self.path.open("wb")))
+            self._blocks.write(Kind.HEADER, self._header)
+            self._start_chapter()
+        return self._blocks
+
+    def _fits(self, walks: int, other_objects: float = 0) -> bool:
+        """Whether one tick has time for so many walks of the state, and one of `other_objects`."""
+        return walks * self._fingerprinter.objects + other_objects < self._budget
 
     def _fit_to_state(self) -> None:
-        """Choose, by the size of the last state, how much of the work a tick can bear."""
-        objects = self._fingerprints.objects
+        """Choose, by the size of the last state, how often to take a fingerprint."""
+        objects = self._fingerprinter.objects
         self._stride = 1 + objects // _OBJECTS_A_TICK
         self._batch_ticks = min(_BATCH_TICKS, _OBJECTS_A_TICK // (1 + objects))
-        self._needs_witness = objects >= _LARGE_OBJECTS and self._real_time and not self._witness
+        self._fingerprinting &= self._fits(_WALKS_IN_FULL)
 
-    def _develop(self) -> None:
-        for outlined in self._outlines:
-            places, digests = self._fingerprints.develop(outlined) if outlined else (None, b"")
+    def _digest(self) -> None:
+        for form in self._forms:
+            places, digests = self._fingerprinter.digest(form) if form else (None, b"")
             self._places.append(None if places is None else tuple(places))
             self._digests += digests
-        self._outlines = []
+        self._forms = []
         self._fit_to_state()
 
-    def _end_span(self, outlined: bool) -> None:
-        self._develop()
-        checksum = "" if self._witness or self._needs_witness else self._world.checksum()
+    def _end_span(self, fingerprinted: bool) -> None:
+        self._digest()
+        checksum = self._world.checksum() if self._fits(1 + fingerprinted) else ""
         self._write_span(checksum)
-        if self._witness:
-            self._hear(self._witness.collect)
         long = self._written - self._chapter_start >= CHAPTER_TICKS
-        if long or self._needs_witness or self._blocks.chapter_bytes > MAX_CHAPTER_BYTES // 2:
+        if long or self._open().chapter_bytes > MAX_CHAPTER_BYTES // 2:
             self._start_chapter(checksum)
-            if checksum and not outlined:
+            if self._fingerprinting and not fingerprinted:
                 # A replay that starts here takes its first fingerprint of this state, so the recording must too.
-                self._fingerprints.take()
+                self._fingerprinter.take()
 
     def _write_span(self, checksum: str) -> None:
         for raw in self._span:
@@ -192,73 +219,83 @@ class Recorder:
         (new_decisions, decisions), (new_places, places) = self._decisions.drain(), self._places.drain()
         raws = [*map(msgspec.Raw, new_decisions)]
         lists = [None if one is None else [*one] for one in new_places]
-        span = Span(raws, lists, decisions, places, bytes(self._digests), bytes.fromhex(checksum))
-        self._blocks.write(Kind.SPAN, span, len(decisions))
-        if self._witness:
-            self._witness.add(self._span, self._chapter_start, self._wants_keyframe)
+        result = result_digest(self._world) if checksum else None
+        span = Span(raws, lists, decisions, places, bytes(self._digests), bytes.fromhex(checksum), result)
+        self._open().write(Kind.SPAN, span, len(decisions))
         self._written += len(decisions)
         self._span, self._span_bytes, self._digests = [], 0, bytearray()
 
     def _start_chapter(self, checksum: str = "") -> None:
-        """It gets a keyframe only if the world's `checksum` is at hand. The first chapter needs none."""
-        keyframe = keyframe_of(self._world, checksum) if checksum and self._wants_keyframe else NO_KEYFRAME
-        self._blocks.write(Kind.KEYFRAME, keyframe)
+        """A chapter gets a keyframe only if the world's `checksum` is given. The first chapter needs none."""
+        blocks, keyframe = self._open(), NO_KEYFRAME
+        allowed = min(MAX_FILE_BYTES // 2, _KEYFRAME_BYTES + _KEYFRAME_BYTES_A_TICK * self._written)
+        if checksum and blocks.file_bytes < allowed and self._fits(2, self._other_objects):
+            keyframe = keyframe_of(self._world, checksum)
+            # The attributes beside the state may have grown.
+            size = len(keyframe.world) // _BYTES_AN_OBJECT
+            self._other_objects = max(self._other_objects, size - self._fingerprinter.objects)
+        blocks.write(Kind.KEYFRAME, keyframe)
         self._chapter_start = self._written
         self._decisions: _Column[bytes] = _Column()
         self._places: _Column[tuple[Place, ...] | None] = _Column()
-        if self._needs_witness:
-            self._witness, self._needs_witness = Witness(*self._source, self._written), False
 
     def _finish(self) -> None:
-        world, witness, checksum = self._world, self._witness, ""
-        until = time.monotonic() + _WITNESS_SECONDS
-        self._develop()
+        world, blocks = self._world, self._open()
+        self._digest()
         if self._span:
             self._write_span("")
-        if witness:
-            self._hear(witness.collect)
         if world.tick == self._written and not world.torn:
             with contextlib.suppress(InputError):
-                checksum = world.checksum()
-        if witness:
-            self._hear(lambda: witness.finish(until))
-            if checksum and witness.checksum not in (None, checksum):
-                self._warn("a second process ends differently; `loopengine check SCENE` looks for the cause")
-        if checksum:
-            self._blocks.append(late_block(Kind.MARK, world.tick, Mark(bytes.fromhex(checksum))))
-        self._blocks.end()
-        self._file.close()
+                mark = Mark(bytes.fromhex(world.checksum()), result=result_digest(world))
+                blocks.append(late_block(Kind.MARK, world.tick, mark))
+        blocks.end()
+        # A set that was empty at the start shows only now what it holds.
+        self._warn("may not replay", *replay_hazards(world))
 
-    def _hear(self, collect: Callable[[], bytes]) -> None:
-        try:
-            self._blocks.append(collect())
-        except RunError as error:
-            _log.warning("%s gets no more checksums or keyframes before its end: %s", self.path, error)
-
-    def _warn(self, why: str | None) -> None:
-        if why:
-            _log.warning("%s will not replay: %s", self.path, why)
+    def _warn(self, verdict: str, *causes: str | None) -> None:
+        for cause in causes:
+            if cause and cause not in self._warned:
+                self._warned.add(cause)
+                _log.warning("%s %s: %s", self.path, verdict, cause)
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            with contextlib.suppress(OSError):
-                self._file.close()
+            self._closed = True
+            with contextlib.suppress(OSError, LoopError):
+                self._exits.close()
             raise RunError(
                 f"cannot write {self.path}: {error.strerror}; its first {self._written} ticks can be replayed"
             ) from None
 
 
-def _create(path: Path, overwrite: bool) -> BinaryIO:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path.open("wb" if overwrite else "xb")
-    except OSError as error:
-        if isinstance(error, FileExistsError) and path.is_file():
-            raise InputError(f"{path} exists; name another file, or give --force to overwrite it") from None
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+def _without_folders(document: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """The scene with no absolute path, since people share recordings.
+
+    A replay needs the files that the game's settings name, so those are given from the recording's `folder`.
+    Every other file keeps only its name.
+    """
+
+    def strip(value: Any, needed: bool) -> Any:
+        if isinstance(value, dict):
+            return {key: strip(held, needed) for key, held in value.items()}
+        if isinstance(value, list):
+            return [strip(held, needed) for held in value]
+        if isinstance(value, Path):
+            relative = needed and value.anchor == folder.anchor
+            return Path(os.path.relpath(value, folder)).as_posix() if relative else value.name
+        return (
+            Path(value).name if isinstance(value, str) and not needed and Path(value).is_absolute() else value
+        )
+
+    game = {key: strip(held, key != "type") for key, held in document["game"].items()}
+    return {key: game if key == "game" else strip(held, key == "shared") for key, held in document.items()}
+
+
+def _as_data(value: Any) -> Any:
+    return pack(msgspec.to_builtins(value, enc_hook=_name_of))[0]
 
 
 def _name_of(value: object) -> str:

@@ -11,12 +11,15 @@ from ..core.paths import MAX_REMEMBERED
 from ..core.state.decisions import decision_from_data
 from ..loop.world import Decisions
 from ..scene.building import build_world
+from ..scene.document import Origin, locate
 from ..scene.loading import Source, load_scene
 from ..scene.model import Scene
 from ..scene.presets import Overrides
-from .fingerprints import Fingerprint, Fingerprints
-from .format import Place, Recording, this_python
-from .keyframes import load_keyframe
+from . import provenance
+from .fingerprints import Fingerprint, Fingerprinter
+from .format import Place, Recording
+from .hazards import replay_hazards
+from .keyframes import load_keyframe, result_digest
 
 _SHORT_DECISIONS = 256
 """Decisions of up to this many bytes are decoded once, however often they come."""
@@ -27,7 +30,8 @@ class _Entry(NamedTuple):
 
     decisions: bytes
     fingerprint: Fingerprint | None
-    checksum: bytes
+    checksum: bytes = b""
+    result: int | None = None
 
 
 def open_replay(path: str | os.PathLike[str], scene: Source | None = None, set: Overrides = ()) -> "Replay":
@@ -43,12 +47,21 @@ def open_replay(path: str | os.PathLike[str], scene: Source | None = None, set: 
     recorded, other = _game_name(game), None
     if scene is not None:
         # Code and files are where the given scene says: the recording may come from another machine.
-        given = load_scene(scene, set={"brains": None}).document["game"]
+        own = load_scene(scene, set={"brains": None})
+        given = own.document["game"]
         other = _game_name(given) if _game_name(given).casefold() != recorded.casefold() else None
-        game = game | {key: held for key, held in given.items() if key == "type" or isinstance(held, Path)}
+        for key in own.game.code_settings(game):
+            if game[key] != given.get(key):
+                raise InputError(
+                    f"{path} has the setting {key}: {game[key]!r:.80}, which could run code, and the scene does not."
+                    " Give the scene that it was recorded with."
+                )
+        game = game | {key: held for key, held in given.items() if key == "type" or _names_file(held)}
     try:
+        game = locate(game, Origin("scene", recording.path.resolve().parent))
         source = {"game": game, "seed": header.seed, "tick_rate": header.tick_rate}
-        return Replay(recording, load_scene(source, set=set, trusted=scene is not None))
+        source |= {"shared": shared} if (shared := header.scene.get("shared")) else {}
+        return Replay(recording, load_scene(source, set=set, trusted=scene is not None), altered=bool(set))
     except (InputError, RunError) as error:
         # Names alone refuse nothing, since a game that has only been renamed still replays.
         if other:
@@ -61,24 +74,40 @@ def open_replay(path: str | os.PathLike[str], scene: Source | None = None, set: 
         raise InputError(f"{path}: {error}") from None
 
 
+def _names_file(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_names_file, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, Path)
+
+
 def _game_name(game: Mapping[str, Any]) -> str:
     kind = game.get("type")
     return kind.__name__ if isinstance(kind, type) else str(kind).rpartition(":")[2]
 
 
 class Replay:
-    """A world that follows a recording. `RunError` says where the game does not do what it did then."""
+    """A world that follows a recording. `RunError` says where the game differs from the recording, and why."""
 
-    def __init__(self, recording: Recording, scene: Scene) -> None:
+    def __init__(self, recording: Recording, scene: Scene, altered: bool = False) -> None:
+        """`altered` says that the settings in `scene` are not the recorded ones."""
+        self._altered = altered
         self.recording, self.scene = recording, scene
         """`scene` has no brains. The whole scene of the run is plain data in `recording.header.scene`."""
         self.ticks, self.cut_short = recording.ticks, recording.cut_short
         self.world = build_world(scene)
+        if recording.version < 3 and self.world.global_random.used:
+            # Such a run drew from the process's own generators, which the game's module may have seeded.
+            self.world.global_random.seeded = False
+            self.world.reset(self.world.seed)
         self.standing_in: set[str] = set()
         """The slots whose newest decision, since the start or the last seek, came from a fallback."""
         self.verified = 0
         """How many ticks, from the first on with none skipped, have been found the same."""
-        self._fingerprints = Fingerprints(self.world)
+        self.result_differs = False
+        """At the last checksum the state was the recorded one, but the game's result was not."""
+        self._played = 0
+        """How many ticks, from the first on with none skipped, have been played."""
+        self._fingerprinter = Fingerprinter(self.world)
         self._fingerprinted = self._summed = 0
         """How many ticks had run when a fingerprint, and a checksum, last agreed."""
         self._on_keyframe = False
@@ -88,6 +117,11 @@ class Replay:
         self._entries: Iterator[_Entry] = iter(())
         header = recording.header
         self._compare(Fingerprint(header.places, header.digests))
+
+    @property
+    def compared(self) -> int:
+        """How many ticks had run when the world last agreed with the recording. A large state has gaps."""
+        return max(self._fingerprinted, self._summed)
 
     def step(self) -> Decisions:
         """Play the next tick, and give the decisions that landed on it."""
@@ -125,6 +159,8 @@ class Replay:
             "result": world.result(),
             "recorded_ticks": self.ticks,
             "verified_ticks": self.verified,
+            "compared_tick": self.compared,
+            "result_differs": self.result_differs,
             "cut_short": self.cut_short,
         }
 
@@ -141,6 +177,8 @@ class Replay:
         world, tick = self.world, self.world.tick
         entry = next(self._entries, None) or self._enter_chapter()
         try:
+            if self.recording.version < 3:
+                self._tell_moves(entry.decisions)
             world.advance(decisions := self.decode(entry.decisions))
         except Exception as error:
             raise RunError(
@@ -152,13 +190,29 @@ class Replay:
             if entry.checksum.hex() != world.checksum():
                 raise self._differs("its checksum", self._summed)
             self._summed = world.tick
+            self.result_differs = entry.result not in (None, result_digest(world))
+            if self.result_differs and self._on_keyframe:
+                raise RunError("the keyframe lacks something that the result depends on")
         for slot, decision in decisions.items():
             (self.standing_in.add if decision.stand_in else self.standing_in.discard)(slot)
-        self.verified += self.verified == tick
+        self._played += self._played == tick
+        # Version 1 stored no last checksum, so its final ticks may have nothing to be compared with.
+        covered = (
+            entry.fingerprint or entry.checksum or (self.recording.version == 1 and world.tick == self.ticks)
+        )
+        if covered and self.verified < world.tick <= self._played:
+            self.verified = world.tick
         return decisions
 
+    def _tell_moves(self, raw: bytes) -> None:
+        """Before version 3 a decision's fifth item said where its plan's element had moved, which worlds now track."""
+        plans = self.world.plans
+        plans.tracks_elements = False
+        data = self.recording.decode(raw, dict[str, list[Any]]) if plans.running else {}
+        plans.moved = {slot: str(one[4]) for slot, one in data.items() if len(one) > 4 and one[4]}
+
     def _jump_towards(self, tick: int) -> bool:
-        """Load the last keyframe up to `tick`, unless the world is nearer already."""
+        """Load the last keyframe up to `tick`, unless the world is nearer already. Returns whether it moved."""
         chapters = self.recording.chapters[1 : bisect.bisect_right(self._starts, tick)]
         for chapter in reversed(chapters if self._trusts_keyframes else ()):
             if chapter.first_tick <= self.world.tick <= tick:
@@ -166,8 +220,10 @@ class Replay:
             if (keyframe := self.recording.keyframe(chapter)).checksum:
                 if load_keyframe(self.world, self.recording, keyframe, chapter.first_tick):
                     self._arrive(on_keyframe=True)
-                    return True
-                break
+                else:
+                    self._trusts_keyframes = False
+                    self._restart()
+                return True
         return False
 
     def _restart(self) -> None:
@@ -182,7 +238,7 @@ class Replay:
     def _enter_chapter(self) -> _Entry:
         if self.world.tick >= self.ticks:
             raise IndexError(f"the recording has only {self.ticks} ticks")
-        self._fingerprints.take()
+        self._fingerprinter.take()
         self._entries = self._read(bisect.bisect_right(self._starts, self.world.tick) - 1)
         return next(self._entries)
 
@@ -201,28 +257,52 @@ class Replay:
                 if (places := changed[number]) is not None:
                     start, end = end, end + len(places) + 1
                     fingerprint = Fingerprint(places, span.digests[start:end])
-                entries.append(_Entry(decisions[decided], fingerprint, b""))
+                entries.append(_Entry(decisions[decided], fingerprint))
             tick += len(entries)
-            last = entries.pop()._replace(checksum=span.checksum)
+            last = entries.pop()._replace(checksum=span.checksum, result=span.result)
             for mark in self.recording.marks(tick):
                 marked = None if mark.places is None else Fingerprint(mark.places, mark.digests)
-                last = _Entry(last.decisions, marked or last.fingerprint, mark.checksum)
+                last = _Entry(last.decisions, marked or last.fingerprint, mark.checksum, mark.result)
             yield from (*entries, last)
 
     def _compare(self, recorded: Fingerprint) -> None:
-        now = self._fingerprints.take()
+        now = self._fingerprinter.take()
         if now != recorded:
-            raise self._differs(self._fingerprints.explain(recorded, now), self._fingerprinted)
+            raise self._differs(self._fingerprinter.explain(recorded, now), self._fingerprinted)
         self._fingerprinted = self.world.tick
 
     def _differs(self, what: str, earliest: int) -> RunError:
-        tick, made_with = self.world.tick - 1, self.recording.header.made_with
+        tick = self.world.tick - 1
         when = f"on one of ticks {earliest} to {tick}" if earliest < tick else f"first on tick {tick}"
         when = "at its start, before tick 0," if tick < 0 else when
-        lines = [
-            f"{self.recording.path}: the game has changed: it differs from the recording {when} in {what}",
-            "If its code is the same, `loopengine check SCENE` looks for what keeps it from replaying.",
+        verdict, *causes = self._diagnosis()
+        first = f"{self.recording.path}: {verdict}: it differs from the recording {when} in {what}"
+        return RunError("\n".join([first, *causes]))
+
+    def _diagnosis(self) -> list[str]:
+        """A verdict on why the game differs from the recording, and then the evidence."""
+        header, here = self.recording.header, provenance.this_python()
+        if self._altered:
+            return ["the game has changed", "--set has changed its settings."]
+        sources = provenance.source_digests(self.world.game)
+        common = sorted(sources.keys() & header.sources.keys())
+        if changed := [name for name in common if sources[name] != header.sources[name]]:
+            return ["the game has changed", f"These files are not as they were: {', '.join(changed)}."]
+        if hazards := replay_hazards(self.world):
+            return ["the game does not repeat itself", *(f"{hazard}." for hazard in hazards)]
+        now = provenance.arithmetic(header.arithmetic)
+        causes = [
+            f"{name} computes differently: {header.arithmetic[name]!r:.60} there, {found!r} here."
+            for name, found in now.items()
+            if found != header.arithmetic[name]
         ]
-        if made_with and made_with != this_python():
-            lines.append(f"It ran in {made_with!r:.80}, whose arithmetic may differ from {this_python()!r}.")
-        return RunError("\n".join(lines))
+        if header.made_with and header.made_with != here:
+            causes.append(f"It was recorded with {header.made_with!r:.80}, and this is {here!r}.")
+        check = "`loopengine check SCENE` looks for what keeps a game from replaying."
+        if causes and common:
+            return ["the game's code is the same, but its arithmetic differs between machines", *causes]
+        if causes:
+            return ["either the game's code or this machine's arithmetic differs", *causes]
+        if common:
+            return ["the game's code is the same, but it reads a file or something else that is not", check]
+        return ["the game has changed", f"If its code is the same, {check}"]

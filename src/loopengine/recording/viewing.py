@@ -1,4 +1,4 @@
-"""A replay as views and image files see it."""
+"""Shows a replay in a view, or as the frames of a GIF."""
 
 import functools
 import math
@@ -18,13 +18,13 @@ _JUMPS = (
 )
 
 
-class Watched:
-    """A `Playable` that ends at tick `last`, or once someone has used a key to seek, rests there."""
+class ReplayPlayer:
+    """A `Playable` that plays up to tick `last` and ends. After a key has been used to seek, it stays open there."""
 
     def __init__(self, replay: Replay, last: int) -> None:
         self._replay, self._world, self._last = replay, replay.world, last
         self.title, self.tick_rate, self.keys = replay.recording.path.name, replay.world.tick_rate, Keys()
-        self._steered = False
+        self._has_sought = False
         jumps = [(key, round(seconds * self.tick_rate), label) for key, seconds, label in _JUMPS]
         jumps += [
             (",", -1, "seek a tick"),
@@ -36,7 +36,7 @@ class Watched:
 
     @property
     def over(self) -> bool:
-        return self._world.tick >= self._last and not self._steered
+        return self._world.tick >= self._last and not self._has_sought
 
     def tick(self) -> None:
         if self._world.tick < self._last:
@@ -58,14 +58,14 @@ class Watched:
         return self._controls
 
     def _jump(self, by: int) -> None:
-        self._steered = True
+        self._has_sought = True
         self._replay.seek(min(self._world.tick + by, self._last))
 
     def _clock(self, tick: int) -> str:
         return "{}:{:02}".format(*divmod(int(tick / self.tick_rate), 60))
 
 
-def film(replay: Replay, last: int, speed: float = 1) -> tuple[Iterator[Picture], float]:
+def gif_frames(replay: Replay, last: int, speed: float = 1) -> tuple[Iterator[Picture], float]:
     """Pictures from the present tick to tick `last` for a GIF, and how many of them make a second."""
     world = replay.world
     every = math.ceil(world.tick_rate * speed / GIF_FPS - 0.5) or 1

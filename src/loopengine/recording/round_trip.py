@@ -1,4 +1,4 @@
-"""What a recording cannot hold, found while there is still time to say so."""
+"""Checks, during the run, that settings and decisions come back from their stored form."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -12,7 +12,7 @@ from ..scene.loading import load_scene
 from ..scene.model import Scene
 
 
-def lost_setting(scene: Scene, stored: Mapping[str, Any]) -> str | None:
+def settings_fault(scene: Scene, stored: Mapping[str, Any]) -> str | None:
     """Why a replay would not get the game's settings back from their `stored` form."""
     try:
         back = dict(load_scene({"game": {**stored, "type": scene.game}}).settings)
@@ -24,15 +24,15 @@ def lost_setting(scene: Scene, stored: Mapping[str, Any]) -> str | None:
     return None
 
 
-class LostValues:
+class DecisionChecker:
     """Finds values in decisions that a replay cannot rebuild, since it loads the game and no brain."""
 
     def __init__(self, world: World) -> None:
         game = world.game
-        self._games_own = tuple(kinds_in((game.state, type(game), *game.actions.values())))
+        self._game_classes = tuple(kinds_in((game.state, type(game), *game.actions.values())))
         self._tried: set[frozenset[Any]] = set()
 
-    def find(self, decisions: Decisions) -> str | None:
+    def fault(self, decisions: Decisions) -> str | None:
         """Why these decisions would not replay. Each mix of classes is tried once."""
         for slot, decision in decisions.items():
             if decision.plan is None and PLAIN.issuperset(map(type, decision.set.values())):
@@ -43,7 +43,7 @@ class LostValues:
                     continue
                 self._tried.add(kinds)
                 try:
-                    from_data(to_data(value, typed=True), self._games_own, typed=True)
+                    from_data(to_data(value, typed=True), self._game_classes, typed=True)
                 except InputError as error:
                     return (
                         f'what slot "{slot}" gives for "{name}" cannot be rebuilt without its brain ({error});'

@@ -1,0 +1,285 @@
+"""Names what may keep a game from repeating, by reading its code and its state. No step is run."""
+
+import ast
+import collections
+import datetime
+import functools
+import inspect
+import linecache
+import os
+import random
+import re
+import sys
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from types import FunctionType
+from typing import Any, NamedTuple
+
+from ..core import snapshots
+from ..core.game import Game
+from ..core.global_random import generators_used_by
+from ..core.reach import is_library, member_of, reachable
+from ..core.rng import Rng
+from ..loop.world import World
+
+_CLOCKS = (
+    *(getattr(time, name + unit) for name in ("time", "monotonic", "perf_counter") for unit in ("", "_ns")),
+    *(time.process_time, datetime.datetime.now, datetime.datetime.today, datetime.date.today),
+)
+_ENTROPY = (os.urandom, uuid.uuid1, uuid.uuid4, random.SystemRandom)
+_KEEPS_ORDER = frozenset(
+    {"list", "tuple", "iter", "enumerate", "zip", "deque", "map", "filter", "join", "extend"}
+)
+_IGNORES_ORDER = frozenset({"sorted", "set", "frozenset", "any", "all", "sum", "min", "max", "len"})
+_REMOVES = frozenset({"pop", "popleft", "popitem", "remove"})
+_ADDS = frozenset({"append", "appendleft", "add", "extend", "insert"})
+_TEXT_SET = re.compile(r"\b(frozen)?set\[(tuple\[[^]]*)?(str|bytes)\b", re.IGNORECASE)
+_MAX_HAZARDS = 5
+
+
+class _Finding(NamedTuple):
+    """What one line of a game's code does: a key of `_SENTENCES`, "seeds", "reads" or "iterates"."""
+
+    kind: str
+    name: str
+    where: str
+
+
+_SENTENCES = {
+    "clock": "reads the clock by {name} ({where}); count ticks instead",
+    "entropy": "takes random values from the system by {name} ({where}); use a generator made from `seed`",
+    "unseeded": "has a random generator with no seed, from {name} ({where}); give it the `seed` of reset",
+    "global": 'changes "{name}" ({where}), which belongs to a module or a class; keep it in `state`',
+    "adds": 'changes "{name}" ({where}), which belongs to a module or a class; keep it in `state`',
+    "set": 'takes the members of the set "{name}" in turn ({where}), and their order differs between processes;'
+    " use sorted(...)",
+}
+
+
+def replay_hazards(world: World, networked: bool = False) -> list[str]:
+    """Sentences that name what may make another run of this game, with the same decisions, end differently.
+
+    With `networked` they also name what cannot be rewound or sent to a client. This takes a few milliseconds.
+    """
+    game = world.game
+    found = list(reachable(game))
+    findings = [one for function in own_functions(game, found) for one in _read(function)]
+    causes = [_SENTENCES[one.kind].format(**one._asdict()) for one in _harmful(findings, found)]
+    if type(game).__init__ is not Game.__init__ and generators_used_by(type(game).__init__):
+        causes.append("draws random numbers in __init__, before there is a seed; draw them in reset")
+    name = type(game).__name__
+    hazards = [f"{name} {cause}" for cause in list(dict.fromkeys(causes))[:_MAX_HAZARDS]]
+    if networked:
+        lost = snapshots.uncopyable(game) if type(game).snapshot is Game.snapshot else ()
+        for attribute in world.game_data.opaque():
+            effect = (
+                "no rewind can restore" if attribute in lost else "cannot be sent to a player who joins late"
+            )
+            hazards.append(
+                f'{name} keeps "{attribute}" beside `state`, which {effect};'
+                " keep plain data in `state`, or name it in `caches` if no result depends on it"
+            )
+    return hazards
+
+
+def own_functions(game: Game, found: Iterable[Any]) -> list[FunctionType]:
+    """Those of the `found` functions that are the user's, or in the same installed package as the game."""
+    package = type(game).__module__.partition(".")[0]
+    return [
+        one
+        for one in found
+        if type(one) is FunctionType
+        and not is_library(one)
+        and (str(one.__module__).partition(".")[0] == package or "-packages" not in one.__code__.co_filename)
+    ]
+
+
+def _harmful(findings: list[_Finding], found: list[Any]) -> Iterator[_Finding]:
+    """Leaves out the findings that the rest of the code, or the state, shows to be harmless."""
+    seeded = {one.name for one in findings if one.kind == "seeds"}
+    read = {one.name for one in findings if one.kind == "reads"}
+    for one in findings:
+        if one.kind == "iterates":
+            if any(_has_unordered_set(held, one.name) for held in found):
+                yield one._replace(kind="set")
+        elif one.kind == "adds":
+            # A list that the game only appends to is a log.
+            if one.name in read:
+                yield one
+        elif one.kind == "unseeded":
+            # A default factory is harmless where the game passes a seeded generator in its place.
+            if "later" not in seeded and not (one.name == "default_factory" and seeded):
+                yield one
+        elif one.kind in _SENTENCES:
+            yield one
+
+
+def _has_unordered_set(owner: Any, name: str) -> bool:
+    if isinstance(owner, type):
+        return bool(_TEXT_SET.search(str(vars(owner).get("__annotations__", {}).get(name))))
+    if type(owner) is dict:
+        held = owner.get(name)
+    else:
+        slot = getattr(type(owner), name, None)
+        is_field = inspect.ismemberdescriptor(slot) or name in getattr(owner, "__dict__", ())
+        held = getattr(owner, name, None) if is_field else None
+    return type(held) in (set, frozenset) and not _has_fixed_hash(next(iter(held), 0))
+
+
+def _has_fixed_hash(value: Any) -> bool:
+    """Whether a value has the same hash in every process, as numbers do and text and objects do not."""
+    if isinstance(value, tuple | frozenset):
+        return all(map(_has_fixed_hash, value))
+    if getattr(getattr(value, "__dataclass_params__", None), "eq", False):
+        return all(_has_fixed_hash(getattr(value, name)) for name in value.__dataclass_fields__)
+    return type(value).__hash__ in (int.__hash__, float.__hash__) or type(value).__module__ == "numpy"
+
+
+@functools.lru_cache(maxsize=2048)
+def _read(function: FunctionType) -> list[_Finding]:
+    code = function.__code__
+    if code.co_filename.startswith("<"):
+        # The constructor that `dataclass` writes holds its default factories in its closure.
+        factories = inspect.getclosurevars(function).nonlocals.values()
+        owner = function.__qualname__.removesuffix(".__init__")
+        return [_Finding("unseeded", "default_factory", owner) for one in factories if _makes_generator(one)]
+    linecache.checkcache(code.co_filename)
+    node = _definitions("".join(linecache.getlines(code.co_filename))).get(
+        (code.co_name, code.co_firstlineno)
+    )
+    return list(_FunctionReader(function, node).findings()) if node else []
+
+
+@functools.lru_cache(maxsize=32)
+def _definitions(source: str) -> Mapping[tuple[str, int], ast.AST]:
+    """A file's functions by name and first line."""
+    try:
+        nodes = list(ast.walk(ast.parse(source)))
+    except SyntaxError:
+        # The file has been edited since it was imported.
+        return {}
+    named = (one for one in nodes if isinstance(one, ast.FunctionDef))
+    return {
+        **{("<lambda>", one.lineno): one for one in nodes if isinstance(one, ast.Lambda)},
+        **{(one.name, min(part.lineno for part in (one, *one.decorator_list))): one for one in named},
+    }
+
+
+def _makes_generator(value: Any) -> bool:
+    numpy = sys.modules.get("numpy.random")
+    return any(
+        value is one for one in (random.Random, *((numpy.default_rng, numpy.RandomState) if numpy else ()))
+    )
+
+
+def _is_generator(value: Any) -> bool:
+    numpy = sys.modules.get("numpy.random")
+    return isinstance(value, (Rng, random.Random, *((numpy.Generator, numpy.RandomState) if numpy else ())))
+
+
+class _FunctionReader:
+    """Finds the hazards in the syntax tree of one function."""
+
+    def __init__(self, function: FunctionType, tree: ast.AST) -> None:
+        code = function.__code__
+        self._nodes, self._file = list(ast.walk(tree)), Path(code.co_filename).name
+        local = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
+        self._names = {name: held for name, held in function.__globals__.items() if name not in local}
+        for node in self._nodes:
+            if isinstance(node, ast.Import):
+                self._names |= {one.asname or one.name: sys.modules.get(one.name) for one in node.names}
+        self._class = self._names.get(function.__qualname__.partition(".")[0])
+        self._accounted: set[ast.AST] = set()
+        """Nodes whose use is known from their parent, which `ast.walk` gives first."""
+
+    def findings(self) -> Iterator[_Finding]:
+        for node in self._nodes:
+            for kind, name in self._in(node):
+                yield _Finding(kind, name, f"{self._file}:{getattr(node, 'lineno', '?')}")
+
+    def _in(self, node: ast.AST) -> Iterator[tuple[str, str]]:
+        if node in self._accounted:
+            return
+        match node:
+            case ast.Global(names):
+                yield from (("global", name) for name in names)
+            case ast.AugAssign(ast.Attribute(owner) | ast.Subscript(owner)) if self._is_shared(owner):
+                yield "global", ast.unparse(node.target)
+            case ast.Assign([ast.Attribute(owner) as target]) if self._is_shared(owner):
+                yield "adds", ast.unparse(target)
+            case ast.For(_, source):
+                yield from self._iterates(source)
+            case ast.ListComp(_, loops) | ast.GeneratorExp(_, loops) | ast.DictComp(_, _, loops):
+                for loop in loops:
+                    yield from self._iterates(loop.iter)
+            case ast.Call():
+                yield from self._in_call(node)
+            case ast.Name(ctx=ast.Load()) | ast.Attribute(ctx=ast.Load()) if self._is_shared(node):
+                yield "reads", ast.unparse(node)
+
+    def _in_call(self, call: ast.Call) -> Iterator[tuple[str, str]]:
+        called, text = self._value(call.func), ast.unparse(call.func)
+        name = text.rpartition(".")[2]
+        given = [*call.args, *(one.value for one in call.keywords)]
+        seeded = any(not (isinstance(one, ast.Constant) and one.value is None) for one in given)
+        owner = call.func.value if isinstance(call.func, ast.Attribute) else None
+        if callable(called) and called in _CLOCKS:
+            yield "clock", text
+        elif callable(called) and (called in _ENTROPY or text.startswith("secrets.")):
+            yield "entropy", text
+        elif _makes_generator(called):
+            yield ("seeds", "at once") if seeded else ("unseeded", f"{text}()")
+        elif owner and _is_generator(self._value(owner)):
+            yield "global", ast.unparse(owner)
+        elif owner and name in ("seed", "setstate", "set_state"):
+            yield ("seeds", "later") if seeded else ("entropy", f"{text}()")
+        elif (
+            owner
+            and name in _REMOVES | _ADDS
+            and isinstance(self._value(owner), list | dict | set | collections.deque)
+        ):
+            self._accounted.add(owner)
+            yield "adds" if name in _ADDS else "global", ast.unparse(owner)
+        elif name == "next" and given and isinstance(self._value(given[0]), Iterator):
+            yield "global", ast.unparse(given[0])
+        elif name in _IGNORES_ORDER:
+            self._accounted.update(one for one in given if isinstance(one, ast.GeneratorExp | ast.ListComp))
+        elif name in _KEEPS_ORDER:
+            for one in given:
+                yield from self._iterates(one)
+        elif owner and name == "pop" and not given:
+            yield from self._iterates(owner)
+
+    def _iterates(self, source: ast.expr) -> Iterator[tuple[str, str]]:
+        match source:
+            case ast.Set([ast.Constant(str()), _, *_]):
+                yield "set", ast.unparse(source)
+            case ast.Name() if type(held := self._value(source)) in (set, frozenset):
+                if not all(map(_has_fixed_hash, held)):
+                    yield "set", source.id
+            case ast.Name(name) | ast.Attribute(_, name) | ast.Subscript(_, ast.Constant(str(name))):
+                yield "iterates", name
+            case ast.BinOp(inner) | ast.Call(ast.Attribute(inner, "copy" | "union" | "difference")):
+                yield from self._iterates(inner)
+
+    def _is_shared(self, node: ast.expr) -> bool:
+        """Whether an expression is a global variable or a class, or lies within one."""
+        while self._value(node) is None and isinstance(node, ast.Attribute | ast.Subscript):
+            node = node.value
+        return self._value(node) is not None
+
+    def _value(self, node: ast.expr) -> Any:
+        """What a global name, or a member of a module or class, stands for. None if only running could tell."""
+        match node:
+            case ast.Name(name):
+                return self._names.get(name)
+            case ast.Call(ast.Name("type"), [ast.Name("self")]) | ast.Attribute(
+                ast.Name("self"), "__class__"
+            ):
+                return self._class
+            case ast.Attribute(inner, name):
+                owner = self._value(inner)
+                return getattr(owner, name, None) if isinstance(owner, type) else member_of(owner, name)
+        return None

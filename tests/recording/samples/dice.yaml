@@ -1,0 +1,1 @@
+game: {type: "herd.py:Dice"}
