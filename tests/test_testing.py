@@ -32,7 +32,7 @@ class Cart(Game):
 
 class Unseeded(Cart):
     def wind(self):
-        return random.random()
+        return random.Random().random()
 
 
 class Clocked(Cart):
@@ -40,10 +40,15 @@ class Clocked(Cart):
         return time.perf_counter() % 1
 
 
-class GlobalRandom(Unseeded):
+class GlobalRandom(Cart):
+    dice = random.Random()
+
     def reset(self, seed):
         super().reset(seed)
-        random.seed(seed)
+        self.dice.seed(seed)
+
+    def wind(self):
+        return self.dice.random()
 
 
 class HiddenCounter(Cart):

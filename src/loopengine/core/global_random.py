@@ -11,6 +11,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from .errors import InputError
@@ -19,8 +20,19 @@ from .rng import derive_seed
 
 MODULES = ("random", "numpy.random")
 _SWAPPING = threading.RLock()
-_USED: weakref.WeakKeyDictionary[type, set[str]] = weakref.WeakKeyDictionary()
-"""For each class of game, the modules whose global generator it draws from."""
+
+
+@dataclass
+class _Usage:
+    """What is known of a class of game. Simulations make many worlds, and only the first needs to find out."""
+
+    modules: set[str] = field(default_factory=set)
+    """The modules whose global generator the game draws from."""
+    settled_for: Any = None
+    """The settings with which a world has been searched and watched."""
+
+
+_USAGE: weakref.WeakKeyDictionary[type, _Usage] = weakref.WeakKeyDictionary()
 
 
 def generators_used_by(*roots: Any) -> set[str]:
@@ -39,7 +51,7 @@ def _loaded() -> dict[str, Any]:
 def seed_globals(game: object, seed: int) -> None:
     """Seed the process's own generators, for a copy of a game that is stepped with no world around it."""
     with _SWAPPING:
-        for name in _USED.get(type(game), ()):
+        for name in _USAGE.get(type(game), _Usage()).modules:
             sys.modules[name].seed(derive_seed(seed, name))
 
 
@@ -50,22 +62,24 @@ class GlobalRandom:
     watch the others, for a library that draws on the game's behalf. After that, a game that uses none pays nothing.
     """
 
-    def __init__(self, game: object) -> None:
-        self.used = _USED.setdefault(type(game), set())
+    def __init__(self, game: Any) -> None:
+        self._usage, self._settings = _USAGE.setdefault(type(game), _Usage()), getattr(game, "settings", game)
+        self.used = self._usage.modules
         self.seeded = True
         """If false, the streams start from where the process's own generators are."""
-        self._trials = 3
+        self._trials = 0 if self._usage.settled_for is self._settings else 3
         self._seed = 0
         self._outer: dict[str, Any] = {}
         self._untouched: dict[str, bytes] = {}
         self.states: Mapping[str, Any] = {}
         """By module. The mapping is replaced and never changed, so a snapshot may keep it."""
-        self.needed = True
+        self.needed = bool(self._trials)
         """False while the streams are swapped in, and for a game that uses none."""
         self.search(game)
 
     def search(self, game: object) -> None:
-        self.used |= generators_used_by(game)
+        if self._trials:
+            self.used |= generators_used_by(game)
         self.needed |= bool(self.used)
 
     def seed(self, seed: int) -> None:
@@ -98,6 +112,8 @@ class GlobalRandom:
                 _set(name, outer)
             self.used.update(n for n, before in self._untouched.items() if pickle.dumps(states[n]) != before)
             self.states = {name: state for name, state in states.items() if name in self.used}
+            if self._trials == 1:
+                self._usage.settled_for = self._settings
             self._trials = max(0, self._trials - 1)
             self.needed = bool(self._trials or self.used)
         finally:

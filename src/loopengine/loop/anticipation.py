@@ -51,7 +51,7 @@ class Simulator:
         try:
             world = self._restored(forecast)
             same = world.checksum() == checksum
-            world.game.reseed(0)
+            world.reseed(0)
         except Exception as error:
             raise cannot_copy(explain(error)) from None
         if not same:
@@ -82,7 +82,7 @@ class Simulator:
         assert self._world and self._at_percept
         world = self._make_world(self._world.seed)
         world.restore(self._at_percept)
-        world.game.reseed(self._rng.bits() >> 33)
+        world.reseed(self._rng.bits() >> 33)
         return world.game
 
     def _restored(self, forecast: Forecast) -> World:
@@ -96,7 +96,7 @@ class Simulator:
 
     def _play_on(self, world: World, wiring: Wiring, forecast: Forecast) -> Iterator[int]:
         """Give each new tick. Only this slot's chunk and plan go on."""
-        world.game.reseed(self._rng.bits() >> 33)
+        world.reseed(self._rng.bits() >> 33)
         decisions = {"": self._pulses.check(world.root, self._releases)}
         decisions |= {name: END_PLAN for name in world.plans.running if name != wiring.name}
         while world.tick < forecast.tick and not world.over:
