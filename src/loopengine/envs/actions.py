@@ -37,7 +37,8 @@ class Actions:
         self._options = {
             key: _options(f) for key, f in self._fields.items() if f.choices or not f.takes_fractions
         }
-        self._known: dict[int, Reply] = {}
+        self.known: dict[int, Reply] = {}
+        """The answers to the discrete actions that have been decoded so far."""
         self._fixed, self._chunk = fixed and not self._elements, chunk
         counts = [len(values) for values in self._options.values()]
         self.space: spaces.Space[Any]
@@ -59,7 +60,7 @@ class Actions:
     def decode(self, actuators: Actuators, state: Any, action: Any) -> Reply:
         """The answer that an action stands for, or RefusedError. A float is clipped to its range."""
         try:
-            if self._single and (known := self._known.get(operator.index(action))):
+            if self._single and (known := self.known.get(operator.index(action))):
                 return known
             if self._chunk:
                 steps = zip(range(self._chunk), iterate(self.space, action), strict=True)
@@ -69,8 +70,8 @@ class Actions:
             raise RefusedError(f"the action {action!r:.80} is not in {self.space}") from None
         validated = actuators.check(state, decision)
         reply = Reply(decision, validated=validated if self._fixed else None)
-        if self._single and len(self._known) < MAX_REMEMBERED:
-            self._known[operator.index(action)] = reply
+        if self._single and len(self.known) < MAX_REMEMBERED:
+            self.known[operator.index(action)] = reply
         return reply
 
     def _writes(self, actuators: Actuators, state: Any, action: Any) -> dict[str, Any]:

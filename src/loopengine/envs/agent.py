@@ -1,5 +1,6 @@
 """A learning agent as the source of a slot: what it observes, how its actions become answers, and what it earns."""
 
+import copy
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -50,7 +51,9 @@ class Agent(Source):
         simulates = slot.anticipate or slot.model
         self._simulator = Simulator(world_factory(world), spec, key, 0) if simulates else None
         self._terms = self._reward_terms(wiring)
-        self._reply = NO_CHANGE
+        self._reply, self.answer_now = NO_CHANGE, self.ask
+        self.history: dict[int, Any] | None = None
+        """By tick, the actions of this episode. They are kept only if a copy of the environment needs them."""
         self.last: Any = None
         """Its last observation."""
         self._unchanged: Any = None
@@ -80,9 +83,13 @@ class Agent(Source):
             self._simulator.key = key
 
     def act(self, action: Any) -> None:
-        reply = self._actions.decode(self.slot.wiring.actuators, self._world.root, action)
+        reply = self._actions.known.get(action) if type(action) is int else None
+        reply = reply or self._actions.decode(self.slot.wiring.actuators, self._world.root, action)
         if self.due:
             self._reply = reply
+            if self.history is not None:
+                # The caller may fill the same array with its next action.
+                self.history[self._world.tick] = action if type(action) is int else _own_copy(action)
             if self._given is not None:
                 self._given[self._world.tick] = spaces.flatten(self.action_space, action)
 
@@ -95,7 +102,13 @@ class Agent(Source):
     def observation(self) -> Any:
         """Once its element has gone, the last that it had: its paths may now lead to a neighbour."""
         if self.slot.present:
-            self.last = self._observations.encode(self._percept())
+            world = self._world
+            percept = (
+                self._anticipated()
+                if self._simulator and self.due
+                else self.slot.percept(world.root, world.tick)
+            )
+            self.last = self._observations.encode(percept)
             if self._given is not None:
                 self.last = self._add_pending(self.last, self._given)
         return self.last
@@ -116,12 +129,9 @@ class Agent(Source):
                     earned += weight * (float(now) - float(before))
         return earned
 
-    def _percept(self) -> Percept:
-        state, tick = self._world.root, self._world.tick
-        if not (self._simulator and self.due):
-            return self.slot.percept(state, tick)
-        question = self.slot.question(state, tick)
-        assert question.forecast
+    def _anticipated(self) -> Percept:
+        question = self.slot.question(self._world.root, self._world.tick)
+        assert self._simulator and question.forecast
         percept, self._unchanged = self._simulator.anticipate(question.forecast, question.percept)
         return percept
 
@@ -149,6 +159,12 @@ class Agent(Source):
         if "{key}" not in text:
             return path.peek
         return lambda state: path.peek(state) if self.slot.present else None
+
+
+def _own_copy(action: Any) -> Any:
+    if isinstance(action, numpy.ndarray | numpy.generic):
+        return action.tolist()
+    return copy.deepcopy(action)
 
 
 def _with_pending(

@@ -1,7 +1,6 @@
 """A scene that agents step through, under the virtual clock. Both adapters are thin layers over it."""
 
 import contextlib
-import copy
 import dataclasses
 import functools
 import logging
@@ -64,7 +63,7 @@ class EpisodeProgress(NamedTuple):
     """How far an episode has come."""
 
     seed: int
-    history: list[Mapping[str, Any]] | None
+    history: Mapping[str, Mapping[int, Any]] | None
     snapshot: Snapshot
     memory: Mapping[str, Any]
     truncated: bool
@@ -93,8 +92,7 @@ class Episodes:
         self.agents = {one.name: one for place in places for one in self._agents_at(place, only_first)}
         self._playing = list(self.agents.values())
         self._each: list[EachSlot] = []
-        self._history: list[Mapping[str, Any]] | None = None
-        """The actions of this episode, kept only if a copy of the environment must play them again."""
+        self._always_due = self._replays = False
         self._render_mode = render_mode
         self._engine: Engine | None = None
         self._camera: Any = None
@@ -126,25 +124,33 @@ class Episodes:
             if isinstance(slot, Slot):
                 agent.sit(slot)
                 self._playing.append(agent)
-        self._history = [] if self._remembers(self._engine) else None
+        self._replays = self._remembers(self._engine)
+        for agent in self._playing:
+            agent.history, agent.due = {} if self._replays else None, True
+        self._always_due = not self._each and all(agent.slot.always_due for agent in self._playing)
         self.over, self.truncated = self.world.over, False
         if self._playing and not self._poll():
-            self._play()
+            self.play()
 
-    def step(self, actions: Mapping[str, Any]) -> None:
-        """Give the actions, by agent, and run at least one tick: until an agent is due or the episode has ended."""
-        if self._engine is None:
+    def play(self) -> None:
+        """Run at least one tick, and stop when an agent is due or the episode has ended."""
+        engine, world, last = self._engine, self.world, self._env.max_ticks
+        if engine is None:
             raise RunError("call reset before step")
         if self.over or self.truncated:
             return
-        for name, action in actions.items():
-            self.agents[name].act(action)
-        if self._history is not None:
-            # The caller may fill the same array with its next action.
-            self._history.append(
-                {name: one if type(one) is int else copy.deepcopy(one) for name, one in actions.items()}
-            )
-        self._play()
+        for _ in range(MAX_TICKS_A_STEP):
+            engine.tick()
+            due = self._always_due or self._poll()
+            self.over, self.truncated = world.over, world.tick == last
+            if self.over or self.truncated:
+                # Results against an opponent that never played must not pass for real ones.
+                if failure := engine.failure():
+                    raise RunError(failure)
+                return
+            if due:
+                return
+        raise RunError(f"the agent's trigger did not fire in {MAX_TICKS_A_STEP:,} ticks")
 
     def playing(self) -> list[Agent]:
         """The agents whose elements are still there."""
@@ -154,17 +160,24 @@ class Episodes:
         """What `resume` needs to bring another environment of this scene to the same point."""
         if self._engine is None:
             return None
+        history = {name: one.history or {} for name, one in self.agents.items()} if self._replays else None
         memory = {one.name: (one.worth, one.slot.wiring.snapshot()) for one in self._playing}
-        return EpisodeProgress(self.world.seed, self._history, self.world.snapshot(), memory, self.truncated)
+        return EpisodeProgress(self.world.seed, history, self.world.snapshot(), memory, self.truncated)
 
     def resume(self, progress: EpisodeProgress) -> None:
         """Brains cannot be copied, so they are brought to the same point by playing the episode again."""
         self.reset(progress.seed)
-        for actions in progress.history or ():
+        while (
+            progress.history
+            and self.world.tick < progress.snapshot.tick
+            and not (self.over or self.truncated)
+        ):
             for agent in self._playing:
                 # Under `anticipate`, observing draws from the agent's random generator.
                 agent.observation()
-            self.step(actions)
+                if self.world.tick in progress.history[agent.name]:
+                    agent.act(progress.history[agent.name][self.world.tick])
+            self.play()
         if progress.history is None or self.world.snapshot() != progress.snapshot:
             # The caller may have changed the state by hand.
             self.world.restore(progress.snapshot)
@@ -173,6 +186,7 @@ class Episodes:
             agent.worth, wiring = progress.memory[agent.name]
             if progress.history is None:
                 agent.slot.wiring.restore(wiring)
+            agent.slot.forget_percept()
 
     @property
     def steps_a_second(self) -> float:
@@ -199,22 +213,6 @@ class Episodes:
         self._each = []
         if engine:
             engine.close()
-
-    def _play(self) -> None:
-        engine, world, last = self._engine, self.world, self._env.max_ticks
-        assert engine
-        for _ in range(MAX_TICKS_A_STEP):
-            engine.tick()
-            due = self._poll()
-            self.over, self.truncated = world.over, world.tick == last
-            if self.over or self.truncated:
-                # Results against an opponent that never played must not pass for real ones.
-                if failure := engine.failure():
-                    raise RunError(failure)
-                return
-            if due:
-                return
-        raise RunError(f"the agent's trigger did not fire in {MAX_TICKS_A_STEP:,} ticks")
 
     def _poll(self) -> bool:
         """Whether an agent is due on the next tick, or has just lost its element."""

@@ -70,7 +70,9 @@ class ParallelSceneEnv(ParallelEnv, EzPickle):  # type: ignore[misc]
         episodes, agents = self._episodes, {name: self._by_name[name] for name in self.agents}
         for name in actions.keys() - self._by_name.keys():
             raise RefusedError(f'there is no agent "{name}"{suggest(name, self._by_name)}')
-        episodes.step({name: action for name, action in actions.items() if name in agents})
+        for name in actions.keys() & agents.keys():
+            agents[name].act(actions[name])
+        episodes.play()
         terminated = {name: episodes.over or not agent.present for name, agent in agents.items()}
         self.agents = [name for name in agents if not (terminated[name] or episodes.truncated)]
         infos: ByAgent = {name: {"due": agent.due} for name, agent in agents.items()}

@@ -54,9 +54,10 @@ class SceneEnv(gymnasium.Env[Any, Any], EzPickle):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         episodes, agent = self._episodes, self._agent
-        if episodes.playing():
-            episodes.step({agent.name: action})
-        terminated, truncated = episodes.over or not agent.present, episodes.truncated
+        if agent.slot.present:
+            agent.act(action)
+            episodes.play()
+        terminated, truncated = episodes.over or not agent.slot.present, episodes.truncated
         info = {"result": episodes.result()} if terminated or truncated else {}
         return agent.observation(), agent.reward(), terminated, truncated, info
 

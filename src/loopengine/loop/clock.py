@@ -21,9 +21,9 @@ class Clock:
         """Whether an answer has taken over `seconds`. `finished` is None while the brain still thinks."""
         return (finished or perf_counter()) - asked > seconds
 
-    def answer_by(self, asked: float, seconds: float) -> float | None:
-        """What a brain is told as `request.due`."""
-        return asked + seconds
+    def time_allowed(self, seconds: float) -> float | None:
+        """How long after its question a brain is told to answer, in `request.due`."""
+        return seconds
 
     def cancel(self, worker: Worker[Any], call: Call[Any], kill: bool) -> None:
         worker.cancel(call, kill)
@@ -46,7 +46,7 @@ class VirtualClock(Clock):
     def is_late(self, asked: float, finished: float | None, seconds: float) -> bool:
         return False
 
-    def answer_by(self, asked: float, seconds: float) -> float | None:
+    def time_allowed(self, seconds: float) -> float | None:
         return None
 
     def cancel(self, worker: Worker[Any], call: Call[Any], kill: bool) -> None:

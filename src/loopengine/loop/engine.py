@@ -88,7 +88,8 @@ class Engine:
         return decisions
 
     def advance(self, decisions: Decisions) -> None:
-        self.world.advance(decisions)
+        self.world.apply(decisions)
+        self.world.step()
         for listener in self.listeners:
             listener(self.world.tick - 1, decisions)
 

@@ -1,6 +1,7 @@
 """A brain as a slot's source. The runner starts it, passes it questions, restarts it after a fault, and closes it."""
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections import deque
@@ -68,6 +69,7 @@ class BrainRunner(Source):
         self.worker, self.immediate = worker, worker is None
         # The answer is copied if `observe` could change it before it lands, and timed if the pool needs that.
         self._direct = worker is None and not (self.observes or self._pool.times_inline_calls)
+        self._set_ready(self.ready)
         if worker is None and self._seen:
             self._handle(self._pool.host.observe(self.number, self._take_seen()), self._world.tick)
 
@@ -97,7 +99,8 @@ class BrainRunner(Source):
         if not self._opening:
             return
         self._demand(self._opening, "cannot start")
-        self._opening, self.ready = None, True
+        self._opening = None
+        self._set_ready(True)
         if self._recipe.simulator:
             world = self._world
             try:
@@ -122,7 +125,8 @@ class BrainRunner(Source):
                 reply.fault = "crash"
             if self._handle(reply, tick):
                 # Only an answer shows that the brain is well again, and ends the back-off.
-                self.ready, self.failed, self._failures = True, False, failures
+                self.failed, self._failures = False, failures
+                self._set_ready(True)
         return self.ready
 
     def restart_elsewhere(self, worker: Worker[BrainHost]) -> None:
@@ -286,7 +290,7 @@ class BrainRunner(Source):
             ]
         elif retiring:
             self._call(BrainHost.finish)
-        self.ready = False
+        self._set_ready(False)
 
     @property
     def closed(self) -> bool:
@@ -327,6 +331,11 @@ class BrainRunner(Source):
         self._last_call = self.worker.submit_within(seconds, method, self.number, *args, **kwargs)
         return self._last_call
 
+    def _set_ready(self, ready: bool) -> None:
+        self.ready = ready
+        well = ready and self._direct and not self._failures and self._deadline == math.inf
+        self.answer_now = functools.partial(self._pool.host.think, self.number) if well else None
+
     def _take_seen(self) -> tuple[Percept, ...]:
         seen = tuple(self._seen)
         self._seen.clear()
@@ -339,6 +348,7 @@ class BrainRunner(Source):
         failures = self._failures
         if well := self._handle(reply, tick):
             self._failures = failures
+            self._set_ready(self.ready)
         return well
 
     def _handle(self, reply: Reply, tick: int) -> bool:
@@ -351,7 +361,9 @@ class BrainRunner(Source):
         if reply.overlay is not None:
             self._drawn = reply.overlay
         if not reply.fault:
-            self._failures = 0
+            if self._failures:
+                self._failures = 0
+                self._set_ready(self.ready)
             return True
         if self._clock.virtual and reply.fault in ("hang", "memory"):
             # A limit depends on the machine, so it must never change a move.
@@ -363,7 +375,8 @@ class BrainRunner(Source):
         if reply.fault != "no answer":
             back_off = min(FIRST_BACK_OFF * 2 ** min(self._failures, 20), LONGEST_BACK_OFF)
             self._restart_at = tick + math.ceil(back_off * self._world.tick_rate)
-            self.ready, self.failed, self._observing = False, True, None
+            self.failed, self._observing = True, None
+            self._set_ready(False)
             self._failures += 1
             self._seen.clear()
         return False

@@ -29,6 +29,8 @@ from .world import World
 class SceneSlot:
     """What an engine holds under one name of a scene: a `Slot`, or with `each`, a slot for every element."""
 
+    __slots__ = ("pool", "spec")
+
     def __init__(self, spec: SlotSpec, pool: BrainPool) -> None:
         self.spec, self.pool = spec, pool
 
@@ -106,6 +108,16 @@ class Slot(SceneSlot):
     share one `pool`. `readings` adds values to each percept that do not come from the state.
     """
 
+    # Past 30 attributes, Python looks them up more slowly without slots.
+    __slots__ = (
+        "_ahead", "_answer_within", "_anticipates", "_busy_sources", "_check", "_clock", "_conditional",
+        "_deadline", "_deadline_ticks", "_every_tick", "_fallback_planned", "_free", "_landed", "_landed_from",
+        "_latency", "_next", "_no_plan", "_patience", "_percept", "_polled", "_read", "_requests", "_schedule",
+        "_sensors", "_simple", "_simulates", "_skipped", "_source", "_stand_by", "_standing_in", "_stats",
+        "_traces", "_unchanged", "_world", "always_due", "asked_on", "fallback", "first_key", "name", "present",
+        "sources", "uncovered", "wanted", "wiring",
+    )  # fmt: skip
+
     def __init__(
         self,
         spec: SlotSpec,
@@ -141,6 +153,9 @@ class Slot(SceneSlot):
         timed = slot.latency_ticks or (slot.deadline and not mode.virtual) or slot.in_flight > 1
         self._simple = not (timed or self._conditional or self._simulates or self._traces)
         """Nothing can make an immediate answer late or stale, so it needs no request to track."""
+        self.always_due = self._simple and self._every_tick and not self._sensors.sampled
+        """Its source is asked on every tick, if it answers at once. Then `poll` has nothing to do."""
+        self._source, self._answer_within = self.sources[0], self._clock.time_allowed(self._patience)
         self._begin_game()
 
     def _begin_game(self) -> None:
@@ -219,6 +234,10 @@ class Slot(SceneSlot):
         if self._percept is None:
             self._percept = self._read(state, tick)
         return self._percept
+
+    def forget_percept(self) -> None:
+        """After `poll`: the state has been changed by hand."""
+        self._percept = self._next = None
 
     def pending(self, tick: int) -> list[tuple[int, int]]:
         """After `poll`: for each answer that is not yet in the state, the ticks of its question and of its landing."""
@@ -320,30 +339,33 @@ class Slot(SceneSlot):
 
     def _answer(self, state: Any, tick: int, asking: bool = True) -> Answer | None:
         """What the source gives on this tick. Unless `asking`, it gets no new question."""
-        source: Source | None = self.sources[0]
-        assert source
-        if self._simple and self._every_tick and source.ready and not self._needs_polling(source):
-            self.wanted = True
-        else:
+        source: Source | None = self._source
+        answer_now = self._source.answer_now
+        if not (self.always_due and answer_now) or self._polled or self._requests:
             if not self._polled:
                 self.poll(state, tick)
             self._polled, source = False, self._free
-        if source and self.wanted and asking:
-            if self._simple and source.immediate and not self._landed:
-                self.wanted = False
-                self._stats.requests += 1
-                asked = perf_counter()
-                percept, self._percept = self._percept or self._read(state, tick), None
-                reply = source.ask(Question(percept, tick, self._clock.answer_by(asked, self._patience)))
-                assert reply
-                source.received(reply, asked, tick)
+            asking = asking and self.wanted and source is not None
+            answer_now = self._source.answer_now if self._simple and not self._landed else None
+        if asking and answer_now:
+            # The same as `_ask` and `_settle` for an answer that is there at once, at half their cost.
+            stats, self.wanted, asked = self._stats, False, perf_counter()
+            stats.requests += 1
+            percept, self._percept = self._percept or self._read(state, tick), None
+            reply = answer_now(Question(percept, tick, self._answer_within and asked + self._answer_within))
+            if reply.fault or reply.notes:
+                self._source.received(reply, asked, tick)
+            elif reply.finished:
+                stats.latency.add(reply.finished - asked)
+            if reply.value is not None or reply.fault:
                 return self._accept(reply, state, tick, tick)
+            stats.landed += 1
+            self.uncovered = False
+            return None
+        if asking and source:
             self._ask(source, state, tick)
         landed, self._landed, self._percept, self._next = self._landed, None, None, None
         return landed
-
-    def _needs_polling(self, source: Source) -> bool:
-        return bool(self._polled or self._requests or source.observes or self._sensors.sampled)
 
     def _is_busy(self, source: Source) -> bool:
         if self._busy_sources:
@@ -361,7 +383,7 @@ class Slot(SceneSlot):
         if self._simulates:
             own = self._schedule.preview(state, tick, origin, self._landed)
             forecast = Forecast(self._world.snapshot(), self._world.seed, origin, own, self.wiring.snapshot())
-        percept, due = self.percept(state, tick), self._clock.answer_by(asked, self._patience)
+        percept, due = self.percept(state, tick), self._answer_within and asked + self._answer_within
         question = Question(percept, lands, due, self._ahead, forecast)
         return _Request(question, tick, asked, latency, origin, max(origin, tick + whole_ticks(latency)))
 

@@ -3,7 +3,7 @@
 A source only answers. When it is asked, and what becomes of its answer, is up to the slot.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
@@ -72,6 +72,11 @@ class Source:
     """Whether the slot must call `observe` on every tick."""
     immediate = True
     """Whether `ask` returns the reply."""
+    answer_now: Callable[[Question], Reply] | None = None
+    """A shortcut for `ask`, for as long as the source is ready and immediate and needs to hear of nothing.
+
+    A slot that uses it calls `received` only for a reply with a fault or notes.
+    """
 
     def ask(self, question: Question) -> Reply | None:
         """The reply, or None if it will come through `poll`."""
@@ -124,7 +129,7 @@ class LogSource(Source):
     """Answers from `entries`, by the tick of the question. A tick with no entry leaves the slot uncovered."""
 
     def __init__(self, entries: Mapping[int, Decision | None] | None = None) -> None:
-        self.entries = entries or {}
+        self.entries, self.answer_now = entries or {}, self.ask
 
     def ask(self, question: Question) -> Reply:
         tick = question.percept.tick

@@ -50,6 +50,7 @@ class RemotePlayer(Source):
         untimed = spec.untimed()
         slot = untimed.slot.model_copy(update={"actuators": tuple(by_path.values())})
         self.slot = Slot(dataclasses.replace(untimed, slot=slot), world, mode, self)
+        self.answer_now = self.ask
         self._actuators = self.slot.wiring.actuators
         self.stand_in = spec.fallback.label if spec.fallback else "the last input"
         self.evidence = Evidence()
