@@ -69,12 +69,11 @@ def measure() -> list[Figure]:
         return lambda: (native.solve(control, assumptions), read())
 
     rows: list[tuple[str, float, Callable[[], object], Callable[[], object]]] = [
-        ("`arguments`, 601 symbols", whole, lambda: native.arguments(together), lambda: together.arguments),
         (
-            "`add_facts`, 601 facts",
+            "`arguments` and `add_facts`, 601 facts",
             whole,
-            lambda: native.add_facts(clingo.Control(), numbers),
-            lambda: public_add_facts(clingo.Control(), symbols),
+            lambda: native.add_facts(clingo.Control(), native.arguments(together)),
+            lambda: public_add_facts(clingo.Control(), together.arguments),
         ),
         (
             "`texts`, 601 atoms",

@@ -74,6 +74,7 @@ class FreshGrounder:
         self._program, self.parser = program, FactParser(program.constants)
         self._bound = program.bound(example)
         self._next: clingo.Control | None = None
+        self._last: clingo.Control | None = None
         self.rest()
 
     def ground(self, sensed: SensedFacts) -> GroundProgram:
@@ -93,7 +94,7 @@ class FreshGrounder:
         return GroundProgram(control)
 
     def rest(self) -> None:
-        self._last: clingo.Control | None = None
+        self._last = None
         self._next = self._next or self._program.control(self._bound, checked=True)
 
     def reset(self) -> None:
@@ -122,6 +123,9 @@ class ReusingGrounder:
         self._parser = FactParser(program.constants)
         self._split = [name for name in facts.changing if name in split]
         self._open = [name for name in facts.changing if name not in split]
+        self._controls: dict[tuple[str, ...], tuple[clingo.Control, dict[str, int]]] = {}
+        """By the facts that are fixed in it: a Control, and the free atom of each fact of its domain."""
+        self._last: clingo.Control | None = None
         self._used = True
         self.reset()
 
@@ -132,8 +136,9 @@ class ReusingGrounder:
         if fixed not in self._controls or not self._controls[fixed][1].keys() >= true:
             self._widen(fixed, sensed)
         self.rest()
-        self._last, switches = self._controls[fixed]
-        return GroundProgram(self._last, [on if fact in true else -on for fact, on in switches.items()])
+        control, switches = self._controls[fixed]
+        self._last = control
+        return GroundProgram(control, [on if fact in true else -on for fact, on in switches.items()])
 
     def rest(self) -> None:
         """Have clingo begin the next step of the Control last used, which it would otherwise do in `solve`."""
@@ -146,10 +151,8 @@ class ReusingGrounder:
         if not self._used:
             return
         facts = self._facts
-        self._controls: dict[tuple[str, ...], tuple[clingo.Control, dict[str, int]]] = {}
-        """For the facts that are fixed in it: a Control, and the free atom of each fact of its domain."""
-        self._last: clingo.Control | None = None
-        self._used, self._widenings = False, 0
+        self._controls.clear()
+        self._used, self._widenings, self._last = False, 0, None
         self._domain = dict.fromkeys(facts.domain(facts.examples, self._open))
         self._largest = len(self._domain) + MAX_DOMAIN // 10
         values: list[Sequence[Any]] = [

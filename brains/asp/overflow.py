@@ -106,7 +106,7 @@ class _GuardWriter:
                 changes[key] = news if isinstance(old, list) else news[0]
         if scope and added:
             kept = changes.get(scope) or getattr(node.original, scope)
-            changes[scope] = [*_literals(added, [node]), *kept]  # type: ignore[misc]
+            changes[scope] = [*_literals(added, [node]), *kept]
         return node.original.update(**changes) if changes else node.original
 
     def _guarded_text(self, term: Node, bound: Bindings, added: list[str]) -> str | None:
@@ -161,7 +161,7 @@ class _GuardWriter:
             return f"({self._text(term.left)}{_SIGNS[BinaryOperator(term.operator_type)]}{self._text(term.right)})"
         if term.ast_type is ASTType.UnaryOperation:
             return ["(-{})", "(~{})", "(|{}|)"][term.operator_type].format(self._text(term.argument))
-        return "2147483648" if term.text == str(MIN_INT) else term.text
+        return "2147483648" if term.text == str(MIN_INT) else str(term.text)
 
     def _sum_guards(self, statement: Node) -> Iterator[ast.AST]:
         """For each `S = #sum {...}` that might overflow, rules that test the sum where the rest of the body holds."""
