@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from .overlay import OVERLAY_ATOMS, shape_of
 from .places import Place, Vocabulary
 from .program import Program, words
 from .settings import AspSettings
-from .syntax import Signature, derived, is_data, unpooled
+from .syntax import Node, Signature, derived, functions, is_data, unpooled
 from .terms import element_at, starts_as_zero, term, value_of
 
 PLAN_ATOMS: set[Signature] = {
@@ -114,32 +115,31 @@ class AnswerDecoder:
         self._meaning = functools.lru_cache(_MAX_CACHED)(self._interpret)
 
     def infer_floats(self, program: Program) -> None:
-        """Scale each actuator that starts as `0` and is given only literal numbers, up to one from scale/10 to scale.
+        """Decide which actuators that start as `0` are floats, from the program alone, so a new worker decides alike.
 
-        `set(throttle(250))` then writes 0.25, and `set(move(1))` writes 1. Only the program decides that, so a
-        restarted worker decides the same.
+        One is a float if the rules give it only literal numbers, and the largest is between scale/10 and scale.
+        So `set(throttle(250))` writes 0.25, and `set(move(1))` writes 1.
         """
         self._written_as_floats.clear()
         self._meaning.cache_clear()
-        for pattern, place in self._patterns:
-            if place.scale or not place.has_value or not starts_as_zero(place.value_field):
-                continue
-            names = set(words(place.pattern.format(*[""] * (place.indexes + 1))))
-            rules = [one for one in program.statements if all(name in one.text for name in names)]
-            heads = [atom.text for rule in rules for one in unpooled(rule) for atom, _ in derived(one)]
-            heads = [text for text in heads if names <= set(words(text))]
-            if all(is_data(f"{text}.") and ".." not in text for text in heads):
-                largest = 0
-                for text in heads:
-                    holes: dict[int, Symbol] = {}
-                    if (
-                        _match(pattern, clingo.parse_term(text), holes)
-                        and holes[place.indexes].type is SymbolType.Number
-                    ):
-                        largest = max(largest, abs(holes[place.indexes].number))
+        for place in self.places:
+            if place.has_value and not place.scale and starts_as_zero(place.value_field):
+                largest = max(map(abs, self._literal_values(place, program)), default=0)
                 if self._scale / 10 <= largest <= self._scale:
                     self._written_as_floats.add(place.label)
                     self._note_guess(place, f"a float, so {largest} writes {largest / self._scale:g}")
+
+    def _literal_values(self, place: Place, program: Program) -> list[int]:
+        """The numbers that rule heads give an actuator, or none if some head computes its atom."""
+        names = set(words(place.pattern.format(*[""] * (place.indexes + 1))))
+        rules = [one for one in program.statements if all(name in one.text for name in names)]
+        heads = [atom for rule in rules for one in unpooled(rule) for atom, _ in derived(one)]
+        atoms = [_without_offset(head) for head in heads if names <= set(words(head.text))]
+        if not all(is_data(f"{atom}.") and ".." not in atom for atom in atoms):
+            return []
+        found = filter(None, (self._find(clingo.parse_term(atom)) for atom in atoms))
+        values = [holes[place.indexes] for matched, holes, _ in found if matched is place]
+        return [value.number for value in values if value.type is SymbolType.Number]
 
     def read(self, symbols: Sequence[int]) -> AnswerSet:
         """Raises ThinkError if the atoms make no sense together."""
@@ -196,33 +196,38 @@ class AnswerDecoder:
             raise ThinkError(text_of(arguments[0]))
         if signature in PLAN_ATOMS:
             return atom
-        forms, offset = [atom], None
-        if signature not in self._plain:
-            if signature in OVERLAY_ATOMS:
-                return shape_of(atom, self._scale)
-            if signature != CHUNK_ATOM or arguments[1].type is not SymbolType.Number:
-                return None
-            # A template's atom stands in a chunk as it is, and a default one without its own `set`.
-            forms, offset = [clingo.Function("set", arguments[:1]), arguments[0]], arguments[1].number
-        for form in forms:
-            for pattern, place in self._patterns:
-                holes: dict[int, Symbol] = {}
-                if _match(pattern, form, holes):
-                    try:
-                        return self._write(place, holes, atom, offset)
-                    except ValueError as error:
-                        raise ThinkError(f'{atom} for actuator "{place.label}": {error}') from None
+        if signature in OVERLAY_ATOMS and signature not in self._plain:
+            return shape_of(atom, self._scale)
+        if signature not in self.signatures:
+            return None
+        if found := self._find(atom):
+            try:
+                return self._write(atom, *found)
+            except ValueError as error:
+                raise ThinkError(f'{atom} for actuator "{found[0].label}": {error}') from None
         # A program may have a predicate set/2 of its own, such as set(a,1).
-        misnamed_step = (
-            offset is not None
-            and arguments[0].type is SymbolType.Function
-            and arguments[0].name
-            and arguments[0].arguments
-        )
-        if self._strict and (signature == ("set", 1) or misnamed_step):
-            hint = suggest(forms[0], [place.written() for place in self.places])
+        if self._strict and (signature == ("set", 1) or (self._is_step(atom) and _is_compound(arguments[0]))):
+            hint = suggest(f"set({arguments[0]})", [place.written() for place in self.places])
             raise ThinkError(f"{atom} is not an actuator of this slot{hint}")
         return _UnmatchedAtom(signature)
+
+    def _is_step(self, atom: Symbol) -> bool:
+        """Whether an atom has the form of a step of a chunk, `set(Atom,Offset)`."""
+        in_chunk = atom.match(*CHUNK_ATOM) and CHUNK_ATOM not in self._plain
+        return in_chunk and atom.arguments[1].type is SymbolType.Number
+
+    def _find(self, atom: Symbol) -> tuple[Place, dict[int, Symbol], int | None] | None:
+        """The actuator that an atom writes, the terms at its indexes and value, and its offset in a chunk."""
+        forms, offset = [atom], None
+        if self._is_step(atom):
+            # A template's atom stands in a chunk as it is, and a default atom without its own `set`.
+            inner, number = atom.arguments
+            forms, offset = [clingo.Function("set", [inner]), inner], number.number
+        for form, (pattern, place) in itertools.product(forms, self._patterns):
+            holes: dict[int, Symbol] = {}
+            if _match(pattern, form, holes):
+                return place, holes, offset
+        return None
 
     def _scale_of(self, place: Place, given: Symbol) -> float | None:
         if place.scale or not starts_as_zero(place.value_field):
@@ -243,7 +248,7 @@ class AnswerDecoder:
             " annotate it, start it as 0.0, or give it a `scale` under `answers` (1 for an integer)"
         )
 
-    def _write(self, place: Place, holes: dict[int, Symbol], atom: Symbol, offset: int | None) -> _AtomWrite:
+    def _write(self, atom: Symbol, place: Place, holes: dict[int, Symbol], offset: int | None) -> _AtomWrite:
         parts: list[Any] = []
         indexes = (holes[n] for n in range(place.indexes))
         for holder, step in zip(place.holders(), place.route, strict=True):
@@ -295,6 +300,16 @@ class AnswerDecoder:
 
 def text_of(symbol: Symbol) -> str:
     return symbol.string if symbol.type is SymbolType.String else str(symbol)
+
+
+def _is_compound(term: Symbol) -> bool:
+    return term.type is SymbolType.Function and bool(term.name and term.arguments)
+
+
+def _without_offset(head: Node) -> str:
+    """The text of an atom, with 0 for the offset if it is a step of a chunk."""
+    steps = [arguments for signature, arguments in functions(head) if signature == CHUNK_ATOM]
+    return f"set({steps[0][0].text},0)" if steps else head.text
 
 
 def _agree(one: _AtomWrite, other: _AtomWrite) -> bool:

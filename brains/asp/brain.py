@@ -124,7 +124,7 @@ class Asp(Brain):
             "ground": (grounded - sensed) * 1000,
             "solve": (perf_counter() - grounded) * 1000,
         }
-        return Decision(answer.set, answer.plan, answer.restart, result.proven, phases)
+        return Decision(answer.set, answer.plan, answer.restart, result.proven, phases, answer.chunk or None)
 
     def overlay(self) -> Sequence[Shape]:
         return self._shapes

@@ -8,8 +8,7 @@ from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from loopengine import Record
-from loopengine.core.schema import schema_of
-from loopengine.plugin import StateField
+from loopengine.plugin import StateField, schema_of
 
 from .places import Place
 from .terms import holds_floats, parts_declared

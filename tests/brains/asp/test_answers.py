@@ -124,6 +124,8 @@ def test_a_path_with_a_star_takes_an_index(rig):
         ("set(row((1,2))). set(row(0,5)).", 'two values for actuator "row"'),
         ("set(at((1,2))). set(at(0..1,5)).", 'two values for actuator "at"'),
         ("set(aim_power(1)). set(aim((3,500))).", 'two values for actuator "aim"'),
+        ("set(push(1;2),4).", 'two values for actuator "push"'),
+        ("set(psuh(1),4).", r'did you mean "set\(push\(V\)\)"'),
         ("set(at(1,1)).", "element 0 is missing"),
         ("set(psuh(1)).", r'not an actuator of this slot; did you mean "set\(push\(V\)\)"'),
         ("set(push(M)) :- M = #max { X : p(X) }. #defined p/1.", "empty #max"),
@@ -200,6 +202,7 @@ def test_an_answer_of_too_many_atoms_is_refused_before_any_is_read(rig):
         ("set(out(250)).", 0.25, "a float"),
         ("{ set(out(1;500)) } = 1. :~ set(out(V)). [V]", 0.001, "a float"),
         ("set(out(1)).", 1, None),
+        ("set(out(1)). set(out(500),X) :- x(X).", 0.001, "a float"),
         ("set(out(5000)).", 5000, "an integer"),
         ("set(out(X)) :- x(X). set(out(250)) :- not x(_).", 400, "an integer"),
     ],
@@ -236,3 +239,19 @@ def test_atoms_draw_shapes_in_the_games_units(rig):
     assert len(one.brain.overlay()) == 1
     with pytest.raises(ThinkError, match=r"is not overlay\(rect\(X,Y,Width,Height\)\)"):
         one.think(x=-1.0)
+
+
+def test_atoms_with_an_offset_make_a_chunk(rig):
+    rules = """set(push(1),0). set(push(2),3). set(marks(4..5),3). set(shoot,3). set(do(500),7).
+               set(mine,1). set(a,b)."""
+    one = rig(
+        rules, State(), [], ["push", "marks", "fire", "speed"], answers={"fire": "shoot", "speed": "do(V)"}
+    )
+    decision = one.think()
+    assert decision.set == {}
+    assert decision.chunk == {
+        0: {"push": 1, "fire": False},
+        3: {"push": 2, "marks": [4, 5], "fire": True},
+        7: {"speed": 0.5, "fire": False},
+    }
+    assert rig("set(push(1)).", State(), [], ["push"]).think().chunk is None

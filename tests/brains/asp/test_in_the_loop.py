@@ -220,6 +220,66 @@ def test_plain_clingo_reproduces_a_trace_after_the_program_has_gone(scene, tmp_p
     assert found[-2:] == [15, "set(out(9))"]
 
 
+@pytest.mark.parametrize("executor", ["inline", "process"])
+@pytest.mark.parametrize(
+    ("slot", "outcome"),
+    [
+        ({}, "applied"),
+        ({"deadline": {"ms": 50}, "latency_ticks": 6}, "late"),
+        ({"valid_while": {"unchanged": "ticks"}, "latency_ticks": 2}, "stale"),
+        ({"latency_ticks": 60}, "unfinished"),
+    ],
+)
+def test_a_trace_says_what_became_of_each_answer(scene, tmp_path, executor, slot, outcome):
+    loaded = scene("set(out(1)).", executor=executor, **slot)
+    loopengine.run(loaded, view="none", fast=True, ticks=10, trace=tmp_path / "trace")
+    lines = (tmp_path / "trace/b/tick-000000.lp").read_text().splitlines()
+    assert lines[1].startswith(f"% outcome: {outcome}")
+    assert lines[-1] == "% answer: set(out(1))"
+
+
+@pytest.mark.parametrize("ground", ["afresh", "once"])
+def test_a_program_times_its_chunk_by_when_its_answer_lands(scene, ground):
+    rules = "set(out(N),N) :- landsIn(N). set(out(-1),N+2) :- landsIn(N)."
+    loaded = scene(rules, latency_ticks=4, trigger={"changed": "phase"}, ground=ground, executor="inline")
+    with loopengine.build_engine(loaded, virtual=True) as engine:
+        seen = []
+        for _ in range(8):
+            engine.tick()
+            seen.append(engine.world.game.state.out)
+    assert seen == [0, 0, 0, 0, 4, 4, -1, -1]
+
+
+def test_a_program_with_a_predicate_of_that_name_is_not_told_when_it_lands(scene):
+    loaded = scene("landsIn(7). set(out(N)) :- landsIn(N).", executor="inline")
+    with loopengine.build_engine(loaded, virtual=True) as engine:
+        engine.tick()
+        assert engine.world.game.state.out == 7
+
+
+def test_a_slow_strategist_steers_a_fast_pilot():
+    loaded = loopengine.load_scene(EXAMPLES / "strategist" / "regatta.yaml", seed=1)
+    report = loopengine.run(loaded, view="none", fast=True, ticks=600)
+    strategist, pilot = report["brains"]["strategist"], report["brains"]["pilot"]
+    assert report["result"]["collected"] >= 6
+    assert (strategist["errors"], strategist["notes"], pilot["decisions"]) == (0, [], 600)
+    assert strategist["decisions"] <= 20
+
+
+@pytest.mark.parametrize("latency", [0, 60, 75])
+def test_asp_ahead_plays_on_where_asp_strong_is_too_late(latency):
+    def lost(preset):
+        changes = {"game.level": 15, "game.lines_per_level": 0, "game.max_pieces": 70}
+        changes["brains.player.latency_ticks"] = latency
+        report = loopengine.run(
+            "tetris", view="none", fast=True, seed=1, brain={"player": preset}, set=changes
+        )
+        assert report["brains"]["player"]["errors"] == 0
+        return report["result"]["over"]
+
+    assert (lost("asp-ahead"), lost("asp-strong")) == (False, latency > 0)
+
+
 def thesis_choice(state):
     """The column and rotation that the thesis' criteria prefer, worked out without ASP."""
     board, ranked = state.board, []

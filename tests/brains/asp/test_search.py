@@ -34,10 +34,12 @@ def test_at_its_deadline_a_search_gives_its_best_so_far_and_the_next_is_not_cut(
     assert (decision.set, decision.proven) == ({"out": 3}, True)
 
 
-def test_a_search_that_is_past_a_soft_deadline_still_gives_its_first_answer(rig):
+def test_a_search_that_is_past_a_soft_deadline_still_gives_its_first_answer(rig, tmp_path):
     one = pigeons(rig, NEVER_PROVEN, context=REAL_TIME | {"deadline_kind": "soft"})
     one.brain.request.due = time.perf_counter() - 1
-    assert "out" in one.think().set
+    one.brain.trace(tmp_path)
+    seated = one.think().set["out"]
+    assert f"% cost: {-seated}\n" in (tmp_path / "tick-000000.lp").read_text()
 
 
 def test_past_a_soft_deadline_a_search_gives_up_before_it_would_count_as_hung(rig):
