@@ -13,7 +13,7 @@ from loopengine import InputError
 from loopengine.plugin import suggest
 
 from .overflow import SUM_OVERFLOWED, guarded, integer_bound, reports_overflow
-from .source import MAX_ERRORS, ProgramSource
+from .source import MAX_ERRORS, ProgramSource, split_location
 from .syntax import Node, Signature, derived, functions, parse, parse_term
 
 _PLACE_IN_CPP = re.compile(r"In context .*?: |^.*\)(?: const)?@\d+: ")
@@ -45,7 +45,7 @@ class Program:
         outputs: Collection[Signature] | None = None,
     ) -> None:
         self.source, self.statements, self.options, self._say = source, statements, options, say
-        self._heard: set[str] = set()
+        self._heard: set[tuple[int, str]] = set()
         self._errors: dict[str, None] = {}
         self._grounding = False
         for note in source.notes:
@@ -157,22 +157,20 @@ class Program:
         return "\n".join(lines) or f"clingo: {_PLACE_IN_CPP.sub('', str(error)).strip()}"
 
     def _log(self, code: clingo.MessageCode, message: str) -> None:
-        # An ignored tuple is quoted with its values, so an info is known by its first line alone.
-        heading = message.partition("\n")[0]
+        line, about = split_location(message)
         if code is clingo.MessageCode.OperationUndefined:
-            line = heading.split(":")[1]
             if reports_overflow(message):
-                self._errors[f"{self.source.place(int(line))}: a sum, product or power {_OVERFLOW}"] = None
+                self._errors[f"{self.source.place(line)}: a sum, product or power {_OVERFLOW}"] = None
                 return
-            # A guard repeats the operands of its term, so they would be reported again.
-            heading = line
+            # These quote values, and a guard repeats them, so each line has one info of each kind.
+            about = about.partition("\n")[0]
         # Until the rules are grounded, clingo takes shown and projected predicates for missing.
-        if heading in self._heard or (code is clingo.MessageCode.AtomUndefined and not self._grounding):
+        if (line, about) in self._heard or (code is clingo.MessageCode.AtomUndefined and not self._grounding):
             return
         if code is clingo.MessageCode.RuntimeError:
             self._errors[self.source.located(message)] = None
         else:
-            self._heard.add(heading)
+            self._heard.add((line, about))
             self._say(" ".join(self.source.located(message).split()))
 
     def _to_load(self, inputs: Collection[Signature], outputs: Collection[Signature] | None) -> list[Node]:

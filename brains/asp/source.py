@@ -53,6 +53,12 @@ def read_text(path: Path | str) -> str:
     return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
 
 
+def split_location(message: str) -> tuple[int, str]:
+    """The line that a message of clingo's is about, or 0, and the rest of the message."""
+    at = _LOCATION.match(message)
+    return (int(at[1]), message[at.end() :]) if at else (0, message)
+
+
 class ProgramSource:
     """The statements of some files and of those that they include. As in clingo, a file counts once.
 

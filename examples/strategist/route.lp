@@ -19,9 +19,9 @@ reached(boat).
 reached(B) :- reached(A), leg(A,B).
 :- buoy(B), not reached(B).
 
-% ---- Optimise: a leg's length is close to its longer side plus half the shorter ----
+% ---- Optimise: the length of the legs, along the two axes ----
 
-:~ leg(A,B), at(A,X,Y), at(B,U,V), L = #max { |X-U|; |Y-V| }. [(L+|X-U|+|Y-V|)/2,B]
+:~ leg(A,B), at(A,X,Y), at(B,U,V). [|X-U|+|Y-V|,B]
 
 % ---- Answer with two buoys, so that the pilot has somewhere to go while the next route is planned ----
 
