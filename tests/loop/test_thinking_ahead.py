@@ -315,3 +315,10 @@ def test_a_copied_environment_goes_on_from_where_it_was(scene, keys, clone):
 
     other = clone(env)
     assert rest(other) == rest(env)
+
+
+def test_a_latency_file_is_one_of_the_scenes_files(tmp_path):
+    (tmp_path / "s.yaml").write_text(
+        "game: pong\nbrains: {left: {preset: bot, latency_ticks: {file: w.csv}}}"
+    )
+    assert loopengine.load_scene(tmp_path / "s.yaml").files() == [tmp_path.resolve() / "w.csv"]

@@ -61,6 +61,8 @@ def slot_spec(name: str, rank: int, table: Table, trusted: bool, above: Table | 
     if renamed and _rename(expanded, renamed, (*engine_keys, *OWN_KEYS)):
         settings = validate(brain.Settings, expanded, at, (*engine_keys, *OWN_KEYS))
     slot = validate(SlotSettings, expanded, at, [key for key in expanded if key not in engine_keys])
+    if isinstance(table.get("latency_ticks"), Table):
+        table["latency_ticks"] = expanded["latency_ticks"]
     for key, specs in (("sensors", slot.sensors), ("actuators", slot.actuators)):
         seen: set[str] = set()
         for index, spec in enumerate(specs):
