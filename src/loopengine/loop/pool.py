@@ -257,5 +257,9 @@ class BrainPool:
             return f"no answer met its deadline of {deadline.ms:g} ms, so this {self._role} never played"
         if stats.stale:
             return f"every answer was stale before it landed, so this {self._role} never played"
-        long_enough = self._role == "brain" and self.world.tick >= self.world.tick_rate / 4
-        return "no answer landed before the run ended, so this brain never played" if long_enough else None
+        long_enough = self.world.tick >= self.world.tick_rate / 4
+        return (
+            f"no answer landed before the run ended, so this {self._role} never played"
+            if long_enough
+            else None
+        )

@@ -273,13 +273,8 @@ class BrainRunner(Source):
         """Begin to collect findings and to close the brain. One that is `retiring` leaves a worker that stays."""
         self.cancel()
         brain = self._recipe.brain
-        if self.ready and (
-            retiring
-            or self.observes
-            or self._recipe.trace
-            or overrides(brain, "report")
-            or overrides(brain, "close")
-        ):
+        winds_up = overrides(brain, "report") or overrides(brain, "close")
+        if self.ready and (winds_up or self.observes or self._recipe.trace):
             # If a call that is still on its way ends the brain, that is the cause to report.
             earlier = sorted(filter(None, (self._thinking, self._observing)), key=lambda call: call.id)
             self._closing = [
