@@ -26,7 +26,7 @@ class Configurable:
 
     @classmethod
     def create(cls, settings: BaseModel, **attributes: Any) -> Self:
-        """Build one whose own constructor, if it has one, takes nothing and already sees its settings."""
+        """Make an instance. `settings` and `attributes` are set before its `__init__`, which gets no arguments."""
         made = cls.__new__(cls)
         for name, value in {**attributes, "settings": settings}.items():
             setattr(made, name, value)

@@ -32,7 +32,7 @@ def mean_interval(values: Sequence[float]) -> Interval:
 
 
 def paired_interval(ours: Sequence[float], theirs: Sequence[float]) -> Interval:
-    """The interval of `ours` minus `theirs`, where equal positions were measured under equal conditions."""
+    """The interval of `ours` minus `theirs`, where each pair was measured under the same conditions."""
     return mean_interval([a - b for a, b in zip(ours, theirs, strict=True)])
 
 

@@ -65,13 +65,13 @@ def new_figure(width: float = 9, height: float = 3.2) -> "Figure":
 
 
 def plain(label: object) -> str:
-    """A label that matplotlib neither reads as a formula nor, for a leading underscore, leaves out."""
+    """Escape a label. matplotlib reads `$...$` as a formula, and hides a label that starts with `_`."""
     text = printable(label).replace("$", r"\$")
     return f" {text}" if text.startswith("_") else text
 
 
 def encodable(text: str) -> str:
-    """Text that UTF-8 can hold. Some file names cannot, such as those from an old zip archive."""
+    """Escape what UTF-8 cannot encode, such as the stray bytes of a file name from an old zip archive."""
     return text.encode("utf-8", "backslashreplace").decode()
 
 

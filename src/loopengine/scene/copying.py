@@ -1,4 +1,4 @@
-"""A scene with all its files, as a folder that stands alone."""
+"""Lists the files that a scene needs, and copies the scene with them into a folder."""
 
 import contextlib
 import os

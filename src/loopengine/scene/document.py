@@ -13,7 +13,7 @@ from ..core.errors import InputError
 
 MAX_BYTES = 1 << 18
 MAX_NODES = 50_000
-"""With every alias expanded."""
+"""The most values in a document, counted with every alias expanded."""
 MAX_DEPTH = 32
 
 
@@ -29,7 +29,7 @@ class Origin(NamedTuple):
 
 
 class Table(dict[Any, Any]):
-    """A mapping, with the origin of itself and of each key."""
+    """A YAML mapping that knows where it was written, and where each of its keys was."""
 
     def __init__(self, origin: Origin) -> None:
         self.origin = origin
@@ -46,7 +46,7 @@ class Table(dict[Any, Any]):
 
 
 class Items(list[Any]):
-    """A sequence, with the origin of each item."""
+    """A YAML sequence that knows where each of its items was written."""
 
     def __init__(self, origin: Origin) -> None:
         self.origin = origin
@@ -81,7 +81,7 @@ def read_text(text: bytes | str, origin: Origin, lines: bool = False) -> Any:
         node = yaml.compose(text)
         if node is None:
             return None
-        _measure(node, origin, 0, [0])
+        _check_size(node, origin, 0, [0])
         return locate(yaml.constructor.construct_document(node), origin, node if lines else None)
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
@@ -102,7 +102,7 @@ def read_text(text: bytes | str, origin: Origin, lines: bool = False) -> Any:
 
 
 def locate(value: Any, origin: Origin, node: Any = None, depth: int = 0) -> Any:
-    """Copy plain data into `Table`s and `Items`, with lines from its YAML node if it has one."""
+    """A copy of plain data in which each entry knows its origin. Line numbers come from the YAML `node`."""
     if depth > MAX_DEPTH:
         raise InputError(f"{origin}: nested more than {MAX_DEPTH} deep")
     if isinstance(value, dict):
@@ -153,7 +153,7 @@ def _at(origin: Origin, node: Any) -> Origin:
     return origin if node is None else origin._replace(line=node.start_mark.line + 1)
 
 
-def _measure(node: Any, origin: Origin, depth: int, count: list[int]) -> None:
+def _check_size(node: Any, origin: Origin, depth: int, count: list[int]) -> None:
     count[0] += 1
     if depth > MAX_DEPTH:
         raise InputError(f"{origin}: nested more than {MAX_DEPTH} deep, or an alias holds itself")
@@ -162,4 +162,4 @@ def _measure(node: Any, origin: Origin, depth: int, count: list[int]) -> None:
     if isinstance(node, MappingNode | SequenceNode):
         for child in node.value:
             for part in child if isinstance(node, MappingNode) else (child,):
-                _measure(part, origin, depth + 1, count)
+                _check_size(part, origin, depth + 1, count)

@@ -13,7 +13,7 @@ from ..loop.modules import add_to_path
 from . import plugins
 from .document import Origin, Table, locate, read_file
 from .model import MAX_SLOTS, Scene, SceneSettings
-from .presets import Overrides, Resolver, assign, pairs
+from .presets import Overrides, PresetResolver, assign, pairs
 from .slots import class_in, slot_spec, with_rivals
 from .validation import fault, validate
 
@@ -41,11 +41,11 @@ def load_scene(
     changes = pairs(set, "--set", "KEY=VALUE, as in game.width=8")
     if seed is not None:
         changes.append(("seed", seed, Origin("--seed", Path.cwd())))
-    _shape(document)
+    _expand_short_forms(document)
     for key, value, origin in changes:
         if not key.startswith("brains."):
             assign(document, key, value, origin)
-            _shape(document)
+            _expand_short_forms(document)
     game = class_in(document["game"], "game", "game", Game, trusted)
     for key in game.code_settings(document["game"]):
         if not trusted:
@@ -53,7 +53,9 @@ def load_scene(
         add_to_path(document["game"].where(key).folder)
     reference = document["game"]["type"]
     game_name = reference if isinstance(reference, str) and ":" not in reference else game.__name__.lower()
-    brains = _resolve_brains(document, Resolver(game_name, document.origin.folder, trusted), brain, changes)
+    brains = _resolve_brains(
+        document, PresetResolver(game_name, document.origin.folder, trusted), brain, changes
+    )
     sections = plugins.installed("sections")
     top = validate(SceneSettings, document, "", ("game", "brains", *sections))
     settings = validate(game.Settings, document["game"], "game", ("type",))
@@ -103,8 +105,8 @@ def _read(source: Source) -> tuple[str, Table]:
     return file.stem, document
 
 
-def _shape(document: Table) -> None:
-    """Bring `game` and `brains` to their long forms."""
+def _expand_short_forms(document: Table) -> None:
+    """Make `game` and `brains` mappings, as `game: pong` is short for `game: {type: pong}`."""
     if document.get("game") is None:
         near = next((key for key in document if key != "game" and "mean" in suggest(key, ["game"])), None)
         hint = f'; is "{near}" a misspelling?' if near else ""
@@ -125,7 +127,7 @@ def _table(document: Table, key: str) -> Table:
 
 
 def _resolve_brains(
-    document: Table, resolver: Resolver, swaps: Overrides, changes: list[tuple[str, Any, Origin]]
+    document: Table, resolver: PresetResolver, swaps: Overrides, changes: list[tuple[str, Any, Origin]]
 ) -> Table:
     brains: Table = document["brains"]
     if len(brains) > MAX_SLOTS:

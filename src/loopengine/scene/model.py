@@ -29,7 +29,7 @@ class SceneSettings(Settings):
 
 @dataclass(frozen=True)
 class Scene:
-    """A valid scene with presets resolved. `load_scene` makes one, and given one, makes a changed copy."""
+    """A valid scene with presets resolved. `load_scene` makes a scene, or a changed copy of one."""
 
     name: str
     game: type[Game]

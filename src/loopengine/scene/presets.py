@@ -1,4 +1,4 @@
-"""From the short forms of a brain to its full mapping, and the overrides of `--brain` and `--set`."""
+"""Resolves a preset's name or file to a brain's full mapping, and applies `--brain` and `--set`."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -21,7 +21,7 @@ Overrides = Mapping[str, Any] | Iterable[str]
 """`KEY=VALUE` texts, as the command line gives them, or a mapping."""
 
 
-class Resolver:
+class PresetResolver:
     """Resolves brains against the presets of one game. Unless `trusted`, it reads no file."""
 
     def __init__(self, game: str, folder: Path, trusted: bool = True) -> None:
@@ -29,7 +29,7 @@ class Resolver:
         self._trusted = trusted
 
     def resolve(self, brain: Any, origin: Origin, chain: tuple[Path, ...] = ()) -> Table:
-        """A mapping with `type`, and no `preset` here or in its fallback."""
+        """The brain as a mapping with `type`. Neither it nor its fallback has a `preset` left."""
         if isinstance(brain, Path):
             brain = str(brain)
         if isinstance(brain, str | type):
@@ -150,6 +150,6 @@ def _next_key(holder: Table | Items, parts: list[str], origin: Origin) -> tuple[
         if not (parts[0].isdecimal() and int(parts[0]) < len(holder)):
             raise InputError(f'{origin}: "{parts[0]}" is not an index of a list of {len(holder)}')
         return int(parts[0]), parts[1:]
-    # A key that is there may itself hold dots, as a sensor's name does.
+    # An existing key may itself contain dots, as a sensor's name does.
     length = next((n for n in range(len(parts), 1, -1) if ".".join(parts[:n]) in holder), 1)
     return ".".join(parts[:length]), parts[length:]

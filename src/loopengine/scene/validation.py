@@ -14,7 +14,7 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def fault(table: Table, at: str, keys: tuple[Any, ...], message: str) -> InputError:
-    """`file:line: dotted.key: message`, for the entry under `keys` of the table that stands at `at`."""
+    """The error `file:line: dotted.key: message` for the entry at `keys`. `at` is the table's own dotted key."""
     dotted = ".".join(filter(None, [at, *(key for key in keys if isinstance(key, str))]))
     return InputError(": ".join(filter(None, [str(where_in(table, keys)), dotted, message])))
 
@@ -91,7 +91,7 @@ def _existing(value: Any, keys: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def _entries(value: Any, given: Any, keys: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:
-    """Each validated scalar that the scene gave, under the keys that it gave it by."""
+    """Each validated scalar that the scene gave, with the keys that lead to it in the scene."""
     if isinstance(given, Table):
         if isinstance(value, BaseModel):
             value = dict(

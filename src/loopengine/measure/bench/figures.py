@@ -83,8 +83,8 @@ def _slots(trials: Sequence[Trial]) -> dict[str, Any]:
     for name, first in trials[0].slots.items():
         slots[name] = slot([trial.slots[name] for trial in trials], name)
         if "fallback" in first:
-            spare = f"{name}'s fallback"
-            slots[spare] = slot([trial.slots[name]["fallback"] for trial in trials], spare)
+            fallback = f"{name}'s fallback"
+            slots[fallback] = slot([trial.slots[name]["fallback"] for trial in trials], fallback)
     return slots
 
 
@@ -97,7 +97,7 @@ def _p99(trial: Trial) -> float:
 
 
 def _spread(seconds: Any) -> dict[str, float]:
-    """In milliseconds."""
+    """The mean and the percentiles of some durations, in milliseconds."""
     figures = np.mean(seconds), *np.percentile(seconds, [50, 95, 99, 100])
     names = "mean", "p50", "p95", "p99", "max"
     return {name: round(1000 * float(figure), 4) for name, figure in zip(names, figures, strict=True)}

@@ -1,4 +1,4 @@
-"""The frame benchmark: rounds in which each variant of a scene plays, and its brainless baseline follows."""
+"""Plays the rounds of a frame benchmark. In each, every variant plays and then replays without its brains."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -23,6 +23,8 @@ _SHORTEST_ROUND, _LONGEST_UNCAPPED, _WARM_UP = 0.25, 2.0, 0.15
 
 
 class Pair(NamedTuple):
+    """One game, timed without its brains and with them."""
+
     baseline: Trial
     brains: Trial
 
@@ -103,7 +105,7 @@ def rounds_for(seconds: float, rounds: int | None) -> int:
 
 @contextlib.contextmanager
 def open_screen(view: str, title: str) -> Iterator[tuple[Screen, str]]:
-    """The screen of a view, and what it is in words."""
+    """The screen of a view, and a description of it for the report."""
     if view == "window":
         from ...view.window import open_window
 

@@ -15,7 +15,7 @@ from ...view.viewer import Screen, Viewer
 
 
 class Frame(NamedTuple):
-    """`seconds` passed since the frame before, of which drawing took `draw`."""
+    """One drawn frame. `seconds` is the time since the frame before, and `draw` the part of it spent drawing."""
 
     tick: int
     seconds: float
@@ -38,7 +38,7 @@ class Samples(Timings):
 
 @dataclass
 class Trial:
-    """All durations are in seconds."""
+    """What was measured in one stretch of a game. All durations are in seconds."""
 
     frames: list[Frame] = field(default_factory=list)
     costs: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))

@@ -96,8 +96,10 @@ def play(
         for brain in filter(None, (slot, slot.get("fallback"))):
             # The brain was restarted without its memory, so the score is not the one that this seed gives.
             if brain["lost_workers"]:
-                cause = next((one["cause"] for one in brain["faults"] if "process" in one["cause"]), "")
-                raise RunError(f'the brain in slot "{name}" lost its process: {cause}'.removesuffix(": "))
+                cause = next(
+                    (one["cause"] for one in brain["faults"] if "process" in one["cause"]), "its process died"
+                )
+                raise RunError(f'the brain in slot "{name}" was lost: {cause}')
         if name in contested and _never_acted(scene, name, slot):
             raise RunError(
                 f'the brain in slot "{name}" never answered: it wrote to no actuator in the whole game'

@@ -63,6 +63,10 @@ def _against(rows: Sequence[Mapping[str, Any]], field: str, key: str) -> Plot:
     return Plot(f"{field} against {key}", figure, f"Means with 95% intervals.{more}")
 
 
+def _shortened(name: str) -> str:
+    return name if len(name) <= 60 else f"{name[:20]}…{name[-39:]}"
+
+
 def _by_entrant(rows: Sequence[Mapping[str, Any]], field: str, runs: Sequence[Mapping[str, Any]]) -> Plot:
     more = f" The first {MAX_PLOTTED} of {len(rows)} entrants." if len(rows) > MAX_PLOTTED else ""
     rows = rows[:MAX_PLOTTED]
@@ -78,7 +82,7 @@ def _by_entrant(rows: Sequence[Mapping[str, Any]], field: str, runs: Sequence[Ma
         [m["mean"] for m in means], range(len(rows)), xerr=halves, fmt="D", color="black", capsize=4
     )
     # The rank also ties a line to the table where matplotlib's font lacks the letters of its name.
-    labels = [row["entrant"][-50:] + (f"  #{row['rank']}" if row["rank"] else "") for row in rows]
+    labels = [_shortened(row["entrant"]) + (f"  #{row['rank']}" if row["rank"] else "") for row in rows]
     axes.set_yticks(range(len(rows)), [plain(label) for label in labels])
     axes.set(xlabel=plain(field), ylim=(len(rows) - 0.4, -0.6))
     axes.grid(axis="x", alpha=0.3)

@@ -129,12 +129,10 @@ def _timing_warnings(thinking: Thinking, missed: float) -> Iterator[str]:
         cause = f"met its deadline of {deadline:g} ms" if missed and deadline else "landed"
         yield f"no answer {cause}, so the brain never played"
     elif overruns:
-        late = "no answer met" if overruns >= thinks else f"{overruns:,} of {thinks:,} answers exceeded"
+        late = "no answer met" if overruns >= thinks else f"{overruns:,} of {thinks:,} answers missed"
         took = f"thinking took {thinking.mean_ms:,.1f} ms on average and {thinking.max_ms:,.1f} at most"
-        advice = (
-            "" if thinking.charged else "; the virtual clock waited, which latency_ticks: measured would not"
-        )
-        yield f"{late} its deadline of {deadline:g} ms: {took}{advice}"
+        effect = "only its CPU time is charged" if thinking.charged else "the virtual clock waited for it"
+        yield f"{late} its deadline of {deadline:g} ms: {took}; {effect}"
 
 
 def _rank(rows: list[dict[str, Any]], field: str, lowest: bool) -> None:
