@@ -211,6 +211,12 @@ def test_an_entrant_that_is_too_slow_for_its_deadline_is_marked(write, cli):
     assert (thinking["thinks"], thinking["overruns"], thinking["mean_ms"] >= 29) == (10, 0, True)
 
 
+def test_the_cause_of_a_game_that_will_not_repeat_is_named(write):
+    write("cart.py", CART.replace("push * GAIN", "push * time.time_ns()"))
+    (warning,) = evaluate("cart.yaml", "1-2", workers=1)["warnings"]
+    assert re.search(r"may not repeat: Cart reads the clock .*cart.py:\d+", warning)
+
+
 def test_any_pair_can_be_compared(write):
     report = evaluate(
         "cart.yaml", "1-2", sweep=["brains.driver.latency_ticks=0,1,3"], against=["3"], workers=1

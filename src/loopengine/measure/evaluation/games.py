@@ -51,6 +51,7 @@ class Evaluation:
         for job, outcome in runner.run(jobs, ordered=True):
             if outcome.error is None:
                 self.prepared[job.key.name] = outcome.value
+                self.warnings |= {f"the results may not repeat: {one}": None for one in outcome.value.hazards}
             elif outcome.bad_input and not any(choice.is_file for choice in job.key.choices):
                 outcome.result()
             else:
@@ -101,11 +102,10 @@ class Evaluation:
 
     def _note(self, name: str, seed: int, outcome: JobResult) -> None:
         if outcome.error is None:
-            record, thinking, hazards = outcome.value
+            record, thinking = outcome.value
             game = {"status": "ok", "reason": None} | msgspec.to_builtins(record)
             self._check_rank(name, game)
             self.thinking[name].append(thinking)
-            self.warnings |= dict.fromkeys(hazards)
         else:
             game = {"status": "failed", "reason": encodable(outcome.error), "checksum": None, "result": None}
         self._runs[name, seed] = {"entrant": name, "seed": seed} | game

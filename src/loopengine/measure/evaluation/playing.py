@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from ...core.errors import RunError
 from ...loop.worker import START_SECONDS
+from ...recording.hazards import replay_hazards
 from ...running import run
 from ...scene.building import build_world
 from ...scene.loading import Source, load_scene
@@ -37,6 +38,8 @@ class PreparedEntrant(NamedTuple):
     start_seconds: float
     result: dict[str, Any]
     """The game's result before the first tick."""
+    hazards: list[str]
+    """Why the game may not repeat."""
 
     @property
     def edited(self) -> bool:
@@ -67,7 +70,7 @@ def prepare(
     # A result may well divide by the ticks played.
     with contextlib.suppress(Exception):
         result = world.result()
-    return PreparedEntrant(bundle, fingerprint, saved, seconds, result)
+    return PreparedEntrant(bundle, fingerprint, saved, seconds, result, replay_hazards(world))
 
 
 def play(
@@ -108,7 +111,7 @@ def play(
         **{key: report[key] for key in ("checksum", "result", "ticks", "ended", "inputs") if key in report},
         brains={name: {key: slot[key] for key in _COUNTS} for name, slot in slots.items()},
     )
-    return PlayedGame(record, {name: _thinking(scene, name, slot) for name, slot in slots.items()}, [])
+    return PlayedGame(record, {name: _thinking(scene, name, slot) for name, slot in slots.items()})
 
 
 def _thinking(scene: Scene, name: str, slot: dict[str, Any]) -> Thinking:

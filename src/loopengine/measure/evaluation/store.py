@@ -48,8 +48,6 @@ class Thinking(msgspec.Struct):
 class PlayedGame(NamedTuple):
     record: GameRecord
     thinking: dict[str, Thinking]
-    hazards: list[str]
-    """Why the game may not repeat."""
 
 
 class _ResultsHeader(msgspec.Struct):
@@ -64,7 +62,6 @@ class _ResultLine(msgspec.Struct, omit_defaults=True):
     game: GameRecord | None = None
     reason: str | None = None
     thinking: dict[str, Thinking] = {}
-    hazards: list[str] = []
 
 
 _HEADER = _ResultsHeader("loopengine eval", VERSION)
@@ -84,8 +81,8 @@ class Store:
     def add(self, entrant: str, seed: int, key: str, played: PlayedGame | None, reason: str | None) -> None:
         if self._file is None:
             return
-        record, thinking, hazards = played or (None, {}, [])
-        line = msgspec.json.encode(_ResultLine(entrant, seed, key, record, reason, thinking, hazards))
+        record, thinking = played or (None, {})
+        line = msgspec.json.encode(_ResultLine(entrant, seed, key, record, reason, thinking))
         with writing(self._file), self._file.open("r+b" if self._begun else "wb") as file:
             if self._begun:
                 file.seek(-1, os.SEEK_END)
@@ -109,7 +106,7 @@ class Store:
                     if earlier and earlier.record != line.game:
                         # Something that the key does not cover has changed, so no earlier game counts.
                         games.clear()
-                    games[line.seed] = PlayedGame(line.game, line.thinking, line.hazards)
+                    games[line.seed] = PlayedGame(line.game, line.thinking)
 
 
 @contextlib.contextmanager
