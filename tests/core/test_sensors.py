@@ -100,3 +100,13 @@ def test_a_window_keeps_the_past_of_an_object_that_has_moved():
     state["foes"][0].y = 110
     sensors.sample(state, 1)
     assert dict(sensors.read(state, 1)) == {"all": ((100,), (110, 7)), "mean": (105, 7)}
+
+
+def test_a_getter_that_fails_at_the_start_is_named():
+    class Team:
+        @property
+        def centre(self):
+            return 1 / 0
+
+    with pytest.raises(InputError, match='"centre" cannot be read: ZeroDivisionError'):
+        Sensors([SensorSpec(path="centre")], Team())

@@ -1,6 +1,5 @@
 """Actuators: from a brain's decision to writes that are known to be allowed."""
 
-import dataclasses
 import functools
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
@@ -38,13 +37,11 @@ class ValidatedDecision(msgspec.Struct, frozen=True, array_like=True, gc=False):
     plan: Plan | None = None
     restart: bool = False
     stand_in: bool = False
-    """It came from the slot's fallback."""
-    moved_to: str | None = None
-    """Ignored: the world itself ends the plan of an element that has moved."""
+    """Whether the slot's fallback made the decision."""
 
 
 class Actuators:
-    """All that one brain may write. `blank` is the plan, without steps, that its plans are stamped from."""
+    """The fields that one brain may write. Each plan of the brain is `blank` with the brain's steps put in."""
 
     def __init__(
         self,
@@ -58,15 +55,13 @@ class Actuators:
         self._blank = msgspec.structs.replace(blank, claims=(*(spec.path for spec in specs), *blank.claims))
         self.fields: dict[str, StateField] = {}
         self._sure: dict[str, tuple[str, type | None, frozenset[Any], Any]] = {}
-        """For actuators with few values: the path, the type, the values, and a test that the place is there."""
+        """For actuators with few values: the path, the type, the values, and a test that the field exists."""
         pulses = [spec.name for spec in specs if isinstance(spec, ActuatorSpec) and spec.pulse]
         paths = {spec.name: StatePath(state, spec.path) for spec in specs}
         for name, path in paths.items():
             if not path.member.writable:
                 raise InputError(f'"{path.text}" is read-only, so it cannot be an actuator')
-            field = dataclasses.replace(
-                field_at(path, ranges), example=path.read(state), pulse=name in pulses
-            )
+            field = field_at(path, ranges).changed(example=path.example(state), pulse=name in pulses)
             self.fields[name] = field
             if field.choices and not path.validated and "*" not in path.parts:
                 same = frozenset(choice for choice in field.choices if type(choice) is field.kind)

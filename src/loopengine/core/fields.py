@@ -1,7 +1,6 @@
 """Describes a field of the state, and converts what a brain wrote to what that field holds."""
 
 import copy
-import dataclasses
 import enum
 import functools
 import itertools
@@ -70,10 +69,16 @@ class StateField:
         floats = self.kind is float or float in map(type, self.choices or ())
         return floats or self.undecided or _allows_float(self.hint)
 
+    def changed(self, **values: Any) -> "StateField":
+        """`dataclasses.replace`, ten times faster, for slots that describe thousands of fields."""
+        field = object.__new__(StateField)
+        vars(field).update(vars(self), **values)
+        return field
+
     def bounded(self, low: float | None, high: float | None) -> "StateField":
         """This field within bounds. An `undecided` field is a float if a bound is one, and otherwise an integer."""
         kind = float if self.undecided and float in (type(low), type(high)) else self.kind
-        return dataclasses.replace(self, kind=kind, low=low, high=high)
+        return self.changed(kind=kind, low=low, high=high)
 
     @property
     def summary(self) -> str:

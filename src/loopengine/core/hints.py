@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import enum
+import functools
 import inspect
 import sys
 import types
@@ -48,12 +49,15 @@ def class_of(value: Any, hint: Any) -> type | None:
     return cls if isinstance(cls, type) and cls not in (Any, object, types.UnionType) else None
 
 
+@functools.cache
 def is_collection(cls: type) -> bool:
     return issubclass(cls, Collection) and not issubclass(cls, str | bytes | enum.Enum)
 
 
 def element_hint(value: Any, hint: Any, key: Any = None) -> Any:
     """The annotation of a collection's elements, or of the one at `key` where they differ."""
+    if type(hint) is types.GenericAlias and hint.__origin__ in (list, dict):
+        return hint.__args__[-1]
     inner = bare(hint).hint
     if typing.is_typeddict(inner):
         return annotations_of(inner).get(key, Any)

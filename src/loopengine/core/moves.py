@@ -1,4 +1,7 @@
-"""Where the objects of a list have gone since it was last looked at."""
+"""Identity in lists: tracks where each object of a list has moved, so that nothing has to be kept by index.
+
+Writes, sensor windows, plans and the members of an `each` slot all follow their objects with these functions.
+"""
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,15 +13,16 @@ from .paths import Parts, StatePath, fill_stars, keys_of, part_for
 from .writes import Columns
 
 Moves = dict[Any, int | None]
+"""By its old index, the new index of each object that has moved, or None for one that has left the list."""
 Moved = dict[Parts, Moves]
-"""By the path that each list had before."""
+"""The moves in several lists, by the path that each list had before."""
 
 
 def moves(before: Sequence[Any], now: Sequence[Any]) -> Moves:
-    """For each index of `before` that no longer stands for its element, the new index, or None if it has gone.
+    """How the objects of the list `before` have moved in `now`.
 
-    Games with frozen elements replace them on every change, so a new object counts as the old one in its place.
-    But once the list has shrunk or an object has moved, there is no telling which that was.
+    A new object at an old index counts as the old object, because games with frozen elements replace them on every
+    change. That rule is dropped once the list has shrunk or an object has moved: then the old object has left.
     """
     if len(before) <= len(now) and all(map(operator.is_, before, now)):
         return {}
@@ -30,14 +34,14 @@ def moves(before: Sequence[Any], now: Sequence[Any]) -> Moves:
 
 
 class Roster:
-    """The elements of the collection at a path, from one look to the next."""
+    """Tracks the elements of one list or mapping from each call to the next."""
 
     def __init__(self, state: Any, path: str) -> None:
         self._peek = StatePath(state, path).peek
         self._seen: list[Any] = []
 
     def look(self, state: Any) -> tuple[list[Any], Moves]:
-        """Its keys, and how its elements have moved since the last look."""
+        """The collection's keys, and the moves since the last call."""
         collection = self._peek(state)
         collection = () if collection is None else collection
         before, self._seen = self._seen, [] if isinstance(collection, Mapping) else list(collection)
@@ -45,7 +49,7 @@ class Roster:
 
 
 class Lists:
-    """The lists of objects that some paths lead through."""
+    """The lists of objects that some paths lead through with a `*`."""
 
     def __init__(self, state: Any, paths: Iterable[Sequence[str]]) -> None:
         # Under `grid.*` or `grid.*.*` an index is a place. Under `units.*.hp` it stands for an object.
@@ -61,6 +65,7 @@ class Lists:
         """An outer list comes before those within it."""
 
     def roll_call(self, state: Any) -> "RollCall | None":
+        """Start to track the objects that the lists hold now. None if there are no such lists."""
         return RollCall(self._read, state) if self._peeks else None
 
     def _read(self, state: Any) -> dict[Parts, list[Any]]:
@@ -68,9 +73,9 @@ class Lists:
 
 
 class RollCall:
-    """Keeps track of the objects that some lists hold now.
+    """Tracks the objects that some lists held when the tracker was made.
 
-    Let it `look` on every tick, or a newcomer would pass for one that left the same place on an earlier tick.
+    Update it on every tick. Otherwise a new object could be taken for one that left that index on an earlier tick.
     """
 
     def __init__(self, read: Callable[[Any], dict[Parts, list[Any]]], state: Any) -> None:
@@ -79,7 +84,7 @@ class RollCall:
         self._moved: Moved = {}
 
     def look(self, state: Any) -> Moved:
-        """All their moves so far."""
+        """All moves since the tracker was made."""
         lists, moved = self._read(state), self._moved
         for way, size in self._sizes.items():
             now = lists.get(follow(way, moved) or (), [])
@@ -144,7 +149,7 @@ def reordered(reading: Any, pattern: Parts, moved: Moved) -> Any:
 
 
 def _spread(way: Parts, held: Any) -> Iterator[tuple[Parts, list[Any]]]:
-    """Each list in what `way` reads, with keys in the place of its `*`."""
+    """Each list in `held`, the value of the path `way`, with the list's own path."""
     if held is None:
         return
     if "*" in way:

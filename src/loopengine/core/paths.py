@@ -7,6 +7,7 @@ import functools
 import keyword
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from types import GenericAlias
 from typing import Any, Literal, NamedTuple
 
 from .errors import InputError, suggest
@@ -65,8 +66,8 @@ class PartOf(NamedTuple):
 
 def split_path(path: str) -> list[str]:
     """The parts of a path, still escaped. A backslash keeps a dot or a star inside a mapping's key."""
-    parts = _PART.findall(path)
-    if ".".join(parts) != path or not 0 < len(parts) <= MAX_PARTS:
+    parts = _PART.findall(path) if "\\" in path else path.split(".")
+    if "" in parts or ".".join(parts) != path or not 0 < len(parts) <= MAX_PARTS:
         raise PathError(f'"{path[:200]}" is not a path: give 1 to {MAX_PARTS} names with single dots between')
     return parts
 
@@ -95,7 +96,7 @@ def keys_of(collection: Any) -> Iterable[Any]:
 
 
 class StatePath:
-    """A path resolved against a state. It holds for any later state of the same shape.
+    """A path resolved against a state, which serves for any later state of the same shape.
 
     `state` may be a `Root`. Where the path leads through None or a missing element, `read` gives None.
     """
@@ -115,7 +116,7 @@ class StatePath:
         in_copy = False
         for index, part in enumerate(self.parts):
             holder, above = self.leaf, self.member
-            self.fixed &= _always_there(holder, above.hint) or (type(state) is Root and part == "shared")
+            self.fixed = self.fixed and _always_there(holder, above.hint)
             found = _resolve(holder, above.hint, part)
             if isinstance(found, list):
                 raise self._not_found(index, found, owner)
@@ -160,8 +161,13 @@ class StatePath:
             self.part_of = PartOf(whole, put)
             self.guarded = whole.guarded or type(holder) is not tuple
 
+    def example(self, state: Any) -> Any:
+        """`read` for the state that the path was resolved against, without compiling where the value is plain."""
+        plain = type(self.leaf) in (int, float, bool, str) and "*" not in self.parts
+        return self.leaf if plain else self.read(state)
+
     def source(self, keys: list[Any], frozen: bool = True) -> str:
-        """An expression over the state `s`, for `compile_source`. Keys go to `keys`, never into code."""
+        """A Python expression that reads the path from the state `s`. Keys are added to `keys`, never to the code."""
         usual = type(self.leaf).__name__ if type(self.leaf) in (int, float, bool, str) else None
         test = f"is {usual}" if usual else "in ATOMS"
         return _source("s", self.steps, keys, frozen and test)
@@ -269,7 +275,10 @@ def all_paths(value: Any, hint: Any = Any, prefix: str = "", above: tuple[type, 
 def _resolve(
     value: Any, hint: Any, part: str, strict: bool = False
 ) -> tuple[Access, Member, Any] | list[Any]:
-    """One step down, or the names that there are instead. Unless `strict`, an empty collection has any key."""
+    """Resolve one part to its access, member and value. If the part names nothing, give the names that exist.
+
+    Unless `strict`, any key resolves in an empty collection, since elements may come later.
+    """
     cls = class_of(value, hint)
     live = value is not UNKNOWN and value is not None
     if cls is None:
@@ -296,7 +305,7 @@ def _resolve(
 
 
 def _always_there(value: Any, hint: Any) -> bool:
-    inner, _, optional = bare(hint)
+    inner, _, optional = (hint, (), False) if type(hint) in (type, GenericAlias) else bare(hint)
     return value is not None and inner is not Any and not optional
 
 
@@ -348,7 +357,7 @@ def _replace(collection: Any, key: Any, value: Any) -> None:
 
 def _key(collection: Any, part: str) -> Any:
     index = int(part) if _INDEX.fullmatch(part) else None
-    if not isinstance(collection, Mapping):
+    if type(collection) is list or not isinstance(collection, Mapping):
         inside = index is not None and -len(collection) <= index < len(collection)
         return index if inside and hasattr(collection, "__getitem__") else UNKNOWN
     if part in collection:

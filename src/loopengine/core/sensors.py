@@ -1,6 +1,5 @@
 """Sensors: from a state to a percept."""
 
-import dataclasses
 import functools
 import itertools
 import operator
@@ -11,18 +10,20 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
-from .errors import InputError
+from .errors import InputError, LoopError, explain
 from .fields import StateField, describe
 from .frozen import FrozenDict, Record, comparable
-from .hints import first_element
+from .hints import UNKNOWN, first_element
 from .moves import Lists, RollCall, reordered
-from .paths import StatePath, compile_source
+from .paths import MAX_REMEMBERED, StatePath, compile_source
 from .percept import Percept, Sensed, set_tick
-from .schema import is_array
+from .schema import PLAIN, is_array
 from .settings import Settings
 
 MAX_WINDOW = 100_000
 _NUMBERS = frozenset({bool, int, float})
+_SINGLE = _NUMBERS | {str}
+_single_fields: dict[tuple[type, int], tuple[Any, StateField | None]] = {}
 _FOLDS: dict[str, Callable[[Sequence[Any]], Any]] = {
     "max": max,
     "min": min,
@@ -33,7 +34,7 @@ _FOLDS: dict[str, Callable[[Sequence[Any]], Any]] = {
 
 
 class PathSpec(Settings):
-    """An actuator, or the start of a sensor: a path, and the name that brains know it by."""
+    """What sensors and actuators have in common: a path, and the name that brains know it by."""
 
     path: str
     name: str = ""
@@ -65,10 +66,14 @@ class SensorSpec(PathSpec):
 
 
 def field_at(path: StatePath, ranges: Mapping[str, tuple[float, float]]) -> StateField:
-    """Describe the end of a path, with the bounds of `Game.ranges`."""
-    field = describe(path.text, path.leaf, path.member.hint, path.member.default)
-    if path.member.takes:
-        field = dataclasses.replace(field, takes=path.member.takes)
+    """Describe the field that a path leads to, with the bounds of `Game.ranges`."""
+    leaf, hint, default, takes = path.leaf, path.member.hint, path.member.default, path.member.takes
+    single = type(leaf) in _SINGLE and (default is UNKNOWN or type(default) in PLAIN)
+    if single and (known := _single_field(type(leaf), hint)):
+        start = leaf if default is UNKNOWN else default
+        field = known.changed(path=path.text, default=start, takes=takes)
+    else:
+        field = describe(path.text, leaf, hint, default).changed(takes=takes)
     for pattern, (low, high) in ranges.items():
         parts = pattern.split(".")
         if len(parts) == len(path.parts) and all(
@@ -78,12 +83,26 @@ def field_at(path: StatePath, ranges: Mapping[str, tuple[float, float]]) -> Stat
     return field
 
 
+def _single_field(kind: type, hint: Any) -> StateField | None:
+    """The description that all numbers or texts of one type and annotation share, or None if they share none."""
+    # By identity, since annotations may be unhashable, and `Literal[0, 1] == Literal[1, 0]`.
+    key = kind, id(hint)
+    if key not in _single_fields and len(_single_fields) < MAX_REMEMBERED:
+        field = describe("", kind(), hint)
+        _single_fields[key] = hint, None if field.element or field.members else field
+    return _single_fields.get(key, (hint, None))[1]
+
+
 def first_reading(path: StatePath, state: Any) -> Any:
-    """Read a path at the start, and refuse one whose readings would be endless or say nothing."""
+    """Read a path at the start. InputError if the value contains itself, has no fields, or cannot be read."""
     try:
-        inner = example = path.read(state)
+        inner = example = path.example(state)
     except RecursionError:
         raise InputError(f'"{path.text}" holds itself; name the fields that you need of it') from None
+    except LoopError:
+        raise
+    except Exception as error:
+        raise InputError(f'"{path.text}" cannot be read: {explain(error)}') from None
     while type(inner) in (tuple, FrozenDict):
         inner = first_element(inner)
     if type(inner) is Record and not inner:
@@ -106,7 +125,7 @@ class Sensors:
         keys: list[Any] = []
         self._keys = keys
         self._statics: dict[int, StatePath] = {}
-        """By the place of its reading in `keys`."""
+        """The paths of the static sensors, by the index of their readings in `keys`."""
         entries = []
         for spec in specs:
             path = StatePath(state, spec.path)
@@ -124,10 +143,10 @@ class Sensors:
                 source, readers[spec.name] = f"k[{len(keys) - 1}](s)", history.read
                 field, example = history.field, history.read(state)
             else:
-                source, readers[spec.name] = path.source(keys), path.read
+                source, readers[spec.name] = path.source(keys), functools.partial(_read, path)
             entries.append(f"{spec.name!r}: {source}")
-            self.fields[spec.name] = dataclasses.replace(
-                field, example=example, static=spec.static, window=None if spec.aggregate else spec.window
+            self.fields[spec.name] = field.changed(
+                example=example, static=spec.static, window=None if spec.aggregate else spec.window
             )
 
         def slowly(state: Any, tick: int) -> Percept:
@@ -160,6 +179,11 @@ class Sensors:
             history.restore(readings)
 
 
+def _read(path: StatePath, state: Any) -> Any:
+    """`path.read`, which is then compiled only if it is needed."""
+    return path.read(state)
+
+
 class _History:
     """The past readings of a sensor that has a window, or is not read on every tick.
 
@@ -182,7 +206,7 @@ class _History:
         except TypeError:
             raise InputError(f'"{spec.path}" is {field.summary}, which has no {spec.aggregate}') from None
         if spec.aggregate in ("mean", "median") and not field.element:
-            self.field = dataclasses.replace(field, kind=float, choices=None, hint=float)
+            self.field = field.changed(kind=float, choices=None, hint=float)
         elif spec.window and not spec.aggregate:
             self.field = StateField(field.path, tuple, element=field)
 

@@ -65,7 +65,7 @@ def _write_to_data(value: Any) -> Any:
 def _column_to_data(column: Sequence[Any], kinds: frozenset[type] | None = None) -> list[Any]:
     kinds = kinds or frozenset(kinds_of(column))
     if kinds <= PLAIN:
-        return pack(list(column))[0]
+        return pack(column if type(column) is list else list(column))[0]
     if len(kinds) == 1 and isinstance(column[0], enum.Enum):
         members = dict(zip(map(id, column), column, strict=True))
         forms = {key: to_data(member, typed=True) for key, member in members.items()}
