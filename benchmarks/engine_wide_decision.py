@@ -29,6 +29,7 @@ SIZE, TARGET_MS = 10_000, 2.0
 class Unit:
     speed: float = 0.0
     push: Literal[-1, 0, 1] = 0
+    goal: tuple[float, float] = (0.0, 0.0)
 
 
 class Swarm(Game):
@@ -49,7 +50,7 @@ def cpu_ms(work: Callable[[], object]) -> float:
 def answering(writes: dict[str, Any]) -> Callable[[], None]:
     """A function that takes the answer through a new slot's actuators and a new world."""
     world = World(Swarm(), 0, 60)
-    paths = ("units.*.push", "units.*.speed", "grid.*.*")
+    paths = ("units.*.push", "units.*.speed", "units.*.goal", "grid.*.*")
     actuators = Actuators([ActuatorSpec(path=path) for path in paths], world.root)
 
     def answer() -> None:
@@ -82,6 +83,7 @@ def measure() -> list[Figure]:
         "a mapping": {"units.*.push": dict(enumerate(pushes))},
         "one value": {"units.*.push": 1},
         "10,000 keys": {f"units.{index}.push": push for index, push in enumerate(pushes)},
+        "10,000 pairs": {"units.*.goal": random.random((SIZE, 2)).tolist()},
         "a 100 x 100 grid": {"grid.*.*": numpy.reshape(pushes, (100, 100)).tolist()},
     }
     units = [Unit() for _ in range(SIZE)]

@@ -263,3 +263,15 @@ def test_a_wide_pulse_is_released_element_by_element(path):
 def test_columns_that_do_not_fit_are_no_decision(columns):
     with pytest.raises(InputError):
         decision_from_data([{"cells.*": {"#elements": columns}}], start()[0].game)
+
+
+@pytest.mark.parametrize("path", ["units.*.at", "units.*.bag"])
+@given(
+    st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=17, max_size=SIZE),
+    st.dictionaries(st.integers(1, SIZE), st.sampled_from([(1,), (1, "a"), [1, 2], None, "ab"]), max_size=1),
+    st.booleans(),
+)
+def test_many_pairs_arrive_as_each_would_alone(path, pairs, odd, as_array):
+    pairs = np.array(pairs) if as_array else [odd.get(index, pair) for index, pair in enumerate(pairs)]
+    alone = [{path.replace("*", str(index)): pair} for index, pair in enumerate(pairs)]
+    assert outcome(path, [{path: pairs}]) == outcome(path, alone)

@@ -141,8 +141,8 @@ class _Pulse:
             rows = zip(*value.keys, strict=True)
             resting = [field.default] * len(value.values) if same else list(map(self._resting, rows))
             return {path: ElementWrites(value.keys, resting)}
-        rows = value.by_path(parts) if overlap(path, field.path) else ()
-        return dict(entry for row in rows for entry in self.releases(*row).items())
+        singles = value.by_path(parts) if overlap(path, field.path) else ()
+        return dict(entry for row in singles for entry in self.releases(*row).items())
 
     def _resting(self, keys: Sequence[Any]) -> Any:
         if (

@@ -9,7 +9,7 @@ import numbers
 import reprlib
 import types
 import typing
-from collections.abc import Callable, Collection, Iterable, KeysView, Mapping
+from collections.abc import Callable, Collection, Iterable, KeysView, Mapping, Set
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -275,7 +275,36 @@ def _convert_all(
                 convert(field, max(values))
             if field.kind is int or math.isfinite(sum(values, 0.0)):
                 return values if kinds == {field.kind} else list(map(float, values))
+        elif parts := _columns(field, values, kinds):
+            rows = zip(*(_convert_all(part, list(column), convert) for part, column in parts), strict=True)
+            return list(rows if field.kind is tuple else map(row_maker(field.kind), rows))
     return [convert(field, value) for value in values]
+
+
+def _columns(field: StateField, values: list[Any], kinds: Set[type]) -> list[tuple[StateField, Any]]:
+    """Short sequences of one length, such as positions, as a field and a column for each index. Otherwise empty."""
+    named = field.kind and is_plain_named_tuple(field.kind)
+    if not field.element or field.takes or not (named or field.kind in (list, tuple)):
+        return []
+    if len(kinds) == 1 and is_array(values[0]) and values[0].ndim == 1:
+        values = [row.tolist() for row in values]
+    elif not all(issubclass(kind, list | tuple) for kind in kinds):
+        return []
+    length = len(values[0])
+    parts = list(field.members.values()) if named else field.places or [field.element] * length
+    if length > len(values) or set(map(len, values)) != {len(parts)}:
+        return []
+    return list(zip(parts, zip(*values, strict=True), strict=True))
+
+
+def is_plain_named_tuple(kind: type) -> bool:
+    """Whether a class is a named tuple whose constructor does nothing but store the items."""
+    return schema_of(kind).form == "named" and kind.__new__.__module__.startswith("namedtuple_")
+
+
+def row_maker(kind: Any) -> Callable[[Iterable[Any]], Any]:
+    """A function that makes a list, a tuple or a named tuple of class `kind` from its items."""
+    return list if kind is list else functools.partial(tuple.__new__, kind)
 
 
 def _for_setter(field: StateField, value: Any) -> Any:

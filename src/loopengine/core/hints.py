@@ -56,7 +56,7 @@ def is_collection(cls: type) -> bool:
 
 def element_hint(value: Any, hint: Any, key: Any = None) -> Any:
     """The annotation of a collection's elements, or of the one at `key` where they differ."""
-    if type(hint) is types.GenericAlias and hint.__origin__ in (list, dict):
+    if type(hint) is types.GenericAlias and hint.__origin__ in (list, dict) and not hasattr(value, "dtype"):
         return hint.__args__[-1]
     inner = bare(hint).hint
     if typing.is_typeddict(inner):

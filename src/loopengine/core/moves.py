@@ -143,7 +143,7 @@ def reordered(reading: Any, pattern: Parts, moved: Moved) -> Any:
     if not (places := moved.get(pattern[:at])):
         return reading
     indexes = range(len(reading))
-    by_place = dict(zip(map(places.get, indexes, indexes), reading, strict=True))
+    by_place: dict[Any, Any] = dict(zip(map(places.get, indexes, indexes), reading, strict=True))
     by_place.pop(None, None)
     return tuple(map(by_place.get, range(max(by_place, default=-1) + 1)))
 

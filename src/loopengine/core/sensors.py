@@ -238,7 +238,7 @@ class _History:
         if moved:
             self.restore([reordered(reading, self._pattern, moved) for reading in self.readings])
         tracker = self._lists.roll_call(state)
-        self._watch = tracker and (tracker, state)
+        self._watch = (tracker, state) if tracker else None
         return bool(moved)
 
     def read(self, _state: Any) -> Any:

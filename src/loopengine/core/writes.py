@@ -11,7 +11,7 @@ from itertools import chain, repeat
 from typing import Any
 
 from .errors import RefusedError, explain
-from .fields import brief, kinds_of
+from .fields import brief, is_plain_named_tuple, kinds_of
 from .frozen import ATOMS
 from .paths import ABSENT, MAX_REMEMBERED, Parts, PathError, StatePath, fill_stars, keys_of, split_path
 from .schema import is_array
@@ -34,6 +34,22 @@ class ElementWrites:
     def kinds(self) -> frozenset[type]:
         """The types of the values."""
         return frozenset(kinds_of(self.values))
+
+    @functools.cached_property
+    def items(self) -> list[tuple[Any, ...]]:
+        """Where the values are lists or tuples of one class and length that hold atoms: a column for each index."""
+        kind = type(self.values[0])
+        rows = len(self.kinds) == 1 and (kind in (list, tuple) or is_plain_named_tuple(kind))
+        if not rows or len(set(map(len, self.values))) > 1:
+            return []
+        columns = list(zip(*self.values, strict=True))
+        return columns if all(kinds_of(column) <= ATOMS for column in columns) else []
+
+    def copied_values(self) -> Sequence[Any]:
+        """The values, sharing nothing mutable with these writes."""
+        if self.kinds <= ATOMS or (self.items and list not in self.kinds):
+            return self.values
+        return list(map(list if self.items else own_copy, self.values))
 
     def by_path(self, pattern: Sequence[str]) -> Iterator[tuple[str, Any]]:
         """Each write with its own path."""
@@ -251,7 +267,7 @@ class StateWriter:
             for text, value in many.by_path(pattern):
                 self._write(state, text, value, undo)
             return
-        values = many.values if many.kinds <= ATOMS else list(map(own_copy, many.values))
+        values = many.copied_values()
         try:
             access.write(values)
         except Exception as error:

@@ -8,7 +8,7 @@ import msgspec
 
 from ..actuators import ValidatedDecision
 from ..errors import InputError, RefusedError, suggest
-from ..fields import kinds_of
+from ..fields import is_plain_named_tuple, kinds_of, row_maker
 from ..game import Game
 from ..paths import split_path
 from ..plans import MAX_STEPS, Plan, Step, arguments_of
@@ -17,7 +17,7 @@ from ..writes import ElementWrites
 from . import from_data, to_data
 from .packing import pack
 
-_ELEMENTS = "#elements"
+_ELEMENTS, _LIKE = "#elements", "#like"
 
 
 def decision_to_data(decision: ValidatedDecision) -> list[Any]:
@@ -54,18 +54,27 @@ def plans_from_data(data: Any, game: Game) -> dict[str, Plan]:
 
 
 def _write_to_data(value: Any) -> Any:
-    """`ElementWrites` become their columns, the values last. None stands for the keys 0, 1, 2 and so on."""
+    """`ElementWrites` become their columns, the values last. None stands for the keys 0, 1, 2 and so on.
+
+    Values that are short sequences become one column for each index, and the first value tells their class.
+    """
     if type(value) is not ElementWrites:
         return to_data(value, typed=True)
     counting = range(len(value.values))
     keys = [None if column == counting else _column_to_data(column) for column in value.keys]
-    return {_ELEMENTS: [*keys, _column_to_data(value.values, value.kinds)]}
+    if not value.items:
+        return {_ELEMENTS: [*keys, _column_to_data(value.values, value.kinds)]}
+    return {
+        _ELEMENTS: [*keys, *map(_column_to_data, value.items)],
+        _LIKE: to_data(value.values[0], typed=True),
+    }
 
 
 def _column_to_data(column: Sequence[Any], kinds: frozenset[type] | None = None) -> list[Any]:
     kinds = kinds or frozenset(kinds_of(column))
     if kinds <= PLAIN:
-        return pack(column if type(column) is list else list(column))[0]
+        packable: list[Any] = pack(column if type(column) is list else list(column))[0]
+        return packable
     if len(kinds) == 1 and isinstance(column[0], enum.Enum):
         members = dict(zip(map(id, column), column, strict=True))
         forms = {key: to_data(member, typed=True) for key, member in members.items()}
@@ -77,15 +86,19 @@ def _write_from_data(path: str, data: Any, game: Game) -> Any:
     stars = split_path(path).count("*") if "*" in path else 0
     if not stars or type(data) is not dict or _ELEMENTS not in data:
         return value_from_data(data, game)
+    like = value_from_data(data[_LIKE], game) if _LIKE in data else None
+    rows = type(like) in (list, tuple) or is_plain_named_tuple(type(like))
     try:
-        *keys, values = msgspec.convert(data[_ELEMENTS], list[list[Any] | None])
-        fits = values and len(keys) == stars and all(key is None or len(key) == len(values) for key in keys)
-    except (msgspec.ValidationError, ValueError):
-        fits = False
-    if not fits or values is None:
+        given = msgspec.convert(data[_ELEMENTS], list[list[Any] | None])
+    except msgspec.ValidationError:
+        given = []
+    keys, items = given[:stars], [_column_from_data(column or [], game) for column in given[stars:]]
+    sizes = {len(column) for column in (*keys, *items) if column is not None}
+    if not items or len(items) != (len(like or ()) if rows else 1) or len(sizes) != 1 or 0 in sizes:
         raise InputError(f'the write to "{path:.200}" needs one key for each `*` and each value')
+    values = list(map(row_maker(type(like)), zip(*items, strict=True))) if rows else items[0]
     columns = (range(len(values)) if key is None else _column_from_data(key, game) for key in keys)
-    return ElementWrites(tuple(columns), _column_from_data(values, game))
+    return ElementWrites(tuple(columns), values)
 
 
 def _column_from_data(column: list[Any], game: Game) -> list[Any]:
