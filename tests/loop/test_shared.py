@@ -4,7 +4,7 @@ from dataclasses import dataclass
 import msgspec
 import pytest
 
-from loopengine import Decision, Game, InputError, RefusedError
+from loopengine import Brain, Decision, Game, InputError, RefusedError, build_engine, load_scene
 from loopengine.core.actuators import Actuators, ActuatorSpec
 from loopengine.core.paths import all_paths
 from loopengine.core.sensors import Sensors, SensorSpec
@@ -90,3 +90,39 @@ def test_a_game_keeps_its_own_shared_field_unless_the_scene_has_the_key():
 def test_a_field_that_no_path_or_file_could_hold_is_refused(start):
     with pytest.raises(InputError):
         world_of(shared=start)
+
+
+class Swarm(Game):
+    def reset(self, seed):
+        self.state = {"units": [{"push": 0, "fire": False} for _ in range(30)], "pushed": 0, "shots": 0}
+
+    def step(self, dt):
+        self.state["pushed"] = sum(unit["push"] for unit in self.state["units"])
+        self.state["shots"] += sum(unit["fire"] for unit in self.state["units"])
+
+    def result(self):
+        return {name: self.state[name] for name in ("pushed", "shots")}
+
+
+class Counter(Brain):
+    def think(self, percept):
+        return Decision(set={"shared.count": percept["shared.count"] + 1})
+
+
+class Driver(Brain):
+    def think(self, percept):
+        return Decision(set={"units.*.push": percept["shared.count"], "units.*.fire": True})
+
+
+def test_one_brain_steers_another_through_a_shared_field():
+    actuators = ["units.*.push", {"path": "units.*.fire", "pulse": True}]
+    reads = {"sensors": ["shared.count"], "executor": "inline"}
+    brains = {
+        "counter": {"type": Counter, "actuators": ["shared.count"], **reads},
+        "driver": {"type": Driver, "actuators": actuators, "trigger": {"every": 5}, **reads},
+    }
+    scene = load_scene({"game": Swarm, "shared": {"count": 0}, "brains": brains})
+    with build_engine(scene, virtual=True) as engine:
+        for _ in range(8):
+            engine.tick()
+    assert engine.world.result() == {"pushed": 5 * 30, "shots": 2 * 30}

@@ -15,7 +15,17 @@ from .errors import RefusedError, suggest
 from .fields import StateField, kinds_of
 from .hints import bare
 from .moves import Moved, follow, follow_columns
-from .paths import MAX_REMEMBERED, Parts, PathError, StatePath, fill_stars, overlap, part_for, split_path
+from .paths import (
+    MAX_REMEMBERED,
+    Parts,
+    PathError,
+    StatePath,
+    fill_stars,
+    game_state,
+    overlap,
+    part_for,
+    split_path,
+)
 from .sensors import field_at
 from .writes import IRREGULAR, Columns, ElementAccess, ElementWrites, flatten, is_many, one_level_down
 
@@ -118,7 +128,7 @@ class Targets:
         parts = self._paths[name].parts
         last = max(at for at, part in enumerate(parts) if part == "*")
         keys: Columns = ()
-        held = [StatePath(state, ".".join(parts[:last])).peek(state) if last else state]
+        held = [StatePath(state, ".".join(parts[:last])).peek(state) if last else game_state(state)]
         for _ in range(self._stars[name]):
             keys, held = one_level_down(keys, [() if one is None else one for one in held])
         return keys
@@ -249,9 +259,8 @@ class Targets:
                 else [False] * (len(given) - len(sources)) + [free[at] for at in sources]
             )
             text = ".".join("\n" if is_free else part for part, is_free in zip(given, in_key, strict=True))
-            return tuple(
-                "*" if is_free else part for part, is_free in zip(filled, free, strict=True)
-            ), text.split("\n")
+            pattern = tuple("*" if is_free else part for part, is_free in zip(filled, free, strict=True))
+            return pattern, text.split("\n")
         return None
 
     def _find(self, state: Any, key: Any, moved: Moved | None) -> Target | None:
