@@ -57,15 +57,19 @@ def record(
     players: Sequence[Any] = (),
     *,
     append: bool = False,
+    longest: int = LONGEST_MATCH,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[str, int, int], object] = lambda *_: None,
 ) -> dict[str, Any]:
-    """Play until there are that many rows. With `players`, each seat of each match draws one of them."""
+    """Play until there are that many rows. With `players`, each seat of each match draws one of them.
+
+    A match is cut off after `longest` ticks.
+    """
     layout = layout_of(scene)
     pooled = with_pool(scene, layout.seats[0].name, players)
     # Even small logs need enough matches to hold some out.
-    longest = min(LONGEST_MATCH, max(rows // 10, 200))
+    longest = min(longest, max(rows // 10, 200))
     sizes = [min(SHARD_ROWS, rows - done) for done in range(0, rows, SHARD_ROWS)]
     matches = 0
     with (

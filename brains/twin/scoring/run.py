@@ -25,7 +25,7 @@ from .replay_validation import validate_outages
 
 HORIZONS = (100, 200, 500, 1000, 2000)
 MAX_ROWS = 500_000
-BASELINES = ("repeat", "decay", "idle", "follow")
+BASELINES = ("repeat", "decay", "idle", "follow", "goal")
 _BATCH = 256
 """Outages that are forecast at once, which bounds the memory."""
 
@@ -140,8 +140,8 @@ def _fallback_scenes(
             if name in theirs:
                 cause = re.sub(r"^--set \S+ ", "", str(error))
                 raise InputError(f"--predictor {name}: {cause}") from None
-            # Only some games have a ball to follow.
-            if name != "follow":
+            # Only some games have these presets.
+            if name not in ("follow", "goal"):
                 raise
     return fallbacks
 
