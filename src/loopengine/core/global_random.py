@@ -35,9 +35,9 @@ class _Usage:
 _USAGE: weakref.WeakKeyDictionary[type, _Usage] = weakref.WeakKeyDictionary()
 
 
-def generators_used_by(*roots: Any) -> set[str]:
+def generators_used_by(*roots: Any, seen: dict[int, Any] | None = None) -> set[str]:
     """The modules whose global generator the code of these objects, classes or functions can reach."""
-    found = {id(held) for held in reachable(*roots)}
+    found = {id(held) for held in reachable(*roots, seen=seen)}
     return {
         name for name, one in _loaded().items() if {id(one), id(one.seed), id(one.random.__self__)} & found
     }
@@ -69,6 +69,7 @@ class GlobalRandom:
         """If false, the streams start from where the process's own generators are."""
         self._trials = 0 if self._usage.settled_for is self._settings else 3
         self._seed = 0
+        self._searched: dict[int, Any] = {}
         self._outer: dict[str, Any] = {}
         self._untouched: dict[str, bytes] = {}
         self.states: Mapping[str, Any] = {}
@@ -78,8 +79,9 @@ class GlobalRandom:
         self.search(game)
 
     def search(self, game: object) -> None:
+        """Call this again after the first reset, for the objects that the game has made."""
         if self._trials:
-            self.used |= generators_used_by(game)
+            self.used |= generators_used_by(type(game), *vars(game).values(), seen=self._searched)
         self.needed |= bool(self.used)
 
     def seed(self, seed: int) -> None:
@@ -113,7 +115,7 @@ class GlobalRandom:
             self.used.update(n for n, before in self._untouched.items() if pickle.dumps(states[n]) != before)
             self.states = {name: state for name, state in states.items() if name in self.used}
             if self._trials == 1:
-                self._usage.settled_for = self._settings
+                self._usage.settled_for, self._searched = self._settings, {}
             self._trials = max(0, self._trials - 1)
             self.needed = bool(self._trials or self.used)
         finally:
@@ -133,7 +135,8 @@ def as_generators(states: Mapping[str, Any]) -> list[Any]:
 def as_states(generators: Any) -> dict[str, Any]:
     """The inverse of `as_generators`, for untrusted values. Raises InputError for anything else."""
     states = {}
-    for one in generators if type(generators) is list else [None]:
+    listed: list[Any] = generators if type(generators) is list else [None]
+    for one in listed:
         if type(one) is random.Random:
             states["random"] = one.getstate()
         elif type(one) is getattr(sys.modules.get("numpy.random"), "RandomState", None) and "MT19937" in str(

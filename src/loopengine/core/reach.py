@@ -29,23 +29,28 @@ _PLAIN = frozenset({bool, int, float, str, bytes, type(None)})
 _CODE = (FunctionType, type, ModuleType)
 _MAX_CODE, _MAX_OBJECTS, _MAX_ELEMENTS = 2000, 3000, 100
 """The search takes milliseconds, however large the state or the libraries are."""
-_IMPORT = dis.opmap["IMPORT_NAME"]
+
+
+def module_of(held: type | FunctionType) -> str:
+    """Some classes written in C name no module."""
+    return str(getattr(held, "__module__", "builtins"))
 
 
 def is_library(held: type | FunctionType) -> bool:
     """Whether a class or function belongs to Python, the engine or a library whose code is not searched."""
-    module = str(held.__module__)
+    module = module_of(held)
     return module.partition(".")[0] in _LIBRARIES and not module.startswith("loopengine.games.")
 
 
-def reachable(*roots: Any) -> Iterator[Any]:
+def reachable(*roots: Any, seen: dict[int, Any] | None = None) -> Iterator[Any]:
     """Each function, class and object that the roots hold or that their code names, once.
 
-    Methods called `draw` are left out, since drawing changes no game.
+    Methods called `draw` are left out, since drawing changes no game. So is whatever is in `seen`, by id,
+    to which the search adds.
     """
     code: collections.deque[Any] = collections.deque()
     objects: collections.deque[Any] = collections.deque()
-    seen: dict[int, Any] = {}
+    seen = {} if seen is None else seen
     room = {True: _MAX_CODE, False: _MAX_OBJECTS}
     found: list[Any] = list(roots)
     while True:
@@ -75,14 +80,27 @@ def _parts(held: Any) -> list[Any]:
         return [*own, *held.__bases__]
     if issubclass(cls, ModuleType | logging.Logger):
         return []
-    return [cls, *gc.get_referents(held)[:_MAX_ELEMENTS]]
+    parts = gc.get_referents(held)[:_MAX_ELEMENTS]
+    if cls is tuple or cls is frozenset:
+        # Tables of numbers are most of what a search meets.
+        return [one for one in parts if type(one) is not tuple or not _PLAIN.issuperset(map(type, one))]
+    return [cls, *parts]
 
 
 def _named_by(code: CodeType, names: dict[str, Any]) -> list[Any]:
-    """The global values that code uses. Of `module.name` that is the member, not the module."""
+    """The global values that code uses. Of `random.name` that is the member, not the module."""
     found = [names[name] for name in code.co_names if name in names]
-    if _IMPORT in code.co_code[::2] or any(type(one) is ModuleType for one in found):
+    modules = [one for one in found if type(one) is ModuleType]
+    if {"random", "numpy.random"}.intersection(code.co_names) or any(
+        one.__name__.endswith("random") for one in modules
+    ):
+        # Only the order of the instructions tells `random.random()` from `random.Random(seed).random()`.
         found = list(_follow_modules(code, names))
+    else:
+        for module in modules:
+            members = [vars(module)[name] for name in code.co_names if name in vars(module)]
+            found += members
+            modules += [one for one in members if type(one) is ModuleType and one not in modules]
     inner = (one for one in code.co_consts if type(one) is CodeType)
     return found + [held for one in inner for held in _named_by(one, names)]
 

@@ -101,7 +101,7 @@ def reseed_all(root: object, seed: int) -> None:
     The new seeds depend only on `seed` and on the order in which the generators are found.
     """
     numpy = sys.modules.get("numpy.random")
-    kinds = (Rng, random.Random, *((numpy.BitGenerator, numpy.RandomState) if numpy else ()))
+    kinds: Any = (Rng, random.Random, *((numpy.BitGenerator, numpy.RandomState) if numpy else ()))
     seeds = Rng(seed & _MASK)
     for held in objects_in(root):
         if not isinstance(held, kinds):

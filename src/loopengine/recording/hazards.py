@@ -14,7 +14,7 @@ import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from types import FunctionType
+from types import FunctionType, MemberDescriptorType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from ..core import snapshots
@@ -92,17 +92,25 @@ def own_functions(game: Game, found: Iterable[Any]) -> list[FunctionType]:
         for one in found
         if type(one) is FunctionType
         and not is_library(one)
-        and (str(one.__module__).partition(".")[0] == package or "-packages" not in one.__code__.co_filename)
+        and (str(one.__module__).partition(".")[0] == package or not _is_installed(one.__code__.co_filename))
     ]
+
+
+@functools.cache
+def _is_installed(file: str) -> bool:
+    """Whether a file lies in a folder of `sys.path` that pip has installed packages into."""
+    return any(str(folder) in sys.path and any(folder.glob("*.dist-info")) for folder in Path(file).parents)
 
 
 def _harmful(findings: list[_Finding], found: list[Any]) -> Iterator[_Finding]:
     """Leaves out the findings that the rest of the code, or the state, shows to be harmless."""
     seeded = {one.name for one in findings if one.kind == "seeds"}
     read = {one.name for one in findings if one.kind == "reads"}
+    iterated = {one.name for one in findings if one.kind == "iterates"}
+    unordered = {name for owner in found for name in _unordered_sets(owner, iterated)}
     for one in findings:
         if one.kind == "iterates":
-            if any(_has_unordered_set(held, one.name) for held in found):
+            if one.name in unordered:
                 yield one._replace(kind="set")
         elif one.kind == "adds":
             # A list that the game only appends to is a log.
@@ -116,16 +124,28 @@ def _harmful(findings: list[_Finding], found: list[Any]) -> Iterator[_Finding]:
             yield one
 
 
-def _has_unordered_set(owner: Any, name: str) -> bool:
-    if isinstance(owner, type):
-        return bool(_TEXT_SET.search(str(vars(owner).get("__annotations__", {}).get(name))))
-    if type(owner) is dict:
-        held = owner.get(name)
+def _unordered_sets(owner: Any, names: set[str]) -> list[str]:
+    """Those of `names` under which `owner` holds, or as a class declares, a set whose order varies."""
+    # By `type`, since `isinstance` runs the code of proxies.
+    cls = type(owner)
+    if issubclass(cls, type):
+        hints = vars(owner).get("__annotations__")
+        return (
+            [n for n in names & hints.keys() if _TEXT_SET.search(str(hints[n]))]
+            if type(hints) is dict
+            else []
+        )
+    if cls is dict:
+        fields = owner
+    elif cls is SimpleNamespace or not is_library(cls):
+        slots = {
+            n: getattr(owner, n, None) for n in names if type(getattr(cls, n, None)) is MemberDescriptorType
+        }
+        fields = {**getattr(owner, "__dict__", {}), **slots}
     else:
-        slot = getattr(type(owner), name, None)
-        is_field = inspect.ismemberdescriptor(slot) or name in getattr(owner, "__dict__", ())
-        held = getattr(owner, name, None) if is_field else None
-    return type(held) in (set, frozenset) and not _has_fixed_hash(next(iter(held), 0))
+        return []
+    sets = (name for name in names if type(fields.get(name)) in (set, frozenset))
+    return [name for name in sets if not _has_fixed_hash(next(iter(fields[name]), 0))]
 
 
 def _has_fixed_hash(value: Any) -> bool:
@@ -134,7 +154,7 @@ def _has_fixed_hash(value: Any) -> bool:
         return all(map(_has_fixed_hash, value))
     if getattr(getattr(value, "__dataclass_params__", None), "eq", False):
         return all(_has_fixed_hash(getattr(value, name)) for name in value.__dataclass_fields__)
-    return type(value).__hash__ in (int.__hash__, float.__hash__) or type(value).__module__ == "numpy"
+    return isinstance(value, int | float) or type(value).__module__ == "numpy"
 
 
 @functools.lru_cache(maxsize=2048)
@@ -163,7 +183,9 @@ def _definitions(source: str) -> Mapping[tuple[str, int], ast.AST]:
     named = (one for one in nodes if isinstance(one, ast.FunctionDef))
     return {
         **{("<lambda>", one.lineno): one for one in nodes if isinstance(one, ast.Lambda)},
-        **{(one.name, min(part.lineno for part in (one, *one.decorator_list))): one for one in named},
+        **{
+            (one.name, min([one.lineno, *(part.lineno for part in one.decorator_list)])): one for one in named
+        },
     }
 
 

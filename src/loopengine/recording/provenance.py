@@ -6,21 +6,33 @@ import os
 import struct
 import sys
 import sysconfig
+import weakref
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 from zlib import crc32
 
 from ..core.game import Game
-from ..core.reach import reachable
+from ..core.reach import module_of, reachable
 from .hazards import own_functions
 
 _NO_ARITHMETIC = sys.stdlib_module_names | {"loopengine", "pydantic", "pydantic_core", "msgspec"}
+_Description = tuple[str, dict[str, int], dict[str, str]]
+_DESCRIBED: weakref.WeakKeyDictionary[type, tuple[Any, _Description]] = weakref.WeakKeyDictionary()
 _INPUTS = [step * 0.37 + 0.011 for step in range(300)]
 
 
 def this_python() -> str:
     return f"Python {sys.version_info.major}.{sys.version_info.minor} on {sysconfig.get_platform()}"
+
+
+def describe(game: Game) -> _Description:
+    """The `made_with`, `sources` and `arithmetic` of a header. A server's later matches reuse the first's."""
+    settings, found = _DESCRIBED.get(type(game), (None, None))
+    if found is None or settings is not game.settings:
+        found = this_python(), source_digests(game), arithmetic(_libraries_of(game))
+        _DESCRIBED[type(game)] = game.settings, found
+    return found
 
 
 def source_digests(game: Game) -> dict[str, int]:
@@ -40,10 +52,10 @@ def source_digests(game: Game) -> dict[str, int]:
     return digests
 
 
-def libraries_of(game: Game) -> set[str]:
+def _libraries_of(game: Game) -> set[str]:
     """The packages whose functions or objects the game uses, and Python's own `math` and `sum`."""
     owners = (held if isinstance(held, type) else type(held) for held in reachable(game))
-    return {str(one.__module__).partition(".")[0] for one in owners} - _NO_ARITHMETIC | {"math", "sum"}
+    return {module_of(one).partition(".")[0] for one in owners} - _NO_ARITHMETIC | {"math", "sum"}
 
 
 def arithmetic(libraries: Iterable[str]) -> dict[str, str]:

@@ -108,14 +108,14 @@ class Recorder:
         self._fingerprinter, self._fingerprinting = Fingerprinter(world), True
         self._warned: set[str] = set()
         self._blocks: BlockWriter | None = None
+        first = self._fingerprinter.take()
         self._header = Header(
             _as_data(_without_folders(scene.document, self.path.resolve().parent)),
             world.seed,
             world.tick_rate,
-            *self._fingerprinter.take(),
-            provenance.this_python(),
-            provenance.source_digests(world.game),
-            provenance.arithmetic(provenance.libraries_of(world.game)),
+            first.places,
+            first.digests,
+            *provenance.describe(world.game),
         )
         self._decision_checker = DecisionChecker(world)
         self._fit_to_state()
