@@ -20,7 +20,7 @@ from .places import Place, Vocabulary
 from .program import Program, words
 from .settings import AspSettings
 from .syntax import Node, Signature, derived, functions, is_data, unpooled
-from .terms import element_at, starts_as_zero, term, value_of
+from .terms import element_at, holds_floats, starts_as_zero, term, value_of
 
 PLAN_ATOMS: set[Signature] = {
     ("applyAction", 2),
@@ -213,8 +213,9 @@ class AnswerDecoder:
 
     def _is_step(self, atom: Symbol) -> bool:
         """Whether an atom has the form of a step of a chunk, `set(Atom,Offset)`."""
-        in_chunk = atom.match(*CHUNK_ATOM) and CHUNK_ATOM not in self._plain
-        return in_chunk and atom.arguments[1].type is SymbolType.Number
+        arguments = atom.arguments
+        in_chunk = len(arguments) == 2 and atom.match(*CHUNK_ATOM) and CHUNK_ATOM not in self._plain
+        return in_chunk and arguments[1].type is SymbolType.Number
 
     def _find(self, atom: Symbol) -> tuple[Place, dict[int, Symbol], int | None] | None:
         """The actuator that an atom writes, the terms at its indexes and value, and its offset in a chunk."""
@@ -256,19 +257,16 @@ class AnswerDecoder:
             parts.append(self._key(next(indexes), keys) if step == "*" else step)
         field, given = place.value_field, holes.get(place.indexes)
         above, position = place.above, 0 if place.is_set else None
-        if (
-            above
-            and above.stars <= 0
-            and above.field
-            and above.field.kind is tuple
-            and type(parts[-1]) is int
-        ):
+        holder_field = above.field if above and above.stars <= 0 else None
+        if holder_field and holder_field.kind is tuple and type(parts[-1]) is int:
             position = parts.pop()
-            field = field or element_at(above.field, position)
+            field = field or element_at(holder_field, position)
         value = True if given is None else value_of(given, field, self._scale, self._scale_of(place, given))
         return _AtomWrite(place, ".".join([place.name, *map(part_for, parts)]), value, atom, position, offset)
 
     def _key(self, index: Symbol, field: StateField | None) -> Any:
+        if index.type is SymbolType.Number and not holds_floats(field):
+            return index.number
         if index.type is SymbolType.Function and not index.name:
             return tuple(self._key(part, element_at(field, n)) for n, part in enumerate(index.arguments))
         return self._enum_keys.get(str(index), value_of(index, field, self._scale))

@@ -12,10 +12,11 @@ from loopengine.plugin import Service
 from . import native
 from .grounding import FreshGrounder, GroundProgram
 from .growth import MemoryGrowth
+from .overflow import integer_bound
 from .program import Program
 from .search import Search
 from .source import ProgramSource, read_text
-from .syntax import MAX_INT, STRING
+from .syntax import LONG_INTEGER, MAX_INT, STRING, exceeds_32_bits
 
 _STATEMENT = re.compile(
     rf"""(\s*+)(?:
@@ -29,8 +30,14 @@ _STATEMENT = re.compile(
 
 It only picks out the facts, for clingo's term parser, which is ten times as fast as `clingo.ast`."""
 _CHANGES_FACTS = re.compile(r"#(?:const|program|include|script|theory|!)|%\*|&")
-_MISREAD = re.compile(r"0(?<=[(,\s-]0)[xob]|not(?<![\w']not)(?![\w'])")
-"""What the term parser takes without a complaint: integers that are long in another base, and `not` as a name."""
+_OTHER_BASE = re.compile("0[xob]")
+_NOT = re.compile(r"not(?<![\w']not)(?![\w'])")
+
+
+def _misread(text: str) -> bool:
+    """Whether the term parser might wrap a long integer, or take `not` for a name."""
+    wraps = integer_bound(text) > MAX_INT and any(map(exceeds_32_bits, LONG_INTEGER.findall(text)))
+    return wraps or bool(_OTHER_BASE.search(text) or _NOT.search(text))
 
 
 class Solution(NamedTuple):
@@ -101,11 +108,7 @@ class FileSolver(Service):
         statements = _STATEMENT.findall(text)
         facts = [fact for _, fact, _ in statements if fact]
         others = [other for _, _, other in statements if other]
-        if (
-            _CHANGES_FACTS.search(" ".join(others))
-            or _MISREAD.search(text)
-            or self._program.bound(facts) > MAX_INT
-        ):
+        if _CHANGES_FACTS.search(" ".join(others)) or _misread(text):
             return [], [], text
         try:
             symbols = self._grounder.parser.parse(facts)

@@ -198,8 +198,9 @@ class ReusingGrounder:
         for error in control.symbolic_atoms.by_signature(*ERROR_ATOM):
             if error.is_fact:
                 raise ThinkError(text_of(error.symbol.arguments[0]))
-        free = control.symbolic_atoms.by_signature("__holds", 1)
-        switches = {domain[atom.symbol.arguments[0].number]: atom.literal for atom in free}
+        # clingo lists the free atoms in the order of the domain, and reading each one's number would be slow.
+        free = [atom.literal for atom in control.symbolic_atoms.by_signature("__holds", 1)]
+        switches = dict(zip(domain, free, strict=True))
         # The first solve preprocesses, which takes several times as long as a decision. This one only does that.
         native.solve(control, [1, -1])
         self._controls[fixed] = control, switches

@@ -19,6 +19,7 @@ from .syntax import Node, Signature, derived, functions, parse, parse_term
 _PLACE_IN_CPP = re.compile(r"In context .*?: |^.*\)(?: const)?@\d+: ")
 _CONST_OPTION = re.compile(r"\0(?:-c|--const)[\0= ]?([\w']+)=([^\0]*)")
 _SEPARATORS = str.maketrans(dict.fromkeys('!"#$%&()*+,-./:;<=>?@[\\]^`{|}~', " "))
+_SOLVER_OVERFLOWS = {"Integer overflow": "#sum", "weight too large": ":~"}
 _OVERFLOW = "leaves clingo's 32-bit integers. Divide earlier, or give the sensors a smaller `scale`"
 
 
@@ -79,11 +80,8 @@ class Program:
         configuration: Any = control.configuration
         self.threads = int(configuration.solve.parallel_mode.partition(",")[0])
         self.core_guided: bool = configuration.solver.opt_strategy.startswith("usc")
-        if configuration.solve.opt_mode.startswith("enum") or configuration.solve.enum_mode in (
-            "brave",
-            "cautious",
-            "query",
-        ):
+        modes = configuration.solve.opt_mode.partition(",")[0], configuration.solve.enum_mode
+        if not {"enum", "brave", "cautious", "query"}.isdisjoint(modes):
             raise InputError(
                 "options: a decision is one best answer set, so listing them or their consequences is refused"
             )
@@ -153,8 +151,17 @@ class Program:
 
     def failure(self, error: RuntimeError) -> str:
         """Why clingo raised `error`. The reasons go to its logger, and the exception only says "failed"."""
-        lines = list(self._errors)[:MAX_ERRORS]
-        return "\n".join(lines) or f"clingo: {_PLACE_IN_CPP.sub('', str(error)).strip()}"
+        if self._errors:
+            return "\n".join(list(self._errors)[:MAX_ERRORS])
+        message = _PLACE_IN_CPP.sub("", str(error)).strip()
+        # The solver adds up weights too, and does not know which rule they came from.
+        mark = next((mark for cause, mark in _SOLVER_OVERFLOWS.items() if cause in message), None)
+        places = dict.fromkeys(
+            self.source.place(one.line) for one in self._rules if mark and mark in one.text
+        )
+        return f"clingo: {message}" + (
+            f" (weights exceed 32 bits at one of {', '.join(places)})" if places else ""
+        )
 
     def _log(self, code: clingo.MessageCode, message: str) -> None:
         line, about = split_location(message)
@@ -193,7 +200,10 @@ def _value(name: str, text: str) -> clingo.Symbol:
     try:
         term = parse_term(text)
         # clingo's term parser does not check a modulo for zero, which ends the process.
-        if "\\" in term.text.partition('"')[0] or guarded(parse(f"#const c = {term.text}."), {}, 0):
+        modulo = any(
+            one.operator_type == ast.BinaryOperator.Modulo for one in term.find(ASTType.BinaryOperation)
+        )
+        if modulo or guarded(parse(f"#const c = {term.text}."), {}, 0):
             raise RuntimeError
         return clingo.parse_term(text, lambda *_: None)
     except (RuntimeError, ValueError):

@@ -13,13 +13,13 @@ from clingo.ast import ASTType
 
 from loopengine import InputError
 
-from .syntax import Node, masked, parse, wrapped_integers
+from .syntax import LONG_INTEGER, Node, exceeds_32_bits, masked, parse, wrapped_integers
 
 MAX_BYTES = 64 << 20
 MAX_INCLUDE_DEPTH = 50
+MAX_TERM_DEPTH = 200
 MAX_ERRORS = 5
 _LOCATION = re.compile(r"<string>:(\d+):(\d+)(?:-\d+(?::\d+)?)?")
-_LONG_WORD = re.compile(r"[0-9]\w{9}")
 _UNDECODED = re.compile("[\ud800-\udfff]")
 _HINTS = {
     r"[\w)]\s+v\s+-?[a-z_]": 'DLV\'s "a v b" is "a | b" in clingo',
@@ -109,11 +109,8 @@ class ProgramSource:
             if depth >= MAX_INCLUDE_DEPTH:
                 raise InputError(f"{where}: includes nest deeper than {MAX_INCLUDE_DEPTH}")
             found = self._included(path, statement.term.symbol.string, where)
-            whole += [
-                text[done : include.start],
-                "\n",
-                self._add_file(found, depth + 1, f"{where}: cannot include "),
-            ]
+            included = self._add_file(found, depth + 1, f"{where}: cannot include ")
+            whole += [text[done : include.start], "\n", included]
             done = include.stop
         return "".join([*whole, text[done:], "\n"])
 
@@ -135,7 +132,7 @@ class ProgramSource:
         """The statements of one file. An `#include` comes as a `#show` of the name, with its span in `text`."""
         if "\0" in text:
             raise InputError(
-                f"{path}:{text.count(chr(10), 0, text.find(chr(0))) + 1}: a NUL character; is this a text file?"
+                f"{path}:{text.partition(chr(0))[0].count(chr(10)) + 1}: a NUL; is this a text file?"
             )
         if re.match(r"\s*asp\s+\d", text):
             raise InputError(
@@ -153,7 +150,10 @@ class ProgramSource:
             for span in includes.values():
                 real = real[: span.start] + real[span.start :].replace("#include", "#show   ", 1)
             statements, lines = parse(real, first), real.split("\n")
-        long_lines = [n for n, line in enumerate(lines, first) if _LONG_WORD.search(line)]
+        long_lines = [
+            n for n, line in enumerate(lines, first) if any(map(exceeds_32_bits, LONG_INTEGER.findall(line)))
+        ]
+        encoded = [line.encode() for line in lines] if long_lines else []
         part = None
         for index, statement in enumerate(statements):
             kind = statement.ast_type
@@ -169,9 +169,9 @@ class ProgramSource:
                     raise InputError(
                         f"{self.place(statement.line)}: this string is not UTF-8; save the file as UTF-8"
                     )
-                if index in includes and statement.term.text[0] != '"':
+                if index in includes and (not statement.text.startswith('#show "') or statement.body):
                     raise InputError(f"{self.place(statement.line)}: {_HINTS['#include']}")
-                for line, why in _refusals(statement, lines, first, long_lines):
+                for line, why in _refusals(statement, encoded, first, long_lines):
                     raise InputError(f"{self.place(line)}: {why}")
                 yield statement, includes.get(index)
 
@@ -179,7 +179,7 @@ class ProgramSource:
 def _includes(statements: list[Node], lines: list[str], first: int) -> Iterator[tuple[int, slice]]:
     """The index and the span of each statement that was an `#include` before it was masked."""
     for index, statement in enumerate(statements):
-        if statement.ast_type is ASTType.ShowTerm:
+        if statement.ast_type in (ASTType.ShowTerm, ASTType.ShowSignature):
             begin, end = statement.location
             if lines[begin.line - first].startswith("#include", begin.column - 1):
                 start, stop = (
@@ -190,7 +190,7 @@ def _includes(statements: list[Node], lines: list[str], first: int) -> Iterator[
 
 
 def _refusals(
-    statement: Node, lines: list[str], first: int, long_lines: list[int]
+    statement: Node, lines: list[bytes], first: int, long_lines: list[int]
 ) -> Iterator[tuple[int, str]]:
     """What clingo would drop or alter in silence. Walking a tree is slow, so its text first rules most out."""
     text = statement.text
@@ -198,18 +198,13 @@ def _refusals(
         yield statement.line, "#script is refused: programs are data and never run code"
     if text.count("@") > (statement.ast_type in (ASTType.Minimize, ASTType.Heuristic)):
         for call in (one for one in statement.find(ASTType.Function) if one.external):
-            yield (
-                call.line,
-                f"@{call.name} is refused: programs never run code, and clingo would drop the rule",
-            )
+            yield call.line, f"@{call.name} is refused: programs are data and never run code"
     for atom in statement.find(ASTType.TheoryAtom) if "&" in text else ():
-        yield (
-            atom.line,
-            f"the theory atom &{atom.term.text} is refused: no theory solver runs, so it would be ignored",
-        )
+        yield atom.line, f"the theory atom &{atom.term.text} is refused: no theory solver runs"
+    if text.count("(") > MAX_TERM_DEPTH and not statement.is_data and statement.depth > MAX_TERM_DEPTH:
+        yield statement.line, f"a term nests deeper than {MAX_TERM_DEPTH}; split it over several variables"
     if long_lines:
         begin, end = statement.location
-        # Each element of a #minimize is a statement whose location is that of the element.
         if bisect.bisect_left(long_lines, begin.line) < bisect.bisect(long_lines, end.line):
             for line, digits in wrapped_integers(statement, lines, first):
                 yield line, f"{digits[:30]} does not fit clingo's 32-bit integers"

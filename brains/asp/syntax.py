@@ -16,6 +16,7 @@ STRING = r'"(?:[^"\\\n]|\\["\\n])*+"'
 _DATA = re.compile(
     rf"-?[a-z](?:[(),;]|(?<=[(,;.])-(?!-|\()|\.\.|(?<!\w)[a-z0-9]\w*+|(?<=\w)\w++|{STRING})*+\."
 )
+LONG_INTEGER = re.compile(r"0x[0-9a-fA-F]{8,}|0o[0-7]{11,}|0b[01]{32,}|[1-9][0-9]{9,}")
 _CHILD_KEYS: dict[ASTType, list[str]] = {}
 
 
@@ -67,6 +68,13 @@ class Node:
                 yield node
             waiting += reversed(node.children)
 
+    @property
+    def depth(self) -> int:
+        level, depth = [self], 0
+        while level := [child for node in level for child in node.children]:
+            depth += 1
+        return depth
+
     @cached_property
     def variables(self) -> set[str]:
         return {node.name for node in self.find(ASTType.Variable)}
@@ -103,24 +111,26 @@ def parse_term(text: str) -> Node:
         (statement,) = parse(f"#show\n{masked(text)}\n.")
         if statement.ast_type is ASTType.ShowTerm and not statement.body and "\0" not in text:
             term: Node = statement.term
-            if not any(wrapped_integers(term, ["", masked(text)])):
+            if not any(wrapped_integers(term, [b"", *masked(text).encode().split(b"\n")])):
                 return term
     except (RuntimeError, ValueError):
         pass
     raise ValueError(f'{text[:80]!r} is not a clingo term (32-bit integers, lower_case names, "strings")')
 
 
-def wrapped_integers(root: Node, lines: list[str], first_line: int = 1) -> Iterator[tuple[int, str]]:
+def exceeds_32_bits(digits: str, negated: bool = False) -> bool:
+    return len(digits) > 40 or int(digits, 0) > MAX_INT + negated
+
+
+def wrapped_integers(root: Node, lines: list[bytes], first_line: int = 1) -> Iterator[tuple[int, str]]:
     """The line and the digits of each integer literal that clingo has wrapped. `lines` are the parsed text's."""
     negated = {id(one.argument) for one in root.find(ASTType.UnaryOperation) if one.text[0] == "-"}
     for node in root.find(ASTType.SymbolicTerm):
         if node.symbol.type is SymbolType.Number:
             begin, end = node.location
-            digits = lines[begin.line - first_line].encode()[begin.column - 1 : end.column - 1].decode()
+            digits = lines[begin.line - first_line][begin.column - 1 : end.column - 1].decode()
             # A missing priority is a 0 that stands at the place of the weight.
-            if re.fullmatch(r"[0-9]\w{9,}", digits) and (
-                len(digits) > 40 or int(digits, 0) > MAX_INT + (id(node) in negated)
-            ):
+            if LONG_INTEGER.fullmatch(digits) and exceeds_32_bits(digits, id(node) in negated):
                 yield begin.line, digits
 
 

@@ -7,6 +7,8 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from loopengine.plugin import writing
+
 from . import native
 from .grounding import GroundProgram
 from .native import SolveResult
@@ -37,9 +39,11 @@ class TraceWriter:
             command = shlex.join(["python", "-m", "clingo", *program.options, self._copy, self._path.name])
             lines = [f"% tick {tick}. To solve it again, in this folder: {' '.join(command.splitlines())}"]
             lines += [f"#const {definition}. [override]" for definition in program.definitions]
-            with contextlib.suppress(FileExistsError):
-                _write(self._path, "x", [*lines, *(f"{fact}." for fact in facts)])
-                return
+            # Another brain of this slot may have been asked about the same tick.
+            with writing(self._path), contextlib.suppress(FileExistsError):
+                self._path.touch(exist_ok=False)
+                break
+        _write(self._path, "a", [*lines, *(f"{fact}." for fact in facts)])
 
     def end(self, ground: GroundProgram, result: SolveResult) -> None:
         cost = native.true_cost(ground.control, result)
@@ -66,10 +70,10 @@ class TraceWriter:
         text = program.source.text.encode()
         copy = self._directory / f"program-{hashlib.blake2b(text, digest_size=4).hexdigest()}.lp"
         if not copy.exists():
-            copy.write_bytes(text)
+            _write(copy, "w", [program.source.text])
         return copy.name
 
 
 def _write(path: Path, mode: str, lines: Sequence[str]) -> None:
-    with path.open(mode, encoding="utf-8", newline="\n") as file:
+    with writing(path), path.open(mode, encoding="utf-8", newline="\n") as file:
         file.write("\n".join([*lines, ""]))

@@ -25,6 +25,9 @@ OUT = {"state": {"out": 0}, "actuators": ["out"]}
         ("\n#script (python)\nimport os\n#end.", "rules.lp:2: #script is refused"),
         ("#script(lua) os.exit() #end.", "#script is refused"),
         ("a.\nb(@f(1)) :-\n a.", "rules.lp:2: @f is refused"),
+        pytest.param(f"a.\nb({'X+' * 900}1) :- c(X).", "rules.lp:2: a term nests deeper than 200", id="deep"),
+        ("#include a/1.", "an include is written"),
+        ('#include "a.lp" : b.', "an include is written"),
         ("#include <incmode>.", "an include is written"),
         ('#include "nowhere.lp".', "rules.lp:1: cannot include .*nowhere.lp: no such file"),
         ('#include ".".', "not a file"),
@@ -92,6 +95,7 @@ def test_constants_override_the_programs_own(rig):
         ({"constants": {"weight": "1. a"}}, "not a clingo term"),
         ({"constants": {"weight": 2**31}}, "not a clingo term"),
         ({"constants": {"weight": "1\\0"}}, "not a clingo term"),
+        ({"constants": {"weight": 'f("a",1\\0)'}}, "not a clingo term"),
         ({"options": ["--fastest"]}, "unknown option: 'fastest'"),
         ({"constants": {"weight": "0xFFFFFFFF"}}, "not a clingo term"),
         ({"options": ["--opt-mode=enum"]}, "one best answer set"),
@@ -161,8 +165,13 @@ def test_a_set_that_starts_empty_has_the_arity_of_its_annotation(rig):
 
 
 def test_a_sum_that_overflows_is_an_error_without_a_place_in_clingos_source(rig):
-    with pytest.raises(ThinkError, match=r"^clingo: [^:@]*: Integer overflow"):
+    with pytest.raises(ThinkError, match=r"^clingo: [^:@]*: Integer overflow.*rules.lp:1"):
         rig("{a;b}. :- #sum { 2147483647,1 : a; 2147483647,2 : b } < 5.").think()
+
+
+def test_weights_that_overflow_in_the_solver_name_the_weak_constraints(rig):
+    with pytest.raises(ThinkError, match=r"weight too large.*rules.lp:2"):
+        rig("{a}.\n:~ a, N = 1..2. [2000000000,N]").think()
 
 
 def test_check_notices_a_program_that_never_answers(rig):
