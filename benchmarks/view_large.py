@@ -12,7 +12,7 @@ import time
 from figures import Figure, main
 
 from loopengine import Circle, Picture, Rect
-from loopengine.view.motion import Motion
+from loopengine.view.interpolation import Interpolator
 from loopengine.view.painter import Painter
 
 SIZE = (980, 720)
@@ -38,12 +38,12 @@ def swarms(count):
         yield Picture(98, 72, tuple(Circle(x + tick * 0.3, y, 0.5, key=n) for n, (x, y) in enumerate(places)))
 
 
-def frame_ms(pictures, afresh):
+def frame_ms(pictures, full_repaint):
     painter, times, before = Painter(), [], None
     for index, picture in enumerate(pictures):
         begun = time.process_time()
-        # Another size makes the painter start again, but keep its stamps.
-        painter.paint(Motion(picture, before).at(0.5), (SIZE[0] + afresh * index % 2, SIZE[1]))
+        # Another size makes the painter start again, but keep its textures.
+        painter.paint(Interpolator(picture, before).at(0.5), (SIZE[0] + full_repaint * index % 2, SIZE[1]))
         times.append(time.process_time() - begun)
         before = picture
     return 1000 * statistics.median(times[1:])

@@ -14,7 +14,7 @@ from view_display import software_display
 from loopengine import Circle, Rect, Text, build_engine, build_world, load_scene
 from loopengine.loop.game_loop import GameLoop
 from loopengine.measure.intervals import mean_interval
-from loopengine.view.sprites import Lens
+from loopengine.view.rasterizer import Viewport
 from loopengine.view.viewer import Viewer
 
 SCENES = {"Tetris": ("tetris", {"player": "heuristic"}), "Pong": ("pong", {})}
@@ -26,17 +26,17 @@ class SpriteListScreen:
     def __init__(self, window):
         import arcade
 
-        self.arcade, self.window, self.poll = arcade, window, window.poll
+        self.arcade, self.window, self.poll, self.run = arcade, window, window.poll, window.run
         self.sprites, self.shown, self.texts = arcade.SpriteList(), [], {}
         self.square = arcade.SpriteSolidColor(8, 8).texture
         self.disc = arcade.make_circle_texture(128, (255, 255, 255, 255))
 
-    def rest(self, viewer):
+    def prepare(self, viewer):
         pass
 
     def present(self, viewer):
         picture = viewer.picture()
-        lens = Lens.fit(picture, (1280, 720), 8)
+        viewport = Viewport.fit(picture, (1280, 720), 8)
         shapes = [shape for shape in picture.shapes if isinstance(shape, Rect | Circle)]
         while len(self.sprites) < len(shapes):
             self.sprites.append(self.arcade.BasicSprite(self.square))
@@ -44,26 +44,26 @@ class SpriteListScreen:
             if shape != old:
                 sprite.visible = shape is not None
                 if shape is not None:
-                    self.place(sprite, shape, lens)
+                    self.place(sprite, shape, viewport)
         self.shown = shapes
         self.window.clear(picture.background)
         self.sprites.draw()
         for index, text in enumerate(shape for shape in picture.shapes if isinstance(shape, Text)):
             if index not in self.texts:
-                x, y = lens.pixel(text.x, text.y)
+                x, y = viewport.pixel(text.x, text.y)
                 self.texts[index] = self.arcade.Text(
-                    "", x, 720 - y, text.color, text.size * lens.scale * 0.75
+                    "", x, 720 - y, text.color, text.size * viewport.scale * 0.75
                 )
             self.texts[index].text = text.text
             self.texts[index].draw()
         self.window.flip()
 
-    def place(self, sprite, shape, lens):
-        is_disc, (x, y) = isinstance(shape, Circle), lens.pixel(shape.x, shape.y)
+    def place(self, sprite, shape, viewport):
+        is_disc, (x, y) = isinstance(shape, Circle), viewport.pixel(shape.x, shape.y)
         size = (2 * shape.radius,) * 2 if is_disc else (shape.width, shape.height)
         sprite.texture = self.disc if is_disc else self.square
         sprite.color, sprite.position = (*shape.color, 255)[:4], (x, 720 - y)
-        sprite.size = size[0] * lens.scale, size[1] * lens.scale
+        sprite.size = size[0] * viewport.scale, size[1] * viewport.scale
 
 
 def fps(scene, screen):

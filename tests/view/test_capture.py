@@ -24,6 +24,12 @@ def test_a_missing_side_follows_the_picture(size, shape):
     assert (image.shape, image.dtype) == ((*shape, 3), np.uint8)
 
 
+@pytest.mark.parametrize("size", [(), (100,), (None, 50)])
+@pytest.mark.parametrize("sides", [(17, 22), (9.5, 7.3), (1000, 1)])
+def test_a_missing_side_is_even_for_video_encoders(size, sides):
+    assert [side % 2 for side in Camera(*size).image(Picture(*sides)).size] == [0, 0]
+
+
 def test_an_earlier_array_is_not_changed_by_a_later_one():
     camera = Camera(40)
     first = camera.array(square_at(1))
@@ -79,7 +85,7 @@ def test_bad_requests_name_their_cause(tmp_path):
 
 def test_capture_and_choosing_a_view_import_no_arcade():
     code = (
-        "import sys, loopengine.view.showing; from loopengine.view.capture import Camera;"
+        "import sys, loopengine.view.backends; from loopengine.view.capture import Camera;"
         "from loopengine import Picture, Text; Camera().array(Picture(2, 2, (Text(1, 1, 'a', 1),)));"
         "sys.exit('arcade' in sys.modules or 'pyglet' in sys.modules)"
     )

@@ -6,11 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from loopengine import Circle, Line, Picture, Rect, RunError, Text
+from loopengine.core.picture import Pixels
 from loopengine.view.capture import Camera
 from loopengine.view.fonts import font_for
 from loopengine.view.painter import Painter
 
 RED, BLUE, BLACK = (255, 0, 0), (0, 0, 255), (0, 0, 0)
+BITMAPS = [[[RED, BLUE]], [[0, 90], [180, 255]], [[(*RED, 128)], [(*BLUE, 0)]]]
 place, extent = st.floats(-3, 13), st.floats(0, 6)
 colors = st.sampled_from([RED, BLUE, (0, 255, 0, 100), (255, 255, 255, 30)])
 
@@ -21,6 +23,7 @@ def shapes_of(place, extent):
         st.builds(Rect, place, place, extent, extent, colors, st.sampled_from([None, "key"]), styles),
         st.builds(Circle, place, place, extent, colors),
         st.builds(Line, place, place, place, place, extent, colors),
+        st.builds(Pixels.from_array, place, place, extent, extent, st.sampled_from(BITMAPS)),
         st.builds(Text, place, place, st.text(max_size=5), extent, colors),
     )
 
@@ -83,6 +86,26 @@ def test_shapes_are_cut_to_the_picture_and_it_is_centred():
     assert np.flatnonzero(image[50, :, 0]).tolist() == list(range(100, 200))
 
 
+def test_an_array_is_drawn_pixel_for_pixel_and_enlarged_without_blur():
+    array = np.random.default_rng(1).integers(0, 256, (21, 16, 3), np.uint8)
+    picture = Picture(16, 21, (Pixels.from_array(8, 10.5, 16, 21, array),))
+    assert (Camera(16, 21).array(picture) == array).all()
+    assert (Camera(48, 63).array(picture) == array.repeat(3, 0).repeat(3, 1)).all()
+
+
+def test_an_array_is_clipped_to_the_picture_and_blends_by_its_alpha():
+    image = pixels(
+        Rect(5, 5, 10, 10, BLUE), Pixels.from_array(0, 5, 20, 10, [[(0, 9, 0, 255), (300, -1, 0, 128)]])
+    )
+    assert (image == (128, 0, 127)).all()
+
+
+@pytest.mark.parametrize("array", [[1, 2], [[0.5]], np.zeros((2, 2, 2), int), np.zeros((0, 3), int), None])
+def test_an_array_that_holds_no_pixels_is_a_clear_error(array):
+    with pytest.raises(RunError, match="cannot draw an array"):
+        Pixels.from_array(0, 0, 1, 1, array)
+
+
 def test_an_outline_is_hollow():
     image = pixels(Rect(5, 5, 4, 4, RED, style="outline"))
     assert image.any()
@@ -119,6 +142,7 @@ def test_a_colour_past_its_range_does_not_wrap_around(color, cut):
     "picture",
     [
         Picture(0, 10),
+        Picture(10, 10, (Pixels(1, 1, 1, 1, b"ab", 1, 1),)),
         Picture(math.nan, 10),
         Picture(10, 10, ("square",)),
         Picture(10, 10, (Rect(1, 1, 1, 1, [255, 0, 0]),)),

@@ -15,15 +15,15 @@ from rich.segment import Segment
 
 from loopengine import Picture, Rect, RunError, Text
 from loopengine.loop.game_loop import GameLoop, PanelEntry
-from loopengine.view.cells import Cells
+from loopengine.view.half_blocks import HalfBlockRenderer
 from loopengine.view.terminal import Terminal
-from loopengine.view.typed import TypedKeys, key_names, typing_in
+from loopengine.view.terminal_input import TerminalKeyboard, cbreak_input, key_names
 from loopengine.view.viewer import Viewer
 
 
 def test_a_character_shows_two_pixels():
     picture = Picture(2, 2, (Rect(0.5, 1.5, 1, 1, (255, 0, 0)),), background=(0, 0, 255))
-    [[first, second]] = Cells("truecolor").rows(picture, 2, 1)
+    [[first, second]] = HalfBlockRenderer("truecolor").rows(picture, 2, 1)
     assert (first.text, first.style.color.triplet, first.style.bgcolor.triplet) == (
         "▀",
         (255, 0, 0),
@@ -34,23 +34,23 @@ def test_a_character_shows_two_pixels():
 
 def test_without_colour_shapes_are_characters_and_text_is_text():
     picture = Picture(8, 4, (Rect(1, 3, 2, 2), Text(4, 1, "a\x1b界", 1, align="left")))
-    assert [row[0].text for row in Cells(None).rows(picture, 8, 2)] == ["##      ", "    a 界"]
+    assert [row[0].text for row in HalfBlockRenderer(None).rows(picture, 8, 2)] == ["##      ", "    a 界"]
 
 
 @given(st.text(st.sampled_from("a界\u0301é "), max_size=12), st.sampled_from([None, "256"]))
 def test_a_row_is_as_wide_as_the_screen_in_any_script(text, colors):
-    [row] = Cells(colors).rows(Picture(9, 2, (Text(4, 1, text, 1),)), 9, 1)
+    [row] = HalfBlockRenderer(colors).rows(Picture(9, 2, (Text(4, 1, text, 1),)), 9, 1)
     assert Segment.get_line_length(row) == 9
 
 
 def test_text_in_a_named_colour_is_a_clear_error():
     with pytest.raises(RunError, match="cannot draw in 'white'"):
-        Cells(None).rows(Picture(4, 4, (Text(2, 2, "a", 1, "white"),)), 4, 2)
+        HalfBlockRenderer(None).rows(Picture(4, 4, (Text(2, 2, "a", 1, "white"),)), 4, 2)
 
 
 def test_text_does_not_overwrite_other_text():
     picture = Picture(4, 4, (Text(2, 3.5, "left", 1), Text(2, 2.5, "10", 1)))
-    assert [row[0].text for row in Cells(None).rows(picture, 4, 2)] == ["left", " 10 "]
+    assert [row[0].text for row in HalfBlockRenderer(None).rows(picture, 4, 2)] == ["left", " 10 "]
 
 
 def test_a_still_screen_is_rewritten_a_row_at_a_time_and_users_text_is_no_command(slider):
@@ -81,7 +81,7 @@ def test_the_arrows_of_a_windows_console_are_read_whole(monkeypatch):
     monkeypatch.setitem(sys.modules, "msvcrt", console)
     monkeypatch.setattr(sys, "stdin", SimpleNamespace(isatty=lambda: True))
     monkeypatch.setattr(sys, "platform", "win32")
-    with typing_in() as read:
+    with cbreak_input() as read:
         assert key_names(read()) == ["down", "a", "up"]
 
 
@@ -92,7 +92,7 @@ def test_any_input_gives_only_names(typed):
 
 def test_a_key_is_held_while_it_repeats():
     typed, times = iter(["w", "w", "", ""]), iter([0, 0.05, 0.1, 0.2])
-    keys = TypedKeys(lambda: next(typed), lambda: next(times))
+    keys = TerminalKeyboard(lambda: next(typed), lambda: next(times))
     assert [keys.poll() for _ in range(4)] == [[("w", True)], [("w", True)], [], [("w", False)]]
 
 

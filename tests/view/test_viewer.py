@@ -2,10 +2,10 @@ import pytest
 
 from loopengine import Circle, Line, Picture, Rect, Text
 from loopengine.loop.game_loop import Control, GameLoop, PanelEntry
-from loopengine.view.motion import Motion
+from loopengine.view.compositor import Compositor
+from loopengine.view.interpolation import Interpolator
 from loopengine.view.panel import draw_panel
-from loopengine.view.stage import Stage
-from loopengine.view.viewer import KeyEvent, Viewer
+from loopengine.view.viewer import KeyEvent, Screen, Viewer
 
 
 def tap(viewer, *names):
@@ -18,7 +18,7 @@ def texts(picture):
     return [shape.text for shape in picture.shapes if isinstance(shape, Text)]
 
 
-class Film:
+class FakeScreen(Screen):
     """A screen that keeps where the square was in each frame. Time passes only as it says."""
 
     frame_rate = 1e9
@@ -26,15 +26,9 @@ class Film:
     def __init__(self, step, first=0.0):
         self.now, self.step, self.first, self.places = 0.0, step, first, []
 
-    def poll(self):
-        return ()
-
     def present(self, viewer):
         self.places.append(viewer.picture().shapes[0].x)
         self.now += self.step if len(self.places) > 1 else self.first
-
-    def rest(self, viewer):
-        pass
 
 
 def test_only_keyed_shapes_that_were_there_before_glide():
@@ -44,30 +38,34 @@ def test_only_keyed_shapes_that_were_there_before_glide():
         9, 9, (Line(4, 0, 2, 6, 1, key="b"), Rect(4, 8, 1, 1, key="a"), Circle(4, 4, 1), new), left=4
     )
     expected = (Line(1, 0, 2, 3, 1, key="b"), Rect(1, 2, 1, 1, key="a"), Circle(4, 4, 1), new)
-    assert Motion(after, before).at(0.25) == Picture(9, 9, expected, left=1)
-    assert Motion(after, before).at(1) == after
+    assert Interpolator(after, before).at(0.25) == Picture(9, 9, expected, left=1)
+    assert Interpolator(after, before).at(1) == after
 
 
 @pytest.mark.parametrize("ticks_a_frame", [0.25, 0.6, 2.3])
 def test_motion_is_even_whatever_the_frame_rate(slider, ticks_a_frame):
-    film = Film(ticks_a_frame / slider.tick_rate)
-    Viewer(GameLoop(slider, ticks=12, now=lambda: film.now)).play(film, capped=False)
-    steps = [b - a for a, b in zip(film.places[1:-2], film.places[2:-1], strict=True)]
+    screen = FakeScreen(ticks_a_frame / slider.tick_rate)
+    Viewer(GameLoop(slider, ticks=12, now=lambda: screen.now)).play(screen, capped=False)
+    steps = [b - a for a, b in zip(screen.places[1:-2], screen.places[2:-1], strict=True)]
     assert len(steps) > 2
     assert steps == pytest.approx([ticks_a_frame] * len(steps))
 
 
 def test_a_slow_first_frame_makes_no_tick_late(slider):
-    film = Film(0.01, first=5.0)
-    game_loop = GameLoop(slider, ticks=5, now=lambda: film.now)
-    Viewer(game_loop).play(film, capped=False)
+    screen = FakeScreen(0.01, first=5.0)
+    game_loop = GameLoop(slider, ticks=5, now=lambda: screen.now)
+    Viewer(game_loop).play(screen, capped=False)
     assert (game_loop.ticks, game_loop.late_ticks) == (5, 0)
 
 
 def test_step_pauses_and_runs_one_tick(slider):
     viewer = Viewer(GameLoop(slider))
     tap(viewer, "n", "n")
-    assert (viewer.game_loop.advance(), viewer.picture().shapes[0].x, viewer.pace()) == (0, 2, "paused")
+    assert (viewer.game_loop.advance(), viewer.picture().shapes[0].x, viewer.speed_label()) == (
+        0,
+        2,
+        "paused",
+    )
     tap(viewer, "p")
     assert viewer.game_loop.advance() == 1
 
@@ -75,7 +73,7 @@ def test_step_pauses_and_runs_one_tick(slider):
 def test_speed_doubles_and_halves_within_bounds(slider):
     viewer = Viewer(GameLoop(slider))
     tap(viewer, "=", "+")
-    assert viewer.pace() == "4x speed"
+    assert viewer.speed_label() == "4x speed"
     tap(viewer, *"-" * 20)
     assert viewer.game_loop.speed == 1 / 16
 
@@ -100,7 +98,7 @@ def test_a_key_that_a_brain_claims_reaches_it_and_escape_still_quits(slider):
     slider.keys.claimed |= {"q", "j", "+"}
     viewer = Viewer(GameLoop(slider))
     tap(viewer, "q", "j", "+")
-    assert (viewer.closed, slider.x, viewer.pace()) == (False, 0, "")
+    assert (viewer.closed, slider.x, viewer.speed_label()) == (False, 0, "")
     assert slider.keys.presses == {"q": 1, "j": 1, "+": 1}
     assert viewer.help()[-1] == ("escape", "quit")
     tap(viewer, "escape")
@@ -109,16 +107,16 @@ def test_a_key_that_a_brain_claims_reaches_it_and_escape_still_quits(slider):
 
 @pytest.mark.parametrize(("over", "fast", "frames"), [(True, False, 1), (True, True, 0), (False, False, 0)])
 def test_the_end_of_a_game_in_real_time_stays_in_view_until_quit(slider, over, fast, frames):
-    slider.over, film = over, Film(0)
-    film.poll = lambda: [KeyEvent("q", True)]
-    Viewer(GameLoop(slider, fast=fast)).linger(film)
-    assert len(film.places) == frames
+    slider.over, screen = over, FakeScreen(0)
+    screen.poll = lambda: [KeyEvent("q", True)]
+    Viewer(GameLoop(slider, fast=fast)).hold_last_frame(screen)
+    assert len(screen.places) == frames
 
 
 def test_a_match_that_cannot_pause_has_no_keys_for_it(slider):
     viewer = Viewer(GameLoop(slider), pausable=False)
     tap(viewer, "p", "n", "=")
-    assert (viewer.pace(), slider.x) == ("", 0)
+    assert (viewer.speed_label(), slider.x) == ("", 0)
 
 
 def test_the_panel_shows_entries_keys_and_a_controls_failure(slider):
@@ -138,15 +136,15 @@ def test_a_crowded_panel_keeps_alarms_and_counts_the_rest(slider):
 
 @pytest.mark.parametrize(("size", "ratio"), [((1, 1), 1), ((700, 30), 1), ((640, 480), 1), ((1500, 701), 2)])
 def test_a_new_size_paints_every_pixel_once(slider, size, ratio):
-    stage, viewer = Stage(), Viewer(GameLoop(slider))
-    stage.patches(viewer)
-    stage.size, stage.pixel_ratio = size, ratio
-    patches = stage.patches(viewer)
+    compositor, viewer = Compositor(), Viewer(GameLoop(slider))
+    compositor.patches(viewer)
+    compositor.size, compositor.pixel_ratio = size, ratio
+    patches = compositor.patches(viewer)
     assert sum(patch.image.width * patch.image.height for patch in patches) == size[0] * size[1]
     assert max(patch.x + patch.image.width for patch in patches) == size[0]
 
 
 def test_the_panel_shrinks_in_a_low_window(slider):
-    stage = Stage()
-    stage.size = 800, 400
-    assert sorted(patch.image.width for patch in stage.patches(Viewer(GameLoop(slider)))) == [225, 575]
+    compositor = Compositor()
+    compositor.size = 800, 400
+    assert sorted(patch.image.width for patch in compositor.patches(Viewer(GameLoop(slider)))) == [225, 575]

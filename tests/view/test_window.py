@@ -145,6 +145,28 @@ def test_a_key_without_a_symbol_is_ignored_and_pyglets_own_frames_draw_nothing(d
     assert output == "[KeyEvent(name='a', down=True)]\n"
 
 
+def test_steps_go_on_while_the_system_holds_the_event_loop_and_their_error_comes_out(display):
+    """Windows calls `enter_blocking` when a drag begins, and from then on only pyglet's timer."""
+    program = """
+import pyglet
+from loopengine.view.window import Window
+def steps():
+    pyglet.app.event_loop.idle()  # as Cocoa does from inside a step
+    pyglet.clock.schedule_once(lambda _: (pyglet.app.event_loop.enter_blocking(), print("released")), 0)
+    yield
+    for _ in range(3):
+        print("step")
+        yield
+    raise KeyError("mine")
+try:
+    Window("x").run(steps())
+except KeyError as error:
+    print(error)
+"""
+    output = subprocess.check_output([sys.executable, "-c", program], env=display, text=True, timeout=60)
+    assert output.split() == ["step", "step", "released", "step", "'mine'"]
+
+
 def test_without_opengl_the_window_is_a_clear_error_and_the_default_is_the_terminal(cli, start_xvfb):
     env = start_xvfb("-screen", "0", "640x480x24") | {"MESA_GL_VERSION_OVERRIDE": "2.1"}
     assert "OpenGL 3.3" in cli("run", "pong", "--view", "window", env=env, status=1).stderr

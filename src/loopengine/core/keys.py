@@ -1,4 +1,4 @@
-"""The keyboard, as views write it and brains read it."""
+"""The keyboard's state. Views write it, and brains read it."""
 
 from collections import Counter
 
@@ -6,14 +6,14 @@ from collections import Counter
 class Keys:
     """Keys by lower-case name: `left`, `right`, `up`, `down`, `space`, `a`, `1` and so on.
 
-    `presses` only ever counts up, so a reader that remembers it misses no tap, however short.
+    `presses` counts each key's presses and never decreases, so a brain that compares two readings misses no tap.
     """
 
     def __init__(self) -> None:
         self.held: set[str] = set()
         self.presses: Counter[str] = Counter()
         self.claimed: set[str] = set()
-        """A brain adds the keys that it plays by. Views then pass them on, even those that are their own."""
+        """The keys that brains use. A view passes these on to the brain, even if it has a control for them."""
 
     def press(self, name: str) -> None:
         self.held.add(name)

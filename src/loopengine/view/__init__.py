@@ -1,1 +1,6 @@
-"""Pictures on a window, a terminal or an image."""
+"""Draws a game's `Picture` in a window, in a terminal or into an image.
+
+`backends` chooses a view, and `viewer` runs its frame loop. A frame goes from `interpolation` (the picture between
+two ticks) to `painter` (which areas changed) and `rasterizer` (shapes to pixels), and then to `window`, `terminal`
+or `capture`.
+"""

@@ -13,7 +13,7 @@ from PIL import GifImagePlugin, Image, ImageChops
 from ..core.errors import InputError
 from ..core.picture import Picture
 from .painter import Painter
-from .sprites import check_bounds
+from .rasterizer import check_bounds
 
 MAX_SIDE = 8192
 MAX_GIF_FPS = 50
@@ -22,7 +22,10 @@ _LONGER_SIDE = 640
 
 
 class Camera:
-    """Takes images of one size. A side that is not given follows the shape of the first picture."""
+    """Renders pictures as images of one size.
+
+    A side that is not given follows the aspect ratio of the first picture, and is even, as video encoders require.
+    """
 
     def __init__(self, width: int | None = None, height: int | None = None) -> None:
         for side in (width, height):
@@ -33,13 +36,13 @@ class Camera:
         self._image: Image.Image | None = None
 
     def image(self, picture: Picture) -> Image.Image:
-        return self._expose(picture).copy()
+        return self._render(picture).copy()
 
     def array(self, picture: Picture) -> NDArray[np.uint8]:
-        """Rows from the top, columns, and red, green and blue."""
-        return np.array(self._expose(picture))
+        """An RGB array of shape (height, width, 3), with the top row first."""
+        return np.array(self._render(picture))
 
-    def _expose(self, picture: Picture) -> Image.Image:
+    def _render(self, picture: Picture) -> Image.Image:
         if self._image is None:
             self._image = Image.new("RGB", self._size(picture))
         for x, y, patch in self._painter.paint(picture, self._image.size):
@@ -54,14 +57,14 @@ class Camera:
         elif self._height:
             scale = self._height / picture.height
         width, height = (
-            min(MAX_SIDE, max(1, round(side * scale))) for side in (picture.width, picture.height)
+            min(MAX_SIDE, max(2, 2 * round(side * scale / 2))) for side in (picture.width, picture.height)
         )
         return self._width or width, self._height or height
 
 
 def save_png(picture: Picture, path: Path | str, width: int | None = None, height: int | None = None) -> None:
     image = Camera(width, height).image(picture)
-    with _writing(Path(path)) as file:
+    with _atomic_write(Path(path)) as file:
         image.save(file, "PNG", optimize=True)
 
 
@@ -72,16 +75,16 @@ def save_gif(
     width: int | None = None,
     height: int | None = None,
 ) -> int:
-    """Write a GIF that loops, and say how many pictures it shows. Memory does not grow with their number."""
+    """Write a looping GIF in constant memory, and return the number of frames."""
     if not 0.01 <= fps <= MAX_GIF_FPS:
         raise InputError(f"a GIF shows 0.01 to {MAX_GIF_FPS} frames a second, not {fps}")
     camera, shown, count = Camera(width, height), None, 0
-    with _writing(Path(path)) as file:
+    with _atomic_write(Path(path)) as file:
         for count, picture in enumerate(pictures, 1):
             image = camera.image(picture)
             if shown is None:
                 file.writelines(GifImagePlugin.getheader(image.quantize(2), info={"loop": 0})[0])
-                # It differs in every pixel, so the first frame is written whole.
+                # The inverse differs in every pixel, so the first frame is written whole.
                 shown = ImageChops.invert(image)
             hundredths = round(count * 100 / fps) - round((count - 1) * 100 / fps)
             file.writelines(_gif_frame(image, shown, hundredths))
@@ -92,9 +95,9 @@ def save_gif(
 
 
 def _gif_frame(image: Image.Image, shown: Image.Image, hundredths: int) -> list[bytes]:
-    """Only the pixels that differ from `shown`, in a palette of their own. The others are transparent.
+    """Encode the pixels that differ from `shown`, with a palette of their own. The others are transparent.
 
-    It updates `shown` as a player would, so that a colour which one palette had to round is right in a later frame.
+    `shown` is updated to what a decoder shows, so a colour that this frame's palette rounds is corrected later.
     """
     changed = ImageChops.difference(image, shown).point([0, *[255] * 255] * 3).convert("L")
     box = changed.getbbox() or (0, 0, 1, 1)
@@ -111,8 +114,8 @@ def _gif_frame(image: Image.Image, shown: Image.Image, hundredths: int) -> list[
 
 
 @contextlib.contextmanager
-def _writing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is whole."""
+def _atomic_write(path: Path) -> Iterator[BinaryIO]:
+    """Open a temporary file that replaces `path` once it is complete."""
     partial = path.with_name(f".{os.getpid()}.{path.name[-100:]}.partial")
     try:
         with partial.open("wb") as file:

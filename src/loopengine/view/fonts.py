@@ -1,4 +1,4 @@
-"""Which font writes a line of text."""
+"""Chooses the font for a line of text."""
 
 import functools
 import importlib.util
@@ -18,7 +18,7 @@ _PROBE_SIZE = 16
 
 
 def font_for(text: str, size: int, bold: bool) -> ImageFont.FreeTypeFont:
-    """The first font that has all of its characters, or else the one that has the most."""
+    """The first font that has every character of `text`, or else the font that has the most."""
     if text.isascii():
         return _font(next(_files(bold)), size, shaping=False)
     return _font(_best_file(frozenset(text), bold), size, shaping=True)
@@ -50,7 +50,7 @@ def _glyph(file: str, character: str) -> tuple[float, bytes]:
 
 @functools.lru_cache(maxsize=64)
 def _font(file: str, size: int, shaping: bool) -> ImageFont.FreeTypeFont:
-    """Shaping joins letters and runs them right to left, where Pillow finds FriBiDi. It is slower."""
+    """`shaping` joins letters and orders right-to-left text, if Pillow finds FriBiDi. Shaping is slower."""
     return ImageFont.truetype(file, size, layout_engine=None if shaping else ImageFont.Layout.BASIC)
 
 
@@ -64,6 +64,6 @@ def _installed(name: str) -> str | None:
 
 @functools.cache
 def _folder(package: str) -> Path:
-    """Found without the second that importing it takes."""
+    """A package's folder, found without importing the package, which would take a second."""
     spec = importlib.util.find_spec(package)
     return Path(str(spec and spec.origin)).parent

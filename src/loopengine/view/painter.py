@@ -1,4 +1,4 @@
-"""Paints pictures, repainting only where one differs from the last. Every view gets its pixels from here."""
+"""Paints pictures for every view. Only the areas that differ from the previous picture are repainted."""
 
 import itertools
 import re
@@ -10,18 +10,18 @@ from PIL import Image, ImageDraw
 
 from ..core.errors import RunError
 from ..core.picture import Color, Picture, Shape
-from .changes import differing
-from .sprites import Box, Lens, Sprite, Sprites, checked_color
-from .stamps import Stamps
+from .diff import changed_range
+from .rasterizer import Blit, Box, Rasterizer, Viewport, checked_color
+from .textures import TextureCache
 
 _CELL = 16
-_PATCHES_A_WHOLE, _SHAPES_A_PATCH = 60, 10
-"""Painting the whole image costs as much as this many patches, and one more for each so many shapes."""
-_NOWHERE = (0, 0, 0, 0)
+_FULL_REPAINT_PATCHES, _SHAPES_PER_PATCH = 60, 10
+"""A full repaint costs about as much as 60 patches, plus one patch for every 10 shapes."""
+_EMPTY_BOX = (0, 0, 0, 0)
 
 
 class Patch(NamedTuple):
-    """New pixels, and where their top left corner goes."""
+    """A repainted area: the position of its top left corner, and its pixels."""
 
     x: int
     y: int
@@ -31,23 +31,26 @@ class Patch(NamedTuple):
 class Painter:
     """`paint` gives the patches that turn the image of the last picture into the image of this one."""
 
-    def __init__(self, *, bold: bool = True, whole_from: float = 8) -> None:
-        self._bold, self._whole_from, self._stamps = bold, whole_from, Stamps()
-        self._setting: tuple[Lens, tuple[int, int], Color] | None = None
-        self._forget()
+    def __init__(self, *, bold: bool = True, integer_scale_from: float = 8) -> None:
+        self._bold, self._integer_scale_from, self._textures = bold, integer_scale_from, TextureCache()
+        self._setting: tuple[Viewport, tuple[int, int], Color] | None = None
+        self._reset()
 
     def paint(self, picture: Picture, size: tuple[int, int]) -> list[Patch]:
         try:
-            lens, background = Lens.fit(picture, size, self._whole_from), checked_color(picture.background)
-            afresh = self._setting != (lens, size, background)
-            if afresh:
-                self._setting = lens, size, background
-                self._forget()
-            damage = self._replace(tuple(picture.shapes), Sprites(lens, self._stamps, self._bold))
-            most = _PATCHES_A_WHOLE + len(self._shapes) / _SHAPES_A_PATCH
-            afresh |= len(damage) > max(3 * most, len(self._shapes))
-            boxes = [] if afresh else _merge(damage, size)
-            if afresh or len(boxes) > most:
+            viewport, background = (
+                Viewport.fit(picture, size, self._integer_scale_from),
+                checked_color(picture.background),
+            )
+            full_repaint = self._setting != (viewport, size, background)
+            if full_repaint:
+                self._setting = viewport, size, background
+                self._reset()
+            damage = self._replace(tuple(picture.shapes), Rasterizer(viewport, self._textures, self._bold))
+            most = _FULL_REPAINT_PATCHES + len(self._shapes) / _SHAPES_PER_PATCH
+            full_repaint |= len(damage) > max(3 * most, len(self._shapes))
+            boxes = [] if full_repaint else _merge(damage, size)
+            if full_repaint or len(boxes) > most:
                 boxes = [(0, 0, *size)]
             return [self._patch(box, background) for box in boxes]
         except (TypeError, IndexError) as error:
@@ -57,39 +60,41 @@ class Painter:
                 "3 or 4 integers, and a key is hashable"
             ) from error
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         self._shapes: tuple[Shape, ...] = ()
-        self._sprites: list[Sequence[Sprite]] = []
+        self._blits: list[Sequence[Blit]] = []
         self._boxes = np.empty((4, 0), np.int32)
 
-    def _replace(self, shapes: tuple[Shape, ...], make: Sprites) -> list[Sprite]:
-        """Take on new shapes, and give the sprites that came or went."""
+    def _replace(self, shapes: tuple[Shape, ...], rasterizer: Rasterizer) -> list[Blit]:
+        """Store the new shapes, and return the damage: the blits that were added or removed."""
         if shapes is self._shapes:
             return []
-        start, old_end, new_end = differing(self._shapes, shapes)
+        start, old_end, new_end = changed_range(self._shapes, shapes)
         old, new = self._shapes[start:old_end], shapes[start:new_end]
-        old_sprites = self._sprites[start:old_end]
+        old_blits = self._blits[start:old_end]
         index_of = dict(zip(old, itertools.count()))
         found = list(map(index_of.get, new))
         stayed = [index for index in found if index is not None]
-        new_sprites = [make.of(s) if i is None else old_sprites[i] for s, i in zip(new, found, strict=True)]
-        came = [at for at, index in enumerate(found) if index is None]
+        new_blits = [
+            rasterizer.blits(s) if i is None else old_blits[i] for s, i in zip(new, found, strict=True)
+        ]
+        added = [at for at, index in enumerate(found) if index is None]
 
         boxes = np.empty((4, len(new)), np.int32)
         if stayed:
             boxes = self._boxes[:, [start + (index or 0) for index in found]]
-        if came:
-            boxes[:, came] = np.array([_around(new_sprites[at]) for at in came], np.int32).T
+        if added:
+            boxes[:, added] = np.array([_bounding_box(new_blits[at]) for at in added], np.int32).T
         self._boxes = np.concatenate([self._boxes[:, :start], boxes, self._boxes[:, old_end:]], axis=1)
-        self._sprites[start:old_end] = new_sprites
+        self._blits[start:old_end] = new_blits
         self._shapes = shapes
 
         kept = set(stayed)
         if stayed != sorted(kept):
-            # They cover each other in a new order, or one is now there twice.
-            return [*itertools.chain(*old_sprites, *new_sprites)]
-        went = [old_sprites[index] for index in set(range(len(old))) - kept]
-        return [*itertools.chain(*went, *(new_sprites[at] for at in came))]
+            # The shapes overlap in a new order, or one of them now appears twice.
+            return [*itertools.chain(*old_blits, *new_blits)]
+        removed = [old_blits[index] for index in set(range(len(old))) - kept]
+        return [*itertools.chain(*removed, *(new_blits[at] for at in added))]
 
     def _patch(self, box: Box, background: Color) -> Patch:
         x, y, right, bottom = box
@@ -97,23 +102,23 @@ class Painter:
         paste, blend = image.paste, ImageDraw.Draw(image, "RGBA").rectangle
         lefts, tops, rights, bottoms = self._boxes
         for index in ((lefts < right) & (rights > x) & (tops < bottom) & (bottoms > y)).nonzero()[0].tolist():
-            for left, top, to_x, to_y, ink, mask in self._sprites[index]:
-                if mask is None and len(ink) == 4:  # type: ignore[arg-type]
-                    blend((left - x, top - y, to_x - x - 1, to_y - y - 1), ink)  # type: ignore[arg-type]
+            for left, top, to_x, to_y, ink, mask in self._blits[index]:
+                if mask is None and isinstance(ink, tuple) and len(ink) == 4:
+                    blend((left - x, top - y, to_x - x - 1, to_y - y - 1), ink)
                 else:
                     paste(ink, (left - x, top - y, to_x - x, to_y - y), mask)
         return Patch(x, y, image)
 
 
-def _around(sprites: Sequence[Sprite]) -> Box:
-    if len(sprites) < 2:
-        return sprites[0][:4] if sprites else _NOWHERE
-    lefts, tops, rights, bottoms, _, _ = zip(*sprites, strict=True)
+def _bounding_box(blits: Sequence[Blit]) -> Box:
+    if len(blits) < 2:
+        return blits[0][:4] if blits else _EMPTY_BOX
+    lefts, tops, rights, bottoms, _, _ = zip(*blits, strict=True)
     return min(lefts), min(tops), max(rights), max(bottoms)
 
 
-def _merge(damage: Iterable[Sprite], size: tuple[int, int]) -> list[Box]:
-    """Few boxes that cover the sprites, without overlap. A row of a coarse grid is one integer of bits."""
+def _merge(damage: Iterable[Blit], size: tuple[int, int]) -> list[Box]:
+    """Covers the damage with a few boxes that do not overlap, found on a coarse grid with a bit for each cell."""
     width, height = size
     rows = [0] * -(-height // _CELL)
     for left, top, right, bottom, _, _ in damage:

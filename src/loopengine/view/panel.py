@@ -1,4 +1,4 @@
-"""The window's side panel, as a picture like any other. Its units are the window's points."""
+"""Draws the window's side panel as a `Picture`, in units of the window's points."""
 
 import functools
 import textwrap
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ..core.picture import Circle, Color, Picture, Rect, Shape, Text
 from ..loop.game_loop import PanelEntry
 from .fonts import font_for
-from .sprites import one_line
+from .rasterizer import one_line
 from .viewer import FRAME_RATE, Viewer
 
 WIDTH = 300
@@ -22,12 +22,12 @@ _CAPS = {"left": "←", "right": "→", "up": "↑", "down": "↓", "escape": "e
 
 
 def draw_panel(viewer: Viewer, height: float) -> Picture:
-    """Its y runs from 0 at the top down to minus `height`."""
+    """The panel's y runs from 0 at the top to `-height` at the bottom."""
     game_loop, shapes = viewer.game_loop, list[Shape]([Rect(0.5, -height / 2, 1, height, _EDGE)])
     shapes.append(Text(_LEFT, -30, _shorten(viewer.playable.title, 19, _INNER), 19, align="left"))
     late = f"  ·  {game_loop.late_ticks:,} late" if game_loop.late_ticks else ""
     shapes.append(Text(_LEFT, -54, f"{game_loop.ticks:,} ticks{late}", 13, MUTED, align="left"))
-    shapes.append(Text(_RIGHT, -54, viewer.pace(), 13, WARNING, align="right"))
+    shapes.append(Text(_RIGHT, -54, viewer.speed_label(), 13, WARNING, align="right"))
     shapes += _frames(viewer, -92)
     keys, keys_top = _keys(tuple(viewer.help()), -height)
     top = -114 - _GRAPH - 2 * _GAP
@@ -38,7 +38,7 @@ def draw_panel(viewer: Viewer, height: float) -> Picture:
 
 
 def _frames(viewer: Viewer, y: float) -> Iterator[Shape]:
-    """The frame rate, and a bar for each recent frame. The line is one frame's time, and the top is three."""
+    """The frame rate, and a bar for each recent frame's time. The line marks 1/60 s, and the top 3/60 s."""
     times, base = viewer.frame_times, y - 22 - _GRAPH
     yield Text(_LEFT, y, f"{viewer.fps():.0f} fps", 24, align="left")
     yield Text(_RIGHT, y - 3, f"worst frame {max(times, default=0) * 1000:.1f} ms", 13, MUTED, align="right")
@@ -54,7 +54,7 @@ def _frames(viewer: Viewer, y: float) -> Iterator[Shape]:
 
 
 def _cards(entries: Sequence[PanelEntry], top: float, room: float) -> Iterator[Shape]:
-    """Short of room, cards lose their last lines, and then calm ones give way to those with an alarm."""
+    """A card for each entry. If room is short, last lines are dropped first, then cards without an alarm."""
     fit = max(0, int(room // (_HEAD + _GAP)))
     hidden = len(entries) - max(0, fit - 1) if len(entries) > fit else 0
     if hidden:
@@ -81,7 +81,7 @@ def _cards(entries: Sequence[PanelEntry], top: float, room: float) -> Iterator[S
 
 @functools.lru_cache(maxsize=4)
 def _keys(rows: tuple[tuple[str, str], ...], bottom: float) -> tuple[list[Shape], float]:
-    """Key caps with their labels, flowing like text and resting on the bottom, and how high they reach."""
+    """The key help, wrapped like text and aligned to `bottom`, and the y of its top edge."""
     shapes: list[Shape] = []
     x, y = float(_LEFT), 0.0
     for keys, label in rows:

@@ -12,33 +12,30 @@ from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
 
-from .cells import Cells
-from .sprites import one_line
-from .typed import TypedKeys, typing_in
-from .viewer import KeyEvent, Viewer
+from .half_blocks import HalfBlockRenderer
+from .rasterizer import one_line
+from .terminal_input import TerminalKeyboard, cbreak_input
+from .viewer import KeyEvent, Screen, Viewer
 
 FRAME_RATE = 30.0
 _PANEL, _PLAIN_SIZE = 32, (92, 24)
 _BOLD, _MUTED, _GOOD, _ALARM = Style(bold=True), Style(dim=True), Style(color="green"), Style(color="red")
 
 
-class Terminal:
-    """On a screen it rewrites the rows that changed. Elsewhere it prints a frame every other second."""
+class Terminal(Screen):
+    """Rewrites the changed rows of an interactive terminal. To a file or pipe, prints a frame every 2 s."""
 
-    def __init__(self, console: Console, keys: TypedKeys | None) -> None:
+    def __init__(self, console: Console, keys: TerminalKeyboard | None) -> None:
         self._console, self._keys, self._live = console, keys, console.is_alt_screen
         self.frame_rate = FRAME_RATE if self._live else 0.5
         self._unicode = console.encoding.startswith("utf")
         colored = self._live and self._unicode and not console.no_color
-        self._cells = Cells(console.color_system if colored else None)
+        self._cells = HalfBlockRenderer(console.color_system if colored else None)
         self._shown: list[list[Segment]] = []
         self._frames, self._printed_tick = 0, 0
 
     def poll(self) -> Iterable[KeyEvent]:
         return self._keys.poll() if self._keys else ()
-
-    def rest(self, viewer: Viewer) -> None:
-        pass
 
     def present(self, viewer: Viewer) -> None:
         if not self._live:
@@ -51,14 +48,14 @@ class Terminal:
         self._shown, self._frames = lines, self._frames + 1
         with self._console:
             for y, line in enumerate(lines):
-                # A worker's own output may have landed on the screen, so each row also has a turn every second.
+                # A worker's own output may have landed on the screen, so each row is rewritten once a second.
                 if line != shown[y] or not (y + self._frames) % FRAME_RATE:
                     self._console.update_screen_lines([line], 0, y)
 
     def finish(self, viewer: Viewer) -> None:
         """Show the last frame."""
         if self._live:
-            viewer.linger(self)
+            viewer.hold_last_frame(self)
         else:
             self._print(viewer)
 
@@ -87,7 +84,10 @@ class Terminal:
     def _panel(self, viewer: Viewer, rows: int) -> Iterator[list[Segment]]:
         yield [Segment(one_line(viewer.playable.title), _BOLD)]
         fps = f"  {viewer.fps():.0f} fps" if self._live else ""
-        yield [Segment(f"{viewer.game_loop.ticks:,} ticks{fps}  ", _MUTED), Segment(viewer.pace(), _BOLD)]
+        yield [
+            Segment(f"{viewer.game_loop.ticks:,} ticks{fps}  ", _MUTED),
+            Segment(viewer.speed_label(), _BOLD),
+        ]
         entries = viewer.entries()
         room = (rows - 2) // max(1, len(entries)) - 2
         for entry in entries if room >= 0 else sorted(entries, key=lambda entry: not entry.alarm):
@@ -110,13 +110,13 @@ def open_terminal() -> Iterator[Terminal]:
     if not console.is_terminal or console.is_dumb_terminal or console.legacy_windows:
         yield Terminal(console, None)
         return
-    with _held_back(), typing_in() as read, console.screen():
-        yield Terminal(console, TypedKeys(read, time.perf_counter) if read else None)
+    with _deferred_output(), cbreak_input() as read, console.screen():
+        yield Terminal(console, TerminalKeyboard(read, time.perf_counter) if read else None)
 
 
 @contextlib.contextmanager
-def _held_back() -> Iterator[None]:
-    """What is printed to the terminal meanwhile comes afterwards, or it would vanish with the screen."""
+def _deferred_output() -> Iterator[None]:
+    """Collects what is printed and prints it on exit, since the alternate screen would discard it."""
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as held:
         try:
             with (

@@ -1,14 +1,14 @@
-"""What every view does alike: keys, the picture of this moment, and when frames are drawn."""
+"""The frame loop and the key handling that all views share."""
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 from ..core.errors import LoopError
 from ..core.picture import Picture
 from ..loop.game_loop import Control, GameLoop, PanelEntry
-from .motion import Motion
+from .interpolation import Interpolator
 
 CLOSE = "close"
 """The key that a view reports when its window is closed."""
@@ -24,44 +24,65 @@ class KeyEvent(NamedTuple):
 
 
 class Screen(Protocol):
-    """A window, a terminal or nothing at all."""
+    """Where frames go and keys come from: a window, a terminal, or memory."""
 
-    frame_rate: float
+    frame_rate: float = FRAME_RATE
 
-    def poll(self) -> Iterable[KeyEvent]: ...
-    def present(self, viewer: "Viewer") -> None: ...
-    def rest(self, viewer: "Viewer") -> None:
-        """Work that can wait until the frame is out."""
+    def present(self, viewer: "Viewer") -> None:
+        """Draw and show one frame."""
+
+    def prepare(self, viewer: "Viewer") -> None:
+        """Do the part of the next frame's work that can be done early. Called just after `present`."""
+        return
+
+    def poll(self) -> Iterable[KeyEvent]:
+        """The key events since the last call."""
+        return ()
+
+    def run(self, steps: Iterator[None]) -> None:
+        """Exhaust `steps`. A screen with an event loop of its own handles its events between two steps."""
+        for _ in steps:
+            pass
 
 
 class Viewer:
-    """One game loop as a person sees and steers it."""
+    """Shows a game loop on a screen, and routes keys to the run's controls or to the brains."""
 
     def __init__(self, game_loop: GameLoop, pausable: bool = True) -> None:
         self.game_loop, self.playable = game_loop, game_loop.playable
         self.closed, self.panel_shown = False, True
         self.frame_times: deque[float] = deque(maxlen=130)
         """Seconds from each recent frame to the one before."""
-        self._motion: Motion | None = None
-        self._undrawn = self._span = 0
+        self._interpolator: Interpolator | None = None
+        self._undrawn_ticks = self._span_ticks = 0
         self._notice = ("", 0.0)
-        self._own = {"h": Control("panel", self._toggle_panel), "q": Control("quit", self._close)}
+        self._view_controls = {"h": Control("panel", self._toggle_panel), "q": Control("quit", self._close)}
         if pausable:
-            self._own = {
+            self._view_controls = {
                 "p": Control("pause", self._pause),
                 "n": Control("step", self._step),
                 "-": Control("speed", lambda: self._shift_speed(-1)),
                 "=": Control("speed", lambda: self._shift_speed(1)),
-                **self._own,
+                **self._view_controls,
             }
 
     def play(
         self, screen: Screen, capped: bool = True, on_frame: Callable[[float, float], None] | None = None
     ) -> None:
-        """Play until done or closed. `on_frame` gets the times at which each frame was begun and was out."""
+        """Play until done or closed. `on_frame` gets the times at which each frame was begun and was shown."""
+        screen.run(self._play_steps(screen, capped, on_frame))
+
+    def hold_last_frame(self, screen: Screen) -> None:
+        """Keep showing a game that ended in real time for 1.5 s, or until the view is closed."""
+        if self.playable.over and not self.game_loop.fast:
+            screen.run(self._last_frame_steps(screen))
+
+    def _play_steps(
+        self, screen: Screen, capped: bool, on_frame: Callable[[float, float], None] | None
+    ) -> Iterator[None]:
         game_loop, period, now = self.game_loop, 1 / screen.frame_rate if capped else 0.0, time.perf_counter
         # The first frame loads fonts and paints everything, which must not make the first ticks late.
-        screen.rest(self)
+        screen.prepare(self)
         screen.present(self)
         # Frames fall half-way between ticks, where the work of neither delays the other.
         due, last = now() + min(period, 1 / FRAME_RATE) / 2, None
@@ -70,7 +91,7 @@ class Viewer:
                 self.on_key(event)
             if self.closed:
                 return
-            self._undrawn += game_loop.advance()
+            self._undrawn_ticks += game_loop.advance()
             if (begun := now()) >= due:
                 screen.present(self)
                 out = now()
@@ -78,32 +99,34 @@ class Viewer:
                     self.frame_times.append(out - last)
                 if on_frame:
                     on_frame(begun, out)
-                screen.rest(self)
+                screen.prepare(self)
                 last = out
                 due += period * (1 + (begun - due) // period) if period else 0
             elif not game_loop.done:
                 game_loop.wait(min(due - begun, 1 / FRAME_RATE))
-        self._motion = None
+            yield
+        self._interpolator = None
 
-    def linger(self, screen: Screen) -> None:
-        """Show how a game ended for a moment, before the view vanishes."""
+    def _last_frame_steps(self, screen: Screen) -> Iterator[None]:
         game_loop, until = self.game_loop, time.perf_counter() + _ENDING_SECONDS
-        if game_loop.fast or not self.playable.over:
-            return
         while not (self.closed or game_loop.stop.requested) and time.perf_counter() < until:
-            screen.rest(self)
+            screen.prepare(self)
             screen.present(self)
             time.sleep(1 / screen.frame_rate)
+            yield
             self.closed = any(event.down and event.name in (CLOSE, "escape", "q") for event in screen.poll())
 
     def picture(self) -> Picture:
-        """The game as it is now, between its last two ticks."""
-        if self._motion is None:
-            self._motion, self._span = Motion(self.playable.draw()), 1
-        elif self._undrawn:
-            self._motion, self._span = Motion(self.playable.draw(), self._motion.after), self._undrawn
-        self._undrawn = 0
-        return self._motion.at((self._span - 1 + self.game_loop.alpha) / self._span)
+        """The game's picture, interpolated between its last two ticks."""
+        if self._interpolator is None:
+            self._interpolator, self._span_ticks = Interpolator(self.playable.draw()), 1
+        elif self._undrawn_ticks:
+            self._interpolator, self._span_ticks = (
+                Interpolator(self.playable.draw(), self._interpolator.after),
+                self._undrawn_ticks,
+            )
+        self._undrawn_ticks = 0
+        return self._interpolator.at((self._span_ticks - 1 + self.game_loop.alpha) / self._span_ticks)
 
     def on_key(self, event: KeyEvent) -> None:
         name, controls = event.name, self.controls()
@@ -119,15 +142,15 @@ class Viewer:
                 control.do()
             except LoopError as error:
                 self._notice = str(error), time.perf_counter() + _NOTICE_SECONDS
-            # It may have jumped, as a seek does, and nothing glides across a jump.
-            self._motion = None
+            # A control such as a seek may jump in time, and a jump must not be interpolated.
+            self._interpolator = None
 
     def controls(self) -> dict[str, Control]:
-        """By key. A brain's claim comes first, then the playable's own controls, and then the view's."""
+        """The controls by key. Priority goes to a brain's claim, then to the playable, then to the view."""
         controls, claimed = dict(self.playable.controls()), self.playable.keys.claimed
-        controls |= {key: control for key, control in self._own.items() if key not in controls}
+        controls |= {key: control for key, control in self._view_controls.items() if key not in controls}
         free = {key: control for key, control in controls.items() if key not in claimed}
-        return free if "q" in free else free | {"escape": self._own["q"]}
+        return free if "q" in free else free | {"escape": self._view_controls["q"]}
 
     def help(self) -> list[tuple[str, str]]:
         """Keys and what they do. Keys with one label share a row."""
@@ -141,8 +164,8 @@ class Viewer:
         failed = [PanelEntry("Key", "failed", [notice], alarm=True)] if time.perf_counter() < until else []
         return [*failed, *self.playable.panel()]
 
-    def pace(self) -> str:
-        """How time passes, in a word, or nothing if as usual."""
+    def speed_label(self) -> str:
+        """ "paused", "fast" or a speed such as "2x speed"; empty at normal speed."""
         game_loop = self.game_loop
         if game_loop.paused or game_loop.fast:
             return "paused" if game_loop.paused else "fast"

@@ -9,26 +9,27 @@ import pyglet
 
 # Checking for errors after every OpenGL call is for debugging, and is read when pyglet.gl is imported.
 pyglet.options.debug_gl = False
+# On macOS, polling for events loses keys after a while. This option has Cocoa's own run loop deliver them.
+pyglet.options.osx_alt_loop = True
 
 import arcade  # noqa: E402
 from pyglet import gl  # noqa: E402
 from pyglet.window import key  # noqa: E402
 
-from .stage import SIZE, Stage  # noqa: E402
+from .compositor import SIZE, Compositor  # noqa: E402
 from .viewer import CLOSE, FRAME_RATE, KeyEvent, Viewer  # noqa: E402
 
 _RENAMED = {"return": "enter", "add": "+", "subtract": "-"}
 _SCREEN_SHARE = 0.85
 """The rest is for the title bar and the task bar."""
-_SETTLING_FRAMES = 4
+_WARM_UP_FRAMES = 4
 """After a resize, the driver may replace its buffers a few frames late."""
 
 
 class Window(arcade.Window):
     """Keeps the last frame in a texture, writes what changed into it, and copies it to the screen.
 
-    It has no antialiasing, since sprites come with smooth edges, and no vertical sync, which would hold up
-    ticks. Arcade's own event loop and clocks are not used.
+    There is no antialiasing, since shapes are painted with smooth edges, and no vertical sync, which would delay ticks.
     """
 
     frame_rate: float = FRAME_RATE
@@ -36,10 +37,12 @@ class Window(arcade.Window):
     def __init__(self, title: str, visible: bool = True) -> None:
         self._key_events: list[KeyEvent] = []
         self._held: set[str] = set()
-        self.stage, self._whole_frames = Stage(), 0
+        self.compositor, self._full_frames = Compositor(), 0
         size = _first_size()
         super().__init__(*size, title, resizable=True, antialiasing=False, vsync=False, visible=visible)
         self._frame = self._new_frame()
+        if sys.platform == "darwin":
+            _route_cmd_q_to_close()
         # Mesa's software driver shows a copy of its one back buffer, and filling that takes most of a frame.
         self._keeps_back_buffer = self.renderer.startswith("llvmpipe")
 
@@ -47,33 +50,57 @@ class Window(arcade.Window):
     def renderer(self) -> str:
         return str(self.ctx.info.RENDERER)
 
-    def settle(self) -> None:
-        """Get the slow frames of a new window over with, before there is a tick for them to delay."""
-        # As pyglet's own loop does first. On macOS, this brings the window to the front and gives it the keys.
-        pyglet.app.platform_event_loop.start()
-        for _ in range(_SETTLING_FRAMES):
-            self.dispatch_events()
+    def warm_up(self) -> Iterator[None]:
+        """Steps that draw a new window's slow first frames, before there is a tick for them to delay."""
+        for _ in range(_WARM_UP_FRAMES):
             self.clear()
             self.flip()
-        self._whole_frames = 0
+            yield
+        self._full_frames = 0
+
+    def run(self, steps: Iterator[None]) -> None:  # type: ignore[override]
+        """Exhaust `steps` inside pyglet's event loop, which also runs them while the window is dragged or resized."""
+        errors: list[BaseException] = []
+        busy = False
+
+        def step(_: float) -> None:
+            nonlocal busy
+            # Cocoa can call back from inside a step while the window is resized.
+            if busy:
+                return
+            busy = True
+            try:
+                next(steps)
+                busy = False
+            except BaseException as error:
+                # The system's event loop calls this function through ctypes, which would swallow the error.
+                errors.append(error)
+                pyglet.app.exit()
+
+        pyglet.clock.schedule(step)
+        try:
+            pyglet.app.run(None)
+        finally:
+            pyglet.clock.unschedule(step)
+        if errors and not isinstance(errors[0], StopIteration):
+            raise errors[0]
 
     def poll(self) -> Iterable[KeyEvent]:
-        self.dispatch_events()
         events, self._key_events = self._key_events, []
         return events
 
     def present(self, viewer: Viewer) -> None:
-        if self._pixels() != self.stage.size or self.scale != self.stage.pixel_ratio:
+        if self._pixels() != self.compositor.size or self.scale != self.compositor.pixel_ratio:
             self._frame = self._new_frame()
-        texture, patches = self._frame.color_attachments[0], self.stage.patches(viewer)
+        texture, patches = self._frame.color_attachments[0], self.compositor.patches(viewer)
         for x, y, image in patches:
             texture.write(image.tobytes("raw", "RGBX"), viewport=(x, y, *image.size))
         boxes = [(x, y, x + image.width, y + image.height) for x, y, image in patches]
-        if self._whole_frames or not self._keeps_back_buffer:
-            boxes, self._whole_frames = [(0, 0, *self.stage.size)], max(0, self._whole_frames - 1)
+        if self._full_frames or not self._keeps_back_buffer:
+            boxes, self._full_frames = [(0, 0, *self.compositor.size)], max(0, self._full_frames - 1)
         gl.glDisable(gl.GL_SCISSOR_TEST)
         gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, self._frame.glo)  # type: ignore[attr-defined]
-        height = self.stage.size[1]
+        height = self.compositor.size[1]
         for left, top, right, bottom in boxes:
             # Images count rows from the top, and OpenGL from the bottom.
             to = left, height - top, right, height - bottom
@@ -81,11 +108,15 @@ class Window(arcade.Window):
         gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, 0)
         self.flip()
 
-    def rest(self, viewer: Viewer) -> None:
-        self.stage.rest(viewer)
+    def prepare(self, viewer: Viewer) -> None:
+        self.compositor.prepare(viewer)
+
+    @property
+    def stage(self) -> Compositor:
+        return self.compositor
 
     def draw(self, dt: float) -> None:
-        """Windows has pyglet call this while the window is dragged. Arcade's would flip to a stale buffer."""
+        """Does nothing. pyglet and arcade call this on their own timers, and would flip to a stale buffer."""
 
     def on_key_press(self, symbol: int | None, modifiers: int) -> None:
         if name := _key_name(symbol):
@@ -103,7 +134,7 @@ class Window(arcade.Window):
         self._held.clear()
 
     def on_resize(self, width: int, height: int) -> None:
-        self._whole_frames = _SETTLING_FRAMES
+        self._full_frames = _WARM_UP_FRAMES
 
     def on_close(self) -> None:
         self._key_events.append(KeyEvent(CLOSE, True))
@@ -113,9 +144,19 @@ class Window(arcade.Window):
         return max(1, width), max(1, height)
 
     def _new_frame(self) -> arcade.gl.Framebuffer:
-        self.stage, self._whole_frames = Stage(), _SETTLING_FRAMES
-        self.stage.size, self.stage.pixel_ratio = self._pixels(), self.scale
-        return self.ctx.framebuffer(color_attachments=[self.ctx.texture(self.stage.size, components=4)])
+        self.compositor, self._full_frames = Compositor(), _WARM_UP_FRAMES
+        self.compositor.size, self.compositor.pixel_ratio = self._pixels(), self.scale
+        return self.ctx.framebuffer(color_attachments=[self.ctx.texture(self.compositor.size, components=4)])
+
+
+def _route_cmd_q_to_close() -> None:
+    """macOS's Quit menu item ends the process at once. Have it close the window, so that the run ends with a report."""
+    from pyglet.libs.darwin import cocoapy
+
+    menu = pyglet.app.platform_event_loop.NSApp.mainMenu().itemAtIndex_(0).submenu()  # type: ignore[attr-defined]
+    for index in range(menu.numberOfItems()):
+        if cocoapy.cfstring_to_string((item := menu.itemAtIndex_(index)).keyEquivalent()) == "q":
+            item.setAction_(cocoapy.get_selector("performClose:"))
 
 
 def _first_size() -> tuple[int, int]:
@@ -145,7 +186,7 @@ def open_window(title: str) -> Iterator[Window]:
     # A full collection would walk all of arcade's objects, and take longer than a frame.
     gc.freeze()
     try:
-        window.settle()
+        window.run(window.warm_up())
         yield window
     finally:
         gc.unfreeze()

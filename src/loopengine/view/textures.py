@@ -1,4 +1,4 @@
-"""The small images that sprites are made of, each drawn once and kept."""
+"""Draws the small images and alpha masks that shapes are made of, and caches them."""
 
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -9,26 +9,26 @@ from PIL import Image, ImageDraw
 from ..core.picture import Color
 from .fonts import font_for
 
-_KEPT_PIXELS = 8_000_000
-_KEPT_STAMPS = 8192
+_MAX_PIXELS = 8_000_000
+_MAX_TEXTURES = 8192
 
 
-class Stamps:
-    """`stamps(draw, *arguments)` is `draw(*arguments)`, remembered within a budget of memory."""
+class TextureCache:
+    """`cache(draw, *arguments)` returns `draw(*arguments)`. The cache is emptied when it exceeds its limits."""
 
     def __init__(self) -> None:
-        self._kept: dict[Hashable, Image.Image] = {}
+        self._cache: dict[Hashable, Image.Image] = {}
         self._pixels = 0
 
     def __call__(self, draw: Callable[..., Image.Image], *arguments: Any) -> Image.Image:
-        stamp = self._kept.get((draw, arguments))
-        if stamp is None:
-            if self._pixels > _KEPT_PIXELS or len(self._kept) >= _KEPT_STAMPS:
-                self._kept.clear()
+        texture = self._cache.get((draw, arguments))
+        if texture is None:
+            if self._pixels > _MAX_PIXELS or len(self._cache) >= _MAX_TEXTURES:
+                self._cache.clear()
                 self._pixels = 0
-            stamp = self._kept[draw, arguments] = draw(*arguments)
-            self._pixels += stamp.width * stamp.height
-        return stamp
+            texture = self._cache[draw, arguments] = draw(*arguments)
+            self._pixels += texture.width * texture.height
+        return texture
 
 
 def block(width: int, height: int, color: Color) -> Image.Image:
@@ -59,7 +59,7 @@ def disc(width: int, height: int, x: float, y: float, radius: float, alpha: int)
 def stroke(
     width: int, height: int, x: float, y: float, dx: float, dy: float, thickness: float, alpha: int
 ) -> Image.Image:
-    """The part of a line from (`x`, `y`), `dx` across and `dy` down, that falls on a stamp of this size."""
+    """The part of a line from (`x`, `y`), `dx` across and `dy` down, that falls on a texture of this size."""
     across, down = _grid(width, height)
     length = (dx * dx + dy * dy) ** 0.5
     across, down, dx, dy = across - x, down - y, dx / length, dy / length
@@ -67,11 +67,11 @@ def stroke(
     return _mask(np.minimum(thickness / 2 - abs(beside), length / 2 - abs(along - length / 2)), alpha)
 
 
-def words(text: str, size: int, bold: bool, alpha: int) -> Image.Image:
+def text(line: str, size: int, bold: bool, alpha: int) -> Image.Image:
     """Text with a margin of one pixel at each side, and the middle of its capitals at half height."""
-    face = font_for(text, size, bold)
-    mask = Image.new("L", (round(face.getlength(text)) + 2, 2 * round(size * 0.62) + 2))
-    ImageDraw.Draw(mask).text((1, mask.height // 2 + round(size * 0.35)), text, alpha, face, anchor="ls")
+    face = font_for(line, size, bold)
+    mask = Image.new("L", (round(face.getlength(line)) + 2, 2 * round(size * 0.62) + 2))
+    ImageDraw.Draw(mask).text((1, mask.height // 2 + round(size * 0.35)), line, alpha, face, anchor="ls")
     return mask
 
 
@@ -84,7 +84,7 @@ def _grid(width: int, height: int) -> tuple[Any, Any]:
 
 
 def _rounded(x: Any, y: Any, width: int, height: int, margin: float, corner: float) -> Any:
-    """How far each pixel is inside a rectangle with round corners."""
+    """The signed distance of each pixel from the edge of a rounded rectangle; positive inside."""
     over_x = abs(x - width / 2) - (width / 2 - margin - corner)
     over_y = abs(y - height / 2) - (height / 2 - margin - corner)
     outside = np.hypot(np.maximum(over_x, 0), np.maximum(over_y, 0))

@@ -1,4 +1,4 @@
-"""What differs between the shapes of two pictures, at a small cost for each one that does not."""
+"""Compares the shapes of two pictures, at a small cost for each unchanged shape."""
 
 from collections.abc import Sequence
 from itertools import compress, count
@@ -7,8 +7,8 @@ from operator import ne
 from ..core.picture import Shape
 
 
-def differing(before: Sequence[Shape], after: Sequence[Shape]) -> tuple[int, int, int]:
-    """A start and two ends: the two are equal outside `before[start:end]` and `after[start:other_end]`."""
+def changed_range(before: Sequence[Shape], after: Sequence[Shape]) -> tuple[int, int, int]:
+    """(start, old_end, new_end): only `before[start:old_end]` and `after[start:new_end]` differ."""
     shorter = min(len(before), len(after))
     start = next(compress(count(), map(ne, before, after)), shorter)
     shared = min(

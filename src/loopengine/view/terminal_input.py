@@ -1,4 +1,4 @@
-"""Keys typed at a terminal. It tells of no release, so a key counts as held while it keeps repeating."""
+"""Keyboard input from a terminal. Terminals report no release, so a key counts as held while it repeats."""
 
 import contextlib
 import os
@@ -25,13 +25,13 @@ _NAMES = {
 
 
 def key_names(typed: str) -> list[str]:
-    """The keys in what a terminal sent. Sequences that name no key of ours are left out."""
+    """The names of the keys in terminal input. Unknown escape sequences are skipped."""
     tokens = _TOKEN.findall(typed)
     return [_NAMES.get(t) or t.lower() for t in tokens if t in _NAMES or (len(t) == 1 and " " < t < "\x7f")]
 
 
-class TypedKeys:
-    """Turns what `read` gives into presses and releases. Each repeat of a key is a press."""
+class TerminalKeyboard:
+    """Turns the text that `read` returns into presses and releases. Each repeat of a key is a press."""
 
     def __init__(self, read: Callable[[], str], now: Callable[[], float]) -> None:
         self._read, self._now = read, now
@@ -47,8 +47,8 @@ class TypedKeys:
 
 
 @contextlib.contextmanager
-def typing_in() -> Iterator[Callable[[], str] | None]:
-    """A function that gives what was typed since its last call, or None with no terminal to type at."""
+def cbreak_input() -> Iterator[Callable[[], str] | None]:
+    """Yields a function that returns the text typed since its last call, or None if input is no terminal."""
     if not (sys.stdin and sys.stdin.isatty()):
         yield None
     elif sys.platform == "win32":

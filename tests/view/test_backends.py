@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from loopengine import InputError, RunError
-from loopengine.view.showing import choose_view
+from loopengine.view.backends import choose_view
 
 NO_DISPLAY = {"DISPLAY": "", "ARCADE_HEADLESS": ""}
 linux = pytest.mark.skipif(sys.platform != "linux", reason="only there can a program lack a display")

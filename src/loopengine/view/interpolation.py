@@ -1,34 +1,34 @@
-"""Pictures between two ticks: a keyed shape glides from where it was."""
+"""Pictures between two ticks, for smooth motion at any tick rate."""
 
 from msgspec.structs import replace
 
 from ..core.errors import RunError
 from ..core.picture import Line, Picture, Shape
-from .changes import differing
+from .diff import changed_range
 
 
-class Motion:
-    """The way from `before` to `after`. With no `before`, everything stands still."""
+class Interpolator:
+    """Moves each keyed shape from its position in `before` to that in `after`. Without `before`, none moves."""
 
     def __init__(self, after: Picture, before: Picture | None = None) -> None:
         self.after, self._before = after, before or after
-        self._movers: list[tuple[int, Shape, Shape]] = []
+        self._moved: list[tuple[int, Shape, Shape]] = []
         if before is None:
             return
-        start, old_end, new_end = differing(before.shapes, after.shapes)
+        start, old_end, new_end = changed_range(before.shapes, after.shapes)
         try:
             was = {shape.key: shape for shape in before.shapes[start:old_end] if shape.key is not None}
             for index, shape in enumerate(after.shapes[start:new_end], start):
                 if shape.key is not None and type(old := was.get(shape.key)) is type(shape) and old != shape:
-                    self._movers.append((index, was[shape.key], shape))
+                    self._moved.append((index, was[shape.key], shape))
         except (TypeError, AttributeError) as error:
             raise RunError(
                 f"cannot draw the game's picture ({error}): it holds shapes with hashable keys"
             ) from error
 
-    def at(self, share: float) -> Picture:
-        """The picture `share` of the way along, from 0 to 1."""
-        before, picture, back = self._before, self.after, 1 - share
+    def at(self, alpha: float) -> Picture:
+        """The picture at `alpha`, where 0 has the positions of `before` and 1 those of `after`."""
+        before, picture, back = self._before, self.after, 1 - alpha
         if back <= 0:
             return picture
         if (before.left, before.bottom) != (picture.left, picture.bottom):
@@ -36,10 +36,10 @@ class Motion:
             picture = replace(
                 picture, left=left, bottom=picture.bottom + (before.bottom - picture.bottom) * back
             )
-        if not self._movers:
+        if not self._moved:
             return picture
         shapes = list(picture.shapes)
-        for index, old, new in self._movers:
+        for index, old, new in self._moved:
             moved = replace(new, x=new.x + (old.x - new.x) * back, y=new.y + (old.y - new.y) * back)
             if isinstance(old, Line) and isinstance(new, Line):
                 to_x, to_y = new.to_x + (old.to_x - new.to_x) * back, new.to_y + (old.to_y - new.to_y) * back

@@ -1,4 +1,4 @@
-"""A picture as rows of characters. A character is two pixels, one above the other."""
+"""Renders a picture as rows of terminal characters. A half block shows two pixels, one above the other."""
 
 import functools
 import itertools
@@ -9,32 +9,36 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 from PIL import Image
 from rich.cells import cell_len
-from rich.color import Color as Ink
+from rich.color import Color as RichColor
 from rich.segment import Segment
 from rich.style import Style
 
 from ..core.picture import Picture, Text
 from .painter import Painter
-from .sprites import Lens, checked_color, one_line, text_start
+from .rasterizer import Viewport, checked_color, one_line, text_start
 
 _HALF, _SHADES, _CONTRASTS = "▀", " .:#", (6, 50, 130)
 _Letters = dict[int, tuple[str, int]]
-"""The text in a row: by column, a character and its colour as 0xRRGGBB. A wide one leaves the next empty."""
+"""The text in a row: column to (character, 0xRRGGBB). The column after a wide character holds ""."""
 
 
-class Cells:
-    """`colors` is a colour system of rich's. With none, ASCII is denser where the picture stands out more."""
+class HalfBlockRenderer:
+    """`colors` names a colour system of rich. With None, denser ASCII characters stand for higher contrast."""
 
     def __init__(self, colors: str | None) -> None:
-        self._colors, self._painter, self._image = colors, Painter(whole_from=1), Image.new("RGB", (0, 0))
+        self._colors, self._painter, self._image = (
+            colors,
+            Painter(integer_scale_from=1),
+            Image.new("RGB", (0, 0)),
+        )
 
     def rows(self, picture: Picture, columns: int, rows: int) -> list[Sequence[Segment]]:
         pixels = self._pixels(picture, (columns, 2 * rows)).reshape(rows, 2, columns, 3)
         letters: list[_Letters] = [{} for _ in range(rows)]
-        lens = Lens.fit(picture, (columns, 2 * rows), 1)
+        viewport = Viewport.fit(picture, (columns, 2 * rows), 1)
         for shape in picture.shapes:
             if isinstance(shape, Text):
-                _write(letters, columns, shape, lens)
+                _write(letters, columns, shape, viewport)
         if self._colors:
             pairs = zip(pixels, letters, strict=True)
             return [_colored(row.tobytes(), tuple(text.items()), self._colors) for row, text in pairs]
@@ -53,8 +57,8 @@ class Cells:
         return np.asarray(self._image)
 
 
-def _write(letters: list[_Letters], columns: int, text: Text, lens: Lens) -> None:
-    x, y = lens.pixel(text.x, text.y)
+def _write(letters: list[_Letters], columns: int, text: Text, viewport: Viewport) -> None:
+    x, y = viewport.pixel(text.x, text.y)
     if not (0 <= y < 2 * len(letters) and 0 <= x <= columns):
         return
     cells = _cells_of(one_line(text.text), columns)
@@ -84,7 +88,7 @@ def _cells_of(text: str, most: int) -> list[str]:
 def _colored(
     pixels: bytes, letters: tuple[tuple[int, tuple[str, int]], ...], colors: str
 ) -> Sequence[Segment]:
-    """A row, from two rows of pixels. Most are the same as in the frame before, and are not made again."""
+    """One row of characters from two rows of pixels. Cached, since most rows repeat from frame to frame."""
     upper, lower = (np.frombuffer(pixels, np.uint8).reshape(2, -1, 3) @ [1 << 16, 1 << 8, 1]).tolist()
     cells = [(" " if a == b else _HALF, a, b) for a, b in zip(upper, lower, strict=True)]
     for column, (character, color) in letters:
@@ -97,18 +101,18 @@ def _colored(
 
 @functools.lru_cache(maxsize=4096)
 def _style(front: int, back: int, colors: str) -> Style:
-    return Style.from_color(_ink(front, colors), _ink(back, colors))
+    return Style.from_color(_rich_color(front, colors), _rich_color(back, colors))
 
 
-def _ink(color: int, colors: str) -> Ink:
+def _rich_color(color: int, colors: str) -> RichColor:
     if colors != "256":
-        return Ink.parse(f"#{color:06x}")
+        return RichColor.parse(f"#{color:06x}")
     # Rich rounds each channel alone, which turns dark greys into loud blues.
     away = _palette() - [color >> 16, color >> 8 & 255, color & 255]
-    return Ink.from_ansi(16 + int((away * away).sum(axis=1).argmin()))
+    return RichColor.from_ansi(16 + int((away * away).sum(axis=1).argmin()))
 
 
 @functools.cache
 def _palette() -> NDArray[np.int32]:
     """The 240 colours that no terminal's theme changes."""
-    return np.array([Ink.from_ansi(number).get_truecolor() for number in range(16, 256)], np.int32)
+    return np.array([RichColor.from_ansi(number).get_truecolor() for number in range(16, 256)], np.int32)
