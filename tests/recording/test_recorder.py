@@ -219,3 +219,20 @@ def test_a_state_that_grows_large_is_walked_less_often_in_real_time(
     assert (replay.verified == 0, replay.compared >= compared, replay.compared < 490) == (jumps, True, True)
     replay.seek(500)
     assert (replay.compared, replay.world.checksum()) == (500, engine.world.checksum())
+
+
+def test_a_write_to_many_elements_and_shared_fields_replay_with_no_warning(record, caplog):
+    class Wide(Brain):
+        def think(self, percept):
+            return Decision(set={"held.*.aim": [percept.tick] * 40, "shared.goal": percept.tick})
+
+    class Crowd(Box):
+        def reset(self, seed):
+            self.state = State([State(aim=0) for _ in range(40)])
+
+    brain = {"type": Wide, "actuators": ["held.*.aim", "shared.goal"], "executor": "inline"}
+    path, _ = record(scene := {"game": Crowd, "shared": {"goal": 0}, "brains": {"b": brain}}, 450)
+    (replay := open_replay(path, scene)).seek(450)
+    world = replay.world
+    assert (world.game.state.held[39].aim, world.shared.goal, replay.verified) == (449, 449, 0)
+    assert not caplog.text

@@ -7,6 +7,7 @@ from ..core.errors import InputError
 from ..core.state import checksum, from_data, to_data
 from ..core.state.classes import kinds_in
 from ..core.state.layout import PLAIN
+from ..core.writes import ElementWrites
 from ..loop.world import Decisions, World
 from ..scene.loading import load_scene
 from ..scene.model import Scene
@@ -53,4 +54,10 @@ class DecisionChecker:
 
 
 def _objects(*mappings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    return ((name, held) for one in mappings for name, held in one.items() if type(held) not in PLAIN)
+    """The values that are not plain. Of a write to many elements, one value of each class stands for all."""
+    for name, held in (item for one in mappings for item in one.items()):
+        if type(held) is ElementWrites:
+            if not held.kinds <= PLAIN:
+                yield name, list({type(value): value for value in held.values}.values())
+        elif type(held) not in PLAIN:
+            yield name, held
