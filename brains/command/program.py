@@ -15,7 +15,7 @@ from loopengine.plugin import ProcessTree
 
 MAX_BYTES = 32 << 20
 """The limit on one answer, and on the standard error written between two answers."""
-_SHOWN_BYTES = 1000
+_SHOWN_BYTES, _SHOWN_LINES = 2000, 20
 _EXIT_SECONDS = 0.5
 
 
@@ -98,7 +98,7 @@ class Program:
         self._tree.close()
         self._process.wait()
         self._stderr_reader.join(_EXIT_SECONDS)
-        return self._stderr.decode(errors="replace").strip()
+        return "\n".join(self._stderr.decode(errors="replace").strip().splitlines()[-_SHOWN_LINES:])
 
     def _wait(self) -> int | None:
         with contextlib.suppress(subprocess.TimeoutExpired):

@@ -199,7 +199,7 @@ def test_an_endless_standard_error_is_a_fault_but_a_long_one_is_not(start):
     assert brain.think(Percept(0, {})).set == {"push": 0}
     with pytest.raises(WorkerError, match="over 32 MB to its standard error") as fault:
         brain.think(Percept(1, {}))
-    assert len(str(fault.value)) < 2000
+    assert len(str(fault.value)) < 2500
 
 
 def test_a_program_that_never_reads_is_given_up_however_large_the_percept(start):
