@@ -47,16 +47,11 @@ class Onnx(Brain):
 
     def think(self, percept: Percept) -> Decision:
         began = perf_counter()
-        foreseen, self._foreseen = self._foreseen, []
-        if not self._observes:
-            self._past.append((percept.tick, self._rows(percept)))
-        # Foreseen ticks serve this decision only: the real ones will be observed.
-        readings = [*self._past, *foreseen]
-        if not readings or readings[-1][0] != percept.tick:
-            readings.append((percept.tick, self._rows(percept)))
-        past = [rows for _, rows in readings[:: -self._stride][: self._policy.window][::-1]]
+        windows = (
+            self._windows(percept) if self._policy.window > 1 else [(row,) for row in self._rows(percept)]
+        )
         try:
-            writes, chunk, self._state = self._policy.run(list(zip(*past, strict=True)), self._state)
+            writes, chunk, self._state = self._policy.run(windows, self._state)
         except ThinkError:
             # A recurrent state that has diverged would spoil every later answer too.
             self._state = self._policy.start
@@ -93,6 +88,18 @@ class Onnx(Brain):
     def reload(self) -> None:
         self.setup()
         self.reset(self._seed)
+
+    def _windows(self, percept: Percept) -> Sequence[Sequence[Any]]:
+        """For each input, its rows up to this percept, oldest first."""
+        foreseen, self._foreseen = self._foreseen, []
+        if not self._observes:
+            self._past.append((percept.tick, self._rows(percept)))
+        # Foreseen ticks serve this decision only: the real ones will be observed.
+        readings = [*self._past, *foreseen]
+        if not readings or readings[-1][0] != percept.tick:
+            readings.append((percept.tick, self._rows(percept)))
+        past = [rows for _, rows in readings[:: -self._stride][: self._policy.window][::-1]]
+        return list(zip(*past, strict=True))
 
     def _rows(self, percept: Percept) -> list[Any]:
         return [one.row(percept) for one in self._policy.inputs]

@@ -24,7 +24,7 @@ class ModelFile(NamedTuple):
 
 
 def read_model(path: Path) -> ModelFile:
-    from google.protobuf.message import DecodeError
+    from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
     if not path.is_file():
         raise InputError(f"there is no model file {path}")
@@ -108,5 +108,5 @@ def _classes(graph: Any) -> tuple[int | str, ...]:
         for name in node.input[:1]
         if name in tables
     ]
-    labels = next((found for found in reversed(looked_up + listed) if found), [])
+    labels: list[Any] = next((found for found in reversed(looked_up + listed) if found), [])
     return tuple(one.decode(errors="replace") if isinstance(one, bytes) else one for one in labels)

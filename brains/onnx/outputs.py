@@ -112,7 +112,7 @@ class OutputDecoder:
     def _write(self, numbers: list[Any], writes: Writes) -> None:
         for key, place, read in self._readers:
             held = numbers[place]
-            scores = held if type(held) is list else [held]
+            scores: list[Any] = held if type(held) is list else [held]
             # Minus infinity is how a mask rules out one of several scores.
             if type(held) is not str and (any(map(math.isnan, scores)) or math.isinf(max(scores))):
                 raise ThinkError(f'the output "{self.name}" holds NaN or infinity, so nothing was applied')

@@ -44,10 +44,11 @@ class Planner(Brain):
         state, lands = game.state, self.request.lands
         ball, score = state.ball, state.score
         own, opponent = (getattr(state, side) for side in self._sides)
+        side = math.copysign(1, own.position.x)
         returns, points = opponent.hits, score.left + score.right
-        planned, chunk = {}, {}
+        planned: dict[int, int] = {}
+        chunk: dict[int, dict[str, int]] = {}
         for tick in range(percept.tick, 2 * lands - self.request.asked + self._margin + 1):
-            side = math.copysign(1, own.position.x)
             if tick < lands:
                 move = self._planned.get(tick, own.move)
             elif ball.velocity.x * side < 0 or score.left + score.right > points:

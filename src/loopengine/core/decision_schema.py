@@ -7,7 +7,7 @@ from .brain import Context
 from .fields import StateField
 from .frozen import jsonable
 from .paths import split_path
-from .plans import Action, arguments_of
+from .plans import arguments_of
 
 Json = dict[str, Any]
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
@@ -24,7 +24,7 @@ def decision_schema(context: Context, strict: bool = False) -> Json:
     # One element of a collection is written under a key of its own, such as "cells.3".
     divisible = any(one.element or one.members or "*" in one.path for one in context.actuators.values())
     writes = _object(values) | {"additionalProperties": divisible}
-    fields = {
+    fields: dict[str, Json] = {
         "set": writes,
         "chunk": {"type": "object", "patternProperties": {"^[0-9]+$": writes}, "additionalProperties": False},
         "proven": {"type": "boolean"},
@@ -81,7 +81,7 @@ def _tuple(items: list[Json]) -> Json:
     return {"type": "array", "prefixItems": items, "minItems": len(items), "maxItems": len(items)}
 
 
-def _step_forms(name: str, action: type[Action]) -> list[Json]:
+def _step_forms(name: str, action: type) -> list[Json]:
     """A step is `[name, arguments]`, or the name alone."""
     arguments = {key: _value(field, strict=False) for key, field in arguments_of(action).items()}
     return [{"const": name}, _tuple([{"const": name}, _object(arguments)])]

@@ -503,6 +503,19 @@ def test_a_missing_weights_file_is_named_without_a_place_in_onnxruntimes_source(
     assert ".cc:" not in str(refusal.value)
 
 
+@given(st.integers(0, 10_000), st.integers(0, 255))
+def test_a_damaged_model_is_read_or_refused_by_name(tmp_path_factory, place, byte):
+    file = tmp_path_factory.mktemp("damaged") / "m.onnx"
+    export(file, "m.data", [1, 2, 3])
+    content = bytearray(file.read_bytes())
+    content[place % len(content)] = byte
+    file.write_bytes(content)
+    try:
+        assert read_model(file).content == content
+    except InputError as error:
+        assert str(file.parent) in str(error)
+
+
 def test_a_model_reaches_no_file_outside_its_folder(tmp_path):
     (file := tmp_path / "in" / "m.onnx").parent.mkdir()
     export(file, "xx_w.data", [1, 2, 3])
