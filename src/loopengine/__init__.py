@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from .core.picture import Color as Color
     from .core.picture import Line as Line
     from .core.picture import Picture as Picture
+    from .core.picture import Pixels as Pixels
     from .core.picture import Rect as Rect
     from .core.picture import Shape as Shape
     from .core.picture import Text as Text
@@ -53,7 +54,7 @@ else:
             "core.game": "Game",
             "core.keys": "Keys",
             "core.percept": "Decision Percept",
-            "core.picture": "Circle Color Line Picture Rect Shape Text",
+            "core.picture": "Circle Color Line Picture Pixels Rect Shape Text",
             "core.plans": "Action Progress Status",
             "core.rng": "Rng",
             "core.settings": "Settings",

@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loopengine import Circle, Line, Picture, Rect, RunError, Text
-from loopengine.core.picture import Pixels
+from loopengine import Circle, Line, Picture, Pixels, Rect, RunError, Text
 from loopengine.view.capture import Camera
 from loopengine.view.fonts import font_for
 from loopengine.view.painter import Painter
