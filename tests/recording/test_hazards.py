@@ -152,6 +152,7 @@ def test_a_game_with_generators_of_its_own_pays_for_no_swap(game):
         ({"top": "N = 0", "step": "global N; N += 1"}, 'changes "N"'),
         ({"top": "IDS = itertools.count()", "step": "state.x = next(IDS)"}, 'changes "IDS"'),
         ({"top": "class Count: n = 0", "step": "Count.n += 1"}, 'changes "Count.n"'),
+        ({"top": "class Game(Game): deck = [1] * 9", "step": "self.deck.pop()"}, 'changes "self.deck"'),
         ({"top": "SEEN = []", "step": "SEEN.append(1); state.x = len(SEEN)"}, 'changes "SEEN"'),
         ({"step": "for name in state.names: state.x = len(name)"}, 'the set "names"'),
         ({"step": "state.bag = {'a', 'b'}; state.last = state.bag.pop()"}, 'the set "bag"'),
@@ -167,6 +168,7 @@ def test_what_cannot_be_made_to_work_is_named_by_the_run(game, record, caplog, p
     [
         {"step": "state.x = sum(len(n) for n in state.names) + len([n for n in sorted(state.names)])"},
         {"step": "state.cells = {(1, 2), (3, 4)}; state.x = [y for _, y in state.cells][0]"},
+        {"top": "class Game(Game): deck = []", "reset": "self.deck = [1]", "step": "self.deck.pop()"},
         {"top": "LOG = []", "step": "LOG.append(1)"},
         {"reset": "state.rng = random.Random(); state.rng.seed(seed)"},
     ],
@@ -221,3 +223,30 @@ def test_data_cannot_replace_what_is_not_progress(game, name):
     data, _ = world.game_data.save()
     with pytest.raises(InputError, match="would replace"):
         world.game_data.load(data, [name])
+
+
+@pytest.mark.parametrize("kind", ["random", "numpy", "own generator"])
+def test_a_simulation_repeats_under_any_executor_and_never_sees_the_real_future(game, kind):
+    seer = """
+class Seer(Brain):
+    def think(self, percept):
+        game = self.simulate()
+        for _ in range(12):
+            game.step(1)
+        self.seen = getattr(self, "seen", []) + [game.state.x]
+
+    def report(self):
+        return {"seen": self.seen}
+"""
+    source = game(**WORKING[kind], top=seer)
+    brain = {"type": source["game"]["type"].replace("Mine", "Seer"), "model": True}
+    inline, process = (
+        loopengine.run(
+            source | {"brains": {"b": brain | {"executor": one}}}, view="none", fast=True, ticks=12
+        )
+        for one in ("inline", "process")
+    )
+    seen = inline["brains"]["b"]["findings"]["seen"]
+    assert seen == process["brains"]["b"]["findings"]["seen"]
+    assert inline["result"] == process["result"] == after(world_of(source), 12)[1]
+    assert inline["result"]["x"] not in seen

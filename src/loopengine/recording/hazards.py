@@ -36,11 +36,12 @@ _IGNORES_ORDER = frozenset({"sorted", "set", "frozenset", "any", "all", "sum", "
 _REMOVES = frozenset({"pop", "popleft", "popitem", "remove"})
 _ADDS = frozenset({"append", "appendleft", "add", "extend", "insert"})
 _TEXT_SET = re.compile(r"\b(frozen)?set\[(tuple\[[^]]*)?(str|bytes)\b", re.IGNORECASE)
+_CONTAINERS = (list, dict, set, collections.deque)
 _MAX_HAZARDS = 5
 
 
 class _Finding(NamedTuple):
-    """What one line of a game's code does: a key of `_SENTENCES`, "seeds", "reads" or "iterates"."""
+    """What one line of a game's code does: a key of `_SENTENCES`, "seeds", "reads", "assigns" or "iterates"."""
 
     kind: str
     name: str
@@ -106,6 +107,11 @@ def _harmful(findings: list[_Finding], found: list[Any]) -> Iterator[_Finding]:
     """Leaves out the findings that the rest of the code, or the state, shows to be harmless."""
     seeded = {one.name for one in findings if one.kind == "seeds"}
     read = {one.name for one in findings if one.kind == "reads"}
+    # An attribute of an instance hides the class's of that name.
+    assigned = {one.name for one in findings if one.kind == "assigns"}
+    findings = [
+        one for one in findings if one.kind == "iterates" or one.name.partition("[")[0] not in assigned
+    ]
     iterated = {one.name for one in findings if one.kind == "iterates"}
     unordered = {name for owner in found for name in _unordered_sets(owner, iterated)}
     for one in findings:
@@ -231,6 +237,8 @@ class _FunctionReader:
                 yield "global", ast.unparse(node.target)
             case ast.Assign([ast.Attribute(owner) as target]) if self._is_shared(owner):
                 yield "adds", ast.unparse(target)
+            case ast.Attribute(ast.Name("self"), ctx=ast.Store()):
+                yield "assigns", ast.unparse(node)
             case ast.For(_, source):
                 yield from self._iterates(source)
             case ast.ListComp(_, loops) | ast.GeneratorExp(_, loops) | ast.DictComp(_, _, loops):
@@ -257,11 +265,7 @@ class _FunctionReader:
             yield "global", ast.unparse(owner)
         elif owner and name in ("seed", "setstate", "set_state"):
             yield ("seeds", "later") if seeded else ("entropy", f"{text}()")
-        elif (
-            owner
-            and name in _REMOVES | _ADDS
-            and isinstance(self._value(owner), list | dict | set | collections.deque)
-        ):
+        elif owner and name in _REMOVES | _ADDS and isinstance(self._value(owner), _CONTAINERS):
             self._accounted.add(owner)
             yield "adds" if name in _ADDS else "global", ast.unparse(owner)
         elif name == "next" and given and isinstance(self._value(given[0]), Iterator):
@@ -301,6 +305,9 @@ class _FunctionReader:
                 ast.Name("self"), "__class__"
             ):
                 return self._class
+            case ast.Attribute(ast.Name("self"), name):
+                held = getattr(self._class, name, None)
+                return held if _is_generator(held) or isinstance(held, (*_CONTAINERS, Iterator)) else None
             case ast.Attribute(inner, name):
                 owner = self._value(inner)
                 return getattr(owner, name, None) if isinstance(owner, type) else member_of(owner, name)

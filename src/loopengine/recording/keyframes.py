@@ -12,6 +12,7 @@ from ..core.state.packing import pack
 from ..loop.world import World
 from .fingerprints import BYTES_AN_OBJECT
 from .format import MAX_CHAPTER_BYTES, NO_KEYFRAME, Keyframe, Recording
+from .hazards import replay_hazards
 
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -44,8 +45,10 @@ def keyframe_of(world: World, checksum: str) -> Keyframe:
 
 
 def _has_whole_keyframes(world: World, recording: Recording) -> bool:
-    """Before version 3, a keyframe held no attribute of the game and no global generator."""
-    return recording.version >= 3 or not (beside_state(world.game) or world.global_random.used)
+    """Before version 3, a keyframe was written even for a game that keeps more than its state."""
+    return recording.version >= 3 or not (
+        beside_state(world.game) or world.global_random.used or replay_hazards(world)
+    )
 
 
 def load_keyframe(world: World, recording: Recording, keyframe: Keyframe, tick: int) -> bool:
