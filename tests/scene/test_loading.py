@@ -229,3 +229,23 @@ def test_an_untrusted_scene_runs_no_program_and_imports_no_module():
     for scene in {"game": "pong", "brains": {"a": External}}, {"game": {"type": Importing, "module": "x"}}:
         with pytest.raises(InputError, match="--scene"):
             load_scene(scene, trusted=False)
+
+
+def test_timing_stays_with_a_slot_unless_the_new_brain_sets_it(write):
+    slot = "{preset: bot, anticipate: true, in_flight: 3, latency_ticks: {choice: [1, 2]}}"
+    scene = write(f"game: pong\nbrains: {{left: {slot}}}")
+    left = (
+        load_scene(scene, brain=[f"left={write('{type: random, in_flight: 2}', 'b.yaml')}"])
+        .brains["left"]
+        .slot
+    )
+    assert (left.anticipate, left.in_flight, left.latency_ticks.choice) == (True, 2, (1, 2))
+
+
+def test_forms_of_latency_replace_each_other_whole(write):
+    write("3", "waits.csv")
+    write("{type: idle, latency_ticks: {file: waits.csv}}", "b.yaml")
+    scene = write("game: pong\nbrains: {left: {preset: b.yaml, latency_ticks: {choice: [1, 2]}}}")
+    changes = [(), ["brains.left.latency_ticks.choice.0=7"], ["brains.left.latency_ticks.file=waits.csv"]]
+    found = [load_scene(scene, set=change).brains["left"].slot.latency_ticks for change in changes]
+    assert [(one.choice, bool(one.file)) for one in found] == [((1, 2), False), ((7, 2), False), (None, True)]

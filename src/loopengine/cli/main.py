@@ -28,11 +28,12 @@ class _Interrupt:
 
     def if_swallowed(self, unraisable: "sys.UnraisableHookArgs") -> None:
         """Python prints and then ignores an exception in a callback, such as those of its import locks."""
-        if unraisable.exc_type is not KeyboardInterrupt:
-            return sys.__unraisablehook__(unraisable)
-        import threading
+        if unraisable.exc_type is KeyboardInterrupt:
+            import threading
 
-        return threading.Timer(0.01, signal.raise_signal, [signal.SIGINT]).start()
+            threading.Timer(0.01, signal.raise_signal, [signal.SIGINT]).start()
+        else:
+            sys.__unraisablehook__(unraisable)
 
 
 def main() -> None:

@@ -160,9 +160,10 @@ def _spec(name: str) -> ModuleSpec | None:
 def _name_for(place: Path) -> str:
     """The module's own name, or an alias if that name stands for another module."""
     name = re.sub(r"\W", "_", place.stem)
-    spec = _spec(name)
-    taken_by = spec and next(iter(spec.submodule_search_locations or ()), spec.origin or "")
-    if taken_by is None or Path(taken_by).resolve() == place.resolve():
+    if (spec := _spec(name)) is None:
+        return name
+    taken_by = next(iter(spec.submodule_search_locations or ()), spec.origin or "")
+    if Path(taken_by).resolve() == place.resolve():
         return name
     return f"{name}_{hashlib.blake2b(bytes(place), digest_size=4).hexdigest()}"
 
