@@ -1,6 +1,5 @@
 import csv
 import json
-import random
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,7 +33,7 @@ class Cart(Game):
 
 class Shaky(Cart):
     def step(self, dt):
-        self.state.x += random.random()
+        self.state.x += time.perf_counter()
 
 
 class Dozing(Brain):
