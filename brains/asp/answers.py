@@ -17,7 +17,7 @@ from . import native
 from .columns import tables
 from .overlay import OVERLAY_ATOMS, shape_of
 from .places import Place, Vocabulary
-from .program import Program, words
+from .program import LogicProgram, words
 from .settings import AspSettings
 from .syntax import Node, Signature, derived, functions, is_data, unpooled
 from .terms import element_at, holds_floats, starts_as_zero, term, value_of
@@ -114,7 +114,7 @@ class AnswerDecoder:
         self._off = {p.label: False for p in self.places if not p.has_value and not p.indexes}
         self._meaning = functools.lru_cache(_MAX_CACHED)(self._interpret)
 
-    def infer_floats(self, program: Program) -> None:
+    def infer_floats(self, program: LogicProgram) -> None:
         """Decide which actuators that start as `0` are floats, from the program alone, so a new worker decides alike.
 
         One is a float if the rules give it only literal numbers, and the largest is between scale/10 and scale.
@@ -129,7 +129,7 @@ class AnswerDecoder:
                     self._written_as_floats.add(place.label)
                     self._note_guess(place, f"a float, so {largest} writes {largest / self._scale:g}")
 
-    def _literal_values(self, place: Place, program: Program) -> list[int]:
+    def _literal_values(self, place: Place, program: LogicProgram) -> list[int]:
         """The numbers that rule heads give an actuator, or none if some head computes its atom."""
         names = set(words(place.pattern.format(*[""] * (place.indexes + 1))))
         rules = [one for one in program.statements if all(name in one.text for name in names)]

@@ -13,7 +13,7 @@ from . import native
 from .grounding import FreshGrounder, GroundProgram
 from .growth import MemoryGrowth
 from .overflow import integer_bound
-from .program import Program
+from .program import LogicProgram
 from .search import Search
 from .source import ProgramSource, read_text
 from .syntax import LONG_INTEGER, MAX_INT, STRING, exceeds_32_bits
@@ -55,7 +55,7 @@ class FileSolver(Service):
         self._constants, self._options = constants, options
         self._notes: list[str] = []
         source = ProgramSource(programs)
-        self._program = Program(source, source.statements, constants, options, self._notes.append)
+        self._program = LogicProgram(source, source.statements, constants, options, self._notes.append)
         try:
             self._grounder = FreshGrounder(self._program)
         except RuntimeError as error:
@@ -97,7 +97,9 @@ class FileSolver(Service):
             bound = program.bound([*facts, *(one.text for one in source.statements)])
             return self._grounder.ground_symbols(symbols, bound, source.statements)
         statements = [*program.statements, *source.statements]
-        self._used = program = Program(source, statements, self._constants, self._options, self._notes.append)
+        self._used = program = LogicProgram(
+            source, statements, self._constants, self._options, self._notes.append
+        )
         control = program.control(program.bound(facts))
         native.add_facts(control, symbols)
         program.ground(control)

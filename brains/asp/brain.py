@@ -47,7 +47,7 @@ class Asp(Brain):
     def reload(self) -> None:
         from .facts import LANDS_IN
         from .grounding import FreshGrounder, ReusingGrounder
-        from .program import Program
+        from .program import LogicProgram
         from .source import ProgramSource, read_text
 
         def read(path: Path) -> str:
@@ -58,7 +58,7 @@ class Asp(Brain):
         settings, facts = self.settings, self._facts
         source = ProgramSource(settings.programs, read)
         options, inputs = [*settings.options, *self._budget], facts.signatures | {LANDS_IN}
-        program = Program(
+        program = LogicProgram(
             source, source.statements, settings.constants, options, self.say, inputs, self._answers.shown
         )
         if self.context.virtual and program.threads > 1:

@@ -16,7 +16,7 @@ from loopengine import InputError, ThinkError
 from . import native
 from .answers import ERROR_ATOM, text_of
 from .facts import FactEncoder, SensedFacts
-from .program import Program, words
+from .program import LogicProgram, words
 from .settings import MAX_DOMAIN
 from .syntax import Node
 
@@ -70,7 +70,7 @@ class FactParser:
 class FreshGrounder:
     """Makes a new Control for each set of facts. `rest` does the work that needs no facts ahead of time."""
 
-    def __init__(self, program: Program, example: Sequence[str] = ()) -> None:
+    def __init__(self, program: LogicProgram, example: Sequence[str] = ()) -> None:
         self._program, self.parser = program, FactParser(program.constants)
         self._bound = program.bound(example)
         self._next: clingo.Control | None = None
@@ -82,7 +82,7 @@ class FreshGrounder:
         return self.ground_symbols(self.parser.parse(facts), self._program.bound(facts))
 
     def ground_symbols(self, facts: Iterable[int], bound: int, data: Sequence[Node] = ()) -> GroundProgram:
-        """`data` are further facts as statements, and `bound` is `Program.bound` of all of them."""
+        """`data` are further facts as statements, and `bound` is `LogicProgram.bound` of all of them."""
         program = self._program
         control, self._next, self._last = self._next, None, None
         if data or not control or program.variant(bound) is not program.variant(self._bound):
@@ -110,7 +110,7 @@ class ReusingGrounder:
     """
 
     def __init__(
-        self, program: Program, facts: FactEncoder, split: Sequence[str], say: Callable[[str], None]
+        self, program: LogicProgram, facts: FactEncoder, split: Sequence[str], say: Callable[[str], None]
     ) -> None:
         for one in program.statements if program.words["external"] else ():
             # Only the grounder reads an #external's body, so a fact that is merely possible would satisfy it.

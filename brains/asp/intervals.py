@@ -21,7 +21,7 @@ _EXACT_STEPS = 4
 SUMS = (AggregateFunction.Sum, AggregateFunction.SumPlus)
 
 
-class Interval(NamedTuple):
+class IntRange(NamedTuple):
     """The bounds of an integer, or of all the integers inside a term such as `f(1,g(2))`."""
 
     low: int
@@ -35,12 +35,12 @@ class Interval(NamedTuple):
     def magnitude(self) -> int:
         return max(abs(self.low), abs(self.high))
 
-    def within(self, other: "Interval") -> "Interval":
-        return Interval(max(self.low, other.low), min(self.high, other.high))
+    def within(self, other: "IntRange") -> "IntRange":
+        return IntRange(max(self.low, other.low), min(self.high, other.high))
 
 
-ANY = Interval(MIN_INT, MAX_INT)
-Bindings = dict[str, Interval]
+ANY = IntRange(MIN_INT, MAX_INT)
+Bindings = dict[str, IntRange]
 """The variables that a positive atom or an assignment gives a value."""
 _Argument = tuple[Signature, int]
 
@@ -50,7 +50,7 @@ class IntervalAnalysis:
 
     def __init__(self, rules: Sequence[Node], constants: Mapping[str, Symbol], largest: int) -> None:
         self._constants = constants
-        self._arguments: dict[_Argument, Interval] = defaultdict(lambda: Interval(-largest, largest))
+        self._arguments: dict[_Argument, IntRange] = defaultdict(lambda: IntRange(-largest, largest))
         self._read: set[_Argument] = set()
         readers: dict[_Argument, dict[Node, None]] = defaultdict(dict)
         steps: Counter[_Argument] = Counter()
@@ -96,36 +96,36 @@ class IntervalAnalysis:
             if len(bound) == known:
                 return bound
 
-    def of(self, term: Node, bound: Bindings) -> Interval:
+    def of(self, term: Node, bound: Bindings) -> IntRange:
         """The true value of a term, which may not fit. Its operands count as fitting, or else are refused."""
         kind = term.ast_type
         if kind is ASTType.Variable:
             return bound.get(term.name, ANY)
         if kind is ASTType.SymbolicTerm:
             # The literal in -2147483648 has wrapped, and the minus will wrap it back.
-            return Interval(2**31, 2**31) if term.text == str(MIN_INT) else self._of_symbol(term.symbol, True)
+            return IntRange(2**31, 2**31) if term.text == str(MIN_INT) else self._of_symbol(term.symbol, True)
         parts = [self.of(child, bound) for child in term.children]
         if kind is ASTType.BinaryOperation:
             return _binary(BinaryOperator(term.operator_type), *parts)
         if kind is ASTType.UnaryOperation:
             low, high = parts[0]
             if term.operator_type == UnaryOperator.Absolute:
-                return Interval(0, parts[0].magnitude)
+                return IntRange(0, parts[0].magnitude)
             complement = term.operator_type == UnaryOperator.Negation
-            return Interval(-high - complement, -low - complement)
+            return IntRange(-high - complement, -low - complement)
         return hull(*parts)
 
-    def of_aggregate(self, aggregate: Node, bound: Bindings) -> Interval:
+    def of_aggregate(self, aggregate: Node, bound: Bindings) -> IntRange:
         if aggregate.ast_type is ASTType.Aggregate or aggregate.function == AggregateFunction.Count:
-            return Interval(0, MAX_TUPLES)
+            return IntRange(0, MAX_TUPLES)
         weights = [
             self.of(one.terms[0], self.bind(one.condition, bound)) for one in aggregate.elements if one.terms
         ]
         low, high = hull(*weights)
         return (
-            hull(Interval(0, 0), Interval(low * MAX_TUPLES, high * MAX_TUPLES))
+            hull(IntRange(0, 0), IntRange(low * MAX_TUPLES, high * MAX_TUPLES))
             if aggregate.function in SUMS
-            else Interval(low, high)
+            else IntRange(low, high)
         )
 
     def is_number(self, term: Node) -> bool:
@@ -136,7 +136,7 @@ class IntervalAnalysis:
             return self.is_number(term.argument)
         return term.ast_type in (ASTType.UnaryOperation, ASTType.BinaryOperation, ASTType.Interval)
 
-    def _heads(self, rule: Node) -> Iterator[tuple[_Argument, Interval]]:
+    def _heads(self, rule: Node) -> Iterator[tuple[_Argument, IntRange]]:
         if heads := derived(rule):
             body = self.bind(rule.body, {})
             for atom, condition in heads:
@@ -144,16 +144,16 @@ class IntervalAnalysis:
                 for signature, terms in functions(atom):
                     yield from (((signature, n), self.of(term, bound)) for n, term in enumerate(terms))
 
-    def _of_symbol(self, symbol: Symbol, may_be_constant: bool = False) -> Interval:
+    def _of_symbol(self, symbol: Symbol, may_be_constant: bool = False) -> IntRange:
         if symbol.type is SymbolType.Number:
-            return Interval(symbol.number, symbol.number)
+            return IntRange(symbol.number, symbol.number)
         if symbol.type is not SymbolType.Function:
-            return Interval(0, 0)
+            return IntRange(0, 0)
         if may_be_constant and symbol.name in self._constants:
             return self._of_symbol(self._constants[symbol.name])
         return hull(*map(self._of_symbol, symbol.arguments))
 
-    def _narrow_offset(self, term: Node, argument: Interval, bound: Bindings) -> None:
+    def _narrow_offset(self, term: Node, argument: IntRange, bound: Bindings) -> None:
         """In `p(Y-1)`, the bounds of p's argument also bound Y."""
         if term.ast_type is ASTType.BinaryOperation and _name(term.left) in bound:
             inverse = {BinaryOperator.Plus: BinaryOperator.Minus, BinaryOperator.Minus: BinaryOperator.Plus}
@@ -176,9 +176,9 @@ class IntervalAnalysis:
                 elif _name(one) in bound and self.is_number(other):
                     strict = operator in (ComparisonOperator.LessThan, ComparisonOperator.GreaterThan)
                     side = (
-                        Interval(MIN_INT, values.high - strict)
+                        IntRange(MIN_INT, values.high - strict)
                         if below
-                        else Interval(values.low + strict, MAX_INT)
+                        else IntRange(values.low + strict, MAX_INT)
                     )
                     _match(one, side, bound)
 
@@ -193,16 +193,16 @@ def assigned(atom: Node) -> Node | None:
     return None
 
 
-def hull(*intervals: Interval) -> Interval:
+def hull(*intervals: IntRange) -> IntRange:
     ends = [end for interval in intervals for end in interval] or [0]
-    return Interval(min(ends), max(ends))
+    return IntRange(min(ends), max(ends))
 
 
 def _name(term: Node) -> str | None:
     return term.name if term.ast_type is ASTType.Variable else None
 
 
-def _match(pattern: Node, values: Interval, bound: Bindings) -> None:
+def _match(pattern: Node, values: IntRange, bound: Bindings) -> None:
     """Bind or narrow each variable that stands in `pattern` outside arithmetic."""
     if pattern.ast_type is ASTType.Variable and pattern.name != "_":
         bound[pattern.name] = bound.get(pattern.name, ANY).within(values)
@@ -211,30 +211,30 @@ def _match(pattern: Node, values: Interval, bound: Bindings) -> None:
             _match(argument, values, bound)
 
 
-def _binary(operator: BinaryOperator, a: Interval, b: Interval) -> Interval:
+def _binary(operator: BinaryOperator, a: IntRange, b: IntRange) -> IntRange:
     if operator is BinaryOperator.Plus:
-        return Interval(a.low + b.low, a.high + b.high)
+        return IntRange(a.low + b.low, a.high + b.high)
     if operator is BinaryOperator.Minus:
-        return Interval(a.low - b.high, a.high - b.low)
+        return IntRange(a.low - b.high, a.high - b.low)
     if operator is BinaryOperator.Multiplication:
-        return hull(*(Interval(x * b.low, x * b.high) for x in a))
+        return hull(*(IntRange(x * b.low, x * b.high) for x in a))
     if operator is BinaryOperator.Power:
         # Any base from 2 on has left 64 bits by the exponent 64.
         size = max(a.magnitude, 1) ** min(max(b.high, 0), 64)
         exact = a.low == a.high > 0 and 0 <= b.low == b.high <= 64
-        return Interval(size if exact else 0 if a.low >= 0 else -size, size)
+        return IntRange(size if exact else 0 if a.low >= 0 else -size, size)
     if operator is BinaryOperator.Division:
         size = a.magnitude // max(b.low, -b.high, 1)
     elif operator is BinaryOperator.Modulo:
         size = min(a.magnitude, b.magnitude)
     else:
         size = (1 << max(a.magnitude, b.magnitude).bit_length()) - (min(a.low, b.low) >= 0)
-    return Interval(0 if min(a.low, b.low) >= 0 else -size, size).within(ANY)
+    return IntRange(0 if min(a.low, b.low) >= 0 else -size, size).within(ANY)
 
 
-def _widened(old: Interval, new: Interval) -> Interval:
+def _widened(old: IntRange, new: IntRange) -> IntRange:
     def rounded(end: int) -> int:
         return int(math.copysign(2 << abs(end).bit_length(), end))
 
     low, high = (end if end == before else rounded(end) for before, end in zip(old, new, strict=True))
-    return Interval(low, high).within(ANY)
+    return IntRange(low, high).within(ANY)

@@ -6,10 +6,10 @@ from loopengine.plugin import suggest
 
 from .answers import PLAN_ATOMS, AnswerDecoder
 from .facts import LANDS_IN, FactEncoder
-from .program import Program
+from .program import LogicProgram
 
 
-def likely_mistakes(program: Program, facts: FactEncoder, answers: AnswerDecoder) -> Iterator[str]:
+def likely_mistakes(program: LogicProgram, facts: FactEncoder, answers: AnswerDecoder) -> Iterator[str]:
     derived = program.derives()
     supplied = derived | facts.signatures | {LANDS_IN}
     # With no annotation and no first element, nothing tells what such a sensor's atoms will be.

@@ -160,7 +160,7 @@ class _GuardWriter:
         if term.ast_type is ASTType.BinaryOperation:
             return f"({self._text(term.left)}{_SIGNS[BinaryOperator(term.operator_type)]}{self._text(term.right)})"
         if term.ast_type is ASTType.UnaryOperation:
-            return ["(-{})", "(~{})", "(|{}|)"][term.operator_type].format(self._text(term.argument))
+            return ["(-{})", "(~{})", "(|{}|)"][int(term.operator_type)].format(self._text(term.argument))
         return "2147483648" if term.text == str(MIN_INT) else str(term.text)
 
     def _sum_guards(self, statement: Node) -> Iterator[ast.AST]:

@@ -28,7 +28,7 @@ def words(text: str) -> list[str]:
     return text.translate(_SEPARATORS).split()
 
 
-class Program:
+class LogicProgram:
     """Raises InputError, with file and line, for every fault that shows without grounding.
 
     `inputs` are the predicates that facts will supply. With `outputs`, models show those predicates in place of

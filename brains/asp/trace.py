@@ -12,7 +12,7 @@ from loopengine.plugin import writing
 from . import native
 from .grounding import GroundProgram
 from .native import SolveResult
-from .program import Program
+from .program import LogicProgram
 
 _OUTCOMES = {
     "applied": "applied",
@@ -28,9 +28,9 @@ class TraceWriter:
 
     def __init__(self, directory: Path, grounded_once: bool) -> None:
         self._directory, self._grounded_once = directory, grounded_once
-        self._program: Program | None = None
+        self._program: LogicProgram | None = None
 
-    def begin(self, tick: int, program: Program, facts: Sequence[str]) -> None:
+    def begin(self, tick: int, program: LogicProgram, facts: Sequence[str]) -> None:
         """Write the facts before grounding, so that they are there if grounding explodes."""
         if program is not self._program:
             self._program, self._copy = program, self._keep(program)
@@ -66,7 +66,7 @@ class TraceWriter:
     def _file(self, tick: int, again: int) -> Path:
         return self._directory / f"tick-{tick:06}{f'-{again}' if again else ''}.lp"
 
-    def _keep(self, program: Program) -> str:
+    def _keep(self, program: LogicProgram) -> str:
         text = program.source.text.encode()
         copy = self._directory / f"program-{hashlib.blake2b(text, digest_size=4).hexdigest()}.lp"
         if not copy.exists():
