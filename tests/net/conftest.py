@@ -71,7 +71,7 @@ class Hall:
     def join(self, room=None, slot=None, brain=None, scene=None):
         connection = self.knock(room, slot)
         client = client_for(scene_for(connection.welcome, scene, brain), connection, Mode(virtual=True))
-        self._stack.enter_context(client.engine)
+        self._stack.enter_context(client)
         self.clients.append(client)
         return client
 

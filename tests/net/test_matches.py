@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import loopengine
 from loopengine import Brain, Decision, InputError, RunError, ThinkError, load_scene
+from loopengine.net.protocol.wire import WorldState
 from loopengine.recording.replay import open_replay
 
 BAD = {"delay_ms": 75, "jitter_ms": 30, "loss": 0.2}
@@ -287,13 +288,13 @@ def test_a_fetched_state_also_says_whether_the_game_is_over(orchard, match):
     drifted = game.clients["ann"].prediction
     game.play(5)
     drifted.final.game.over = True
-    drifted.load(game.room.state())
+    drifted.load(WorldState(game.room.final.tick, game.room.final.to_data()))
     assert not drifted.final.over
     while not game.over:
         game.play(1)
     assert game.room.ending.ended == "over"
     drifted.final.game.over = False
-    drifted.load(game.room.state())
+    drifted.load(WorldState(game.room.final.tick, game.room.final.to_data()))
     assert drifted.final.over
 
 

@@ -14,7 +14,16 @@ from loopengine.net.protocol import handshake
 from loopengine.net.protocol.channel import WINDOW, Channel
 from loopengine.net.protocol.fragmentation import MAX_TRANSFER, Reassembly
 from loopengine.net.protocol.handshake import ClientHandshake, ServerHandshake
-from loopengine.net.protocol.wire import MALFORMED, Fragment, Inputs, Update, WorldState, encode, from_server
+from loopengine.net.protocol.wire import (
+    MALFORMED,
+    Disconnect,
+    Fragment,
+    Inputs,
+    Update,
+    WorldState,
+    encode,
+    from_server,
+)
 
 STRANGER = ("stranger", 1)
 ATOMS = (
@@ -90,10 +99,8 @@ def test_a_public_key_that_makes_the_secret_zero_is_refused():
 
 
 def test_a_message_may_gain_a_last_field_within_a_version():
-    assert msgspec.msgpack.decode(encode([1, 2, {}]), type=WorldState) == WorldState(1, 2, {}, None)
-    assert msgspec.msgpack.decode(encode([1, 2, {}, True, "new"]), type=WorldState) == WorldState(
-        1, 2, {}, True
-    )
+    assert from_server(encode([6, "bye"])) == Disconnect("bye", 0)
+    assert from_server(encode([6, "bye", 2, "new"])) == Disconnect("bye", 2)
 
 
 @pytest.mark.parametrize("entries", [b"\x91" * 59_000 + b"\0", b"\xdd\xff\xff\xff\xff"], ids=["deep", "long"])

@@ -7,19 +7,23 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
+from ..core.actuators import ActuatorSpec
 from ..core.brain import Brain
 from ..core.errors import InputError
 from ..core.frozen import jsonable
 from ..core.percept import Percept
+from ..loop.spec import SlotSettings
 from ..scene import plugins
 from ..scene.document import plain
 from ..scene.loading import Source, load_scene
 from ..scene.model import Scene
 from ..scene.presets import Overrides
 from .protocol.wire import Welcome
-from .roles import names_of, players_of
+from .roles import names_of, players_of, pulses_of
 
 _WIRING = ("sensors", "actuators", "vars", "priority")
+_TIMING = {"trigger", "valid_while", "deadline", "latency_ticks", "anticipate", "model", "in_flight"}
+"""The keys of a slot that also apply to a brain that is sent only as the name of a preset."""
 
 
 class _PlaceholderBrain(Brain):
@@ -32,16 +36,18 @@ class _PlaceholderBrain(Brain):
 def welcome_for(scene: Scene, slot: str, room: int, seed: int) -> Welcome:
     document, spec = scene.document, scene.brains[slot]
     # The server's folders are none of a client's business.
-    game = {key: held for key, held in document["game"].items() if not _is_private(held)}
+    game = {key: held for key, held in document["game"].items() if not _names_a_file(held)}
     game["type"] = document["game"]["type"] if _is_installed(document["game"]) else None
     brain = {key: held for key, held in document["brains"][slot].items() if key != "fallback"}
-    portable = _is_installed(brain) and not _is_private(brain) and not _is_external(spec.brain)
+    portable = _is_installed(brain) and not _names_a_file(brain) and not spec.brain.external
     offered = {
         "game": game,
         "seed": seed,
         "tick_rate": scene.tick_rate,
         "brains": {slot: brain if portable else {key: brain[key] for key in _WIRING if key in brain}},
+        "timing": _file_names(spec.slot.model_dump(include=_TIMING, exclude_unset=True)),
         "net": document.get("net") or {},
+        "shared": document.get("shared") or {},
     }
     return Welcome(
         room,
@@ -54,6 +60,7 @@ def welcome_for(scene: Scene, slot: str, room: int, seed: int) -> Welcome:
         players_of(scene),
         list(scene.brains),
         [actuator.path for actuator in spec.slot.actuators],
+        pulses_of(scene),
     )
 
 
@@ -62,7 +69,8 @@ def scene_for(welcome: Welcome, own: Source | None, brain: str | None, set: Over
     slot = welcome.slot
     try:
         game, table = dict(welcome.scene["game"]), dict(welcome.scene["brains"][slot])
-        rules = {key: welcome.scene[key] for key in ("seed", "tick_rate", "net")}
+        timing = SlotSettings(**welcome.scene["timing"]).model_dump(include=_TIMING, exclude_unset=True)
+        rules = {key: welcome.scene[key] for key in ("seed", "tick_rate", "net", "shared")}
     except (KeyError, TypeError, ValueError):
         raise InputError("the server's scene is damaged") from None
     if own is not None:
@@ -77,14 +85,28 @@ def scene_for(welcome: Welcome, own: Source | None, brain: str | None, set: Over
             table = {key: table[key] for key in _WIRING if key in table} | {"type": _PlaceholderBrain}
         table.pop("fallback", None)
         scene = load_scene({"game": game, "brains": {slot: table}, **rules}, trusted=False)
-        if scene.files():
-            raise InputError("the server's scene names a file on this machine; use --scene to allow that")
+        if scene.files() or (brain is None and _names_a_file(timing)):
+            raise InputError(
+                "the server's scene names a file, and a client reads none for a server; "
+                "choose a brain with --brain, or name your copy of the scene with --scene"
+            )
         if brain is None and welcome.preset is not None:
-            brain = _installed_preset(scene, slot, welcome.preset)
+            changes = {f"brains.{slot}.{key}": held for key, held in timing.items()}
+            scene = load_scene(_with_preset(scene, slot, welcome.preset), set=changes)
     swapped = load_scene(scene, brain={slot: brain} if brain else (), set=set)
-    if (swapped.game, swapped.settings, swapped.tick_rate) != (scene.game, scene.settings, scene.tick_rate):
+    if any(
+        getattr(swapped, key) != getattr(scene, key) for key in ("game", "settings", "tick_rate", "shared")
+    ):
         raise InputError("--set: the game and its settings are the server's; a client can set net and brains")
-    return alone(dataclasses.replace(swapped, name=welcome.title), slot)
+    spec = dataclasses.replace(swapped.brains[slot], pulses=pulses_in(welcome))
+    return alone(dataclasses.replace(swapped, name=welcome.title, brains={slot: spec}), slot)
+
+
+def pulses_in(welcome: Welcome) -> tuple[ActuatorSpec, ...]:
+    try:
+        return tuple(ActuatorSpec(path=path, pulse=True) for path in welcome.pulses)
+    except ValueError:
+        raise InputError("the server's scene is damaged") from None
 
 
 def alone(scene: Scene, slot: str) -> Scene:
@@ -100,7 +122,9 @@ def _own_scene(own: Scene, welcome: Welcome, game: dict[str, Any], rules: dict[s
         raise InputError(f"the server's game.{code[0]} would run code that --scene does not name")
     if welcome.slot not in own.brains:
         raise InputError(f"--scene has no slot {welcome.slot!r}, which the server gave this client")
-    private = {key: held for key, held in own.document["game"].items() if key == "type" or _is_private(held)}
+    private = {
+        key: held for key, held in own.document["game"].items() if key == "type" or _names_a_file(held)
+    }
     scene = load_scene(
         own, set={**rules, "game": game | private, "net": own.document.get("net") or rules["net"]}
     )
@@ -109,26 +133,29 @@ def _own_scene(own: Scene, welcome: Welcome, game: dict[str, Any], rules: dict[s
     return scene
 
 
-def _installed_preset(scene: Scene, slot: str, label: str) -> str:
+def _with_preset(scene: Scene, slot: str, label: str) -> Scene:
+    """The scene with an installed preset in the slot. A preset that runs another program does not count."""
     file = plugins.presets(scene.game_name).get(label)
-    if file is None or _is_external(load_scene(scene, brain={slot: str(file)}).brains[slot].brain):
+    if file is None or (scene := load_scene(scene, brain={slot: str(file)})).brains[slot].brain.external:
         raise InputError(
             f"the server's brain for this slot, {label!r}, is not an installed preset, and a server cannot"
             " send code; choose a brain with --brain, or name your copy of its scene with --scene"
         )
-    return str(file)
+    return scene
 
 
 def _is_installed(table: dict[str, Any]) -> bool:
     return isinstance(table["type"], str) and ":" not in table["type"]
 
 
-def _is_external(brain: type[Brain]) -> bool:
-    """Whether the brain runs another program."""
-    return getattr(brain, "external", False)
+def _file_names(value: Any) -> Any:
+    """The value with each file's path cut down to its name."""
+    if isinstance(value, dict):
+        return {key: _file_names(held) for key, held in value.items()}
+    return value.name if isinstance(value, Path) else value
 
 
-def _is_private(value: Any) -> bool:
+def _names_a_file(value: Any) -> bool:
     """Whether a value holds a file's path at any depth."""
     if isinstance(value, dict | list):
         return any(map(_is_private, value.values() if isinstance(value, dict) else value))

@@ -1,5 +1,6 @@
 """Which slots of a scene clients fill, and which stay on the server."""
 
+from ..core.actuators import ActuatorSpec
 from ..core.errors import suggest
 from ..scene.model import Scene
 from ..scene.validation import fault
@@ -33,8 +34,16 @@ def observers_of(scene: Scene) -> list[str]:
     return [name for name, spec in scene.brains.items() if not spec.slot.actuators]
 
 
+def pulses_of(scene: Scene) -> list[str]:
+    """The paths of the pulse actuators of all slots and fallbacks."""
+    return list(dict.fromkeys(one.path.replace("{key}", "*") for one in _actuators(scene) if one.pulse))
+
+
 def names_of(scene: Scene) -> NameTable:
     """The table of the scene's slots and actuator paths, which travel as numbers."""
+    return NameTable(list(dict.fromkeys([*scene.brains, *(one.path for one in _actuators(scene))])))
+
+
+def _actuators(scene: Scene) -> list[ActuatorSpec]:
     specs = [spec for own in scene.brains.values() for spec in (own, own.fallback) if spec]
-    paths = [actuator.path for spec in specs for actuator in spec.slot.actuators]
-    return NameTable(list(dict.fromkeys([*scene.brains, *paths])))
+    return [actuator for spec in specs for actuator in spec.slot.actuators]

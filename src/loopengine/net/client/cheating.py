@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from ...loop.game_loop import Stop
 from ...loop.spec import Mode
 from ...scene.document import locate
 from ...scene.model import Scene
@@ -29,8 +30,10 @@ class SkewedClock(SessionClock):
 class CheatingClient(Client):
     """Skews its clock, adds unchecked writes to its inputs, or sends inputs for the far future."""
 
-    def __init__(self, scene: Scene, connection: Connection, mode: Mode | None, cheats: Misbehaviour) -> None:
-        super().__init__(scene, connection, mode)
+    def __init__(
+        self, scene: Scene, connection: Connection, mode: Mode | None, stop: Stop | None, cheats: Misbehaviour
+    ) -> None:
+        super().__init__(scene, connection, mode, stop)
         self._cheats = cheats
         self._writes = {path.replace("{slot}", self.slot): value for path, value in cheats.writes.items()}
         self._first_tick = math.inf
@@ -59,7 +62,9 @@ class CheatingClient(Client):
         return tick >= self._first_tick and tick % self._cheats.every == 0
 
 
-def client_for(scene: Scene, connection: Connection, mode: Mode | None = None) -> Client:
+def client_for(
+    scene: Scene, connection: Connection, mode: Mode | None = None, stop: Stop | None = None
+) -> Client:
     """An honest client, unless the scene or the slot's brain has a `misbehave` setting."""
     ((slot, spec),) = scene.brains.items()
     own = scene.section("net", NetSettings).clients.get(slot)
@@ -68,4 +73,8 @@ def client_for(scene: Scene, connection: Connection, mode: Mode | None = None) -
     if cheats is None and given and isinstance(given, dict):
         origin = scene.document["brains"][slot].where("misbehave")
         cheats = validate(Misbehaviour, locate(given, origin), f"brains.{slot}.misbehave")
-    return CheatingClient(scene, connection, mode, cheats) if cheats else Client(scene, connection, mode)
+    return (
+        CheatingClient(scene, connection, mode, stop, cheats)
+        if cheats
+        else Client(scene, connection, mode, stop)
+    )

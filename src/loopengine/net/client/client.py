@@ -2,21 +2,23 @@
 
 import logging
 import math
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
-from ...core.actuators import ValidatedDecision
+from ...core.actuators import Actuators, ValidatedDecision
 from ...core.errors import InputError, RunError
 from ...core.frozen import jsonable
+from ...loop.game_loop import Stop
 from ...loop.spec import Mode
 from ...scene.building import build_engine, build_world
 from ...scene.model import Scene
+from ..encoding import WorldEncoder
+from ..negotiation import pulses_in
 from ..protocol.budget import SendBudget
 from ..protocol.wire import (
     MAX_AHEAD,
     MAX_PAYLOAD,
     UNCOVERED,
     MatchEnd,
-    NameTable,
     Update,
     Welcome,
     Writes,
@@ -24,6 +26,7 @@ from ..protocol.wire import (
 )
 from ..settings import NetSettings
 from .connection import Connection, DisconnectedError, ServerTimeoutError
+from .drift import DriftDetector
 from .link import links_for
 from .prediction import Prediction
 from .time_sync import TimeSync
@@ -42,10 +45,12 @@ class CorrectionListener(Protocol):
 
 
 class Client:
-    """`scene` has one slot, this player's. Start `engine`, then call `tick` at the game's rate."""
+    """`scene` has one slot, this player's. Inside a `with` block, call `tick` at the game's rate."""
 
-    def __init__(self, scene: Scene, connection: Connection, mode: Mode | None = None) -> None:
-        self.scene, self.connection = scene, connection
+    def __init__(
+        self, scene: Scene, connection: Connection, mode: Mode | None = None, stop: Stop | None = None
+    ) -> None:
+        self.scene, self.connection, self._stop = scene, connection, stop
         (self.slot,) = scene.brains
         self.net = scene.section("net", NetSettings)
         mode = mode or Mode()
@@ -64,11 +69,21 @@ class Client:
         self.over = False
         self.corrections = self.resyncs = 0
         self.correction_listeners: list[CorrectionListener] = []
-        self._names = NameTable(())
+        self._encoder = WorldEncoder(mode.virtual)
+        self._drifted = False
         self._loaded = self._started = False
         self._warned: set[str] = set()
         self._first = self._last = 0.0
         self._lost_since = math.inf
+
+    def __enter__(self) -> Self:
+        self.engine.start()
+        self._encoder.prepare(self.engine.world)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._encoder.close()
+        self.engine.close(stop=self._stop)
 
     @property
     def playing(self) -> bool:
@@ -92,18 +107,18 @@ class Client:
         connection.pump(now)
 
     def report(self) -> dict[str, Any]:
-        """The result is the server's. `in_step` says whether this client's own world came to the same."""
+        """The result is the server's. `in_step` is true if every checksum that was compared has agreed."""
         connection, ending, seconds = self.connection, self.ending, max(self._last - self._first, 1.0)
         final = self.prediction.final if self.prediction else self.engine.world
         checksum = final.checksum()
-        in_step = ending is None or ending.checksum == checksum
+        agrees = ending is None or ending.checksum == checksum
         return {
             "slot": self.slot,
             "room": connection.welcome.room if connection.welcome else None,
             "ticks": ending.ticks if ending else final.tick,
             "checksum": checksum,
-            "result": jsonable(ending.result) if ending and not in_step else final.result(),
-            "in_step": in_step,
+            "result": jsonable(ending.result) if ending and not agrees else final.result(),
+            "in_step": agrees and self._loaded and not self._drifted,
             "rtt_ms": round((connection.round_trip or 0) * 1000, 1),
             "corrections": self.corrections,
             "resyncs": self.resyncs,
@@ -115,14 +130,16 @@ class Client:
         }
 
     def _begin(self, welcome: Welcome, now: float) -> Prediction:
-        self._names, self._first = NameTable(welcome.names), now
+        self._first = now
         self.connection.bytes_up = self.connection.bytes_down = 0
         world = self.engine.world
-        self.prediction = Prediction(world, build_world(self.scene), self.slot, welcome.order, self._names)
+        pulses = Actuators(pulses_in(welcome), world.root)
+        drift = DriftDetector(self._encoder, welcome.room, self.scene.tick_rate)
+        self.prediction = Prediction(world, build_world(self.scene), welcome, pulses, drift)
         allowed = tuple(path.partition("*")[0] for path in welcome.actuators)
         for field in self._own.wiring.actuators.fields.values():
             # A number that the brain has not written may be one that the game moves, such as a score.
-            if "*" not in field.path and field.choices is not None:
+            if field.choices is not None:
                 self.prediction.follow(field.path, rests=True)
             if not f"{field.path}.".startswith(allowed):
                 log.warning(
@@ -135,12 +152,6 @@ class Client:
         connection = self.connection
         try:
             if state := connection.state:
-                if prediction.diverged:
-                    self._warn_once(
-                        "%s's world drifted from the server's by tick %d, and was fetched again; is it the "
-                        "same version of the game, and does it pass `loopengine check`?",
-                        prediction.final.tick,
-                    )
                 connection.state, self.resyncs = None, self.resyncs + self._loaded
                 prediction.load(state)
                 self._loaded, self._lost_since = True, math.inf
@@ -157,7 +168,7 @@ class Client:
         self._send(prediction, now)
 
     def _learn(self, prediction: Prediction, now: float) -> None:
-        connection = self.connection
+        connection, drift = self.connection, prediction.drift
         for sent, clock in connection.timings:
             # An input waits for its packet, and as long again for the next if that one is lost.
             self._time_sync.learn(sent - 2 * self._waited, clock)
@@ -169,14 +180,31 @@ class Client:
         connection.timings.clear()
         connection.updates.clear()
         if (ending := self.ending) and prediction.final.tick >= ending.ticks:
-            prediction.diverged = prediction.final.checksum() != ending.checksum
-            self.over = not prediction.diverged or self.resyncs > 0
+            drift.diverged = bool(ending.checksum) and prediction.final.checksum() != ending.checksum
+            self.over = not drift.diverged or self.resyncs > 0
+        self._note_drift(drift, prediction.final.tick)
         self.over |= bool(ending and not ending.checksum)
         # Updates that were on their way when a state was loaded take a round trip to clear.
-        if prediction.diverged or now - self._lost_since > 0.1 + 2 * (connection.round_trip or 0):
+        if drift.diverged or now - self._lost_since > 0.1 + 2 * (connection.round_trip or 0):
             connection.fetch_state()
         if prediction.wrong:
             self._reconcile(prediction)
+
+    def _note_drift(self, drift: DriftDetector, tick: int) -> None:
+        drift.compare()
+        self._drifted |= drift.diverged or drift.mispredicts
+        if drift.diverged:
+            self._warn_once(
+                "%s's world drifted from the server's by tick %d, and is fetched again; is it the "
+                "same version of the game, and does it pass `loopengine check`?",
+                tick,
+            )
+        elif drift.mispredicts:
+            self._warn_once(
+                "%s sees another game than the server's by tick %d: the game keeps something that `restore` does "
+                "not bring back, such as an attribute under `caches`. `loopengine check` names it",
+                tick,
+            )
 
     def _reconcile(self, prediction: Prediction) -> None:
         for listener in self.correction_listeners:
@@ -204,7 +232,7 @@ class Client:
         decision = None if prediction.world.over else self.engine.gather().get(self.slot)
         if self._own.uncovered:
             decision = UNCOVERED
-        data = self._names.pack(decision) if decision else None
+        data = prediction.names.pack(decision) if decision else None
         if data and len(encode(data)) > MAX_PAYLOAD:
             self._warn_once(
                 "%s's decision for tick %d is over %d bytes, the limit for an input, so the fallback plays "
@@ -212,8 +240,8 @@ class Client:
                 tick,
                 MAX_PAYLOAD,
             )
-            decision, data = UNCOVERED, self._names.pack(UNCOVERED)
-        held = self._names.pack(ValidatedDecision(prediction.step(decision)))[0]
+            decision, data = UNCOVERED, prediction.names.pack(UNCOVERED)
+        held = prediction.names.pack(ValidatedDecision(prediction.step(decision)))[0]
         self._submit(tick, data, held)
 
     def _submit(self, tick: int, data: list[Any] | None, held: Writes) -> None:

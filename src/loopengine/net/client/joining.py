@@ -112,12 +112,11 @@ def join(
         stack.callback(connection.leave)
         line = _ClientSocket(port, connection)
         welcome = _enter(line, address, stop)
-        client = client_for(scene_for(welcome, own, brain, set), connection)
+        client = client_for(scene_for(welcome, own, brain, set), connection, stop=stop)
         connection.timeout = client.net.timeout_s
         say(f"playing {client.slot} in room {welcome.room}, once all its players are there")
         game_loop = GameLoop(_JoinedMatch(client, line, link_keys), stop=stop, sleep=line.sleep)
-        client.engine.start()
-        stack.callback(client.engine.close, stop=stop)
+        stack.enter_context(client)
         cause = play(game_loop, view, pausable=False)
     ended = client.ending.ended if client.ending else "interrupted"
     failures = {

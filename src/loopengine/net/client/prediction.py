@@ -2,16 +2,15 @@
 
 import copy
 import math
-from collections.abc import Sequence
 from typing import Any
 
-from ...core.actuators import ValidatedDecision
+from ...core.actuators import Actuators, ValidatedDecision
 from ...core.frozen import ATOMS
 from ...core.paths import StatePath
-from ...core.state import from_data
-from ...core.state.decisions import plans_from_data
+from ...core.writes import merge_writes
 from ...loop.world import Decisions, Snapshot, World
-from ..protocol.wire import MAX_HELD, UNCOVERED, NameTable, Update, WorldState, in_order
+from ..protocol.wire import MAX_HELD, UNCOVERED, NameTable, Update, Welcome, WorldState, in_order
+from .drift import DriftDetector
 
 MAX_UNSETTLED = 15
 """Seconds of ticks that are kept beyond the final one, whatever a server claims."""
@@ -20,14 +19,15 @@ MAX_UNSETTLED = 15
 class Prediction:
     """The predicted world is the final one, then the server's newer decisions, then this player's own."""
 
-    def __init__(self, world: World, final: World, slot: str, order: Sequence[str], names: NameTable) -> None:
-        self.world, self.final, self._slot, self._order, self._names = world, final, slot, order, names
+    def __init__(
+        self, world: World, final: World, welcome: Welcome, pulses: Actuators, drift: DriftDetector
+    ) -> None:
+        self.world, self.final, self.drift, self._pulses = world, final, drift, pulses
+        self._slot, self._order, self.names = welcome.slot, welcome.order, NameTable(welcome.names)
         self.seen = self.end = 0
         """The server's decisions are known up to tick `end`, as they stood at its clock `seen`."""
         self.wrong = False
         """The predicted world was played with other decisions than the server's, and needs `reconcile`."""
-        self.diverged = False
-        """The final world is not the server's, and needs `load`."""
         self.standing_in: set[str] = set()
         self.past: dict[int, Snapshot] | None = None
         """If it is not None, the predicted world before each tick is kept here, for its owner to prune."""
@@ -38,26 +38,37 @@ class Prediction:
         self._paths: dict[str, StatePath] = {}
         self._intent: dict[str, Any] = {}
         self._stood_in = self._final_stood_in = False
-        self._check: tuple[int, str] | None = None
+        self._releases: Decisions = {}
+        """What is expected on tick `end`: the end of each pulse of the tick before."""
 
     def follow(self, path: str, rests: bool = False) -> None:
-        """Keep track of an actuator. One that `rests` goes back to its present value after a rejoin."""
-        if path not in self._paths and len(self._paths) < MAX_HELD:
-            self._paths[path] = StatePath(self.world.game.state, path)
-            if rests:
-                self._intent[path] = self._paths[path].peek(self.world.game.state)
+        """Report an actuator's value with the inputs, so that a hand-back restores it. Pulses are never restored.
+
+        With `rests`, a hand-back after a rejoin puts the actuator back to its present value.
+        """
+        if (
+            path in self._paths
+            or len(self._paths) >= MAX_HELD
+            or "*" in path
+            or self._pulses.releases({path: None})
+        ):
+            return
+        self._paths[path] = StatePath(self.world.root, path)
+        if rests:
+            self._intent[path] = self._paths[path].peek(self.world.root)
 
     def load(self, state: WorldState) -> None:
-        final = self.final
-        plans = plans_from_data(state.plans, final.game)
-        final.game.state = from_data(state.state, final.game.state)
-        # A game may rebuild its caches in `restore`.
-        final.restore(Snapshot(state.tick, final.game.snapshot(), plans, state.over))
+        """Replace the final world with the server's."""
+        self.final.load_data(state.world, state.tick)
+        self.drift.reset()
+        # The state may be from the middle of a pulse.
+        resting = self._pulses.released(())
+        self._releases = {"": ValidatedDecision(resting)} if resting else {}
         self.world.tick = min(self.world.tick, state.tick + self._reach)
         self._known.clear()
         self._applied.clear()
         self._own = {tick: own for tick, own in self._own.items() if tick >= state.tick}
-        self.end, self.wrong, self.diverged, self._check = state.tick, True, False, None
+        self.end, self.wrong = state.tick, True
         self._final_stood_in = state.tick > 0 and state.tick not in self._own
 
     def learn(self, update: Update) -> None:
@@ -69,12 +80,15 @@ class Prediction:
         end = max(final.tick, min(since + len(update.entries), final.tick + self._reach))
         for tick in range(max(since, final.tick), end):
             entry = update.entries[tick - since]
-            self._known[tick] = self._names.unpack_all(entry, final.game) if entry else {}
+            self._known[tick] = self.names.unpack_all(entry, final.game) if entry else {}
         for tick in range(end, self.end):
             self.wrong |= bool(self._known.pop(tick, None))
-        if end - 1 in self._known:
-            self.standing_in = {slot for slot, one in self._known[end - 1].items() if one.stand_in}
-        self.seen, self.end, self._check = update.clock, end, update.check or self._check
+        if (last := self._known.get(end - 1)) is not None:
+            self.standing_in = {slot for slot, one in last.items() if one.stand_in}
+            self._releases = self._releases_after(last) if self._pulses.has_pulses else {}
+        self.seen, self.end = update.clock, end
+        if update.check:
+            self.drift.add_server(*update.check)
         self._settle(min(update.final, end))
         stood_in = self._final_stood_in
         for tick in range(final.tick, min(end, self.world.tick)):
@@ -87,6 +101,7 @@ class Prediction:
         world, before = self.world, self.world.snapshot()
         world.restore(self.final.snapshot())
         self.wrong, self._stood_in = False, self._final_stood_in
+        self.drift.discard_predictions()
         while world.tick < before.tick:
             self._advance()
         return _differ(before, world.snapshot())
@@ -96,6 +111,7 @@ class Prediction:
         held = self._held() | self._intent if self._stood_in else self._held()
         self._own[self.world.tick] = decision, held
         self._advance()
+        self.drift.add_predicted(self.world)
         if decision is not UNCOVERED:
             for path in decision.set if decision else ():
                 self.follow(path)
@@ -103,7 +119,7 @@ class Prediction:
         return held
 
     def _held(self) -> dict[str, Any]:
-        state = self.world.game.state
+        state = self.world.root
         values = ((name, path.peek(state)) for name, path in self._paths.items())
         return {name: value if type(value) in ATOMS else copy.deepcopy(value) for name, value in values}
 
@@ -115,8 +131,18 @@ class Prediction:
             self._own.pop(tick, None)
             final.advance(decisions)
             self._final_stood_in = self._stands_in(decisions)
-            if self._check and self._check[0] == final.tick:
-                self.diverged |= self._check[1] != final.checksum()
+            self.drift.add_final(final)
+
+    def _releases_after(self, decisions: Decisions) -> Decisions:
+        """The writes that end these decisions' pulses. A release is itself a write to a pulse, and needs none."""
+        found = {}
+        for slot, decision in decisions.items():
+            resting = self._pulses.releases(decision.set)
+            if writes := {
+                path: value for path, value in resting.items() if _differ(decision.set[path], value)
+            }:
+                found[slot] = ValidatedDecision(writes)
+        return found
 
     def _advance(self) -> None:
         world, tick = self.world, self.world.tick
@@ -131,16 +157,20 @@ class Prediction:
             world.advance(decisions)
 
     def _decisions(self, tick: int, stood_in: bool) -> Decisions:
-        """Others hold what they held. A stand-in for this player is expected to give way to the real input."""
+        """A tick's expected decisions. Others hold their actuators, and this player's input replaces its stand-in."""
         known = self._known.get(tick)
-        if tick not in self._own or (known is not None and not self._stands_in(known)):
+        if known is not None and not self._stands_in(known):
+            return known
+        if tick == self.end:
+            known = self._releases
+        if tick not in self._own:
             return known or {}
         decision, held = self._own[tick]
         if decision is UNCOVERED:
-            return known or {self._slot: decision}
+            return known if known and self._stands_in(known) else {**(known or {}), self._slot: decision}
         if stood_in:
             decision = (
-                ValidatedDecision(held | decision.set, decision.plan, decision.restart)
+                ValidatedDecision(merge_writes(held, decision.set), decision.plan, decision.restart)
                 if decision
                 else ValidatedDecision(held)
             )

@@ -28,7 +28,6 @@ class LocalMatch:
     """Use it in a `with` block, which starts all brains and brings the match to its first tick."""
 
     def __init__(self, scene: Scene, mode: Mode, ticks: int | None = None, stop: Stop | None = None) -> None:
-        self._stop = stop
         self.title, self.tick_rate, self._stack = scene.name, scene.tick_rate, contextlib.ExitStack()
         self.network = network = MemoryNetwork(_KEY) if mode.virtual else LoopbackNetwork(_KEY)
         self._stack.callback(network.close)
@@ -38,7 +37,7 @@ class LocalMatch:
             )
             self.room = self.server.rooms[0]
             self.clients = {
-                slot: client_for(alone(scene, slot), network.connect(Join(0, slot)), mode)
+                slot: client_for(alone(scene, slot), network.connect(Join(0, slot)), mode, stop)
                 for slot in self.room.players
             }
         except BaseException:
@@ -54,8 +53,7 @@ class LocalMatch:
         try:
             self._stack.enter_context(self.server)
             for client in self.clients.values():
-                client.engine.start()
-                self._stack.callback(client.engine.close, stop=self._stop)
+                self._stack.enter_context(client)
             while self.room.head is None or self.room.head < 0:
                 if self.network.now > CONNECTING_SECONDS:
                     raise RunError(f"the clients did not get through their links in {CONNECTING_SECONDS} s")

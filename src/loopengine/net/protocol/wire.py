@@ -148,16 +148,16 @@ class Welcome(Message):
     order: list[str]
     """All slots, in scene order."""
     actuators: list[str]
+    pulses: list[str]
+    """The paths of all slots' pulse actuators, which a prediction must release."""
 
 
 class WorldState(Message):
     """A room's final world, which every transfer but the first holds."""
 
     tick: _Count
-    state: Any
-    plans: Any
-    over: bool | None = None
-    """Only for a game that assigns to `over`, which then lies outside its state."""
+    world: Any
+    """As `World.to_data` gives it."""
 
 
 encode = msgspec.msgpack.Encoder().encode
@@ -194,6 +194,11 @@ class NameTable:
         if type(entry) is not dict:
             raise InputError("these are no decisions")
         return {self._names.get(slot) or str(slot): self.unpack(data, game) for slot, data in entry.items()}
+
+
+def is_check_tick(tick: int, room: int, second: int) -> bool:
+    """Whether both sides take a checksum before this tick: once a second, with rooms taking turns."""
+    return (tick + room) % second == 1
 
 
 def in_order(decisions: Decisions, order: Sequence[str]) -> dict[str, ValidatedDecision]:

@@ -10,9 +10,9 @@ from ...loop.source import Reply
 from ...loop.spec import Mode, SlotSpec
 from ...loop.worker import Call
 from ...loop.world import World
-from .remote import Evidence, RemotePlayer
+from .remote import LinkStats, RemotePlayer
 
-_FIELDS = Evidence.__slots__
+_FIELDS = LinkStats.__slots__
 _values = operator.attrgetter(*_FIELDS)
 
 

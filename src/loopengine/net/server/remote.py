@@ -21,7 +21,7 @@ _SHARED_VALUE = encode({"#same": 0})[:-1]
 
 
 @dataclasses.dataclass(slots=True)
-class Evidence:
+class LinkStats:
     """What the server knows of a player's link. Observers read it from `percept["link"]`."""
 
     origin: str = "on_time"
@@ -53,7 +53,7 @@ class RemotePlayer(Source):
         self.answer_now = self.ask
         self._actuators = self.slot.wiring.actuators
         self.stand_in = spec.fallback.label if spec.fallback else "the last input"
-        self.evidence = Evidence()
+        self.evidence = LinkStats()
         self.next = 0
         """Every earlier tick has its input, or will never have one."""
         self.inputs: dict[int, Inputs | None] = {-1: None}

@@ -11,15 +11,15 @@ import msgspec
 
 from ...core.actuators import ValidatedDecision
 from ...core.errors import LoopError, explain
-from ...core.state import to_data
-from ...core.state.decisions import plans_to_data
 from ...loop.slot import Slot
 from ...loop.spec import Mode, SlotSpec
+from ...loop.worker import Call
 from ...loop.world import Snapshot, World
 from ...recording.recorder import Recorder
 from ...scene.building import SlotMaker, build_engine, build_world
 from ...scene.model import Scene
-from ..protocol.wire import MAX_PAYLOAD, Inputs, MatchEnd, WorldState, encode, in_order
+from ..encoding import WorldEncoder
+from ..protocol.wire import MAX_PAYLOAD, Inputs, MatchEnd, encode, in_order, is_check_tick
 from ..roles import names_of, observers_of, players_of
 from ..settings import NetSettings
 from .observing import Observers
@@ -33,8 +33,10 @@ _NOTHING = msgspec.Raw(encode({}))
 class Room:
     """On each tick of the server: `rewind`, then `step` while it has `lag`, then `settle`."""
 
-    def __init__(self, scene: Scene, number: int, mode: Mode, ticks: int | None = None) -> None:
-        self.number, self._scene = number, scene
+    def __init__(
+        self, scene: Scene, number: int, mode: Mode, encoder: WorldEncoder, ticks: int | None = None
+    ) -> None:
+        self.number, self._scene, self.encoder = number, scene, encoder
         seed = (scene.seed + number) % 2**63
         self.live, self.final = build_world(scene, seed), build_world(scene, seed)
         self._names = names_of(scene)
@@ -71,6 +73,9 @@ class Room:
         """`entries` are the decisions from this tick to the live one, as they travel."""
         self.rewound_at = self.rewinds = 0
         self.check: tuple[int, str] | None = None
+        self.check_until = 0
+        """`check` is the newest final tick with a checksum. A client has got it once its final tick is this one."""
+        self._checking: tuple[int, Call[str]] | None = None
         self.ending: MatchEnd | None = None
         self._result: dict[str, Any] = {}
         self.kicked: dict[str, str] = {}
@@ -149,10 +154,6 @@ class Room:
             self._break_off("interrupted")
             raise
 
-    def state(self) -> WorldState:
-        tick, _, plans, over = self.final.snapshot()[:4]
-        return WorldState(tick, to_data(self.final.game.state), plans_to_data(plans), over)
-
     def report(self) -> dict[str, Any]:
         """Call it once the room has ended and is closed."""
         assert self.ending
@@ -210,12 +211,15 @@ class Room:
                 self.recorder.record(tick, decisions)
             self._snapshots.pop(tick, None)
             self._answers.pop(tick, None)
-            # Rooms take turns, so that those that started together do not all sum on one tick.
-            if (tick + self.number) % self._second == 0:
-                self.check = final.tick, final.checksum()
+            if is_check_tick(final.tick, self.number, self._second):
+                self._checking = self._checking or (final.tick, self.encoder.checksum(final))
                 forgotten = max(0, final.tick - HISTORY_SECONDS * self._second - self.oldest)
                 del self.entries[:forgotten]
                 self.oldest += forgotten
+        if self._checking and self._checking[1].done:
+            (tick, call), self._checking = self._checking, None
+            if not call.error:
+                self.check, self.check_until = (tick, call.value), final.tick + 1
 
 
 def _fits(result: dict[str, Any]) -> bool:

@@ -11,7 +11,9 @@ from ...core.errors import LoopError
 from ...loop.engine import CLOSING_SECONDS, HASTY_SECONDS
 from ...loop.game_loop import Stop
 from ...loop.spec import Mode
+from ...loop.worker import Call
 from ...scene.model import Scene
+from ..encoding import WorldEncoder, compressed_state
 from ..negotiation import welcome_for
 from ..protocol.channel import SEALED
 from ..protocol.fragmentation import compress
@@ -63,11 +65,13 @@ class Server:
         self._scene, self._handshake, self._send, self._say = scene, ServerHandshake(key), send, say
         self._stop = stop
         self.net, self._rate = scene.section("net", NetSettings), scene.tick_rate
-        self.rooms = [Room(scene, number, mode or Mode(), ticks) for number in range(rooms)]
+        mode = mode or Mode()
+        self._encoder = WorldEncoder(mode.virtual)
+        self.rooms = [Room(scene, number, mode, self._encoder, ticks) for number in range(rooms)]
         self._seats = {room: [Seat(room, slot) for slot in room.players.values()] for room in self.rooms}
         self._all_seats = [seat for seats in self._seats.values() for seat in seats]
         # What cannot be sent is refused now, and not when the first client comes.
-        compress(self.rooms[0].state())
+        compressed_state(self.rooms[0].final)
         self._welcome(self._all_seats[0])
         self._sessions: dict[Address, Session] = {}
         self._running: list[Room] = []
@@ -85,6 +89,7 @@ class Server:
         try:
             for room in self.rooms:
                 room.engine.start()
+            self._encoder.prepare(self.rooms[0].final)
         except BaseException:
             self.close(HASTY_SECONDS)
             raise
@@ -95,6 +100,7 @@ class Server:
 
     def close(self, seconds: float) -> None:
         self._interrupt()
+        self._encoder.close()
         for room in self.rooms:
             room.engine.close(seconds, self._stop)
 
@@ -296,7 +302,7 @@ class Server:
             return None
         self._dismiss(seat.session, Disconnect("this client was silent, and another has taken its seat"))
         seat.session, session.seat = session, seat
-        session.transfer = 0, self._welcome(seat)
+        session.brain, session.transfer = join.brain, (0, Call.completed(self._welcome(seat)))
         return seat
 
     def _welcome(self, seat: Seat) -> bytes:

@@ -7,9 +7,10 @@ from collections.abc import Callable
 
 import msgspec
 
+from ...loop.worker import Call
 from ..protocol.budget import SendBudget
 from ..protocol.channel import Channel
-from ..protocol.fragmentation import compress, fragments_of
+from ..protocol.fragmentation import fragments_of
 from ..protocol.wire import (
     MAX_AHEAD,
     MAX_DATAGRAM,
@@ -61,6 +62,8 @@ class Session:
         self.opened = self.heard = self._paid = now
         self._credit = float(BURST)
         self.seat: Seat | None = None
+        self.brain: str | None = None
+        """The name that the client gave for its brain."""
         self.disconnect: Disconnect | None = None
         """Set once the client has left or been sent away."""
         self.newest: Inputs | None = None
@@ -68,7 +71,8 @@ class Session:
         self._arrived = now, 0
         self.round_trip = 0
         """In ticks."""
-        self.transfer = 0, b""
+        self.transfer = 0, Call.completed(b"")
+        """The number and the bytes of the transfer that the client is fetching."""
         self._packed = -math.inf
         self._budget = SendBudget(rate, LONGEST_GAP)
 
@@ -84,10 +88,13 @@ class Session:
         return credit >= packets
 
     def serve(self, seat: Seat, want: FragmentRequest, now: float) -> None:
-        if want.transfer > self.transfer[0] and now - self._packed >= STATE_SECONDS:
-            self.transfer, self._packed = (want.transfer, compress(seat.room.state())), now
-        if want.transfer == self.transfer[0]:
-            fragments = fragments_of(self.transfer[1], want)
+        """Send the fragments that are asked for, if they are ready. The client asks until it has them."""
+        number, call = self.transfer
+        if want.transfer > number and call.done and now - self._packed >= STATE_SECONDS:
+            number, call = self.transfer = want.transfer, seat.room.encoder.transfer(seat.room.final)
+            self._packed = now
+        if want.transfer == number and call.done:
+            fragments = fragments_of(call.result(), want)
             for fragment in fragments if self.pay(now, len(fragments) / 4) else ():
                 self.send(fragment)
 
@@ -122,7 +129,7 @@ class Session:
             entries = self._fitting(entries)
             lost = not entries
         at, tick = self._arrived
-        final, check = room.final.tick, room.check
+        final = room.final.tick
         size = self.send(
             Update(
                 clock,
@@ -135,7 +142,7 @@ class Session:
                 max(0, round((now - at) * 1000)),
                 clock - tick,
                 self.channel.loss,
-                check if check and check[0] > newest.final else None,
+                room.check if newest.final < room.check_until else None,
                 room.ending,
             )
         )

@@ -1,0 +1,60 @@
+"""Detects a client's world that has drifted from the server's, by comparing checksums once a second."""
+
+import math
+
+from ...loop.worker import Call
+from ...loop.world import World
+from ..encoding import WorldEncoder
+from ..protocol.wire import is_check_tick
+
+_KEPT = 16
+"""Checksums that wait for the other side's. A large state's may come seconds late."""
+_MOST_PENDING = 4
+
+
+class DriftDetector:
+    """Compares the final world with the server's, and the predicted world with the final one."""
+
+    def __init__(self, encoder: WorldEncoder, room: int, tick_rate: float) -> None:
+        self._encoder, self._room, self._second = encoder, room, math.ceil(tick_rate)
+        self._final: dict[int, Call[str]] = {}
+        self._predicted: dict[int, Call[str]] = {}
+        self._server: dict[int, str] = {}
+        self.diverged = False
+        """The final world differs from the server's, and must be fetched again."""
+        self.mispredicts = False
+        """The same decisions have given the predicted world another state than the final one."""
+
+    def add_server(self, tick: int, checksum: str) -> None:
+        self._server[tick] = checksum
+        if len(self._server) > _KEPT:
+            del self._server[min(self._server)]
+
+    def add_final(self, world: World) -> None:
+        self._add(self._final, world)
+
+    def add_predicted(self, world: World) -> None:
+        self._add(self._predicted, world)
+
+    def discard_predictions(self) -> None:
+        """The predicted world was played with other decisions than the server's, so it proves nothing."""
+        self._predicted.clear()
+
+    def reset(self) -> None:
+        """The final world has been loaded from the server."""
+        self._final.clear()
+        self.diverged = False
+
+    def compare(self) -> None:
+        for tick, ours in self._final.items():
+            if ours.done and not ours.error:
+                self.diverged |= self._server.pop(tick, ours.value) != ours.value
+                if (predicted := self._predicted.get(tick)) and predicted.done and not predicted.error:
+                    self.mispredicts |= predicted.value != ours.value and not self.diverged
+
+    def _add(self, checksums: dict[int, Call[str]], world: World) -> None:
+        if is_check_tick(world.tick, self._room, self._second):
+            if sum(not call.done for call in checksums.values()) < _MOST_PENDING:
+                checksums[world.tick] = self._encoder.checksum(world)
+            if len(checksums) > _KEPT:
+                del checksums[min(checksums)]
