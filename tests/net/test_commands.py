@@ -60,6 +60,9 @@ def test_the_printed_command_joins_a_users_game_and_the_recording_replays(start,
     assert served["rejected_packets"] >= 1
     replay = open_replay(tmp_path / "my games" / "room-0.rec", orchard)
     assert (len(list(replay.play())), replay.world.checksum()) == (40, room["checksum"])
+    labels = [replay.recording.header.scene["brains"][slot]["label"] for slot in ("ann", "bob")]
+    assert [label.partition("#")[0] for label in labels] == ["Greedy", "mine"]
+    assert len({label.partition("#")[2] for label in labels}) == 2
     with pytest.raises(InputError, match="exists"):
         serve(load_scene(orchard), 0, record=tmp_path / "my games", idle=0)
 

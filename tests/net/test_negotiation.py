@@ -83,3 +83,40 @@ def test_a_users_game_needs_the_clients_own_copy(orchard, hall):
         scene_for(welcome, None, None)
     with pytest.raises(InputError, match="plays Pong, but the server plays 'Orchard'"):
         scene_for(welcome, "pong", None)
+
+
+def test_a_preset_that_is_sent_by_name_keeps_the_slots_timing(pong, hall):
+    timing = {"brains.left.anticipate": True, "brains.left.latency_ticks": {"choice": [3, 5]}}
+    welcome = hall(pong(timing, {"left": "ppo"})).knock().welcome
+    spec = scene_for(welcome, None, None).brains["left"]
+    assert (spec.label, spec.slot.anticipate, spec.slot.latency_ticks.choice) == ("ppo", True, (3, 5))
+
+
+def test_a_servers_file_of_latencies_is_neither_shown_nor_read(pong, hall, tmp_path):
+    (tmp_path / "waits.csv").write_text("3\n4\n")
+    welcome = hall(pong({"brains.left.latency_ticks": {"file": str(tmp_path / "waits.csv")}})).knock().welcome
+    assert tmp_path.name.encode() not in encode(welcome)
+    with pytest.raises(InputError, match="names a file"):
+        scene_for(welcome, None, None)
+    assert scene_for(welcome, None, "follow").brains["left"].slot.latency_ticks == 0
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"type": "idle", "latency_ticks": {"file": "DIR/secret.lp"}},
+        {"type": "command", "command": ["python", "DIR/trap.py"]},
+    ],
+)
+def test_a_slot_cannot_bring_a_command_or_a_file_of_latencies(welcome, trap, keys):
+    text = msgspec.json.encode(keys).replace(b"DIR", trap.as_posix().encode())
+    welcome.scene["brains"]["left"] = msgspec.json.decode(text)
+    with pytest.raises(InputError):
+        scene_for(welcome, None, None)
+    assert not scene_for(welcome, "pong", None).files()
+
+
+def test_timing_keys_cannot_replace_a_presets_own_file(welcome, trap):
+    welcome.scene["timing"] = {"model": str(trap / "secret.lp")}
+    with pytest.raises(InputError, match="damaged"):
+        scene_for(msgspec.structs.replace(welcome, preset="ppo"), None, None)

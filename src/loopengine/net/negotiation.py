@@ -158,5 +158,5 @@ def _file_names(value: Any) -> Any:
 def _names_a_file(value: Any) -> bool:
     """Whether a value holds a file's path at any depth."""
     if isinstance(value, dict | list):
-        return any(map(_is_private, value.values() if isinstance(value, dict) else value))
+        return any(map(_names_a_file, value.values() if isinstance(value, dict) else value))
     return isinstance(value, Path)

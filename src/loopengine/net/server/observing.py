@@ -17,7 +17,7 @@ _values = operator.attrgetter(*_FIELDS)
 
 
 class Observers:
-    """`final` is the world that they watch."""
+    """Runs the observers' slots on the `final` world, with the players' link statistics in each percept."""
 
     def __init__(self, final: World, players: Mapping[str, RemotePlayer]) -> None:
         self._final, self._players = final, players
@@ -33,7 +33,7 @@ class Observers:
             slot.gather(self._final.root, self._final.tick, {})
 
     def kicks(self) -> dict[str, str]:
-        """The reasons, by slot, under `kick` in their findings. It never waits for a brain."""
+        """By slot, the reasons under `kick` in the observers' findings. Never waits for a brain."""
         if not self._asked:
             self._asked = [
                 one.request_findings() for slot in self.slots for one in slot.runners() if one.ready

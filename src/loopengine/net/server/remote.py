@@ -41,7 +41,7 @@ class LinkStats:
 
 
 class RemotePlayer(Source):
-    """It has no answer on each tick that lacks its input. A rewind makes its slot ask about a tick again."""
+    """Answers each tick with the player's input, and has no answer where that is missing. A rewind asks again."""
 
     def __init__(self, names: NameTable, spec: SlotSpec, world: World, mode: Mode) -> None:
         self.name, self._names, self._world = spec.name, names, world
@@ -61,7 +61,7 @@ class RemotePlayer(Source):
         self._late: set[int] = set()
 
     def take(self, packet: Inputs, final: int, head: int) -> int | None:
-        """Keep the inputs that are new and not too late, and give the tick of the first."""
+        """Keep the inputs that are new and not too late, and return the tick of the first."""
         start, end = max(packet.first, self.next, final), packet.first + len(packet.inputs)
         if start >= end:
             return None
@@ -138,7 +138,9 @@ class RemotePlayer(Source):
     def _handed_back(
         self, state: Any, packet: Inputs, tick: int, decision: ValidatedDecision
     ) -> ValidatedDecision:
-        """A decision that first puts back all that the player holds, so that no lost write jams a key."""
+        """The first decision after a substitution. It rewrites all that the player holds, so no lost write jams a
+        key.
+        """
         held = dict(packet.held)
         for data in packet.inputs[: tick - packet.first]:
             if type(data) is list and data and type(data[0]) is dict:

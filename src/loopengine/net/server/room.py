@@ -1,9 +1,11 @@
 """One match on a server: a live world that late inputs rewind, and a final world that follows it."""
 
 import contextlib
+import copy
+import dataclasses
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ import msgspec
 
 from ...core.actuators import ValidatedDecision
 from ...core.errors import LoopError, explain
+from ...core.frozen import FrozenDict
 from ...loop.slot import Slot
 from ...loop.spec import Mode, SlotSpec
 from ...loop.worker import Call
@@ -31,7 +34,7 @@ _NOTHING = msgspec.Raw(encode({}))
 
 
 class Room:
-    """On each tick of the server: `rewind`, then `step` while it has `lag`, then `settle`."""
+    """On each tick the server calls `rewind`, then `step` until `lag` is 0, then `settle`."""
 
     def __init__(
         self, scene: Scene, number: int, mode: Mode, encoder: WorldEncoder, ticks: int | None = None
@@ -81,9 +84,16 @@ class Room:
         self.kicked: dict[str, str] = {}
         self.error: str | None = None
 
-    def record(self, path: Path, overwrite: bool) -> None:
+    def record(self, path: Path, overwrite: bool, labels: Mapping[str, str] = FrozenDict()) -> None:
+        """`labels` say who plays in a slot, where that is not the scene's own brain."""
+        document = copy.copy(self._scene.document)
+        document["brains"] = brains = copy.copy(document["brains"])
+        for slot, label in labels.items():
+            brains[slot] = copy.copy(brains[slot])
+            brains[slot]["label"] = label
+        scene = dataclasses.replace(self._scene, document=document)
         real_time = not self.engine.mode.virtual
-        self.recorder = Recorder(path, self._scene, self.final, overwrite=overwrite, real_time=real_time)
+        self.recorder = Recorder(path, scene, self.final, overwrite=overwrite, real_time=real_time)
 
     def take(self, slot: RemotePlayer, packet: Inputs) -> None:
         first = slot.take(packet, self.final.tick, self.head or 0)
@@ -124,7 +134,7 @@ class Room:
         self.entries.append(msgspec.Raw(encode(self._names.pack_all(decisions))) if decisions else _NOTHING)
 
     def settle(self) -> None:
-        """Make final the ticks that no input can change: those that have all theirs, or are past the window."""
+        """Make final the ticks that no input can change: those with all their inputs, or older than `rewind_ms`."""
         live, complete = self.live, min([slot.next for slot in self._remote])
         self._make_final(min(live.tick, max(complete, (self.head or 0) - self._window)))
         if not self._log and (self.head or 0) > 0 and (live.tick >= self._limit or live.over):
@@ -142,7 +152,7 @@ class Room:
         self.ending = MatchEnd(self.final.tick, self.final.checksum(), result if _fits(result) else {}, how)
 
     def attempt(self, work: Callable[..., None], *arguments: Any) -> None:
-        """Do work on a match that has not ended. A fault in it ends this room alone."""
+        """Call `work` unless the match has ended. An exception ends this room alone."""
         try:
             if not self.ending:
                 work(*arguments)

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -216,10 +217,18 @@ class Server:
 
     def _start(self, room: Room, round_trip: int) -> None:
         if self._recordings:
-            room.record(self._recordings[room.number], self._overwrite)
+            labels = {
+                seat.slot.name: self._label(seat, seat.session) for seat in self._seats[room] if seat.session
+            }
+            room.record(self._recordings[room.number], self._overwrite, labels)
         room.head = -math.ceil(min(COUNTDOWN * self._rate + 2 * round_trip, MAX_AHEAD * self._rate))
         self._running.append(room)
         self._say(f"room {room.number}: the match starts")
+
+    def _label(self, seat: Seat, session: Session) -> str:
+        """A client's brain, and a number that tells it from other clients with the same brain."""
+        brain = session.brain or self._scene.brains[seat.slot.name].label
+        return re.sub(r"[^\w.-]", "_", brain[:40]) + "#" + session.public_key[:3].hex()
 
     def _kick(self, room: Room, reasons: dict[str, str]) -> None:
         for seat in self._seats[room]:
