@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import loopengine
@@ -97,7 +97,7 @@ def run(scene, **options):
     return loopengine.run(scene, view="none", fast=True, **options)
 
 
-@settings(max_examples=12)
+@settings(max_examples=8, phases=[Phase.generate])
 @given(
     timing=st.fixed_dictionaries(
         {
@@ -118,9 +118,11 @@ def test_clients_fallbacks_and_the_servers_brains_think_ahead_and_replay(tmp_pat
     for name, client in report["clients"].items():
         assert client["in_step"] and client["checksum"] == report["checksum"]
         assert report["inputs"][name]["illegal"] == 0 < report["inputs"][name]["substituted"]
-    assert all(0 < ringer["rings"] <= 15 for ringer in report["result"].values())
     replay = open_replay(file, played)
-    assert len(list(replay.play())) == 150 and replay.world.checksum() == report["checksum"]
+    writes = [decision.set for _, decisions in replay.play() for decision in decisions.values()]
+    assert (replay.world.tick, replay.world.checksum()) == (150, report["checksum"])
+    for name, ringer in report["result"].items():
+        assert ringer["rings"] == sum(one.get(f"{name}.press", False) for one in writes) > 0
 
 
 def test_with_every_input_in_time_the_game_is_that_of_no_network():

@@ -43,6 +43,7 @@ class DriftDetector:
     def reset(self) -> None:
         """The final world has been loaded from the server."""
         self._final.clear()
+        self._predicted.clear()
         self.diverged = False
 
     def compare(self) -> None:

@@ -95,13 +95,14 @@ class Prediction:
             expected = self._decisions(tick, stood_in)
             self.wrong = self.wrong or _differ(self._applied.get(tick), expected)
             stood_in = self._stands_in(expected)
+        if self.wrong:
+            self.drift.discard_predictions()
 
     def reconcile(self) -> bool:
         """Play again from the final world up to the predicted tick, and say whether that changed the world."""
         world, before = self.world, self.world.snapshot()
         world.restore(self.final.snapshot())
         self.wrong, self._stood_in = False, self._final_stood_in
-        self.drift.discard_predictions()
         while world.tick < before.tick:
             self._advance()
         return _differ(before, world.snapshot())

@@ -13,6 +13,7 @@ from ...loop.engine import CLOSING_SECONDS, HASTY_SECONDS
 from ...loop.game_loop import Stop
 from ...loop.spec import Mode
 from ...loop.worker import Call
+from ...recording.hazards import replay_hazards
 from ...scene.model import Scene
 from ..encoding import WorldEncoder, compressed_state
 from ..negotiation import welcome_for
@@ -91,6 +92,8 @@ class Server:
             for room in self.rooms:
                 room.engine.start()
             self._encoder.prepare(self.rooms[0].final)
+            for hazard in replay_hazards(self.rooms[0].final, networked=True):
+                log.warning("%s", hazard)
         except BaseException:
             self.close(HASTY_SECONDS)
             raise
