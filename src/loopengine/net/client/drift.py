@@ -25,6 +25,11 @@ class DriftDetector:
         self.mispredicts = False
         """The same decisions have given the predicted world another state than the final one."""
 
+    def is_due(self, tick: int) -> bool:
+        """Whether to take checksums before this tick. None are taken while the worker is far behind."""
+        due = is_check_tick(tick, self._room, self._second)
+        return due and sum(not call.done for call in self._final.values()) < _MOST_PENDING
+
     def add_server(self, tick: int, checksum: str) -> None:
         self._server[tick] = checksum
         if len(self._server) > _KEPT:
@@ -35,10 +40,6 @@ class DriftDetector:
 
     def add_predicted(self, world: World) -> None:
         self._add(self._predicted, world)
-
-    def discard_predictions(self) -> None:
-        """The predicted world was played with other decisions than the server's, so it proves nothing."""
-        self._predicted.clear()
 
     def reset(self) -> None:
         """The final world has been loaded from the server."""
@@ -54,8 +55,6 @@ class DriftDetector:
                     self.mispredicts |= predicted.value != ours.value and not self.diverged
 
     def _add(self, checksums: dict[int, Call[str]], world: World) -> None:
-        if is_check_tick(world.tick, self._room, self._second):
-            if sum(not call.done for call in checksums.values()) < _MOST_PENDING:
-                checksums[world.tick] = self._encoder.checksum(world)
-            if len(checksums) > _KEPT:
-                del checksums[min(checksums)]
+        checksums[world.tick] = self._encoder.checksum(world)
+        if len(checksums) > _KEPT:
+            del checksums[min(checksums)]

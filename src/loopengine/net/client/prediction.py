@@ -38,6 +38,8 @@ class Prediction:
         self._paths: dict[str, StatePath] = {}
         self._intent: dict[str, Any] = {}
         self._stood_in = self._final_stood_in = False
+        self._corrected = False
+        """The predicted world has been replayed since the last sync test."""
         self._releases: Decisions = {}
         """What is expected on tick `end`: the end of each pulse of the tick before."""
 
@@ -95,14 +97,12 @@ class Prediction:
             expected = self._decisions(tick, stood_in)
             self.wrong = self.wrong or _differ(self._applied.get(tick), expected)
             stood_in = self._stands_in(expected)
-        if self.wrong:
-            self.drift.discard_predictions()
 
     def reconcile(self) -> bool:
         """Play again from the final world up to the predicted tick, and say whether that changed the world."""
         world, before = self.world, self.world.snapshot()
         world.restore(self.final.snapshot())
-        self.wrong, self._stood_in = False, self._final_stood_in
+        self.wrong, self._corrected, self._stood_in = False, True, self._final_stood_in
         while world.tick < before.tick:
             self._advance()
         return _differ(before, world.snapshot())
@@ -112,7 +112,6 @@ class Prediction:
         held = self._held() | self._intent if self._stood_in else self._held()
         self._own[self.world.tick] = decision, held
         self._advance()
-        self.drift.add_predicted(self.world)
         if decision is not UNCOVERED:
             for path in decision.set if decision else ():
                 self.follow(path)
@@ -130,9 +129,22 @@ class Prediction:
             decisions = self._known.pop(tick)
             self.wrong |= _differ(self._applied.pop(tick, None), decisions)
             self._own.pop(tick, None)
+            checks = self.drift.is_due(tick + 1)
+            if checks and self._corrected:
+                self._sync_test(decisions)
             final.advance(decisions)
             self._final_stood_in = self._stands_in(decisions)
-            self.drift.add_final(final)
+            if checks:
+                self.drift.add_final(final)
+
+    def _sync_test(self, decisions: Decisions) -> None:
+        """Play the final world's next tick in the predicted world too. Only a faulty `restore` makes them differ."""
+        world, present = self.world, self.world.snapshot()
+        world.restore(self.final.snapshot())
+        world.advance(decisions)
+        self.drift.add_predicted(world)
+        world.restore(present)
+        self._corrected = False
 
     def _releases_after(self, decisions: Decisions) -> Decisions:
         """The writes that end these decisions' pulses. A release is itself a write to a pulse, and needs none."""
