@@ -5,7 +5,7 @@ from typing import Any
 
 from .core.errors import InputError, LoopError, RunError, explain
 from .loop.game_loop import GameLoop
-from .view.showing import show
+from .view.backends import show
 
 
 def play(

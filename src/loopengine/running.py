@@ -20,7 +20,7 @@ from .scene.building import build_engine
 from .scene.loading import Source, load_scene
 from .scene.model import Scene
 from .scene.presets import Overrides
-from .view.showing import choose_view
+from .view.backends import choose_view
 
 warn = logging.getLogger("loopengine").warning
 File = str | os.PathLike[str]
