@@ -17,9 +17,9 @@ from .model import Scene
 def all_files(scene: Scene) -> list[Path]:
     """The files that a scene names, those that its brains read, and the user's modules that they import."""
     files = scene.files()
-    files += imported_from(scene.code_folders()).values()
     with build_engine(scene, virtual=True) as engine:
         files += [file for runner in engine.runners() for file in runner.wait_for("files")]
+    files += imported_from(scene.code_folders()).values()
     return list(dict.fromkeys(file.resolve() for file in files if file.is_file()))
 
 

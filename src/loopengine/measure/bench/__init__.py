@@ -12,7 +12,7 @@ from ...core.errors import RunError
 from ...core.outputs import output_folder
 from ...loop.game_loop import Stop
 from ...scene.loading import Source
-from ...view.showing import choose_view
+from ...view.backends import choose_view
 from ..provenance import command_line, provenance, scene_data
 from .figures import VERSION, figures_of
 from .reporting import FILES, write_files

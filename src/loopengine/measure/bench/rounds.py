@@ -13,7 +13,7 @@ from ...loop.world import Decisions
 from ...scene.building import build_engine, build_world
 from ...scene.loading import Source, load_scene
 from ...scene.model import Scene
-from ...view.stage import Stage
+from ...view.compositor import Compositor
 from ...view.viewer import Screen
 from ..entrants import entrants_of
 from .trial import Stopwatch, Trial
@@ -110,7 +110,7 @@ def open_screen(view: str, title: str) -> Iterator[tuple[Screen, str]]:
         from ...view.window import open_window
 
         with open_window(title) as window:
-            yield window, "window of {}x{} on {}".format(*window.stage.size, window.renderer)
+            yield window, "window of {}x{} on {}".format(*window.compositor.size, window.renderer)
     elif view == "terminal":
         from ...view.terminal import FRAME_RATE, open_terminal
 
@@ -118,8 +118,8 @@ def open_screen(view: str, title: str) -> Iterator[tuple[Screen, str]]:
             terminal.frame_rate = FRAME_RATE
             yield terminal, "terminal"
     else:
-        stage = Stage()
-        yield stage, "none: frames of {}x{} are painted in memory".format(*stage.size)
+        compositor = Compositor()
+        yield compositor, "none: frames of {}x{} are painted in memory".format(*compositor.size)
 
 
 def _play_round(variant: Variant, screen: Screen, seed: int, seconds: float, stop: Stop) -> None:
