@@ -3,6 +3,7 @@
 import pickle
 import random
 
+import msgspec
 import numpy
 import pytest
 
@@ -250,3 +251,11 @@ class Seer(Brain):
     assert seen == process["brains"]["b"]["findings"]["seen"]
     assert inline["result"] == process["result"] == after(world_of(source), 12)[1]
     assert inline["result"]["x"] not in seen
+
+
+@pytest.mark.parametrize("kind", ["random", "numpy", "score", "late attribute", "alias", "file"])
+def test_a_client_that_is_sent_the_world_plays_on_as_the_server_does(game, kind):
+    server, client = world_of(source := game(**WORKING[kind])), world_of(source)
+    after(server, 460)
+    client.load_data(msgspec.msgpack.decode(msgspec.msgpack.encode(server.to_data())), 460)
+    assert after(client, 40) == after(server, 40)
