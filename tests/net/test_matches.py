@@ -409,3 +409,26 @@ def test_a_link_that_passes_nothing_fails_clearly(pong):
 def test_bad_settings_name_their_cause(pong, changes, message):
     with pytest.raises(InputError, match=message):
         run(pong(changes))
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_no_lost_write_jams_an_actuator_however_many_there_are(orchard, match, together):
+    class Marker(Brain):
+        def think(self, percept):
+            if percept.tick in (5, 25):
+                value = percept.tick / 100
+                return Decision(
+                    set={"bark.*": value} if together else {f"bark.{n}": value for n in range(40)}
+                )
+            return None
+
+    marker = {"type": Marker, "actuators": ["bark.*"], "executor": "inline"}
+    game = match(load_scene(orchard, brain={"ann": marker, "bob": "idle"}, set={"game.bark": 40}))
+    game.play(15)
+    game.cut("ann")
+    game.play(40)
+    assert game.room.final.game.state.bark == [0.05] * 40
+    game.cut("ann", False)
+    game.play(30)
+    assert game.room.final.game.state.bark == [0.25] * 40
+    assert game.room.players["ann"].evidence.illegal == 0

@@ -1,12 +1,17 @@
 """A player's end of a match: a brain, a predicted world and a connection. The time is handed in."""
 
+import contextlib
 import logging
 import math
 from typing import Any, Protocol, Self
 
-from ...core.actuators import Actuators, ValidatedDecision
-from ...core.errors import InputError, RunError
+from msgspec.structs import replace
+
+from ...core.actuators import Actuators, ActuatorSpec, ValidatedDecision
+from ...core.errors import InputError, RefusedError, RunError
 from ...core.frozen import jsonable
+from ...core.percept import Decision
+from ...core.writes import merge_writes
 from ...loop.game_loop import Stop
 from ...loop.spec import Mode
 from ...scene.building import build_engine, build_world
@@ -58,6 +63,8 @@ class Client:
             scene, virtual=mode.virtual, watch=mode.watch, trace=mode.trace, keys=mode.keys
         )
         (self._own,) = self.engine.slots[self.slot].members()
+        paths = dict.fromkeys(one.path for one in self._own.spec.slot.actuators)
+        self._by_path = Actuators([ActuatorSpec(path=path) for path in paths], self.engine.world.root)
         connection.up, connection.down = links_for(self.net, self.slot, scene.seed)
         self._time_sync = TimeSync(scene.tick_rate, self.net.lead_ms)
         self._budget = SendBudget(scene.tick_rate, LONGEST_GAP)
@@ -232,6 +239,8 @@ class Client:
         decision = None if prediction.world.over else self.engine.gather().get(self.slot)
         if self._own.uncovered:
             decision = UNCOVERED
+        elif prediction.lost_writes:
+            decision = self._with_lost_writes(prediction, decision or ValidatedDecision({}))
         data = prediction.names.pack(decision) if decision else None
         if data and len(encode(data)) > MAX_PAYLOAD:
             self._warn_once(
@@ -243,6 +252,19 @@ class Client:
             decision, data = UNCOVERED, prediction.names.pack(UNCOVERED)
         held = prediction.names.pack(ValidatedDecision(prediction.step(decision)))[0]
         self._submit(tick, data, held)
+
+    def _with_lost_writes(self, prediction: Prediction, decision: ValidatedDecision) -> ValidatedDecision:
+        """The decision, after as many lost writes as fit into half an input. The rest wait for the next tick."""
+        lost, root = prediction.lost_writes, prediction.world.root
+        for count, path in enumerate(list(lost)):
+            more = replace(decision, set=merge_writes({path: lost[path]}, decision.set))
+            if len(encode(prediction.names.pack(more))) > (MAX_PAYLOAD / 2 if count else MAX_PAYLOAD):
+                break
+            # A write to an element that has gone meanwhile would make the whole input illegal.
+            with contextlib.suppress(RefusedError):
+                self._by_path.check(root, Decision({path: lost.pop(path)}))
+                decision = more
+        return decision
 
     def _submit(self, tick: int, data: list[Any] | None, held: Writes) -> None:
         self.connection.submit(tick, data, held)

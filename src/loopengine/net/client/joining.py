@@ -12,7 +12,7 @@ from ...ending import concluded, play
 from ...loop.game_loop import Control, GameLoop, PanelEntry, Stop
 from ...scene.loading import Source, load_scene
 from ...scene.presets import Overrides
-from ...view.showing import choose_view
+from ...view.backends import choose_view
 from ..negotiation import scene_for
 from ..protocol.wire import Join, Welcome
 from ..sockets import UdpSocket, split_address

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from ...core.actuators import Actuators, ValidatedDecision
@@ -28,6 +29,8 @@ class Prediction:
         """The server's decisions are known up to tick `end`, as they stood at its clock `seen`."""
         self.wrong = False
         """The predicted world was played with other decisions than the server's, and needs `reconcile`."""
+        self.lost_writes: dict[str, Any] = {}
+        """Writes that never reached the server and that no hand-back restores, for the owner to send again."""
         self.standing_in: set[str] = set()
         self.past: dict[int, Snapshot] | None = None
         """If it is not None, the predicted world before each tick is kept here, for its owner to prune."""
@@ -115,6 +118,7 @@ class Prediction:
         if decision is not UNCOVERED:
             for path in decision.set if decision else ():
                 self.follow(path)
+                self.lost_writes.pop(path, None)
             self._intent = self._held()
         return held
 
@@ -128,7 +132,9 @@ class Prediction:
         for tick in range(final.tick, until):
             decisions = self._known.pop(tick)
             self.wrong |= _differ(self._applied.pop(tick, None), decisions)
-            self._own.pop(tick, None)
+            own, _ = self._own.pop(tick, (None, None))
+            if own and self._stands_in(decisions):
+                self._note_lost(own.set)
             checks = self.drift.is_due(tick + 1)
             if checks and self._corrected:
                 self._sync_test(decisions)
@@ -136,6 +142,12 @@ class Prediction:
             self._final_stood_in = self._stands_in(decisions)
             if checks:
                 self.drift.add_final(final)
+
+    def _note_lost(self, writes: Mapping[str, Any]) -> None:
+        pulses, later = self._pulses.releases(writes), [own.set for own, _ in self._own.values() if own]
+        for path, value in writes.items():
+            if not (path in self._paths or path in pulses or any(path in newer for newer in later)):
+                self.lost_writes[path] = value
 
     def _sync_test(self, decisions: Decisions) -> None:
         """Play the final world's next tick in the predicted world too. Only a faulty `restore` makes them differ."""
