@@ -41,6 +41,8 @@ if TYPE_CHECKING:
     from .core.schema import schema_of as schema_of
     from .core.sensors import Sensors as Sensors
     from .core.sensors import SensorSpec as SensorSpec
+    from .core.writes import ElementWrites as ElementWrites
+    from .core.writes import writes_by_path as writes_by_path
     from .loop.slot import Slot as Slot
     from .loop.source import LogSource as LogSource
     from .loop.source import Question as Question
@@ -84,6 +86,7 @@ else:
             "core.rng": "derive_seed",
             "core.schema": "Schema fields_of schema_of",
             "core.sensors": "SensorSpec Sensors",
+            "core.writes": "ElementWrites writes_by_path",
             "loop.slot": "Slot",
             "loop.source": "LogSource Question Reply Source",
             "loop.worker": "Call ProcessWorker Service WorkerError",

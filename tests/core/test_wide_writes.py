@@ -192,11 +192,11 @@ def test_wide_writes_follow_their_objects(random, nested):
     world, actuators = start("teams.*.units.*.push" if nested else "units.*.push")
     lists = [team["units"] for team in world.root["teams"]] if nested else [world.root["units"]]
     names = [[unit.name + 1 for unit in units] for units in lists]
-    tracker = actuators.lists.roll_call(world.root)
+    tracker = actuators.lists.track(world.root)
     for units in [*lists, world.root["teams"]]:
         units[:] = random.sample(units, random.randint(1, len(units)))
     answer = {next(iter(actuators.fields)): names if nested else names[0]}
-    world.advance({"a": actuators.check(world.root, Decision(set=answer), tracker.look(world.root))})
+    world.advance({"a": actuators.check(world.root, Decision(set=answer), tracker.update(world.root))})
     left = [team["units"] for team in world.root["teams"]] if nested else lists
     assert all(unit.push == unit.name + 1 for units in left for unit in units)
 

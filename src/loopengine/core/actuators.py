@@ -10,7 +10,7 @@ from .errors import InputError, RefusedError
 from .fields import StateField, brief
 from .frozen import ATOMS, FrozenDict
 from .hints import UNKNOWN
-from .moves import Lists, Moved
+from .identity import Moved, TrackedLists
 from .paths import Parts, StatePath, overlap, part_for, split_path
 from .percept import Decision
 from .plans import Action, Plan, check_steps
@@ -69,7 +69,7 @@ class Actuators:
         self._targets = Targets(paths, self.fields, ranges)
         self._pulses = [_Pulse(paths[name], self.fields[name]) for name in pulses]
         self.has_pulses = bool(pulses)
-        self.lists = Lists(state, [path.parts for path in paths.values()])
+        self.lists = TrackedLists(state, [path.parts for path in paths.values()])
 
     def check(self, state: Any, decision: Decision, moved: Moved | None = None) -> ValidatedDecision:
         """The decision by path, with values as the state holds them, or RefusedError.

@@ -13,7 +13,7 @@ from .errors import RefusedError, suggest
 from .fields import StateField, brief, describe
 from .frozen import ATOMS
 from .hints import UNKNOWN, annotations_of
-from .moves import moves
+from .identity import moves
 from .paths import game_state, peek_once
 
 MAX_STEPS = 10_000

@@ -14,7 +14,7 @@ from .errors import InputError, LoopError, explain
 from .fields import StateField, describe
 from .frozen import FrozenDict, Record, comparable
 from .hints import UNKNOWN, first_element
-from .moves import Lists, RollCall, reordered
+from .identity import IdentityTracker, TrackedLists, reordered
 from .paths import MAX_REMEMBERED, StatePath, compile_source
 from .percept import Percept, Sensed, set_tick
 from .schema import PLAIN, is_array
@@ -198,8 +198,8 @@ class _History:
         self._pattern, inner = tuple(path.parts), field
         if field.element and field.element.members and not field.members:
             self._pattern, inner = (*self._pattern, "*"), field.element
-        self._lists = Lists(state, [(*self._pattern, "field") if inner.members else self._pattern])
-        self._watch: tuple[RollCall, Any] | None = None
+        self._lists = TrackedLists(state, [(*self._pattern, "field") if inner.members else self._pattern])
+        self._watch: tuple[IdentityTracker, Any] | None = None
         """The objects at the last sample, and the state that held them."""
         try:
             self.read(None)
@@ -234,10 +234,10 @@ class _History:
 
     def _follow(self, state: Any) -> bool:
         """Put the past readings in the present order of their objects, and say whether any object has moved."""
-        moved = self._watch[0].look(state) if self._watch else None
+        moved = self._watch[0].update(state) if self._watch else None
         if moved:
             self.restore([reordered(reading, self._pattern, moved) for reading in self.readings])
-        tracker = self._lists.roll_call(state)
+        tracker = self._lists.track(state)
         self._watch = (tracker, state) if tracker else None
         return bool(moved)
 

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from .errors import RefusedError, suggest
 from .fields import StateField, kinds_of
 from .hints import bare
-from .moves import Moved, follow, follow_columns
+from .identity import Moved, follow, follow_columns
 from .paths import (
     MAX_REMEMBERED,
     Parts,

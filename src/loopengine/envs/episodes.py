@@ -19,7 +19,7 @@ from ..loop.slot import SceneSlot, Slot
 from ..loop.spec import Mode, SlotSettings, SlotSpec, VaryingLatency
 from ..loop.world import Snapshot, World
 from ..scene.building import build_engine, build_world, check_paths
-from ..scene.document import Origin, Table, locate
+from ..scene.document import Origin, YamlMapping, locate
 from ..scene.env import EnvSettings
 from ..scene.loading import Source, load_scene
 from ..scene.model import Scene
@@ -87,7 +87,7 @@ class Episodes:
         if render_mode not in (None, *RENDER_MODES):
             raise InputError(f'there is no render mode "{render_mode}"{suggest(render_mode, RENDER_MODES)}')
         self.scene, self._env = scene, scene.section("env", EnvSettings)
-        self._given: Table = scene.document.get("env") or Table(scene.document.origin)
+        self._given: YamlMapping = scene.document.get("env") or YamlMapping(scene.document.origin)
         self.world = build_world(scene)
         self.agents = {one.name: one for place in places for one in self._agents_at(place, only_first)}
         self._playing = list(self.agents.values())
@@ -274,7 +274,7 @@ class Episodes:
         # No brain will run here, and one with no settings leaves all the keys to the slot.
         table = self.scene.document["brains"][slot]
         brains_own = own.brain.Settings.model_fields.keys() - {"type"}
-        rules = Table(table.origin)
+        rules = YamlMapping(table.origin)
         for key in table.keys() & {*SlotSettings.model_fields, "fallback"} - brains_own:
             rules.take(table, key)
         rules.put("type", "idle", table.origin)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..core.actuators import ValidatedDecision
-from ..core.moves import Roster
+from ..core.identity import ElementTracker
 from .pool import BrainPool
 from .slot import SceneSlot, Slot
 from .source import Source
@@ -39,7 +39,7 @@ class EachSlot(SceneSlot):
         super().__init__(spec, BrainPool(spec, world, mode))
         assert spec.slot.each
         self._world, self._mode, self._others, self._readings = world, mode, others or {}, readings
-        self._elements = Roster(world.root, spec.slot.each)
+        self._elements = ElementTracker(world.root, spec.slot.each)
         self.by_key: dict[Any, Slot] = {}
         self._keys: list[Any] = []
         self._newest_first: list[Slot] = []
@@ -56,7 +56,7 @@ class EachSlot(SceneSlot):
         return list(self.by_key.values())
 
     def reset(self) -> None:
-        keys = self._elements.look(self._world.root)[0]
+        keys = self._elements.update(self._world.root)[0]
         # A brain's seed comes from the key that it began with, so one that has moved cannot play a new game.
         kept = {
             key: one for key, one in self.by_key.items() if key == one.first_key and key not in self._others
@@ -69,7 +69,7 @@ class EachSlot(SceneSlot):
 
     def follow(self, state: Any) -> None:
         """Keep one member for each element. `gather` calls it, and it does nothing if the state is the same."""
-        keys, moved = self._elements.look(state)
+        keys, moved = self._elements.update(state)
         if not moved and keys == self._keys:
             return
         members = self.by_key

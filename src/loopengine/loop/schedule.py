@@ -12,7 +12,7 @@ import msgspec
 
 from ..core.actuators import Actuators, ValidatedDecision
 from ..core.errors import RefusedError
-from ..core.moves import Moved, RollCall
+from ..core.identity import IdentityTracker, Moved
 from ..core.percept import Decision
 from ..core.plans import MAX_STEPS, Plan
 from ..core.writes import merge_writes
@@ -27,7 +27,7 @@ class Chunk(NamedTuple):
     """The rest of the answer, which applies on landing."""
     steps: tuple[tuple[int, Mapping[str, Any]], ...]
     actuators: Actuators
-    tracker: RollCall | None
+    tracker: IdentityTracker | None
     """Follows the objects that the steps' indexes stand for."""
 
 
@@ -86,7 +86,7 @@ class Schedule:
         self._next = 0
         self._overridden: frozenset[str] = frozenset()
         """The paths that a newer answer has written since the chunk landed."""
-        self._releases: tuple[tuple[Actuators, dict[str, Any], RollCall | None], ...] = ()
+        self._releases: tuple[tuple[Actuators, dict[str, Any], IdentityTracker | None], ...] = ()
         self.active = bool(pulsing)
         """Whether `play` has anything to do on a tick that brings no chunk."""
 
@@ -104,7 +104,7 @@ class Schedule:
         if self._pulsing:
             released, writes = self._release(state), decision.set if decision else {}
             self._releases = tuple(
-                (actuators, releases, actuators.lists.roll_call(state))
+                (actuators, releases, actuators.lists.track(state))
                 for actuators in self._pulsing
                 if (releases := actuators.releases(writes))
             )
@@ -146,7 +146,7 @@ class Schedule:
 
     def _due_steps(self, chunk: Chunk, state: Any, tick: int) -> ValidatedDecision | None:
         """Steps whose tick has passed collapse into one, in which the newest write to each path counts."""
-        moved = chunk.tracker.look(state) if chunk.tracker else None
+        moved = chunk.tracker.update(state) if chunk.tracker else None
         steps, writes = chunk.steps, dict[str, Any]()
         try:
             while self._next < len(steps) and steps[self._next][0] <= tick:
@@ -166,7 +166,7 @@ class Schedule:
     def _release(self, state: Any) -> dict[str, Any]:
         writes: dict[str, Any] = {}
         for actuators, releases, tracker in self._releases:
-            moved = tracker.look(state) if tracker else None
+            moved = tracker.update(state) if tracker else None
             for path, value in releases.items():
                 # An element that has gone needs no release.
                 with contextlib.suppress(RefusedError):

@@ -11,7 +11,7 @@ import msgspec
 
 from ..core.actuators import ValidatedDecision
 from ..core.errors import RefusedError, RunError
-from ..core.moves import Moved, RollCall
+from ..core.identity import IdentityTracker, Moved
 from ..core.percept import Percept
 from ..core.rng import derive_seed
 from .anticipation import Forecast
@@ -96,7 +96,7 @@ class _Request:
     reply: Reply | None = None
     unchanged: Any = None
     """What `valid_while: unchanged` read."""
-    tracker: RollCall | None = None
+    tracker: IdentityTracker | None = None
     missed: bool = False
     dropped: bool = False
 
@@ -172,7 +172,7 @@ class Slot(SceneSlot):
         self._unchanged: Any = None
         """What `valid_while: unchanged` read for the newest answer."""
         self._skipped = self._ahead = self._standing_in = self._fallback_planned = False
-        self._stand_by: tuple[Answer, RollCall | None] | None = None
+        self._stand_by: tuple[Answer, IdentityTracker | None] | None = None
         """The newest answer of a fallback that works ahead, and a tracker of the objects that it writes to."""
         self._schedule = self._new_schedule()
         if self.fallback:
@@ -418,9 +418,9 @@ class Slot(SceneSlot):
         """Apply the rules to a request in flight, and land its answer if that is due."""
         source, moved = request.source, None
         if tick == request.origin:
-            request.tracker = self.wiring.actuators.lists.roll_call(state)
+            request.tracker = self.wiring.actuators.lists.track(state)
         elif request.tracker:
-            moved = request.tracker.look(state)
+            moved = request.tracker.update(state)
         if self._conditional and not (request.dropped or self._anticipates):
             self._drop_unless_valid(request, state)
         if self._deadline < math.inf and not request.missed and self._is_late(request, tick):
@@ -496,7 +496,7 @@ class Slot(SceneSlot):
         tick: int,
         origin: int,
         moved: Moved | None = None,
-        tracker: RollCall | None = None,
+        tracker: IdentityTracker | None = None,
     ) -> Answer | None:
         if reply.fault:
             self._uncover(reply)
@@ -509,7 +509,7 @@ class Slot(SceneSlot):
                 if decision.chunk is not None:
                     actuators = self.wiring.actuators
                     steps = validate_steps(decision.chunk, origin, actuators, state, moved)
-                    answer = Chunk(valid, steps, actuators, tracker or actuators.lists.roll_call(state))
+                    answer = Chunk(valid, steps, actuators, tracker or actuators.lists.track(state))
             except RefusedError as error:
                 stats.refuse(tick, str(error))
                 self.uncovered = True
@@ -537,10 +537,10 @@ class Slot(SceneSlot):
         fallback._ahead = not uncovered
         answer = fallback._answer(state, tick, uncovered or works_ahead)
         if answer and works_ahead:
-            self._stand_by = answer, fallback.wiring.actuators.lists.roll_call(state)
+            self._stand_by = answer, fallback.wiring.actuators.lists.track(state)
         elif self._stand_by:
             newest, tracker = self._stand_by
-            if not works_ahead or (tracker and tracker.look(state)):
+            if not works_ahead or (tracker and tracker.update(state)):
                 self._stand_by = None
             elif begins and fallback.wiring.holds(state, fallback._unchanged):
                 answer = newest

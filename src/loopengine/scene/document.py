@@ -28,7 +28,7 @@ class Origin(NamedTuple):
         return f"{self.source}:{self.line}" if self.line else self.source
 
 
-class Table(dict[Any, Any]):
+class YamlMapping(dict[Any, Any]):
     """A YAML mapping that knows where it was written, and where each of its keys was."""
 
     def __init__(self, origin: Origin) -> None:
@@ -38,14 +38,14 @@ class Table(dict[Any, Any]):
     def put(self, key: Any, value: Any, origin: Origin) -> None:
         self[key], self.origins[key] = value, origin
 
-    def take(self, other: "Table", key: Any) -> None:
+    def take(self, other: "YamlMapping", key: Any) -> None:
         self.put(key, other[key], other.origins[key])
 
     def where(self, key: Any) -> Origin:
         return self.origins.get(key, self.origin)
 
 
-class Items(list[Any]):
+class YamlList(list[Any]):
     """A YAML sequence that knows where each of its items was written."""
 
     def __init__(self, origin: Origin) -> None:
@@ -108,17 +108,19 @@ def locate(value: Any, origin: Origin, node: Any = None, depth: int = 0) -> Any:
     if isinstance(value, dict):
         pairs = node.value if isinstance(node, MappingNode) else ()
         nodes = {key.value: (key, held) for key, held in pairs if isinstance(key.value, str)}
-        table = Table(value.origin if isinstance(value, Table) else origin)
+        table = YamlMapping(value.origin if isinstance(value, YamlMapping) else origin)
         for key, held in value.items():
             key_node, held_node = nodes.get(str(key), (None, None))
-            where = value.where(key) if isinstance(value, Table) else _at(origin, key_node)
+            where = value.where(key) if isinstance(value, YamlMapping) else _at(origin, key_node)
             table.put(key, locate(held, where, held_node, depth + 1), where)
         return table
     if isinstance(value, list | tuple):
-        items = Items(value.origin if isinstance(value, Items) else origin)
+        items = YamlList(value.origin if isinstance(value, YamlList) else origin)
         for index, held in enumerate(value):
             held_node = node.value[index] if isinstance(node, SequenceNode) else None
-            items.origins[index] = value.where(index) if isinstance(value, Items) else _at(origin, held_node)
+            items.origins[index] = (
+                value.where(index) if isinstance(value, YamlList) else _at(origin, held_node)
+            )
             items.append(locate(held, items.origins[index], held_node, depth + 1))
         return items
     return value
@@ -144,7 +146,7 @@ def where_in(value: Any, keys: tuple[Any, ...]) -> Origin:
     """The origin of the deepest entry that exists along `keys`."""
     origin: Origin = value.origin
     for key in keys:
-        if isinstance(value, Table | Items) and key in value.origins:
+        if isinstance(value, YamlMapping | YamlList) and key in value.origins:
             origin, value = value.where(key), value[key]
     return origin
 

@@ -11,7 +11,7 @@ from ..core.game import Game
 from ..core.shared import check_shared
 from ..loop.modules import add_to_path
 from . import plugins
-from .document import Origin, Table, locate, read_file
+from .document import Origin, YamlMapping, locate, read_file
 from .model import MAX_SLOTS, Scene, SceneSettings
 from .presets import Overrides, PresetResolver, assign, pairs
 from .slots import class_in, slot_spec, with_rivals
@@ -83,7 +83,7 @@ def load_scene(
     )
 
 
-def _read(source: Source) -> tuple[str, Table]:
+def _read(source: Source) -> tuple[str, YamlMapping]:
     if isinstance(source, Scene):
         return source.name, locate(source.document, source.document.origin)
     if isinstance(source, Mapping):
@@ -99,37 +99,37 @@ def _read(source: Source) -> tuple[str, Table]:
         near = [*bundled, *(str(other) for other in plugins.yaml_files([file.parent]).values())]
         raise InputError(f'no scene or file "{source}"{suggest(source, near)}')
     document = read_file(file)
-    if not isinstance(document, Table):
+    if not isinstance(document, YamlMapping):
         found = "is empty" if document is None else "is not a mapping"
         raise InputError(f"{file} {found}; a scene needs at least `game: NAME`")
     return file.stem, document
 
 
-def _expand_short_forms(document: Table) -> None:
+def _expand_short_forms(document: YamlMapping) -> None:
     """Make `game` and `brains` mappings, as `game: pong` is short for `game: {type: pong}`."""
     if document.get("game") is None:
         near = next((key for key in document if key != "game" and "mean" in suggest(key, ["game"])), None)
         hint = f'; is "{near}" a misspelling?' if near else ""
         raise fault(document, "", (near,) if near else (), f"a scene needs a `game`{hint}")
-    if not isinstance(document["game"], Table):
+    if not isinstance(document["game"], YamlMapping):
         document["game"] = locate({"type": document["game"]}, document.where("game"))
     if isinstance(name := document["game"].get("type"), str):
         document["game"]["type"] = plugins.known_spelling(name, plugins.installed("games"))
     _table(document, "brains")
 
 
-def _table(document: Table, key: str) -> Table:
+def _table(document: YamlMapping, key: str) -> YamlMapping:
     if document.get(key) is None:
-        document.put(key, Table(document.where(key)), document.where(key))
-    if not isinstance(found := document[key], Table):
+        document.put(key, YamlMapping(document.where(key)), document.where(key))
+    if not isinstance(found := document[key], YamlMapping):
         raise fault(document, "", (key,), f"should be a mapping, not {found!r:.60}")
     return found
 
 
 def _resolve_brains(
-    document: Table, resolver: PresetResolver, swaps: Overrides, changes: list[tuple[str, Any, Origin]]
-) -> Table:
-    brains: Table = document["brains"]
+    document: YamlMapping, resolver: PresetResolver, swaps: Overrides, changes: list[tuple[str, Any, Origin]]
+) -> YamlMapping:
+    brains: YamlMapping = document["brains"]
     if len(brains) > MAX_SLOTS:
         raise fault(
             document, "", ("brains",), f"over {MAX_SLOTS} slots; let one serve a collection with `each`"
@@ -160,8 +160,8 @@ def _resolve_brains(
     return brains
 
 
-def _slot(brains: Table, slot: str, origin: Origin) -> Table:
+def _slot(brains: YamlMapping, slot: str, origin: Origin) -> YamlMapping:
     if slot not in brains:
         raise InputError(f'{origin}: the scene has no slot "{slot}"{suggest(slot, brains)}')
-    found: Table = brains[slot]
+    found: YamlMapping = brains[slot]
     return found

@@ -11,7 +11,7 @@ from ..core.game import Game
 from ..core.settings import Settings
 from ..loop.spec import SlotSpec
 from . import plugins
-from .document import Table, plain
+from .document import YamlMapping, plain
 
 M = TypeVar("M", bound=BaseModel)
 MAX_SLOTS = 1000
@@ -41,7 +41,7 @@ class Scene:
     brains: Mapping[str, SlotSpec]
     sections: Mapping[str, BaseModel]
     """The sections that the scene has, such as `net`."""
-    document: Table
+    document: YamlMapping
     shared: Mapping[str, Any]
     """The start values of the shared fields."""
 

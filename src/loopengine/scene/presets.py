@@ -6,7 +6,7 @@ from typing import Any
 
 from ..core.errors import InputError, suggest
 from . import plugins
-from .document import Items, Origin, Table, locate, read_file, read_text
+from .document import Origin, YamlList, YamlMapping, locate, read_file, read_text
 
 MAX_CHAIN = 16
 KEPT_ON_SWAP = ("vars", "fallback", "priority", "latency_ticks")
@@ -28,13 +28,13 @@ class PresetResolver:
         self.presets = plugins.presets(game, folder) if trusted else {}
         self._trusted = trusted
 
-    def resolve(self, brain: Any, origin: Origin, chain: tuple[Path, ...] = ()) -> Table:
+    def resolve(self, brain: Any, origin: Origin, chain: tuple[Path, ...] = ()) -> YamlMapping:
         """The brain as a mapping with `type`. Neither it nor its fallback has a `preset` left."""
         if isinstance(brain, Path):
             brain = str(brain)
         if isinstance(brain, str | type):
             return self._named(brain, origin, chain)
-        if not isinstance(brain, Table):
+        if not isinstance(brain, YamlMapping):
             raise InputError(f"{origin}: a brain is a mapping, a preset's name or a file, not {brain!r:.60}")
         own = locate(brain, origin)
         if isinstance(own.get("type"), str):
@@ -45,14 +45,18 @@ class PresetResolver:
             return own  # type: ignore[no-any-return]
         return _merge(self.resolve(own.pop("preset"), own.where("preset"), chain), own)
 
-    def swap(self, old: Table, brain: Any, origin: Origin) -> Table:
+    def swap(self, old: YamlMapping, brain: Any, origin: Origin) -> YamlMapping:
         """The slot `old` with another brain in it, as `--brain` asks."""
         new = self.resolve(locate(brain, origin), origin)
         for key in old:
             if key in KEPT_ON_SWAP or (key in (*KEPT_IF_UNSAID, *_TIMING) and key not in new):
-                both = key == "vars" and isinstance(new.get(key), Table) and isinstance(old[key], Table)
+                both = (
+                    key == "vars"
+                    and isinstance(new.get(key), YamlMapping)
+                    and isinstance(old[key], YamlMapping)
+                )
                 new.put(key, _merge(new[key], old[key]) if both else old[key], old.where(key))
-        if isinstance(fallback := new.get("fallback"), Table) and "fallback" in old:
+        if isinstance(fallback := new.get("fallback"), YamlMapping) and "fallback" in old:
             # The fallback inherited the old brain's sensors and actuators, and still needs them.
             new["fallback"] = fallback = locate(fallback, fallback.origin)
             for key in ("sensors", "actuators"):
@@ -60,7 +64,7 @@ class PresetResolver:
                     fallback.take(old, key)
         return new
 
-    def _named(self, name: str | type, origin: Origin, chain: tuple[Path, ...]) -> Table:
+    def _named(self, name: str | type, origin: Origin, chain: tuple[Path, ...]) -> YamlMapping:
         file = None
         if isinstance(name, str):
             name = plugins.known_spelling(name, [*self.presets, *plugins.installed("brains")])
@@ -85,25 +89,25 @@ class PresetResolver:
         if not file.is_file():
             raise InputError(f"{origin}: there is no file {file}")
         brain = read_file(file)
-        if not isinstance(brain, Table):
+        if not isinstance(brain, YamlMapping):
             raise InputError(f"{file}: a brain's file holds a mapping with `type` or `preset`")
         resolved = self.resolve(brain, brain.origin, (*chain, file.resolve()))
         resolved.put("label", file.stem, origin)
         return resolved
 
 
-def _fits_any(brain: Table) -> bool:
+def _fits_any(brain: YamlMapping) -> bool:
     """An installed brain with no settings, such as `idle`, works on whatever its slot has."""
     return (
         isinstance(brain.get("type"), str) and ":" not in brain["type"] and brain.keys() <= {"type", "label"}
     )
 
 
-def _merge(base: Table, over: Table) -> Table:
-    merged: Table = locate(base, over.origin)
+def _merge(base: YamlMapping, over: YamlMapping) -> YamlMapping:
+    merged: YamlMapping = locate(base, over.origin)
     merged.origin = over.origin
     for key, value in over.items():
-        deep = isinstance(value, Table) and isinstance(merged.get(key), Table)
+        deep = isinstance(value, YamlMapping) and isinstance(merged.get(key), YamlMapping)
         if deep and key not in (*_REPLACED_WHOLE, "fallback"):
             merged.put(key, _merge(merged[key], value), over.where(key))
         else:
@@ -125,7 +129,7 @@ def pairs(overrides: Overrides, option: str, form: str) -> list[tuple[str, Any, 
     return found
 
 
-def assign(document: Table, key: str, value: Any, origin: Origin) -> None:
+def assign(document: YamlMapping, key: str, value: Any, origin: Origin) -> None:
     """Set a dotted key, making the mappings on the way."""
     holder: Any = document
     parts = key.split(".")
@@ -133,20 +137,20 @@ def assign(document: Table, key: str, value: Any, origin: Origin) -> None:
         name, parts = _next_key(holder, parts, origin)
         if not parts:
             break
-        held = holder.get(name) if isinstance(holder, Table) else holder[name]
-        other_form = name in _REPLACED_WHOLE and not (isinstance(held, Table) and parts[0] in held)
-        if isinstance(holder, Table) and (held is None or other_form):
-            holder.put(name, Table(origin), origin)
-        elif isinstance(holder, Items) and isinstance(holder[name], str):
+        held = holder.get(name) if isinstance(holder, YamlMapping) else holder[name]
+        other_form = name in _REPLACED_WHOLE and not (isinstance(held, YamlMapping) and parts[0] in held)
+        if isinstance(holder, YamlMapping) and (held is None or other_form):
+            holder.put(name, YamlMapping(origin), origin)
+        elif isinstance(holder, YamlList) and isinstance(holder[name], str):
             holder[name] = locate({"path": holder[name]}, holder.where(name))
-        elif not isinstance(holder[name], Table | Items):
+        elif not isinstance(holder[name], YamlMapping | YamlList):
             raise InputError(f'{origin}: "{name}" is {holder[name]!r:.40}, which has no keys')
         holder = holder[name]
     holder[name], holder.origins[name] = locate(value, origin), origin
 
 
-def _next_key(holder: Table | Items, parts: list[str], origin: Origin) -> tuple[Any, list[str]]:
-    if isinstance(holder, Items):
+def _next_key(holder: YamlMapping | YamlList, parts: list[str], origin: Origin) -> tuple[Any, list[str]]:
+    if isinstance(holder, YamlList):
         if not (parts[0].isdecimal() and int(parts[0]) < len(holder)):
             raise InputError(f'{origin}: "{parts[0]}" is not an index of a list of {len(holder)}')
         return int(parts[0]), parts[1:]

@@ -11,7 +11,7 @@ from ..core.brain import Brain
 from ..core.errors import InputError, suggest
 from ..loop.spec import SlotSettings, SlotSpec
 from . import plugins
-from .document import Items, Table, locate
+from .document import YamlList, YamlMapping, locate
 from .presets import KEPT_IF_UNSAID
 from .validation import fault, validate
 
@@ -22,7 +22,7 @@ _BRAINS_FIRST = {"anticipate", "model", "in_flight"}
 _VARIABLE = re.compile(r"\{(\w+)\}")
 
 
-def class_in(table: Table, at: str, kind: str, base: type[T], trusted: bool) -> type[T]:
+def class_in(table: YamlMapping, at: str, kind: str, base: type[T], trusted: bool) -> type[T]:
     """The class that `type` names. A file's path becomes absolute in `table`."""
     if table.get("type") is None:
         near = next(
@@ -40,7 +40,9 @@ def class_in(table: Table, at: str, kind: str, base: type[T], trusted: bool) -> 
     return found
 
 
-def slot_spec(name: str, rank: int, table: Table, trusted: bool, above: Table | None = None) -> SlotSpec:
+def slot_spec(
+    name: str, rank: int, table: YamlMapping, trusted: bool, above: YamlMapping | None = None
+) -> SlotSpec:
     """`above` is the slot's mapping, when `table` is that of its fallback."""
     at = f"brains.{name}" + (".fallback" if above is not None else "")
     brain = class_in(table, at, "brain", Brain, trusted)
@@ -61,7 +63,7 @@ def slot_spec(name: str, rank: int, table: Table, trusted: bool, above: Table | 
     if renamed and _rename(expanded, renamed, (*engine_keys, *OWN_KEYS)):
         settings = validate(brain.Settings, expanded, at, (*engine_keys, *OWN_KEYS))
     slot = validate(SlotSettings, expanded, at, [key for key in expanded if key not in engine_keys])
-    if isinstance(table.get("latency_ticks"), Table):
+    if isinstance(table.get("latency_ticks"), YamlMapping):
         table["latency_ticks"] = expanded["latency_ticks"]
     for key, specs in (("sensors", slot.sensors), ("actuators", slot.actuators)):
         seen: set[str] = set()
@@ -108,9 +110,11 @@ def with_rivals(specs: Sequence[SlotSpec]) -> dict[str, SlotSpec]:
     return {spec.name: told(spec) for spec in specs}
 
 
-def expand(name: str, table: Table, at: str, above: Table | None = None) -> tuple[Table, dict[str, str]]:
+def expand(
+    name: str, table: YamlMapping, at: str, above: YamlMapping | None = None
+) -> tuple[YamlMapping, dict[str, str]]:
     """A copy with what it inherits and with variables expanded in its paths, and what each path became."""
-    copy: Table = locate(table, table.origin)
+    copy: YamlMapping = locate(table, table.origin)
     variables: dict[Any, Any] = {"slot": name}
     for source in (copy, above):
         if source is not None and isinstance(source.get("vars"), dict):
@@ -121,7 +125,7 @@ def expand(name: str, table: Table, at: str, above: Table | None = None) -> tupl
     if copy.get("each"):
         variables["key"] = "{key}"
     for key in ("sensors", "actuators"):
-        if key in copy and not isinstance(copy[key], Items):
+        if key in copy and not isinstance(copy[key], YamlList):
             copy[key] = locate([] if copy[key] is None else [copy[key]], copy.where(key))
     renamed = {}
     for keys, holder, key in paths_in(copy, names=True):
@@ -136,7 +140,7 @@ def expand(name: str, table: Table, at: str, above: Table | None = None) -> tupl
     return copy, renamed
 
 
-def paths_in(table: Table, names: bool = False) -> Iterator[tuple[tuple[Any, ...], Any, Any]]:
+def paths_in(table: YamlMapping, names: bool = False) -> Iterator[tuple[tuple[Any, ...], Any, Any]]:
     """Each path of a slot: its keys from the slot down, and the holder and key that it can be read by."""
     places: list[tuple[tuple[Any, ...], Any, tuple[Any, ...]]] = [((), table, ("each",))]
     for key in ("sensors", "actuators"):
@@ -151,7 +155,11 @@ def paths_in(table: Table, names: bool = False) -> Iterator[tuple[tuple[Any, ...
     ]
     for keys, holder, inner in places:
         for key in inner:
-            if isinstance(holder, Table | Items) and key in holder.origins and isinstance(holder[key], str):
+            if (
+                isinstance(holder, YamlMapping | YamlList)
+                and key in holder.origins
+                and isinstance(holder[key], str)
+            ):
                 yield (*keys, key), holder, key
 
 
@@ -159,10 +167,10 @@ def _rename(value: Any, renamed: Mapping[str, str], skip: tuple[str, ...] = ()) 
     """Where a brain's setting names a sensor or actuator by a path with variables, expand it likewise."""
     changed = False
     for key in [
-        key for key in value.origins if key not in skip and (isinstance(value, Items) or key in value)
+        key for key in value.origins if key not in skip and (isinstance(value, YamlList) or key in value)
     ]:
         held = value[key]
-        if isinstance(held, Table | Items):
+        if isinstance(held, YamlMapping | YamlList):
             changed |= _rename(held, renamed)
         elif isinstance(held, str) and held in renamed:
             value[key], changed = renamed[held], True

@@ -8,18 +8,18 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from ..core.errors import InputError, suggest
-from .document import Items, Origin, Table, plain, where_in
+from .document import Origin, YamlList, YamlMapping, plain, where_in
 
 M = TypeVar("M", bound=BaseModel)
 
 
-def fault(table: Table, at: str, keys: tuple[Any, ...], message: str) -> InputError:
+def fault(table: YamlMapping, at: str, keys: tuple[Any, ...], message: str) -> InputError:
     """The error `file:line: dotted.key: message` for the entry at `keys`. `at` is the table's own dotted key."""
     dotted = ".".join(filter(None, [at, *(key for key in keys if isinstance(key, str))]))
     return InputError(": ".join(filter(None, [str(where_in(table, keys)), dotted, message])))
 
 
-def validate(model: type[M], table: Table, at: str, others: Iterable[str] = ()) -> M:
+def validate(model: type[M], table: YamlMapping, at: str, others: Iterable[str] = ()) -> M:
     """Validate all keys but `others`. File paths become absolute, in the model and in `table`.
 
     A setting whose default is `Path(".")` defaults to the folder of the file that gives the `type`.
@@ -45,7 +45,7 @@ def validate(model: type[M], table: Table, at: str, others: Iterable[str] = ()) 
     return _validate(model, table, at, others) if anchored else settings
 
 
-def _validate(model: type[M], table: Table, at: str, others: tuple[str, ...]) -> M:
+def _validate(model: type[M], table: YamlMapping, at: str, others: tuple[str, ...]) -> M:
     try:
         return model.model_validate({key: plain(value) for key, value in table.items() if key not in others})
     except ValidationError as error:
@@ -84,7 +84,7 @@ def _existing(value: Any, keys: tuple[Any, ...]) -> tuple[Any, ...]:
     """`keys` without the names that pydantic adds for the members of a union."""
     kept = []
     for key in keys:
-        if isinstance(value, Table | Items) and key in value.origins:
+        if isinstance(value, YamlMapping | YamlList) and key in value.origins:
             kept.append(key)
             value = value[key]
     return tuple(kept)
@@ -92,14 +92,14 @@ def _existing(value: Any, keys: tuple[Any, ...]) -> tuple[Any, ...]:
 
 def _entries(value: Any, given: Any, keys: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:
     """Each validated scalar that the scene gave, with the keys that lead to it in the scene."""
-    if isinstance(given, Table):
+    if isinstance(given, YamlMapping):
         if isinstance(value, BaseModel):
             value = dict(
                 zip(_keys(type(value)), (getattr(value, n) for n in type(value).model_fields), strict=True)
             )
         for key in given.keys() & (value.keys() if isinstance(value, dict) else ()):
             yield from _entries(value[key], given[key], (*keys, key))
-    elif isinstance(given, Items):
+    elif isinstance(given, YamlList):
         for index, (held, one) in enumerate(
             zip(value if isinstance(value, list | tuple) else (), given, strict=False)
         ):
@@ -115,7 +115,7 @@ def _lookup(value: Any, keys: tuple[Any, ...]) -> Any:
     return value
 
 
-def _anchor(table: Table, keys: tuple[Any, ...]) -> Path:
+def _anchor(table: YamlMapping, keys: tuple[Any, ...]) -> Path:
     holder = _lookup(table, keys[:-1])
     origin: Origin = holder.where(keys[-1])
     holder[keys[-1]] = path = (origin.folder / Path(holder[keys[-1]]).expanduser()).resolve()

@@ -33,14 +33,14 @@ def moves(before: Sequence[Any], now: Sequence[Any]) -> Moves:
     return found if len(now) < len(before) or any(at is not None for at in found.values()) else {}
 
 
-class Roster:
+class ElementTracker:
     """Tracks the elements of one list or mapping from each call to the next."""
 
     def __init__(self, state: Any, path: str) -> None:
         self._peek = StatePath(state, path).peek
         self._seen: list[Any] = []
 
-    def look(self, state: Any) -> tuple[list[Any], Moves]:
+    def update(self, state: Any) -> tuple[list[Any], Moves]:
         """The collection's keys, and the moves since the last call."""
         collection = self._peek(state)
         collection = () if collection is None else collection
@@ -48,7 +48,7 @@ class Roster:
         return list(keys_of(collection)), moves(before, self._seen)
 
 
-class Lists:
+class TrackedLists:
     """The lists of objects that some paths lead through with a `*`."""
 
     def __init__(self, state: Any, paths: Iterable[Sequence[str]]) -> None:
@@ -64,15 +64,15 @@ class Lists:
         }
         """An outer list comes before those within it."""
 
-    def roll_call(self, state: Any) -> "RollCall | None":
+    def track(self, state: Any) -> "IdentityTracker | None":
         """Start to track the objects that the lists hold now. None if there are no such lists."""
-        return RollCall(self._read, state) if self._peeks else None
+        return IdentityTracker(self._read, state) if self._peeks else None
 
     def _read(self, state: Any) -> dict[Parts, list[Any]]:
         return {at: held for way, peek in self._peeks.items() for at, held in _spread(way, peek(state))}
 
 
-class RollCall:
+class IdentityTracker:
     """Tracks the objects that some lists held when the tracker was made.
 
     Update it on every tick. Otherwise a new object could be taken for one that left that index on an earlier tick.
@@ -83,7 +83,7 @@ class RollCall:
         self._sizes = {way: len(held) for way, held in self._last.items()}
         self._moved: Moved = {}
 
-    def look(self, state: Any) -> Moved:
+    def update(self, state: Any) -> Moved:
         """All moves since the tracker was made."""
         lists, moved = self._read(state), self._moved
         for way, size in self._sizes.items():

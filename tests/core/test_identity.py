@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loopengine.core.moves import Lists, follow, moves
+from loopengine.core.identity import TrackedLists, follow, moves
 
 THINGS = [object() for _ in range(6)]
 LISTS = st.lists(st.sampled_from(THINGS), unique=True)
@@ -37,13 +37,13 @@ def test_a_copy_is_not_taken_for_its_neighbour_once_a_gap_has_closed():
 def test_a_path_follows_its_object_through_lists_within_lists(changes):
     state = {"teams": [{"units": THINGS[:3]}, {"units": THINGS[3:]}]}
     teams = list(state["teams"])
-    roll = Lists(state, [["teams", "*", "units", "*", "hp"]]).roll_call(state)
+    roll = TrackedLists(state, [["teams", "*", "units", "*", "hp"]]).track(state)
     moved, left = {}, set(THINGS)
     for flips, *orders in changes:
         state["teams"] = state["teams"][:: -1 if flips else 1]
         for team, order in zip(teams, orders, strict=True):
             team["units"] = [thing for thing in order if thing in team["units"]]
-        moved, left = roll.look(state), {thing for team in teams for thing in team["units"]}
+        moved, left = roll.update(state), {thing for team in teams for thing in team["units"]}
     for index, thing in enumerate(THINGS):
         path = follow(("teams", str(index // 3), "units", str(index % 3)), moved)
         found = path and state["teams"][int(path[1])]["units"][int(path[3])]
