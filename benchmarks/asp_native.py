@@ -1,8 +1,9 @@
 """clingo's private C layer
 
-Each function of brains/asp/native.py beside the same work through clingo's public Python API, on the 601 facts of
-the Tetris program in ThinkEngine's vocabulary, or on `asp-strong` grounded once. Times are the least CPU time of
-200 calls. A function stays on the private layer only while it saves at least 2% of such a decision.
+Each function of brains/asp/native.py beside the same work through clingo's public Python API: on the 601 facts of
+the Tetris program in ThinkEngine's vocabulary, on a reflex of two rules, and on `asp-strong` grounded once. Times are
+the least CPU time of 200 calls, and savings are a share of the whole decision. A function stays on the private layer
+only while it saves at least 2% on one of these.
 """
 
 import time
@@ -65,6 +66,15 @@ def measure() -> list[Figure]:
     control, assumptions = brain._grounder.ground(brain._facts.sense(percept))
     result = native.solve(control, assumptions)
 
+    reflex = CASES[1].rules + "ball(1). bat(2)."
+    (small,) = microseconds(lambda: fresh_control(reflex, ""))
+
+    def grounded_reflex() -> clingo.Control:
+        made = clingo.Control()
+        made.add(reflex)
+        made.ground()
+        return made
+
     def solve_and(read: Callable[[], object]) -> Callable[[], object]:
         return lambda: (native.solve(control, assumptions), read())
 
@@ -82,7 +92,13 @@ def measure() -> list[Figure]:
             lambda: [str(symbol) for symbol in symbols],
         ),
         (
-            "`solve`",
+            "`solve`, the reflex",
+            small,
+            lambda: native.solve(grounded_reflex(), ()),
+            lambda: public_solve(grounded_reflex(), ()),
+        ),
+        (
+            "`solve`, `asp-strong`",
             decision,
             lambda: native.solve(control, assumptions),
             lambda: public_solve(control, assumptions),

@@ -92,7 +92,9 @@ class _GuardWriter:
                 a is b.original for a, b in zip(terms, node.terms, strict=True)
             ):
                 return node.original
-            condition = condition.update(condition=[*_literals(added, node.terms), *condition.condition])
+            condition = condition.update(
+                condition=[*_literals(added, node.terms, False), *condition.condition]
+            )
             return node.original.update(terms=terms, condition=condition)
         scope = next((key for key in ("body", "condition") if key in node.keys), None)
         if scope:
@@ -106,13 +108,19 @@ class _GuardWriter:
                 changes[key] = news if isinstance(old, list) else news[0]
         if scope and added:
             kept = changes.get(scope) or getattr(node.original, scope)
-            changes[scope] = [*_literals(added, [node]), *kept]
+            changes[scope] = [*_literals(added, [node], scope == "body"), *kept]
         return node.original.update(**changes) if changes else node.original
 
     def _guarded_text(self, term: Node, bound: Bindings, added: list[str]) -> str | None:
         """The text of a term with its guard, or None if the term stays as it is."""
         risks = list(self._risks(term, bound))
         if not risks or "_" in term.variables:
+            return None
+        if term.text[0] == "-" and term.argument.ast_type is ASTType.Variable:
+            # -X may negate a name, on which a guard would be undefined, so only the one bad number reaches it.
+            added.append(
+                f"#count {{ 0**(__N&{MIN_INT}) : __N = {term.argument.name}, __N = {MIN_INT} }} >= 0"
+            )
             return None
         # Each copy of a range such as 1..N would take its values apart, so a variable takes them for all.
         for one in term.find(ASTType.Interval):
@@ -202,7 +210,9 @@ def _independent(body: list[Node], literal: Node, results: set[str]) -> list[Nod
         results = {name for one in dropped for name in one.variables}
 
 
-def _literals(texts: list[str], beside: list[Node]) -> list[ast.AST]:
+def _literals(texts: list[str], beside: list[Node], aggregates: bool) -> list[ast.AST]:
+    """Parses literals on the line of `beside`. A body may hold `aggregates`, and a condition may not."""
+    texts = [text for text in texts if aggregates or not text.startswith("#count")]
     if not texts:
         return []
     line = next(beside[0].find(ASTType.Variable), None) or next(beside[0].find(ASTType.SymbolicTerm))

@@ -92,6 +92,13 @@ def test_what_cancels_out_or_is_never_computed_is_no_error(tmp_path):
     assert solved(tmp_path, rules, "p(3). p(70000). p(a).")["atoms"] == ["r(-f(3))", "r(2147483647)", "r(9)"]
 
 
+def test_a_variable_may_still_negate_a_name_beside_large_numbers(tmp_path):
+    line = solved(
+        tmp_path, "r(-F) :- p(F). 1 { s(-F) : p(F) } 1. :- s(-on). #show r/1.", "p(on). p(2000000000)."
+    )
+    assert line["atoms"] == ["r(-2000000000)", "r(-on)"]
+
+
 def test_a_cost_past_32_bits_is_reported_whole(tmp_path):
     line = solved(tmp_path, "{a;b;c} = 2. :~ a. [2000000000,a] :~ b. [2000000001,b] :~ c. [2100000000,c]")
     assert (line["atoms"], line["cost"]) == (["a", "b"], [4_000_000_001])
