@@ -30,7 +30,7 @@ class Program:
     """
 
     def __init__(self, arguments: Sequence[str], folder: Path, show_stderr: bool = False) -> None:
-        self._process = subprocess.Popen(
+        self._tree = ProcessTree(
             arguments,
             cwd=folder,
             # A Python program then needs no flush.
@@ -38,11 +38,9 @@ class Program:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            # A process group of its own is ended as one, and Ctrl-C does not reach it.
-            start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
-        self._tree = ProcessTree(self._process.pid)
+        self._process = self._tree.process
         self._to_send: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._changed = threading.Condition()
         self._owed = False

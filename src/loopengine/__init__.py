@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from .core.rng import Rng as Rng
     from .core.settings import Settings as Settings
     from .loop.engine import Engine as Engine
+    from .loop.worker.launch import freeze_support as freeze_support
     from .loop.world import World as World
     from .running import run as run
     from .scene.building import build_engine as build_engine
@@ -59,6 +60,7 @@ else:
             "core.rng": "Rng",
             "core.settings": "Settings",
             "loop.engine": "Engine",
+            "loop.worker.launch": "freeze_support",
             "loop.world": "World",
             "running": "run",
             "scene.building": "build_engine build_world",

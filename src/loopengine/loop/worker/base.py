@@ -11,6 +11,7 @@ from time import perf_counter
 from typing import Any, Concatenate, Generic, Literal, ParamSpec, Self, TypeVar
 
 from ...core.errors import LoopError, RunError
+from ..timer_resolution import request_precise_timers
 from .service import HEARTBEAT_PERIOD, Invocation, Result, Service, as_loop_error
 
 S = TypeVar("S", bound=Service)
@@ -90,6 +91,7 @@ class Worker(abc.ABC, Generic[S]):
     """
 
     def __init__(self, seconds: float) -> None:
+        request_precise_timers()
         self.seconds = seconds
         self._tasks: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._ids = itertools.count(1)

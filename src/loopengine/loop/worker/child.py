@@ -21,6 +21,7 @@ import cloudpickle
 from ...core.errors import RunError, explain
 from .. import modules
 from ..interrupting import interrupt_main_thread
+from ..timer_resolution import request_precise_timers
 from .service import Dispatcher, Result, as_loop_error
 
 _PR_SET_PDEATHSIG = 1
@@ -43,6 +44,7 @@ def serve() -> None:
     if sys.platform == "linux":
         # The listening thread cannot run while a call holds the GIL; the kernel can.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    request_precise_timers()
     _Child().run()
 
 

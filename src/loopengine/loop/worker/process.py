@@ -20,10 +20,12 @@ from .. import modules
 from . import base
 from .base import CANCEL_SECONDS, START_SECONDS, Call, S, Worker, WorkerError
 from .child import Heartbeat, cannot_pass
+from .launch import worker_command
 from .process_tree import ProcessTree
 from .service import Invocation, Result, Service
 
-_BOOT = "import sys; sys.path[:] = sys.argv[1:]; from loopengine.loop.worker.child import serve; serve()"
+_WINDOWS_EXCEPTIONS = 0xC0000000
+"""Exit statuses from here up are exceptions, such as 0xC0000005 for an access violation."""
 
 
 class ProcessWorker(Worker[S]):
@@ -121,17 +123,15 @@ class _ChildProcess:
     """One process and its pipes. On Linux it dies with the thread that made it, so that thread must outlive it."""
 
     def __init__(self) -> None:
-        # In its own session it does not get the terminal's Ctrl-C: the parent decides when it ends.
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _BOOT, *map(str, sys.path)],
+        self.tree = ProcessTree(
+            worker_command(),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            start_new_session=True,
             env={**os.environ, "ORT_DISABLE_TELEMETRY": "1"},
         )
+        self._process = self.tree.process
         self._requests: Any = self._process.stdin
         self._replies: Any = self._process.stdout
-        self.tree = ProcessTree(self._process.pid)
         self._sending, self._closing = threading.Lock(), threading.Lock()
         self._modules: dict[str, str] = {}
         self._counted = False
@@ -210,12 +210,18 @@ class _ChildProcess:
                     pipe.close()
 
     def _send(self, message: object) -> None:
-        pickle.dump(message, self._requests)
-        self._requests.flush()
+        try:
+            pickle.dump(message, self._requests)
+            self._requests.flush()
+        except OSError as error:
+            # Windows reports a pipe whose reader has died as EINVAL.
+            raise BrokenPipeError from error
 
     def _cause_of_death(self) -> str:
         self.close(base.EXIT_SECONDS)
         status = self._process.returncode
+        if status >= _WINDOWS_EXCEPTIONS:
+            return f"its process crashed with the Windows exception 0x{status:X}"
         if status >= 0:
             return f"its process exited with status {status}"
         names = {member.value: member.name for member in signal.Signals}

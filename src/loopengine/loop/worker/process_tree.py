@@ -1,38 +1,66 @@
-"""A worker and the processes that its brains start, such as a solver: they are measured and ended together."""
+"""Starts a process so that it and all its descendants, such as a solver, are measured and ended together."""
 
 import contextlib
 import os
 import signal
+import subprocess
 import sys
-from typing import IO
+from collections.abc import Sequence
+from typing import Any
 
 import psutil
 
 
 class ProcessTree:
-    """`pid` leads a process group, where the system has those."""
+    """A new `process`, which gets no Ctrl-C from the terminal. `options` go to `subprocess.Popen`.
 
-    def __init__(self, pid: int) -> None:
-        self._root = psutil.Process(pid)
-        self._members = [self._root]
-        self._kill_on_close = _kill_on_close(pid)
+    The whole tree is killed by `kill`, by `close`, and by the end of this process, even by SIGKILL.
+    """
+
+    def __init__(self, arguments: Sequence[str], **options: Any) -> None:
+        if sys.platform == "win32":
+            from .job_object import JobObject
+
+            self._group = JobObject(arguments, options)
+        else:
+            self._group = _ProcessGroup(arguments, options)
+        self.process: subprocess.Popen[bytes] = self._group.process
 
     def recount(self) -> None:
-        """Look for members, which is too slow to do for each measurement.
-
-        In a virtual environment on Windows the root is only a launcher, and the interpreter is its child.
-        """
-        with contextlib.suppress(psutil.Error):
-            known = [member for member in self._members if member.is_running()]
-            self._members = list(dict.fromkeys([*known, *self._root.children(recursive=True)]))
+        """Look for new descendants. Except on Windows, that is too slow to do for each measurement."""
+        self._group.recount()
 
     def memory(self) -> int:
-        """The resident bytes of its largest member. A sum would count shared pages again."""
+        """The resident bytes of the largest member. A sum would count shared pages again."""
         largest = 0
-        for member in self._members:
+        for member in self._group.members():
             with contextlib.suppress(psutil.Error):
                 largest = max(largest, member.memory_info().rss)
         return largest
+
+    def kill(self) -> None:
+        self._group.kill()
+
+    def close(self) -> None:
+        self._group.close()
+
+
+class _ProcessGroup:
+    """The POSIX tree: a new session, and the descendants that were seen, since those may leave the session."""
+
+    def __init__(self, arguments: Sequence[str], options: dict[str, Any]) -> None:
+        self.process = subprocess.Popen(arguments, start_new_session=True, **options)
+        self._root = psutil.Process(self.process.pid)
+        self._members = [self._root]
+        self._on_close = (_kill_by_kernel if sys.platform == "linux" else _kill_by_shell)(self.process.pid)
+
+    def members(self) -> list[psutil.Process]:
+        return self._members
+
+    def recount(self) -> None:
+        with contextlib.suppress(psutil.Error):
+            known = [member for member in self._members if member.is_running()]
+            self._members = list(dict.fromkeys([*known, *self._root.children(recursive=True)]))
 
     def kill(self) -> None:
         self.recount()
@@ -41,16 +69,15 @@ class ProcessTree:
                 member.kill()
 
     def close(self) -> None:
-        for end in self._kill_on_close:
-            end.close()
+        self._on_close.close()
 
 
-def _kill_on_close(group: int) -> list[IO[bytes]]:
+def _kill_by_kernel(group: int) -> contextlib.ExitStack:
     """A pipe that has Linux kill a process group when either end closes, as both do however this process ends.
 
-    It reaches what `kill` cannot: the orphans of a worker that has crashed, and everyone after our own SIGKILL.
+    That reaches what `kill` cannot: the orphans of a worker that has crashed, and everyone after our own SIGKILL.
     """
-    ends: list[IO[bytes]] = []
+    ends = contextlib.ExitStack()
     if sys.platform == "linux":
         import fcntl
 
@@ -58,5 +85,16 @@ def _kill_on_close(group: int) -> list[IO[bytes]]:
             fcntl.fcntl(end, fcntl.F_SETOWN, -group)
             fcntl.fcntl(end, fcntl.F_SETSIG, signal.SIGKILL)
             fcntl.fcntl(end, fcntl.F_SETFL, os.O_ASYNC)
-            ends.append(os.fdopen(end, mode, buffering=0))
+            ends.enter_context(os.fdopen(end, mode, buffering=0))
     return ends
+
+
+def _kill_by_shell(group: int) -> contextlib.ExitStack:
+    """The same for macOS, which lacks F_SETSIG: a shell waits for the pipe to close, and then kills the group."""
+    command = ["/bin/sh", "-c", f"read line; kill -s KILL -- -{group}"]
+    quiet = subprocess.DEVNULL
+    shell = contextlib.ExitStack()
+    shell.enter_context(
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+    )
+    return shell
