@@ -27,8 +27,11 @@ if TYPE_CHECKING:
     from .core.picture import Line as Line
     from .core.picture import Picture as Picture
     from .core.picture import Pixels as Pixels
+    from .core.picture import Polygon as Polygon
     from .core.picture import Rect as Rect
     from .core.picture import Shape as Shape
+    from .core.picture import Sound as Sound
+    from .core.picture import Sprite as Sprite
     from .core.picture import Text as Text
     from .core.plans import Action as Action
     from .core.plans import Progress as Progress
@@ -55,7 +58,7 @@ else:
             "core.game": "Game",
             "core.keys": "Keys",
             "core.percept": "Decision Percept",
-            "core.picture": "Circle Color Line Picture Pixels Rect Shape Text",
+            "core.picture": "Circle Color Line Picture Pixels Polygon Rect Shape Sound Sprite Text",
             "core.plans": "Action Progress Status",
             "core.rng": "Rng",
             "core.settings": "Settings",

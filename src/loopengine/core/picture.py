@@ -1,14 +1,18 @@
-"""What a game looks like: frozen shapes in world units, with y pointing up.
+"""What a game looks and sounds like: frozen shapes in world units, with y pointing up, and sounds.
 
-A shape whose `key` was also in the previous tick's picture is interpolated between its two positions. A shape with
-no key, or with a new one, is drawn where it is. Later shapes cover earlier ones.
+A shape whose `key` was also in the previous tick's picture is interpolated between its two positions, and between
+its two angles by the shorter way round. A shape with no key, or with a new one, is drawn where it is. Later shapes
+cover earlier ones. Angles are in degrees, anticlockwise, around the shape's (`x`, `y`).
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from os import PathLike
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
+from msgspec.structs import force_setattr, replace
 
+from .assets import Assets
 from .errors import RunError
 
 if TYPE_CHECKING:
@@ -28,6 +32,7 @@ class Rect(msgspec.Struct, frozen=True):
     color: Color = WHITE
     key: Hashable = None
     style: Literal["flat", "block", "outline"] = "flat"
+    angle: float = 0.0
 
 
 class Circle(msgspec.Struct, frozen=True):
@@ -94,11 +99,69 @@ class Pixels(msgspec.Struct, frozen=True):
         return cls(x, y, width, height, values.tobytes(), values.shape[1], values.shape[0], key)
 
 
-Shape = Rect | Circle | Line | Text | Pixels
+class Sprite(msgspec.Struct, frozen=True):
+    """An image file, stretched over a rectangle around its centre. A negative width or height mirrors the image.
+
+    The path `image` is relative to the game's own file. `color` multiplies the image's channels, so white changes
+    nothing. An image enlarged to twice its size or more keeps sharp pixels.
+    """
+
+    x: float
+    y: float
+    width: float
+    height: float
+    image: str | PathLike[str]
+    angle: float = 0.0
+    color: Color = (255, 255, 255)
+    key: Hashable = None
+
+
+class Polygon(msgspec.Struct, frozen=True):
+    """A filled polygon, convex or not. Its corners `points` are turned by `angle`, then moved by (`x`, `y`).
+
+    The corners of a keyed polygon are interpolated too, while their number stays the same.
+    """
+
+    points: Sequence[Sequence[float]]
+    color: Color = WHITE
+    key: Hashable = None
+    x: float = 0.0
+    y: float = 0.0
+    angle: float = 0.0
+
+    def __post_init__(self) -> None:
+        try:
+            points = tuple([(float(x), float(y)) for x, y in self.points])
+        except (TypeError, ValueError):
+            raise RunError(f"a polygon's points are pairs of numbers, not {self.points!r:.80}") from None
+        force_setattr(self, "points", points)
+
+
+Shape = Rect | Circle | Line | Text | Pixels | Sprite | Polygon
+
+
+class Sound(msgspec.Struct, frozen=True):
+    """A WAV file, relative to the game's own file, that plays whenever `count` rises.
+
+    `count` is how often the event has happened, such as `state.shots`, so a view that skips or repeats ticks still
+    plays each event. With `loop`, the file instead repeats for as long as the picture holds the sound. `volume` is
+    from 0 to 1, and a `pitch` of 2 plays twice as fast. `key` tells apart two sounds with the same file.
+    """
+
+    file: str | PathLike[str]
+    count: int = 1
+    volume: float = 1.0
+    pitch: float = 1.0
+    loop: bool = False
+    key: Hashable = None
 
 
 class Picture(msgspec.Struct, frozen=True):
-    """The shapes in a box of the world. The box is `width` by `height`, with its corner at (`left`, `bottom`)."""
+    """The shapes in a box of the world. The box is `width` by `height`, with its corner at (`left`, `bottom`).
+
+    The box is the camera, and is interpolated between ticks. The shapes in `hud` cover the others and move with the
+    camera: their (0, 0) is the box's lower left corner.
+    """
 
     width: float
     height: float
@@ -106,3 +169,22 @@ class Picture(msgspec.Struct, frozen=True):
     left: float = 0.0
     bottom: float = 0.0
     background: Color = (14, 16, 24)
+    hud: tuple[Shape, ...] = ()
+    sounds: tuple[Sound, ...] = ()
+    assets: Assets = Assets()
+    """Finds the files of sprites and sounds. `World.draw` fills this in."""
+
+    def follow(
+        self, x: float, y: float, within: tuple[float, float, float, float] | None = None
+    ) -> "Picture":
+        """This picture with its box centred on (`x`, `y`), but kept `within` (left, bottom, right, top)."""
+        if within is not None:
+            x = _centre_within(x, self.width, within[0], within[2])
+            y = _centre_within(y, self.height, within[1], within[3])
+        return replace(self, left=x - self.width / 2, bottom=y - self.height / 2)
+
+
+def _centre_within(centre: float, size: float, low: float, high: float) -> float:
+    if high - low <= size:
+        return (low + high) / 2
+    return min(max(centre, low + size / 2), high - size / 2)
