@@ -99,6 +99,17 @@ def test_a_large_world_is_summed_and_packed_in_a_worker(large, monkeypatch):
         encoder.close()
 
 
+def test_a_local_match_waits_for_the_worker_to_send_a_large_state(monkeypatch):
+    class Large(Hidden):
+        def reset(self, seed):
+            super().reset(seed)
+            self.state.stones = [[number / 2, number] for number in range(5000)]
+
+    monkeypatch.setattr(encoding, "INLINE_SHARE", 0)
+    report = loopengine.run(scene(Large, "idle"), view="none", ticks=5)
+    assert [client["in_step"] for client in report["clients"].values()] == [True, True]
+
+
 def test_a_checksum_that_comes_late_still_finds_a_drift(pong, match, monkeypatch):
     game, pending = match(pong()), []
 

@@ -39,6 +39,12 @@ class WorldEncoder:
         # The first checksum also fills caches, so only the second is timed.
         world.checksum()
         self.checksum(world)
+        self.wait()
+
+    def wait(self) -> None:
+        """Wait until the worker has started and has done every job so far."""
+        if self._worker:
+            self._worker.submit(_WorldCopy.idle).wait()
 
     def checksum(self, world: World) -> Call[str]:
         return self._run(World.checksum, world)

@@ -57,7 +57,7 @@ class LocalMatch:
             while self.room.head is None or self.room.head < 0:
                 if self.network.now > CONNECTING_SECONDS:
                     raise RunError(f"the clients did not get through their links in {CONNECTING_SECONDS} s")
-                self.tick()
+                self._untimed_tick()
         except BaseException as error:
             self.__exit__(type(error), error, None)
             raise
@@ -84,7 +84,12 @@ class LocalMatch:
         self.server.end(self.network.now)
         until = self.network.now + self.server.net.timeout_s
         while self.network.now < until and not all(client.over for client in self.clients.values()):
-            self.tick()
+            self._untimed_tick()
+
+    def _untimed_tick(self) -> None:
+        """A tick before or after the match. No clock paces these, so game time would outrun the server's worker."""
+        self.tick()
+        self.server.encoder.wait()
 
     @property
     def over(self) -> bool:

@@ -68,8 +68,8 @@ class Server:
         self._stop = stop
         self.net, self._rate = scene.section("net", NetSettings), scene.tick_rate
         mode = mode or Mode()
-        self._encoder = WorldEncoder(mode.virtual)
-        self.rooms = [Room(scene, number, mode, self._encoder, ticks) for number in range(rooms)]
+        self.encoder = WorldEncoder(mode.virtual)
+        self.rooms = [Room(scene, number, mode, self.encoder, ticks) for number in range(rooms)]
         self._seats = {room: [Seat(room, slot) for slot in room.players.values()] for room in self.rooms}
         self._all_seats = [seat for seats in self._seats.values() for seat in seats]
         # What cannot be sent is refused now, and not when the first client comes.
@@ -91,7 +91,7 @@ class Server:
         try:
             for room in self.rooms:
                 room.engine.start()
-            self._encoder.prepare(self.rooms[0].final)
+            self.encoder.prepare(self.rooms[0].final)
             for hazard in replay_hazards(self.rooms[0].final, networked=True):
                 log.warning("%s", hazard)
         except BaseException:
@@ -104,7 +104,7 @@ class Server:
 
     def close(self, seconds: float) -> None:
         self._interrupt()
-        self._encoder.close()
+        self.encoder.close()
         for room in self.rooms:
             room.engine.close(seconds, self._stop)
 
