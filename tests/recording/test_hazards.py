@@ -259,3 +259,10 @@ def test_a_client_that_is_sent_the_world_plays_on_as_the_server_does(game, kind)
     after(server, 460)
     client.load_data(msgspec.msgpack.decode(msgspec.msgpack.encode(server.to_data())), 460)
     assert after(client, 40) == after(server, 40)
+
+
+def test_a_server_names_what_a_games_own_snapshot_leaves_out(game):
+    own = "class Game(Game):\n    def snapshot(self): return self.state.x\n    def restore(self, x): self.state.x = x"
+    world = world_of(game(top=own, reset="self.body, self.size = 0, 5", step="self.body += self.size"))
+    (hazard,) = replay_hazards(world, networked=True)
+    assert '"body" beside `state`, which no rewind restores' in hazard

@@ -22,6 +22,7 @@ from ..core.game import Game
 from ..core.global_random import generators_used_by
 from ..core.reach import is_library, member_of, reachable
 from ..core.rng import Rng
+from ..core.state import hidden_state
 from ..loop.world import World
 
 _CLOCKS = (
@@ -66,23 +67,33 @@ def replay_hazards(world: World, networked: bool = False) -> list[str]:
     """
     game = world.game
     found = list(reachable(game))
-    findings = [one for function in own_functions(game, found) for one in _read(function)]
+    functions = own_functions(game, found)
+    findings = [one for function in functions for one in _read(function)]
     causes = [_SENTENCES[one.kind].format(**one._asdict()) for one in _harmful(findings, found)]
     if type(game).__init__ is not Game.__init__ and generators_used_by(type(game).__init__):
         causes.append("draws random numbers in __init__, before there is a seed; draw them in reset")
-    name = type(game).__name__
-    hazards = [f"{name} {cause}" for cause in list(dict.fromkeys(causes))[:_MAX_HAZARDS]]
     if networked:
-        lost = snapshots.uncopyable(game) if type(game).snapshot is Game.snapshot else ()
-        for attribute in world.game_data.opaque():
-            effect = (
-                "no rewind can restore" if attribute in lost else "cannot be sent to a player who joins late"
-            )
-            hazards.append(
-                f'{name} keeps "{attribute}" beside `state`, which {effect};'
-                " keep plain data in `state`, or name it in `caches` if no result depends on it"
-            )
-    return hazards
+        causes += _network_causes(game, functions, world.game_data.opaque())
+    return [f"{type(game).__name__} {cause}" for cause in list(dict.fromkeys(causes))[:_MAX_HAZARDS]]
+
+
+def _network_causes(game: Game, functions: list[FunctionType], opaque: list[str]) -> Iterator[str]:
+    if hidden := hidden_state(game.state):
+        yield f"has a {hidden} in `state`, of which no copy is exact, so players will see corrections"
+    restore = type(game).restore
+    if restore is Game.restore or "super" in restore.__code__.co_names:
+        lost = snapshots.uncopyable(game)
+    else:
+        playing = (one for one in functions if one.__name__ not in ("__init__", "reset", "restore"))
+        assigned = {found.name for one in playing for found in _read(one) if found.kind == "assigns"}
+        lost = {name for name in snapshots.beside_state(game) if f"self.{name}" in assigned}
+        lost -= set(restore.__code__.co_names)
+    for name in sorted({*lost, *opaque}):
+        effect = "no rewind restores" if name in lost else "cannot be sent to a player who joins late"
+        yield (
+            f'keeps "{name}" beside `state`, which {effect};'
+            " keep plain data in `state`, or name it in `caches` if no result depends on it"
+        )
 
 
 def own_functions(game: Game, found: Iterable[Any]) -> list[FunctionType]:
