@@ -14,6 +14,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+) +(?:title=\"(.+?)\"|test)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="the examples are written for a POSIX shell")
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "```sh test" in page.read_text("utf-8")], ids=lambda p: p.name
 )
