@@ -1,0 +1,1 @@
+"""Scripted drivers for the race, on which its twin is trained and scored."""

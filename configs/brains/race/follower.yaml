@@ -1,0 +1,3 @@
+# Keeps a safe distance behind the car ahead, in its lane.
+preset: pursuit
+family: follower

@@ -1,0 +1,3 @@
+# Acts late, with hands that wander.
+preset: pursuit
+family: late

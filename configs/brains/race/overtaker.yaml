@@ -1,0 +1,3 @@
+# Pulls out and speeds up to pass the car ahead.
+preset: pursuit
+family: overtaker

@@ -1,0 +1,3 @@
+# The Stanley controller, with a slow wheel and light brakes.
+preset: pursuit
+family: stanley

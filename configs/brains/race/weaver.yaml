@@ -1,0 +1,3 @@
+# Swings from side to side.
+preset: pursuit
+family: weaver

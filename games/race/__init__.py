@@ -1,0 +1,1 @@
+"""A race of four cars on pymunk's rigid-body solver."""
