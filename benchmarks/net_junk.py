@@ -20,6 +20,7 @@ import psutil
 from figures import Figure, main
 
 import loopengine
+from loopengine.net.protocol.handshake import MAGIC, VERSION
 from loopengine.net.sockets import LOOPBACK, UdpSocket
 
 TICKS, JUNK, SECONDS = 500, 100_000, 8
@@ -48,8 +49,8 @@ def junk(rng: random.Random) -> bytes:
             (b"", rng.randrange(200)),
             (b"", 1400),
             (b"\xe1", 60),
-            (b"LOOP\1\0", 64),
-            (b"LOOP\1\0", 20),
+            (MAGIC + bytes([VERSION, 0]), 64),
+            (MAGIC + bytes([VERSION, 0]), 20),
             (b"LOOP\7\0", 64),
         ]
     )
