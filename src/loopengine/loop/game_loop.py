@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from ..core.keys import Keys
 from ..core.picture import Picture
+from .timer_resolution import request_precise_timers
 from .timings import Timings
 
 MAX_CATCH_UP = 0.25
@@ -75,6 +76,8 @@ class GameLoop:
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
         self.playable, self.fast, self.stop = playable, fast, stop or Stop()
+        if not fast:
+            request_precise_timers()
         self._now, self._sleep, self._on_tick = now, sleep, on_tick
         by_time = math.inf if seconds is None else round(seconds * playable.tick_rate)
         self._limit = min(by_time, math.inf if ticks is None else ticks)

@@ -19,7 +19,7 @@ from ..core.brain import Brain, Context, Request
 from ..core.errors import InputError, RunError, ThinkError, explain
 from ..core.frozen import jsonable
 from ..core.percept import Decision, Percept
-from .source import Question, Reply
+from .source import NO_CHANGE, Question, Reply
 from .watching import NOT_RELOADED, FileWatcher
 from .worker.base import WorkerError
 from .worker.service import Service
@@ -124,12 +124,14 @@ class BrainHost(Service):
     def answer(self, number: int, seen: Sequence[Percept], question: Question, draw: bool = False) -> Reply:
         """Observe `seen`, think unless the call was cancelled while it waited, and time the thinking."""
         observed = self.observe(number, seen) if seen else None
-        if (observed and observed.fault) or (hosted := self._brains.get(number)) is None:
-            return observed or _lost()
+        if observed and observed.fault:
+            return observed
+        if (hosted := self._brains.get(number)) is None:
+            return _lost()
         hosted.request.cancelled, self._thinking = False, hosted
         if self.cancelled:
             self._thinking = None
-            return observed or Reply(None, perf_counter())
+            return Reply(None, perf_counter(), notes=observed.notes if observed else ())
         cpu_time = process_time if self._own_process else thread_time
         began, cpu_began = perf_counter(), cpu_time()
         reply = self.think(number, question)
@@ -159,8 +161,9 @@ class BrainHost(Service):
                 hosted.brain.observe(percept)
         except BaseException as error:
             return self._failed(number, hosted.request, error)
-        reply = _reply(hosted.request, None)
-        return self._with_overlay(number, reply) if draw else reply
+        if draw:
+            return self._with_overlay(number, _reply(hosted.request, None))
+        return _reply(hosted.request, None) if hosted.request.notes else NO_CHANGE
 
     def run(self, number: int, function: Callable[..., Any], *arguments: Any) -> Reply:
         """`function(brain, *arguments)`."""

@@ -41,7 +41,7 @@ class BrainPool:
         self.executor = place(spec, None).executor
         self.times_inline_calls = spec.slot.latency_ticks == "measured"
         self._placed, self._mid_game = False, world.tick > 0
-        self._probation: Probation | None = None
+        self.probation: Probation | None = None
         self._trial: Worker[BrainHost] | None = None
         """The thread on which a brain that claims to be cheap is tried."""
         self._trial_passed, self._trial_waited = False, -1
@@ -53,10 +53,6 @@ class BrainPool:
         self._retiring: deque[BrainRunner] = deque()
         self._renewals: dict[Worker[BrainHost], tuple[Call[None], str]] = {}
         self._code = FileWatcher(modules.code_of(spec.brain), period=0) if mode.watch else None
-
-    @property
-    def on_probation(self) -> bool:
-        return self._probation is not None
 
     @property
     def can_be_overloaded(self) -> bool:
@@ -76,7 +72,7 @@ class BrainPool:
                     "its latency is measured, so this run depends on the machine; it still replays"
                 )
             if probation:
-                self._probation, self.times_inline_calls = Probation(self.world.tick_rate), True
+                self.probation, self.times_inline_calls = Probation(self.world.tick_rate), True
                 self._trial = ThreadWorker(TrialHost(self.host), seconds=spec.slot.patient_limits().seconds)
         name = f"{wiring.name}#{number + 1}" if number else wiring.name
         trace = mode.trace / name if mode.trace and overrides(spec.brain, "trace") else None
@@ -139,9 +135,9 @@ class BrainPool:
 
     def ran_inline(self, seconds: float, starting: bool = False) -> None:
         """A call has taken this long inside the tick."""
-        if starting and not (self._probation or self.mode.virtual or self.spec.slot.executor):
-            self._probation = None if self.spec.brain.reads_keys else Probation(self.world.tick_rate)
-        if self._probation and self._probation.judge(seconds, self.world.tick) == "slow":
+        if starting and not (self.probation or self.mode.virtual or self.spec.slot.executor):
+            self.probation = None if self.spec.brain.reads_keys else Probation(self.world.tick_rate)
+        if self.probation and self.probation.judge(seconds, self.world.tick) == "slow":
             self._move_to_processes()
 
     def wasted(self, seconds: float, cause: str) -> None:
@@ -198,8 +194,8 @@ class BrainPool:
         return worker
 
     def _judge_trial(self, reply: Reply) -> None:
-        assert self._probation and self._trial
-        verdict = self._probation.judge(reply.seconds, self.world.tick)
+        assert self.probation and self._trial
+        verdict = self.probation.judge(reply.seconds, self.world.tick)
         if verdict == "slow" or reply.fault == "hang":
             self._move_to_processes()
         elif verdict == "cheap" and all(runner.idle for runner in (*self.runners.values(), *self._retiring)):
@@ -215,7 +211,7 @@ class BrainPool:
             " give its slot `executor: process` to begin there"
         )
         self._former += [self._trial] if self._trial else []
-        self.executor, self._probation, self._trial = "process", None, None
+        self.executor, self.probation, self._trial = "process", None, None
         for runner in self.runners.values():
             runner.restart_elsewhere(self._least_loaded())
 

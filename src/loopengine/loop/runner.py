@@ -68,7 +68,8 @@ class BrainRunner(Source):
         """Send its calls to this worker from now on, or with None, make them inside the tick."""
         self.worker, self.immediate = worker, worker is None
         # The answer is copied if `observe` could change it before it lands, and timed if the pool needs that.
-        self._direct = worker is None and not (self.observes or self._pool.times_inline_calls)
+        copied = self.observes and self._pool.spec.slot.latency_ticks
+        self._direct = worker is None and not (copied or self._pool.times_inline_calls)
         self._set_ready(self.ready)
         if worker is None and self._seen:
             self._handle(self._pool.host.observe(self.number, self._take_seen()), self._world.tick)
@@ -204,10 +205,11 @@ class BrainRunner(Source):
 
     def observe(self, percept: Percept) -> bool:
         if self.worker is None:
-            began = perf_counter()
-            reply = self._pool.host.observe(self.number, (percept,))
-            if self._pool.on_probation:
-                self._pool.ran_inline(reply.finished - began)
+            pool = self._pool
+            began = perf_counter() if pool.probation else 0
+            reply = pool.host.observe(self.number, (percept,))
+            if began:
+                pool.ran_inline(perf_counter() - began)
             return not (reply.fault or reply.notes) or self._observed(reply, percept.tick)
         if len(self._seen) == MAX_UNOBSERVED:
             self._stats.note(f"observe is over {MAX_UNOBSERVED} ticks behind, and misses the older ones")

@@ -347,6 +347,8 @@ class Slot(SceneSlot):
             self._polled, source = False, self._free
             asking = asking and self.wanted and source is not None
             answer_now = self._source.answer_now if self._simple and not self._landed else None
+        elif self._source.observes and not self._source.observe(self.percept(state, tick)):
+            self.uncovered, asking = True, False
         if asking and answer_now:
             # The same as `_ask` and `_settle` for an answer that is there at once, at half their cost.
             stats, self.wanted, asked = self._stats, False, perf_counter()
@@ -530,6 +532,11 @@ class Slot(SceneSlot):
     def _cover(self, fallback: "Slot", state: Any, tick: int, own: Answer | None) -> Answer | None:
         """The fallback's answer while the slot is uncovered, and otherwise the slot's own."""
         uncovered = self.uncovered
+        if not (uncovered or self._standing_in or self._fallback_planned) and fallback._source.immediate:
+            # The usual tick: the fallback only watches.
+            fallback._ahead = True
+            fallback._answer(state, tick, False)
+            return own
         begins, self._standing_in = uncovered and not self._standing_in, uncovered
         # Under the virtual clock nothing is gained by working ahead, and all executors must ask alike.
         works_ahead = not (fallback.sources[0].immediate or self._clock.virtual)
