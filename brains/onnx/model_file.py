@@ -21,6 +21,8 @@ class ModelFile(NamedTuple):
     """Whether the model draws random numbers."""
     classes: tuple[int | str, ...] = ()
     """A classifier's labels, in the order of its scores."""
+    loops: bool = False
+    """Whether the model has a loop, and so may never return."""
 
 
 def read_model(path: Path) -> ModelFile:
@@ -40,7 +42,8 @@ def read_model(path: Path) -> ModelFile:
     tensors += [attribute.t for node in nodes for attribute in node.attribute]
     locations = {entry.value for one in tensors for entry in one.external_data if entry.key == "location"}
     weights = {location: _read(_weights_file(path, location)) for location in sorted(locations)}
-    return ModelFile(content, path, weights, any(map(_is_random, nodes)), _classes(model.graph))
+    loops = any(node.op_type == "Loop" for node in nodes)
+    return ModelFile(content, path, weights, any(map(_is_random, nodes)), _classes(model.graph), loops)
 
 
 @functools.cache

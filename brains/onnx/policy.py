@@ -9,12 +9,12 @@ from typing import Any
 import numpy
 
 from loopengine import Context, InputError, Percept, ThinkError
-from loopengine.plugin import suggest
+from loopengine.plugin import WorkerError, suggest
 
 from .inputs import SensedInput, constant
 from .model_file import read_model
 from .outputs import InputAxes, OutputDecoder, Writes
-from .session import open_session, reason
+from .session import open_session, reason, run_within
 from .settings import Input, OnnxSettings, Output, RecurrentState
 from .shapes import Fit, check_size, concrete, dtype_of, shown
 
@@ -29,6 +29,7 @@ class Policy:
         model = read_model(settings.model)
         self._session = open_session(model, settings.device)
         self.provider: str = self._session.get_providers()[0]
+        self._limit = context.limit_seconds if model.loops else None
         self._random = model if model.samples else None
         self.files: list[Path] = [settings.model, *(settings.model.parent / name for name in model.weights)]
         required = {tensor.name: tensor for tensor in self._session.get_inputs()}
@@ -80,7 +81,9 @@ class Policy:
         """The writes, the chunk and the next state. `rows` holds the window of each of `inputs`."""
         feed = self._feed(rows, state)
         try:
-            results = self._session.run(self._wanted, feed)
+            results = self._infer(feed)
+        except WorkerError:
+            raise
         except Exception as error:
             raise ThinkError(f"the model failed: {reason(error)}") from None
         writes: Writes = {}
@@ -95,6 +98,12 @@ class Policy:
                 )
             after[name] = results[index].reshape(state[name].shape).astype(state[name].dtype, copy=False)
         return writes, chunk, after
+
+    def _infer(self, feed: Tensors) -> Any:
+        # Under the virtual clock the brain runs inline, where nothing else could stop an endless loop.
+        if self._limit:
+            return run_within(self._limit, self._session, self._wanted, feed)
+        return self._session.run(self._wanted, feed)
 
     def _feed(self, rows: Sequence[Sequence[Any]], state: Tensors) -> Tensors:
         feed = self._constants | state
@@ -120,7 +129,7 @@ class Policy:
     def _try(self, rows: Sequence[Sequence[Any]]) -> list[Any]:
         feed = self._feed(rows, self.start)
         try:
-            samples: list[Any] = self._session.run(self._wanted, feed)
+            samples: list[Any] = self._infer(feed)
         except Exception as error:
             given = ", ".join(f'"{name}" {shown(tensor.shape)}' for name, tensor in feed.items())
             raise InputError(f"the model does not run on the shapes {given}: {reason(error)}") from None

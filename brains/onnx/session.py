@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from loopengine import InputError, RunError
+from loopengine.plugin import WorkerError
 
 from .model_file import ModelFile, read_model
 
@@ -41,6 +42,23 @@ def open_session(model: ModelFile | Path | bytes, device: Device = "cpu", seed: 
     except Exception as error:
         name = model.path or "this"
         raise InputError(f"{name} is not an ONNX model that onnxruntime can load: {reason(error)}") from None
+
+
+def run_within(seconds: float, session: Any, outputs: list[str], feed: dict[str, Any]) -> Any:
+    """Run a model, and stop it after `seconds` with a `WorkerError`."""
+    options = _import_runtime().RunOptions()
+    timer = threading.Timer(seconds, setattr, (options, "terminate", True))
+    timer.start()
+    try:
+        return session.run(outputs, feed, options)
+    except Exception:
+        if options.terminate:
+            raise WorkerError(
+                f"the model did not return within limits.seconds ({seconds:g})", "hang"
+            ) from None
+        raise
+    finally:
+        timer.cancel()
 
 
 def reason(error: Exception | str) -> str:

@@ -16,10 +16,12 @@ from hypothesis import strategies as st
 from pydantic import Field
 
 import loopengine
-from loopengine import Game, InputError, RunError
+from loopengine import Context, Game, InputError, Percept, RunError
+from loopengine.brains.onnx.brain import Onnx
 from loopengine.brains.onnx.model_file import read_model
 from loopengine.brains.onnx.session import open_session
 from loopengine.brains.onnx.shapes import fit
+from loopengine.plugin import StateField, WorkerError
 
 
 class Gear(enum.Enum):
@@ -412,6 +414,21 @@ def test_nan_among_scores_or_sensors_picks_nothing(play):
     hidden = "g (float[N,3] x) => (int64[N,1] y) { y = ArgMax<axis=1>(x) }"
     assert play(hidden, ["c", "b", "a"], ["move"], ticks=2, a=["nan"]) == [-1, -1]
     assert 'the sensor "a" is NaN' in str(play.report["brains"]["net"]).replace("\\", "")
+
+
+def test_a_model_that_never_returns_is_stopped_even_inline(tmp_path):
+    endless = """<ir_version: 8, opset_import: ["": 17]> g (float[1] x) => (float[1] y) <float[1] zero = {0}> {
+        go = Greater(x, zero)
+        y = Loop("", go, x) <body = b (int64 i, bool[1] on, float[1] v) => (bool[1] still, float[1] w) {
+            still = Identity(on)  w = Identity(v) }> }"""
+    onnx.save(onnx.parser.parse_model(endless), tmp_path / "m.onnx")
+    brain, number = Onnx(model=tmp_path / "m.onnx"), StateField("a", float, example=0.0)
+    brain.context = Context(sensors={"a": number}, actuators={"a": number}, limit_seconds=1)
+    brain.setup()
+    brain.reset(0)
+    assert brain.think(Percept(0, {"a": -2.0})).set == {"a": -2.0}
+    with pytest.raises(WorkerError, match="did not return"):
+        brain.think(Percept(1, {"a": 1.0}))
 
 
 def test_a_masks_minus_infinity_is_a_score(play):
