@@ -80,12 +80,18 @@ def entry(module: str, name: str) -> str:
     return "\n".join(lines).rstrip() + "\n"
 
 
+def public_names(module: str) -> list[str]:
+    loaded = importlib.import_module(module)
+    own = definitions(ast.parse(inspect.getsource(loaded)).body)
+    return getattr(loaded, "__all__", None) or [name for name in own if not name.startswith("_")]
+
+
 def page() -> str:
     parts = [HEAD]
     for module in MODULES:
         parts += [
             f"## {module}\n",
-            *(entry(module, name) for name in importlib.import_module(module).__all__),
+            *(entry(module, name) for name in public_names(module)),
         ]
     return "\n".join(parts)
 

@@ -7,9 +7,9 @@ REFERENCE = runpy.run_path(str(Path(__file__).parents[1] / "docs" / "make_refere
 
 def test_every_public_name_can_be_imported_and_has_a_docstring():
     for module in REFERENCE["MODULES"]:
-        loaded = importlib.import_module(module)
-        assert all(hasattr(loaded, name) for name in loaded.__all__)
-        assert [name for name in loaded.__all__ if not REFERENCE["find"](module, name)[1]] == []
+        loaded, names = importlib.import_module(module), REFERENCE["public_names"](module)
+        assert all(hasattr(loaded, name) for name in names)
+        assert [name for name in names if not REFERENCE["find"](module, name)[1]] == []
 
 
 def test_the_reference_is_up_to_date():

@@ -34,9 +34,11 @@ VariantOption = Annotated[
 WorkersOption = Annotated[
     int | None, typer.Option("--workers", metavar="N", help="Local processes. By default one for each core.")
 ]
+"""`--workers`, for a command's signature."""
 SchedulerOption = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Play on this Dask cluster instead.")
 ]
+"""`--scheduler`, for a command's signature."""
 _LOG_SECONDS = 10
 
 

@@ -21,17 +21,23 @@ if TYPE_CHECKING:
 SceneArgument = Annotated[
     str, typer.Argument(metavar="SCENE", help="A bundled scene's name, or a YAML file.")
 ]
+"""The argument SCENE, for a command's signature."""
 SetOption = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a key of the scene. Repeatable."),
 ]
+"""`--set`, for a command's signature."""
 BrainOption = Annotated[
     list[str] | None,
     typer.Option("--brain", metavar="SLOT=PRESET_OR_FILE", help="Put another brain in a slot. Repeatable."),
 ]
+"""`--brain`, for a command's signature."""
 SeedOption = Annotated[int | None, typer.Option("--seed", help="Override the scene's seed.")]
+"""`--seed`, for a command's signature."""
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
+"""`--json`, for a command's signature."""
 ForceOption = Annotated[bool, typer.Option("--force", help="Overwrite what is there.")]
+"""`--force`, for a command's signature."""
 TicksOption = Annotated[int | None, typer.Option("--ticks", min=0, help="Stop after this many ticks.")]
 SecondsOption = Annotated[
     float | None, typer.Option("--seconds", min=0, help="Stop after this much game time.")
@@ -50,6 +56,7 @@ def scene_from(scene: str, set: list[str] | None, brain: list[str] | None, seed:
 
 
 def print_json(data: Any) -> None:
+    """Print one line of JSON on standard output."""
     print(json.dumps(data), flush=True)
 
 

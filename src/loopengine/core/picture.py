@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 Color = tuple[int, int, int] | tuple[int, int, int, int]
+"""Red, green, blue and optionally alpha, each from 0 to 255."""
 WHITE: Color = (235, 238, 245)
 
 
@@ -36,6 +37,8 @@ class Rect(msgspec.Struct, frozen=True):
 
 
 class Circle(msgspec.Struct, frozen=True):
+    """A circle, by its centre and its radius."""
+
     x: float
     y: float
     radius: float
@@ -44,6 +47,8 @@ class Circle(msgspec.Struct, frozen=True):
 
 
 class Line(msgspec.Struct, frozen=True):
+    """A straight line between two points."""
+
     x: float
     y: float
     to_x: float
@@ -138,6 +143,7 @@ class Polygon(msgspec.Struct, frozen=True):
 
 
 Shape = Rect | Circle | Line | Text | Pixels | Sprite | Polygon
+"""Anything that a picture can hold."""
 
 
 class Sound(msgspec.Struct, frozen=True):

@@ -50,6 +50,8 @@ class PathSpec(Settings):
 
 
 class SensorSpec(PathSpec):
+    """A sensor as a scene gives it."""
+
     window: Annotated[int, Field(ge=1, le=MAX_WINDOW)] | None = None
     """Keep this many readings. Without `aggregate` the percept holds them all, oldest first."""
     aggregate: Literal["max", "min", "mean", "mode", "median", "first", "last"] | None = None

@@ -33,6 +33,8 @@ summary { cursor: pointer; margin-top: .6rem }
 
 
 class Table(NamedTuple):
+    """A table of a report."""
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
@@ -40,6 +42,8 @@ class Table(NamedTuple):
 
 
 class Plot(NamedTuple):
+    """A figure of a report."""
+
     title: str
     figure: "Figure"
     note: str = ""
@@ -76,6 +80,7 @@ def encodable(text: str) -> str:
 
 
 def print_table(table: Table) -> None:
+    """Print a table on standard output."""
     import rich.box
     import rich.console
     import rich.table
@@ -94,6 +99,7 @@ def print_table(table: Table) -> None:
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write rows to a CSV file, in which no spreadsheet takes text for a formula."""
     with writing(path), path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(map(_inert, header))

@@ -22,6 +22,7 @@ import msgspec
 from ..core.errors import InputError
 
 MAGIC = b"\x89loopengine recording\r\n"
+"""The bytes that every recording begins with."""
 VERSION = 3
 MAX_FILE_BYTES = 1 << 30
 MAX_CHAPTER_BYTES = 64 << 20
