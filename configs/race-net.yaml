@@ -32,4 +32,4 @@ predictor:
     green.x: green.vx, green.y: green.vy, gold.x: gold.vx, gold.y: gold.vy}
   rally: [red.rescues, blue.rescues, green.rescues, gold.rescues]
   conceded: "{slot}.rescues"
-  any_settings: [laps, lap_seconds]
+  any_settings: [laps, lap_seconds, follow]

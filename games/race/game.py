@@ -2,16 +2,19 @@
 
 import math
 import operator
+import threading
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar, Literal
 
+import pymunk
 from pydantic import Field
 
 import loopengine
 from loopengine import Game, Rng
+from loopengine.physics import RewindableSpace
 
-from .physics import drive, new_space
+from .physics import drive, space_for
 from .state import MAX_GAP, SLOTS, Car, State, cars_of
 from .track import HALF_WIDTH, LENGTH, RAY_RANGE, cos_sin, locate, sample_at
 
@@ -27,14 +30,15 @@ class Race(Game):
         laps: Annotated[int, Field(ge=1, le=10_000)] = 3
         lap_seconds: Annotated[float, Field(gt=0)] = 60
         """The race ends after `laps` times this, even if no car has finished."""
+        follow: Literal["red", "blue", "green", "gold", "leader"] | None = None
+        """The car that the camera follows. By default it shows the whole track."""
 
     settings: Settings
     state: State
     tick_rate = 50
-    caches = ("_space", "_bodies")
+    space_kind: ClassVar[type[pymunk.Space]] = RewindableSpace
 
     def reset(self, seed: int) -> None:
-        self._space, self._bodies = new_space()
         self.state, rng = State(), Rng(seed)
         for row, car in enumerate(rng.sample(cars_of(self.state), len(SLOTS))):
             _place(car, -4.0 - 4 * row, (2.8 if row % 2 else -2.8) + rng.uniform(-0.3, 0.3))
@@ -45,11 +49,12 @@ class Race(Game):
         if self.over:
             return
         cars = cars_of(self.state)
-        for car, body in zip(cars, self._bodies, strict=True):
+        space, bodies = space_for(threading.get_ident(), self.space_kind)
+        for car, body in zip(cars, bodies, strict=True):
             drive(car, dt)
             car.copy_to(body)
-        self._space.step(dt)
-        for car, body in zip(cars, self._bodies, strict=True):
+        space.step(dt)
+        for car, body in zip(cars, bodies, strict=True):
             car.copy_from(body)
             _measure(car)
             _rescue_if_stuck(car, dt)

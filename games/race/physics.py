@@ -1,8 +1,10 @@
 """The race's pymunk space, and what engine, brakes and tyres do to a car."""
 
+import functools
+
 import pymunk
 
-from loopengine.physics import RewindableSpace
+from loopengine import Rng
 
 from .state import CAR_LENGTH, CAR_WIDTH, SLOTS, Car
 from .track import CENTRE_LINE, HALF_WIDTH, cos_sin
@@ -18,20 +20,25 @@ _WALL_RADIUS, _CORNER_RADIUS = 1.0, 0.5
 _SAMPLES_PER_WALL = 3
 
 
-def new_space() -> tuple[pymunk.Space, list[pymunk.Body]]:
-    """A space with the walls, and a body for each car."""
-    space = RewindableSpace()
-    # The default is computed with `pow`, which differs between machines.
-    space.collision_bias = 2.0**-14
-    space.collision_slop = 0.02
+@functools.lru_cache(maxsize=64)
+def space_for(thread: int, kind: type[pymunk.Space]) -> tuple[pymunk.Space, list[pymunk.Body]]:
+    """A space with the walls, and a body for each car.
+
+    A step leaves nothing in the space that matters, so all races on a thread share one, and a new race costs little.
+    """
+    space = kind()
+    space.iterations, space.collision_slop = 10, 0.02
+    space.collision_bias = 2.0**-14  # The default is computed with `pow`, which differs between machines.
+    walls = []
     for side in (1, -1):
         points = (sample.beside(side * (HALF_WIDTH + _WALL_RADIUS)) for sample in CENTRE_LINE)
         # With few binary digits, the areas by which pymunk sorts the walls are exact in every build.
         corners = [(round(x * 256) / 256, round(y * 256) / 256) for x, y in points][::_SAMPLES_PER_WALL]
         for index, corner in enumerate(corners):
-            wall = pymunk.Segment(space.static_body, corners[index - 1], corner, _WALL_RADIUS)
+            walls.append(wall := pymunk.Segment(space.static_body, corners[index - 1], corner, _WALL_RADIUS))
             wall.elasticity, wall.friction = 0.6, 0.6
-            space.add(wall)
+    Rng(0).shuffle(walls)  # Added in order, they would make pymunk's index a deep tree.
+    space.add(*walls)
     bodies = [pymunk.Body(1, (CAR_LENGTH * CAR_LENGTH + CAR_WIDTH * CAR_WIDTH) / 12) for _ in SLOTS]
     for body in bodies:
         size = CAR_LENGTH - 2 * _CORNER_RADIUS, CAR_WIDTH - 2 * _CORNER_RADIUS
