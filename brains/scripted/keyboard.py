@@ -1,4 +1,4 @@
-"""A person at the keys."""
+"""A person at the keyboard, the mouse or a gamepad."""
 
 from collections import deque
 from typing import Annotated, Any, Literal
@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 
 import loopengine
 from loopengine import Brain, Context, Decision, InputError, Percept, RefusedError
-from loopengine.plugin import suggest
+from loopengine.plugin import AXES, BUTTONS, StateField, suggest
 
 from .ranges import at_rest
 
@@ -24,6 +24,7 @@ NAMED_KEYS = (
     "end",
     "pageup",
     "pagedown",
+    *BUTTONS,
 )
 """Every other key goes by its character."""
 _COMPASSES = ({"up", "down", "left", "right"}, {"north", "south", "east", "west"})
@@ -39,14 +40,26 @@ class Binding(loopengine.Settings):
     that `latch` sets stays. The default is `hold`, or `tap` for a pulse, or `latch` for the four directions."""
 
 
-class Keyboard(Brain):
-    """Turns keys into writes. An actuator that no key drives goes back to its default, unless it is latched.
+class AxisBinding(loopengine.Settings):
+    """What one axis of the mouse or a gamepad does: it writes `offset + scale * reading` to the actuator `set`."""
 
-    Each press acts for a tick at least. Presses that need the same actuator wait their turn.
+    set: str
+    scale: Annotated[float, Field(allow_inf_nan=False)] = 1
+    offset: Annotated[float, Field(allow_inf_nan=False)] = 0
+    dead_zone: Annotated[float, Field(ge=0, lt=1)] = 0.15
+    """A stick or trigger reads 0 up to this share of its travel. The mouse has none."""
+
+
+class Keyboard(Brain):
+    """Turns keys, buttons and axes into writes. An actuator that none drives goes back to its default, unless latched.
+
+    Each press acts for a tick at least. Presses that need the same actuator wait their turn. A key
+    goes before an axis, and several axes of one actuator add up.
     """
 
     class Settings(loopengine.Settings):
         keys: dict[str, Binding] = {}  # noqa: RUF012
+        axes: dict[str, AxisBinding] = {}  # noqa: RUF012
         delay_ms: Annotated[float, Field(ge=0)] = 170
         """How long a `repeat` key is down before it starts to repeat."""
         repeat_ms: Annotated[float, Field(ge=0)] = 50
@@ -62,12 +75,27 @@ class Keyboard(Brain):
 
     @classmethod
     def cost_ms(cls, settings: Any, context: Context) -> float:
-        return 0.01 + 0.002 * sum(len(binding.set) for binding in settings.keys.values())
+        return 0.01 + 0.002 * (
+            sum(len(binding.set) for binding in settings.keys.values()) + len(settings.axes)
+        )
 
     def setup(self) -> None:
         actuators = self.context.actuators
-        if not self.settings.keys:
-            raise InputError("keyboard needs keys, such as keys: {up: {set: {ACTUATOR: 1}}}")
+        if not (self.settings.keys or self.settings.axes):
+            raise InputError("keyboard needs keys, such as keys: {up: {set: {ACTUATOR: 1}}}, or axes")
+        for axis, target in self.settings.axes.items():
+            if axis not in AXES:
+                raise InputError(f'axes: there is no axis "{axis}"{suggest(axis, AXES)}')
+            if target.set not in actuators:
+                raise InputError(
+                    f'axes.{axis}: "{target.set}" is not an actuator{suggest(target.set, actuators)}'
+                )
+            try:
+                actuators[target.set].check(_nearest(actuators[target.set], target.offset))
+            except RefusedError as error:
+                raise InputError(
+                    f"axes.{axis}: an axis needs an actuator that takes a number: {error}"
+                ) from None
         for key, binding in self.settings.keys.items():
             if len(key) != 1 and key not in NAMED_KEYS:
                 self.say(f'no view has a key "{key}"{suggest(key, NAMED_KEYS)}')
@@ -86,7 +114,7 @@ class Keyboard(Brain):
 
     def reset(self, seed: int) -> None:
         keys = self.context.keys
-        keys.claimed.update(self.settings.keys)
+        keys.claimed.update(self.settings.keys, self.settings.axes)
         self._counted = {key: keys.presses[key] for key in self.settings.keys}
         self._waiting: deque[str] = deque()
         self._due = {key: 0 for key in self.settings.keys if key in keys.held}
@@ -99,6 +127,7 @@ class Keyboard(Brain):
             for name in self.settings.keys[key].set
         }
         self._latched: dict[str, Any] = {}
+        self._axis_values: dict[str, Any] = {}
 
     def think(self, percept: Percept) -> Decision | None:
         self._count_presses(percept.tick)
@@ -114,7 +143,23 @@ class Keyboard(Brain):
             name: one for name, one in latched.items() if not self.context.actuators[name].pulse
         }
         self._driven = writes.keys() - latched.keys()
-        return Decision(set=released | writes) if released or writes else None
+        writes = released | self._play_axes(released) | writes
+        return Decision(set=writes) if writes else None
+
+    def _play_axes(self, released: dict[str, Any]) -> dict[str, Any]:
+        """The actuators whose axes have moved, or that a key has just given back to them."""
+        sums: dict[str, float] = {}
+        for axis, target in self.settings.axes.items():
+            if (reading := self.context.keys.axes.get(axis)) is not None:
+                if not axis.startswith("mouse"):
+                    past = max(0, abs(reading) - target.dead_zone) / (1 - target.dead_zone)
+                    reading = past if reading > 0 else -past
+                sums[target.set] = sums.get(target.set, 0) + target.offset + target.scale * reading
+        values = {name: _nearest(self.context.actuators[name], total) for name, total in sums.items()}
+        before, self._axis_values = self._axis_values, values
+        return {
+            name: value for name, value in values.items() if name in released or before.get(name) != value
+        }
 
     def _default_mode(self, binding: Binding) -> str:
         if all(self.context.actuators[name].pulse for name in binding.set):
@@ -164,3 +209,12 @@ class Keyboard(Brain):
             if mode == "hold" or tick >= due:
                 writes.update(binding.set)
                 self._due[key] = tick + self._period
+
+
+def _nearest(field: StateField, value: float) -> Any:
+    """The number nearest to `value` that an actuator takes."""
+    if numbers := [choice for choice in field.choices or () if isinstance(choice, int | float)]:
+        return min(numbers, key=lambda choice: abs(choice - value))
+    value = value if field.low is None else max(value, field.low)
+    value = value if field.high is None else min(value, field.high)
+    return float(value) if field.takes_fractions else round(value)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .core.percept import Percept as Percept
     from .core.picture import Circle as Circle
     from .core.picture import Color as Color
+    from .core.picture import Inset as Inset
     from .core.picture import Line as Line
     from .core.picture import Picture as Picture
     from .core.picture import Pixels as Pixels
@@ -58,7 +59,7 @@ else:
             "core.game": "Game",
             "core.keys": "Keys",
             "core.percept": "Decision Percept",
-            "core.picture": "Circle Color Line Picture Pixels Polygon Rect Shape Sound Sprite Text",
+            "core.picture": "Circle Color Inset Line Picture Pixels Polygon Rect Shape Sound Sprite Text",
             "core.plans": "Action Progress Status",
             "core.rng": "Rng",
             "core.settings": "Settings",

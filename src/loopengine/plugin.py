@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from .core.fields import StateField as StateField
     from .core.frozen import FrozenDict as FrozenDict
     from .core.frozen import jsonable as jsonable
+    from .core.keys import AXES as AXES
+    from .core.keys import BUTTONS as BUTTONS
     from .core.numeric import Layout as Layout
     from .core.numeric import layout_of as layout_of
     from .core.numeric import leaves as leaves
@@ -79,6 +81,7 @@ else:
             "core.extras": "needs_extra",
             "core.fields": "StateField",
             "core.frozen": "FrozenDict jsonable",
+            "core.keys": "AXES BUTTONS",
             "core.numeric": "Layout layout_of leaves options",
             "core.outputs": "output_file output_folder writing",
             "core.paths": "StatePath part_for split_path",

@@ -90,7 +90,7 @@ def replay(
 def _play(opened: "Replay", last: int, view: str, speed: float, gif: Path | None, width: int | None) -> None:
     from ..loop.game_loop import GameLoop
     from ..recording.viewing import ReplayPlayer, gif_frames
-    from ..view.showing import choose_view, show
+    from ..view.backends import choose_view, show
 
     if gif:
         from ..view.capture import save_gif

@@ -25,6 +25,9 @@ class Game(Configurable):
     """What plans are made of, by name."""
     caches: ClassVar[Collection[str]] = ()
     """Names of attributes that need no saving, because they never change or never affect a result."""
+    assets: ClassVar[Collection[str]] = ()
+    """Image and sound files, or glob patterns, that the game's source does not spell out. They are checked before
+    the first tick, and copied with the scene."""
     _assigned_over = False
 
     @classmethod

@@ -1,5 +1,6 @@
 """The state of the keyboard, the mouse and the gamepads. Views write it, and brains read it."""
 
+import math
 from collections import Counter
 
 from .picture import Picture
@@ -13,6 +14,8 @@ PAD_BUTTONS = (
 PAD_AXES = ("left_x", "left_y", "right_x", "right_y", "left_trigger", "right_trigger")
 PADS = ("pad", "pad2", "pad3", "pad4")
 """A gamepad's buttons and axes are named with its prefix: `pad_a`, `pad2_left_x`."""
+BUTTONS = (*MOUSE_BUTTONS, *(f"{pad}_{button}" for pad in PADS for button in PAD_BUTTONS))
+AXES = (*MOUSE_AXES, *(f"{pad}_{axis}" for pad in PADS for axis in PAD_AXES))
 
 
 class Keys:
@@ -39,7 +42,9 @@ class Keys:
         self.held.discard(name)
 
     def move(self, axis: str, value: float) -> None:
-        self.axes[axis] = float(value)
+        """Set an axis. NaN and infinity are ignored."""
+        if math.isfinite(value):
+            self.axes[axis] = float(value)
 
     def point(self, picture: Picture, across: float, up: float) -> None:
         """Put the mouse at a place in the picture's box: (0, 0) is its lower left corner, (1, 1) its upper right.

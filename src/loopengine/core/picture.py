@@ -147,7 +147,7 @@ Shape = Rect | Circle | Line | Text | Pixels | Sprite | Polygon
 
 
 class Sound(msgspec.Struct, frozen=True):
-    """A WAV file, relative to the game's own file, that plays whenever `count` rises.
+    """A sound file, relative to the game's own file, that plays whenever `count` rises.
 
     `count` is how often the event has happened, such as `state.shots`, so a view that skips or repeats ticks still
     plays each event. With `loop`, the file instead repeats for as long as the picture holds the sound. `volume` is
@@ -160,6 +160,19 @@ class Sound(msgspec.Struct, frozen=True):
     pitch: float = 1.0
     loop: bool = False
     key: Hashable = None
+
+
+class Inset(msgspec.Struct, frozen=True):
+    """Another picture, such as a map or one side of a split screen, fitted into a rectangle around its centre.
+
+    The rectangle is placed like the shapes of a `hud`. The inner picture's sounds are not played.
+    """
+
+    x: float
+    y: float
+    width: float
+    height: float
+    picture: "Picture"
 
 
 class Picture(msgspec.Struct, frozen=True):
@@ -177,6 +190,8 @@ class Picture(msgspec.Struct, frozen=True):
     background: Color = (14, 16, 24)
     hud: tuple[Shape, ...] = ()
     sounds: tuple[Sound, ...] = ()
+    insets: tuple[Inset, ...] = ()
+    """Drawn over `shapes` and under `hud`."""
     assets: Assets = Assets()
     """Finds the files of sprites and sounds. `World.draw` fills this in."""
 
@@ -188,6 +203,10 @@ class Picture(msgspec.Struct, frozen=True):
             x = _centre_within(x, self.width, within[0], within[2])
             y = _centre_within(y, self.height, within[1], within[3])
         return replace(self, left=x - self.width / 2, bottom=y - self.height / 2)
+
+    def inner(self, inset: Inset) -> "Picture":
+        """An inset's picture, with this picture's assets if it has none."""
+        return inset.picture if inset.picture.assets.folders else replace(inset.picture, assets=self.assets)
 
 
 def _centre_within(centre: float, size: float, low: float, high: float) -> float:

@@ -4,16 +4,19 @@ import contextlib
 import itertools
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
 from ..core.actuators import ValidatedDecision
+from ..core.assets import assets_of
 from ..core.errors import InputError, RefusedError, RunError, explain
 from ..core.frozen import ATOMS, FrozenDict, jsonable
 from ..core.game import Game
 from ..core.game_data import GameData
 from ..core.global_random import GlobalRandom, as_generators, as_states
+from ..core.media import load_media
 from ..core.paths import Root
 from ..core.picture import Picture, Text
 from ..core.plans import Plan, Plans
@@ -68,6 +71,7 @@ class World:
         self._over_is_method = callable(over)
         self._over_is_set = over is vars(Game)["over"] or isinstance(over, bool)
         self._writer = StateWriter()
+        self.assets = assets_of(type(game))
         self.refused: Callable[[str, str], None] = lambda slot, cause: None
         """Called when a property's setter refuses a slot's decision."""
         self.global_random, self.game_data = GlobalRandom(game), GameData(game)
@@ -219,12 +223,22 @@ class World:
                 raise RunError(
                     f"draw must return Picture(width, height, shapes), not {reprlib.repr(picture)}"
                 )
-            return msgspec.structs.replace(picture, shapes=tuple(picture.shapes))
+            return msgspec.structs.replace(
+                picture,
+                shapes=tuple(picture.shapes),
+                hud=tuple(picture.hud),
+                sounds=tuple(picture.sounds),
+                assets=self.assets,
+            )
         state = self.game.state
         shown = self.game.result() or (state if isinstance(state, Mapping) else fields_of(state))
         lines = [f"{name}: {reprlib.repr(value)}" for name, value in itertools.islice(shown.items(), 16)]
         rows = enumerate([f"tick: {self.tick}", *lines])
         return Picture(32, 18, tuple(Text(1, 17 - row, line, 0.6, align="left") for row, line in rows))
+
+    def load_media(self) -> list[Path]:
+        """Load the game's images and sounds, and list their files. A missing or broken one raises InputError."""
+        return load_media(self.draw()) if self.assets.used else []
 
     def _replan(self, root: Any, slot: str, decision: ValidatedDecision) -> None:
         if decision.plan is not None:

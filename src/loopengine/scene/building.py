@@ -34,6 +34,7 @@ def build_world(scene: Scene, seed: int | None = None) -> World:
     try:
         seed = scene.seed if seed is None else seed
         world = World(scene.game.create(scene.settings), seed, scene.tick_rate, scene.shared)
+        world.load_media()
     except LoopError:
         raise
     except Exception as error:

@@ -15,10 +15,11 @@ from .model import Scene
 
 
 def all_files(scene: Scene) -> list[Path]:
-    """The files that a scene names, those that its brains read, and the user's modules that they import."""
+    """The files that a scene names, those that its game and brains read, and the user's modules that they import."""
     files = scene.files()
     with build_engine(scene, virtual=True) as engine:
         files += [file for runner in engine.runners() for file in runner.wait_for("files")]
+        files += engine.world.load_media()
     files += imported_from(scene.code_folders()).values()
     return list(dict.fromkeys(file.resolve() for file in files if file.is_file()))
 

@@ -17,7 +17,7 @@ VIEWS = ("window", "terminal", "none")
 
 
 def choose_view(asked: str | None, otherwise: str = "terminal") -> str:
-    """The name of the view to use. The deerror_text is the window, or `otherwise` if no window can open."""
+    """The name of the view to use. The default is the window, or `otherwise` if no window can open."""
     if asked is not None and asked not in VIEWS:
         raise InputError(f'there is no view "{asked}"{suggest(asked, VIEWS)}')
     if asked not in (None, "window"):

@@ -3,11 +3,16 @@
 import math
 import time
 
+from ..core.picture import Picture, Sprite
+from .layers import Layer
 from .painter import Painter, Patch
 from .panel import WIDTH, draw_panel
+from .rasterizer import Box
 from .viewer import Screen, Viewer
 
 SIZE = (1280, 720)
+MANY_SPRITES = 200
+"""From this many sprites in a layer, OpenGL draws them faster than the painter does."""
 _PANEL_SECONDS = 0.1
 _PANEL_HEIGHT, _LEAST_ZOOM = 680, 0.75
 """The height in points of a panel with three slots, and the smallest zoom at which its text is legible."""
@@ -21,17 +26,29 @@ class Compositor(Screen):
         self._layout: tuple[Viewer, tuple[int, int], int] | None = None
         self._waiting: list[Patch] = []
         self._panel_due = 0.0
+        self.picture = Picture(1, 1)
+        """The game's picture in the last frame."""
+        self.box: Box = (0, 0, 1, 1)
+        """The pixels of that picture."""
+        self.blank = False
+        """Whether the last frame's patches hold nothing of the game but its background."""
+        self.unpainted: list[Layer] = []
+        """The layers that the last frame left for the window to draw over its patches."""
 
     def present(self, viewer: Viewer) -> None:
         self.patches(viewer)
 
-    def patches(self, viewer: Viewer) -> list[Patch]:
-        """The areas that have changed since the previous frame."""
+    def patches(self, viewer: Viewer, leave_sprites: bool = False) -> list[Patch]:
+        """The areas that have changed since the previous frame. With `leave_sprites`, many sprites stay `unpainted`."""
         if self._layout != (viewer, self.size, self._panel_width(viewer)):
             self.prepare(viewer)
         patches, self._waiting = self._waiting, []
-        width, height = self.size
-        return patches + self._game.paint(viewer.picture(), (width - self._panel_width(viewer), height))
+        self.picture, size = viewer.picture(), (self.size[0] - self._panel_width(viewer), self.size[1])
+        layers = self._game.layers(self.picture, size)
+        self.box = layers[0].viewport.box
+        layers, self.unpainted = _split_at_sprites(layers) if leave_sprites else (layers, [])
+        self.blank = not any(layer.shapes for layer in layers)
+        return patches + self._game.paint_layers(layers, self.picture.background, size)
 
     def prepare(self, viewer: Viewer) -> None:
         """Paint the panel for the next frame, ten times a second."""
@@ -49,3 +66,18 @@ class Compositor(Screen):
         zoom = min(self.pixel_ratio, max(_LEAST_ZOOM * self.pixel_ratio, self.size[1] / _PANEL_HEIGHT))
         wide = round(WIDTH * zoom)
         return wide if viewer.panel_shown and self.size[0] >= 1.8 * wide else 0
+
+
+def _split_at_sprites(layers: list[Layer]) -> tuple[list[Layer], list[Layer]]:
+    """Cuts the layers before the first sprite of the first layer that has many."""
+    for index, layer in enumerate(layers):
+        if (
+            len(layer.shapes) >= MANY_SPRITES
+            and (kinds := list(map(type, layer.shapes))).count(Sprite) >= MANY_SPRITES
+        ):
+            first = kinds.index(Sprite)
+            under, over = (
+                layer._replace(shapes=part) for part in (layer.shapes[:first], layer.shapes[first:])
+            )
+            return [*layers[:index], under], [over, *layers[index + 1 :]]
+    return layers, []

@@ -5,7 +5,6 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import NDArray
 from PIL import Image
 from rich.cells import cell_len
@@ -13,7 +12,8 @@ from rich.color import Color as RichColor
 from rich.segment import Segment
 from rich.style import Style
 
-from ..core.picture import Picture, Text
+from ..core.picture import Color, Picture, Text
+from .layers import Layer
 from .painter import Painter
 from .rasterizer import Viewport, checked_color, one_line, text_start
 
@@ -33,12 +33,13 @@ class HalfBlockRenderer:
         )
 
     def rows(self, picture: Picture, columns: int, rows: int) -> list[Sequence[Segment]]:
-        pixels = self._pixels(picture, (columns, 2 * rows)).reshape(rows, 2, columns, 3)
+        layers = self._painter.layers(picture, size := (columns, 2 * rows))
+        pixels = self._pixels(layers, picture.background, size).reshape(rows, 2, columns, 3)
         letters: list[_Letters] = [{} for _ in range(rows)]
-        viewport = Viewport.fit(picture, (columns, 2 * rows), 1)
-        for shape in picture.shapes:
-            if isinstance(shape, Text):
-                _write(letters, columns, shape, viewport)
+        for layer in layers:
+            for shape in layer.shapes:
+                if isinstance(shape, Text):
+                    _write(letters, columns, shape, layer.viewport)
         if self._colors:
             pairs = zip(pixels, letters, strict=True)
             return [_colored(row.tobytes(), tuple(text.items()), self._colors) for row, text in pairs]
@@ -48,18 +49,24 @@ class HalfBlockRenderer:
             for row, text in zip(np.digitize(contrast, _CONTRASTS).tolist(), letters, strict=True)
         ]
 
-    def _pixels(self, picture: Picture, size: tuple[int, int]) -> NDArray[np.uint8]:
+    def _pixels(self, layers: list[Layer], background: Color, size: tuple[int, int]) -> NDArray[np.uint8]:
         if self._image.size != size:
             self._image = Image.new("RGB", size)
-        figures = tuple([shape for shape in picture.shapes if not isinstance(shape, Text)])
-        for x, y, patch in self._painter.paint(replace(picture, shapes=figures), size):
+        figures = [
+            layer._replace(shapes=tuple([shape for shape in layer.shapes if not isinstance(shape, Text)]))
+            for layer in layers
+        ]
+        for x, y, patch in self._painter.paint_layers(figures, background, size):
             self._image.paste(patch, (x, y))
         return np.asarray(self._image)
 
 
 def _write(letters: list[_Letters], columns: int, text: Text, viewport: Viewport) -> None:
     x, y = viewport.pixel(text.x, text.y)
-    if not (0 <= y < 2 * len(letters) and 0 <= x <= columns):
+    left, top, right, bottom = viewport.box
+    if not (
+        max(0, top) <= y < min(bottom + 1, 2 * len(letters)) and max(0, left) <= x <= min(right, columns)
+    ):
         return
     cells = _cells_of(one_line(text.text), columns)
     start = max(0, min(round(text_start(text, x, len(cells))), columns - len(cells)))

@@ -4,19 +4,23 @@ import functools
 import math
 from collections.abc import Iterator, Sequence
 from numbers import Integral
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
 from PIL import Image
 
+from ..core.assets import Assets
 from ..core.errors import RunError
-from ..core.picture import Circle, Color, Line, Picture, Pixels, Rect, Shape, Text
+from ..core.media import load_image
+from ..core.picture import Circle, Color, Line, Picture, Pixels, Polygon, Rect, Shape, Sprite, Text
 from . import textures
 from .textures import TextureCache, opacity
 
 MAX_CHARACTERS = 200
 MAX_TEXT_PIXELS = 400
-_STRIP = 64
+_STRIP, _TILE = 64, 128
+_CACHED_PIXELS, _CACHED_TURNED_PIXELS = 4_000_000, 160_000
+"""Of a sprite that is larger on the screen, only the visible part is sampled, each time that it moves."""
 _MODES: dict[float, str] = {1: "L", 3: "RGB", 4: "RGBA"}
 _FAR = 1e9
 _STYLED_FROM, _STYLED_TO = 6, 400
@@ -47,6 +51,11 @@ class Viewport(NamedTuple):
         x, y = round(left - picture.left * scale), round(top + height + picture.bottom * scale)
         return cls(scale, x, y, (left, top, left + width, top + height))
 
+    def moved_to(self, left: int, top: int) -> "Viewport":
+        """The same viewport on a screen whose corner is at (`left`, `top`) of a larger screen."""
+        box = self.box[0] + left, self.box[1] + top, self.box[2] + left, self.box[3] + top
+        return Viewport(self.scale, self.x + left, self.y + top, box)
+
     def pixel(self, x: float, y: float) -> tuple[float, float]:
         return self.x + x * self.scale, self.y - y * self.scale
 
@@ -72,21 +81,33 @@ def checked_color(color: Color) -> Color:
 
 
 class Rasterizer:
-    """Makes the blits of a shape. All but text are clipped to the picture's box."""
+    """Makes the blits of a shape. They are clipped to the picture's box, except for text that starts inside it."""
 
-    def __init__(self, viewport: Viewport, cache: TextureCache, bold: bool) -> None:
-        self.viewport, self._texture, self._bold = viewport, cache, bold
+    def __init__(self, viewport: Viewport, assets: Assets, cache: TextureCache, bold: bool) -> None:
+        self.viewport, self._assets, self._texture, self._bold = viewport, assets, cache, bold
+        _, x, y, (left, top, right, bottom) = viewport
+        self._tiles = (
+            *(left - (left - x) % _TILE, top - (top - y) % _TILE),
+            *(right + (x - right) % _TILE, bottom + (y - bottom) % _TILE),
+        )
+        """The picture's box, grown to a grid that is fixed in the world, so that a moving camera reuses textures."""
 
     def blits(self, shape: Shape) -> Sequence[Blit]:
         if not isinstance(shape, Shape):
-            raise RunError(f"cannot draw {shape!r:.80}: a picture holds Rect, Circle, Line, Text and Pixels")
+            raise RunError(
+                f"cannot draw {shape!r:.80}: a picture holds Rect, Circle, Line, Polygon, Sprite, Text and Pixels"
+            )
         if not isinstance(shape, Pixels) and (color := checked_color(shape.color)) != shape.color:
             shape = replace(shape, color=color)
         try:
             if isinstance(shape, Rect):
-                return self._rect(shape)
+                return self._turned_rect(shape) if shape.angle else self._rect(shape)
             if isinstance(shape, Circle):
                 return self._circle(shape)
+            if isinstance(shape, Sprite):
+                return self._sprite(shape)
+            if isinstance(shape, Polygon):
+                return list(self._polygon(shape))
             if isinstance(shape, Line):
                 return list(self._line(shape))
             if isinstance(shape, Pixels):
@@ -133,9 +154,100 @@ class Rasterizer:
             texture = self._texture(textures.outline, width, height, opacity(color))
         else:
             texture = self._texture(textures.block, width, height, color)
-        if box != (left, top, right, bottom):
+        return self._placed(texture, left, top, color if hollow else None)
+
+    def _turned_rect(self, rect: Rect) -> Sequence[Blit]:
+        scale = self.viewport.scale
+        width, height = round(abs(rect.width) * scale), round(abs(rect.height) * scale)
+        if rect.style == "block" and min(width, height) >= _STYLED_FROM and width * height <= _STYLED_TO**2:
+            return self._turned(rect, width, height, textures.block, width, height, rect.color)
+        x, y = abs(rect.width) / 2, abs(rect.height) / 2
+        points = [(-x, -y), (x, -y), (x, y), (-x, y)]
+        if rect.style == "outline":
+            x, y = max(0, x - 2 / scale), max(0, y - 2 / scale)
+            points += [points[0], (-x, -y), (-x, y), (x, y), (x, -y), (-x, -y)]
+        return list(self._polygon(Polygon(points, rect.color, None, rect.x, rect.y, rect.angle)))
+
+    def _polygon(self, polygon: Polygon) -> Iterator[Blit]:
+        """A polygon is drawn in tiles, so that only its visible part costs time, and its inside is a plain fill."""
+        if len(polygon.points) < 3:
+            return
+        points, (left, top, right, bottom) = _corners(polygon.points, polygon.angle, self.viewport.scale)
+        x, y = map(_quarters, self.viewport.pixel(polygon.x, polygon.y))
+        left, top = math.floor(x + left), math.floor(y + top)
+        right, bottom = math.ceil(x + right) + 1, math.ceil(y + bottom) + 1
+        if max(right - left, bottom - top) > _FAR / 1000:
+            return
+        box, alpha = self._clip(left, top, right, bottom), opacity(polygon.color)
+        if box[0] >= box[2] or box[1] >= box[3]:
+            return
+        for down in range(box[1] - (box[1] - top) % _TILE, box[3], _TILE):
+            for across in range(box[0] - (box[0] - left) % _TILE, box[2], _TILE):
+                width, height = min(_TILE, right - across), min(_TILE, bottom - down)
+                mask = self._texture(textures.polygon, points, x - across, y - down, width, height, alpha)
+                if mask.size != (1, 1):
+                    yield from self._placed(mask, across, down, polygon.color)
+                elif mask.getpixel((0, 0)):
+                    yield *self._clip(across, down, across + width, down + height), polygon.color, None
+
+    def _sprite(self, sprite: Sprite) -> Sequence[Blit]:
+        width, height = sprite_size(sprite.width, sprite.height, self.viewport.scale)
+        if not (width and height):
+            return ()
+        if abs(width * height) > (_CACHED_TURNED_PIXELS if sprite.angle else _CACHED_PIXELS):
+            return self._large_sprite(sprite, width, height)
+        path = self._assets.path(sprite.image)
+        return self._turned(sprite, width, height, textures.sprite, path, width, height, sprite.color)
+
+    def _turned(self, shape: Rect | Sprite, width: int, height: int, *texture: Any) -> Sequence[Blit]:
+        """Centres a texture on the shape. The angle is rounded so that a corner is off by half a pixel at most."""
+        x, y = self.viewport.pixel(shape.x, shape.y)
+        reach, (left, top, right, bottom) = math.hypot(width, height) / 2, self.viewport.box
+        if not (left - reach < x < right + reach and top - reach < y < bottom + reach):
+            return ()
+        steps = 8 * math.ceil(reach * math.tau / 8)
+        if angle := round(shape.angle * steps / 360) % steps * 360 / steps:
+            image = self._texture(textures.turned, angle, self._texture, *texture)
+        else:
+            image = self._texture(*texture)
+        return self._placed(
+            image, math.floor(x - image.width / 2 + 0.501), math.floor(y - image.height / 2 + 0.501)
+        )
+
+    def _large_sprite(self, sprite: Sprite, width: int, height: int) -> Sequence[Blit]:
+        x, y = self.viewport.pixel(sprite.x, sprite.y)
+        cos, sin = math.cos(math.radians(sprite.angle)), math.sin(math.radians(sprite.angle))
+        across, down = (abs(width * cos) + abs(height * sin)) / 2, (abs(width * sin) + abs(height * cos)) / 2
+        left, top, right, bottom = self._clip(
+            *(round(x - across), round(y - down), round(x + across), round(y + down))
+        )
+        if left >= right or top >= bottom:
+            return ()
+        image = load_image(self._assets.path(sprite.image))
+        if sprite.angle and image.mode == "RGB":
+            image = image.convert("RGBA")
+        # The matrix takes a pixel of the box to a pixel of the image.
+        a, b = cos * image.width / width, -sin * image.width / width
+        d, e = sin * image.height / height, cos * image.height / height
+        c, f = (
+            image.width / 2 + a * (left - x) + b * (top - y),
+            image.height / 2 + d * (left - x) + e * (top - y),
+        )
+        part = image.transform((right - left, bottom - top), Image.Transform.AFFINE, (a, b, c, d, e, f))
+        return self._placed(textures.tinted(part, sprite.color), left, top)
+
+    def _placed(
+        self, texture: Image.Image, left: int, top: int, color: Color | None = None
+    ) -> Sequence[Blit]:
+        """The clipped blit of an image, or of a mask if it has a `color`."""
+        whole = left, top, left + texture.width, top + texture.height
+        if (box := self._clip(*whole)) != whole:
+            if box[0] >= box[2] or box[1] >= box[3]:
+                return ()
             texture = texture.crop((box[0] - left, box[1] - top, box[2] - left, box[3] - top))
-        return [(*box, color[:3] if hollow else texture, texture)]
+        if color:
+            return [(*box, color[:3], texture)]
+        return [(*box, texture, texture if texture.mode == "RGBA" else None)]
 
     def _circle(self, circle: Circle) -> Sequence[Blit]:
         x, y = self.viewport.pixel(circle.x, circle.y)
@@ -145,7 +257,7 @@ class Rasterizer:
             return ()
         place = right - left, bottom - top, _quarters(x - left), _quarters(y - top)
         mask = self._texture(textures.disc, *place, radius, opacity(circle.color))
-        return [(left, top, right, bottom, circle.color[:3], mask)]
+        return self._placed(mask, left, top, circle.color)
 
     def _line(self, line: Line) -> Iterator[Blit]:
         """A slanted line is drawn in short strips, so that its cost grows with its length and not its area."""
@@ -157,7 +269,8 @@ class Rasterizer:
             yield from self._rect(Rect(*middle, *size, line.color, line.key))
             return
         (x, y), (to_x, to_y) = self.viewport.pixel(line.x, line.y), self.viewport.pixel(line.to_x, line.to_y)
-        dx, dy, thickness = to_x - x, to_y - y, line.width * self.viewport.scale
+        scale = self.viewport.scale
+        dx, dy, thickness = (line.to_x - line.x) * scale, (line.y - line.to_y) * scale, line.width * scale
         color, thickness = _faded(line.color, min(thickness, 1)), max(thickness, 1)
         left, top, right, bottom = self._bounding_box(x, y, to_x, to_y, thickness / 2)
         if left >= right or top >= bottom or not (1e-3 < math.hypot(dx, dy) < _FAR and thickness < _FAR):
@@ -173,8 +286,9 @@ class Rasterizer:
                 low, _, high, _ = self._bounding_box(ends[0], y, ends[1], y, thickness)
                 box = max(left, low), start, min(right, high), min(bottom, start + _STRIP)
             if box[0] < box[2] and box[1] < box[3]:
-                place = box[2] - box[0], box[3] - box[1], x - box[0], y - box[1]
-                yield *box, color[:3], textures.stroke(*place, dx, dy, thickness, opacity(color))
+                place = box[2] - box[0], box[3] - box[1], round(x - box[0], 3), round(y - box[1], 3)
+                mask = self._texture(textures.stroke, *place, dx, dy, thickness, opacity(color))
+                yield from self._placed(mask, box[0], box[1], color)
 
     def _text(self, text: Text) -> Sequence[Blit]:
         size, words = min(MAX_TEXT_PIXELS, round(text.size * self.viewport.scale)), one_line(text.text)
@@ -183,8 +297,9 @@ class Rasterizer:
         mask = self._texture(textures.text, words, size, self._bold, opacity(text.color))
         x, y = self.viewport.pixel(text.x, text.y)
         left, top = round(text_start(text, x, mask.width - 2)) - 1, round(y) - mask.height // 2
-        if max(abs(left), abs(top)) > _FAR:
-            return ()
+        box = self.viewport.box
+        if not (box[0] <= x <= box[2] and box[1] <= y <= box[3]):
+            return self._placed(mask, left, top, text.color)
         return [(left, top, left + mask.width, top + mask.height, text.color[:3], mask)]
 
     def _pixels(self, pixels: Pixels) -> Sequence[Blit]:
@@ -211,14 +326,37 @@ class Rasterizer:
 
     def _bounding_box(self, x: float, y: float, to_x: float, to_y: float, reach: float) -> Box:
         reach += 1
-        left, right = math.floor(min(x, to_x) - reach), math.ceil(max(x, to_x) + reach)
-        return self._clip(left, math.floor(min(y, to_y) - reach), right, math.ceil(max(y, to_y) + reach))
+        left, top, right, bottom = self._tiles
+        return (
+            *(max(left, math.floor(min(x, to_x) - reach)), max(top, math.floor(min(y, to_y) - reach))),
+            *(min(right, math.ceil(max(x, to_x) + reach)), min(bottom, math.ceil(max(y, to_y) + reach))),
+        )
 
     def _clip(self, left: int, top: int, right: int, bottom: int) -> Box:
         box = self.viewport.box
         if left >= box[0] and top >= box[1] and right <= box[2] and bottom <= box[3]:
             return left, top, right, bottom
         return max(left, box[0]), max(top, box[1]), min(right, box[2]), min(bottom, box[3])
+
+
+@functools.lru_cache(maxsize=4096)
+def sprite_size(width: float, height: float, scale: float) -> tuple[int, int]:
+    """A sprite's signed size in pixels. A side that is not 0 has a pixel at least."""
+    wide, high = (round(side * scale) or (side > 0) - (side < 0) for side in map(float, (width, height)))
+    return wide, high
+
+
+@functools.lru_cache(maxsize=4096)
+def _corners(
+    points: Sequence[Sequence[float]], angle: float, scale: float
+) -> tuple[tuple[tuple[float, float], ...], tuple[float, float, float, float]]:
+    """A polygon's turned corners in pixels from its origin, and their left, top, right and bottom."""
+    cos, sin = math.cos(math.radians(angle)) * scale, math.sin(math.radians(angle)) * scale
+    corners = tuple([(x * cos - y * sin, -x * sin - y * cos) for x, y in points])
+    across, down = zip(*corners, strict=True)
+    if not math.isfinite(sum(across) + sum(down)):
+        raise ValueError("a corner is not finite")
+    return corners, (min(across), min(down), max(across), max(down))
 
 
 def one_line(text: object) -> str:

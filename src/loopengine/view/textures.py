@@ -1,16 +1,20 @@
 """Draws the small images and alpha masks that shapes are made of, and caches them."""
 
 from collections.abc import Callable, Hashable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageChops, ImageDraw
 
+from ..core.media import load_image
 from ..core.picture import Color
 from .fonts import font_for
 
-_MAX_PIXELS = 8_000_000
-_MAX_TEXTURES = 8192
+_MAX_PIXELS = 16_000_000
+_MAX_TEXTURES = 16_384
+_SAMPLES = 4
+"""A polygon's edge is sampled this many times across and down each pixel."""
 
 
 class TextureCache:
@@ -65,6 +69,46 @@ def stroke(
     across, down, dx, dy = across - x, down - y, dx / length, dy / length
     along, beside = across * dx + down * dy, across * dy - down * dx
     return _mask(np.minimum(thickness / 2 - abs(beside), length / 2 - abs(along - length / 2)), alpha)
+
+
+def polygon(
+    points: tuple[tuple[float, float], ...], x: float, y: float, width: int, height: int, alpha: int
+) -> Image.Image:
+    """The part of a polygon, moved by (`x`, `y`), that falls on a texture of this size. A uniform part is one pixel."""
+    mask = Image.new("L", (width * _SAMPLES, height * _SAMPLES))
+    corners = [((across + x) * _SAMPLES, (down + y) * _SAMPLES) for across, down in points]
+    ImageDraw.Draw(mask).polygon(corners, alpha)
+    mask = mask.reduce(_SAMPLES)
+    least, most = mask.getextrema()
+    return mask.crop((0, 0, 1, 1)) if least == most else mask
+
+
+def sprite(path: Path, width: int, height: int, color: Color) -> Image.Image:
+    """An image file at a size in pixels, mirrored along a negative side, and tinted."""
+    image, size = load_image(path), (abs(width), abs(height))
+    enlarged = size[0] >= 2 * image.width and size[1] >= 2 * image.height
+    image = image.resize(size, Image.Resampling.NEAREST if enlarged else Image.Resampling.BILINEAR)
+    if width < 0:
+        image = image.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+    if height < 0:
+        image = image.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
+    return tinted(image, color)
+
+
+def tinted(image: Image.Image, color: Color) -> Image.Image:
+    if min(color) == 255:
+        return image
+    return ImageChops.multiply(image.convert("RGBA"), Image.new("RGBA", image.size, color))
+
+
+def turned(angle: float, cache: TextureCache, *texture: Any) -> Image.Image:
+    """The texture `cache(*texture)`, turned around its centre."""
+    image = cache(*texture)
+    if not angle % 90:
+        return image.rotate(angle, expand=True)
+    # The transparent border smooths the edges.
+    bordered = image.convert("RGBA").crop((-1, -1, image.width + 1, image.height + 1))
+    return bordered.rotate(angle, Image.Resampling.BILINEAR, expand=True)
 
 
 def text(line: str, size: int, bold: bool, alpha: int) -> Image.Image:

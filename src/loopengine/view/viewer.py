@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 from ..core.errors import LoopError
 from ..core.picture import Picture
 from ..loop.game_loop import Control, GameLoop, PanelEntry
+from .audio import SoundTracker
 from .interpolation import Interpolator
 
 CLOSE = "close"
@@ -23,8 +24,26 @@ class KeyEvent(NamedTuple):
     down: bool
 
 
+class AxisEvent(NamedTuple):
+    """A gamepad's stick or trigger has moved."""
+
+    name: str
+    value: float
+
+
+class PointerEvent(NamedTuple):
+    """The mouse's place in the picture's box, from (0, 0) at the lower left to (1, 1) at the upper right."""
+
+    across: float
+    up: float
+
+
+InputEvent = KeyEvent | AxisEvent | PointerEvent
+_CLOSING = [KeyEvent(name, True) for name in (CLOSE, "escape", "q")]
+
+
 class Screen(Protocol):
-    """Where frames go and keys come from: a window, a terminal, or memory."""
+    """Where frames go and input comes from: a window, a terminal, or memory."""
 
     frame_rate: float = FRAME_RATE
 
@@ -35,8 +54,8 @@ class Screen(Protocol):
         """Do the part of the next frame's work that can be done early. Called just after `present`."""
         return
 
-    def poll(self) -> Iterable[KeyEvent]:
-        """The key events since the last call."""
+    def poll(self) -> Iterable[InputEvent]:
+        """The input events since the last call."""
         return ()
 
     def run(self, steps: Iterator[None]) -> None:
@@ -46,7 +65,7 @@ class Screen(Protocol):
 
 
 class Viewer:
-    """Shows a game loop on a screen, and routes keys to the run's controls or to the brains."""
+    """Shows a game loop on a screen, and routes input to the run's controls or to the brains."""
 
     def __init__(self, game_loop: GameLoop, pausable: bool = True) -> None:
         self.game_loop, self.playable = game_loop, game_loop.playable
@@ -54,6 +73,10 @@ class Viewer:
         self.frame_times: deque[float] = deque(maxlen=130)
         """Seconds from each recent frame to the one before."""
         self._interpolator: Interpolator | None = None
+        self._shown: Picture | None = None
+        self._pointer: PointerEvent | None = None
+        self.sounds = SoundTracker()
+        """A screen with sound passes each frame's picture to this."""
         self._undrawn_ticks = self._span_ticks = 0
         self._notice = ("", 0.0)
         self._view_controls = {"h": Control("panel", self._toggle_panel), "q": Control("quit", self._close)}
@@ -88,7 +111,7 @@ class Viewer:
         due, last = now() + min(period, 1 / FRAME_RATE) / 2, None
         while not game_loop.done:
             for event in screen.poll():
-                self.on_key(event)
+                self.on_input(event)
             if self.closed:
                 return
             self._undrawn_ticks += game_loop.advance()
@@ -114,7 +137,7 @@ class Viewer:
             screen.present(self)
             time.sleep(1 / screen.frame_rate)
             yield
-            self.closed = any(event.down and event.name in (CLOSE, "escape", "q") for event in screen.poll())
+            self.closed = any(event in _CLOSING for event in screen.poll())
 
     def picture(self) -> Picture:
         """The game's picture, interpolated between its last two ticks."""
@@ -126,7 +149,22 @@ class Viewer:
                 self._undrawn_ticks,
             )
         self._undrawn_ticks = 0
-        return self._interpolator.at((self._span_ticks - 1 + self.game_loop.alpha) / self._span_ticks)
+        self._shown = self._interpolator.at((self._span_ticks - 1 + self.game_loop.alpha) / self._span_ticks)
+        self._point()
+        return self._shown
+
+    def on_input(self, event: InputEvent) -> None:
+        if isinstance(event, KeyEvent):
+            self.on_key(event)
+        elif isinstance(event, AxisEvent):
+            self.playable.keys.move(*event)
+        else:
+            self._pointer = event
+            self._point()
+
+    def _point(self) -> None:
+        if self._pointer and self._shown:
+            self.playable.keys.point(self._shown, *self._pointer)
 
     def on_key(self, event: KeyEvent) -> None:
         name, controls = event.name, self.controls()
@@ -142,8 +180,10 @@ class Viewer:
                 control.do()
             except LoopError as error:
                 self._notice = str(error), time.perf_counter() + _NOTICE_SECONDS
-            # A control such as a seek may jump in time, and a jump must not be interpolated.
+            # A control such as a seek may jump in time, and a jump is neither interpolated nor heard.
             self._interpolator = None
+            if control not in self._view_controls.values():
+                self.sounds.skip()
 
     def controls(self) -> dict[str, Control]:
         """The controls by key. Priority goes to a brain's claim, then to the playable, then to the view."""

@@ -14,12 +14,17 @@ pyglet.options.osx_alt_loop = True
 
 import arcade  # noqa: E402
 from pyglet import gl  # noqa: E402
-from pyglet.window import key  # noqa: E402
+from pyglet.window import key, mouse  # noqa: E402
 
 from .compositor import SIZE, Compositor  # noqa: E402
-from .viewer import CLOSE, FRAME_RATE, KeyEvent, Viewer  # noqa: E402
+from .gamepads import Gamepads  # noqa: E402
+from .rasterizer import Box  # noqa: E402
+from .speaker import Speaker  # noqa: E402
+from .sprite_batch import SpriteBatch  # noqa: E402
+from .viewer import CLOSE, FRAME_RATE, InputEvent, KeyEvent, PointerEvent, Viewer  # noqa: E402
 
 _RENAMED = {"return": "enter", "add": "+", "subtract": "-"}
+_BUTTONS = {mouse.LEFT: "mouse_left", mouse.MIDDLE: "mouse_middle", mouse.RIGHT: "mouse_right"}
 _SCREEN_SHARE = 0.85
 """The rest is for the title bar and the task bar."""
 _WARM_UP_FRAMES = 4
@@ -35,7 +40,11 @@ class Window(arcade.Window):
     frame_rate: float = FRAME_RATE
 
     def __init__(self, title: str, visible: bool = True) -> None:
-        self._key_events: list[KeyEvent] = []
+        self._events: list[InputEvent] = []
+        self._speaker = Speaker()
+        self._gamepads = Gamepads(self._events.append)
+        self._batch: SpriteBatch | None = None
+        self._shows_batch = False
         self._held: set[str] = set()
         self.compositor, self._full_frames = Compositor(), 0
         size = _first_size()
@@ -52,6 +61,7 @@ class Window(arcade.Window):
 
     def warm_up(self) -> Iterator[None]:
         """Steps that draw a new window's slow first frames, before there is a tick for them to delay."""
+        self._gamepads.open()
         for _ in range(_WARM_UP_FRAMES):
             self.clear()
             self.flip()
@@ -85,17 +95,20 @@ class Window(arcade.Window):
         if errors and not isinstance(errors[0], StopIteration):
             raise errors[0]
 
-    def poll(self) -> Iterable[KeyEvent]:
-        events, self._key_events = self._key_events, []
+    def poll(self) -> Iterable[InputEvent]:
+        events = self._events.copy()
+        self._events.clear()
         return events
 
     def present(self, viewer: Viewer) -> None:
         if self._pixels() != self.compositor.size or self.scale != self.compositor.pixel_ratio:
             self._frame = self._new_frame()
-        texture, patches = self._frame.color_attachments[0], self.compositor.patches(viewer)
+        texture, patches = self._frame.color_attachments[0], self.compositor.patches(viewer, True)
         for x, y, image in patches:
             texture.write(image.tobytes("raw", "RGBX"), viewport=(x, y, *image.size))
         boxes = [(x, y, x + image.width, y + image.height) for x, y, image in patches]
+        if self._shows_batch:
+            boxes += self._erase_batch()
         if self._full_frames or not self._keeps_back_buffer:
             boxes, self._full_frames = [(0, 0, *self.compositor.size)], max(0, self._full_frames - 1)
         gl.glDisable(gl.GL_SCISSOR_TEST)
@@ -106,38 +119,72 @@ class Window(arcade.Window):
             to = left, height - top, right, height - bottom
             gl.glBlitFramebuffer(left, top, right, bottom, *to, gl.GL_COLOR_BUFFER_BIT, gl.GL_NEAREST)
         gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, 0)
+        self._shows_batch = bool(self.compositor.unpainted)
+        if self._shows_batch:
+            self._batch = self._batch or SpriteBatch(self.ctx, smooth=not self._keeps_back_buffer)
+            self._batch.draw(self.compositor.unpainted, self.compositor.size)
         self.flip()
+        self._speaker.play(self.compositor.picture, viewer.sounds, viewer.game_loop.paused)
+
+    def close(self) -> None:
+        self._speaker.close()
+        self._gamepads.close()
+        super().close()
 
     def prepare(self, viewer: Viewer) -> None:
         self.compositor.prepare(viewer)
-
-    @property
-    def stage(self) -> Compositor:
-        return self.compositor
 
     def draw(self, dt: float) -> None:
         """Does nothing. pyglet and arcade call this on their own timers, and would flip to a stale buffer."""
 
     def on_key_press(self, symbol: int | None, modifiers: int) -> None:
-        if name := _key_name(symbol):
-            self._held.add(name)
-            self._key_events.append(KeyEvent(name, True))
+        self._key(_key_name(symbol), True)
 
     def on_key_release(self, symbol: int | None, modifiers: int) -> None:
-        if name := _key_name(symbol):
-            self._held.discard(name)
-            self._key_events.append(KeyEvent(name, False))
+        self._key(_key_name(symbol), False)
+
+    def on_mouse_motion(self, x: int, y: int, dx: int, dy: int) -> None:
+        """arcade also calls this while a button is down."""
+        left, top, right, bottom = self.compositor.box
+        width, height = self.compositor.size
+        across, down = (x + 0.5) * width / self.width, height - (y + 0.5) * height / self.height
+        self._events.append(
+            PointerEvent((across - left) / max(1, right - left), (bottom - down) / max(1, bottom - top))
+        )
+
+    def on_mouse_press(self, x: int, y: int, button: int, modifiers: int) -> None:
+        self.on_mouse_motion(x, y, 0, 0)
+        self._key(_BUTTONS.get(button), True)
+
+    def on_mouse_release(self, x: int, y: int, button: int, modifiers: int) -> None:
+        self._key(_BUTTONS.get(button), False)
 
     def on_deactivate(self) -> None:
         """Keys that are let go in another window would otherwise stay down."""
-        self._key_events += [KeyEvent(name, False) for name in self._held]
+        self._events += [KeyEvent(name, False) for name in self._held]
         self._held.clear()
 
     def on_resize(self, width: int, height: int) -> None:
         self._full_frames = _WARM_UP_FRAMES
 
     def on_close(self) -> None:
-        self._key_events.append(KeyEvent(CLOSE, True))
+        self._events.append(KeyEvent(CLOSE, True))
+
+    def _key(self, name: str | None, down: bool) -> None:
+        if name:
+            (self._held.add if down else self._held.discard)(name)
+            self._events.append(KeyEvent(name, down))
+
+    def _erase_batch(self) -> list[Box]:
+        """Clear the last frame's sprites off the screen, or else return the box to copy over them, which is slower."""
+        left, top, right, bottom = box = self.compositor.box
+        if not self.compositor.blank:
+            return [box]
+        gl.glEnable(gl.GL_SCISSOR_TEST)
+        gl.glScissor(left, self.compositor.size[1] - bottom, right - left, bottom - top)
+        gl.glClearColor(*(channel / 255 for channel in self.compositor.picture.background[:3]), 1)
+        gl.glClear(gl.GL_COLOR_BUFFER_BIT)
+        return []
 
     def _pixels(self) -> tuple[int, int]:
         width, height = self.get_framebuffer_size()

@@ -1,5 +1,0 @@
-"""Moved to compositor.py."""
-
-from .compositor import Compositor
-
-Stage = Compositor
