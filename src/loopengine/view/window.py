@@ -2,8 +2,10 @@
 
 import contextlib
 import gc
+import importlib
 import sys
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import pyglet
 
@@ -198,7 +200,7 @@ class Window(arcade.Window):
 
 def _route_cmd_q_to_close() -> None:
     """macOS's Quit menu item ends the process at once. Have it close the window, so that the run ends with a report."""
-    from pyglet.libs.darwin import cocoapy
+    cocoapy: Any = importlib.import_module("pyglet.libs.darwin.cocoapy")
 
     menu = pyglet.app.platform_event_loop.NSApp.mainMenu().itemAtIndex_(0).submenu()  # type: ignore[attr-defined]
     for index in range(menu.numberOfItems()):

@@ -16,6 +16,13 @@ from .prediction import Prediction
 
 MAX_GLIDE = 0.3
 """A correction of more than this share of the picture's size is shown as the jump that it is."""
+_CAMERA = object()
+"""The key under which the camera is smoothed like a shape."""
+
+
+def _places(picture: Picture) -> dict[Hashable, tuple[float, float]]:
+    places: dict[Hashable, tuple[float, float]] = {_CAMERA: (picture.left, picture.bottom)}
+    return places | {shape.key: (shape.x, shape.y) for shape in picture.shapes if shape.key is not None}
 
 
 def _owner(shape: Shape) -> str | None:
@@ -49,6 +56,11 @@ class FinalScoreView:
             others = (shape for shape in picture.shapes if type(shape) is not Text)
             settled = (shape for shape in final.draw().shapes if type(shape) is Text)
             picture = replace(picture, shapes=(*others, *settled))
+        if picture.hud and world.result() != final.result():
+            figures = (shape for shape in picture.hud if type(shape) is not Text)
+            picture = replace(
+                picture, hud=(*figures, *(one for one in final.draw().hud if type(one) is Text))
+            )
         self._last = picture
         return picture
 
@@ -64,7 +76,7 @@ class Presenter:
         self._offsets: dict[Hashable, tuple[float, float]] = {}
         self._gaps: deque[int] = deque(maxlen=math.ceil(rate))
         self._tick = self._shown = 0
-        self._before: dict[Hashable, Shape] = {}
+        self._before: dict[Hashable, tuple[float, float]] = {}
         client.correction_listeners.append(self)
 
     def draw(self) -> Picture:
@@ -77,7 +89,8 @@ class Presenter:
         shapes = (
             moved(shape, *offsets[shape.key]) if shape.key in offsets else shape for shape in picture.shapes
         )
-        return replace(picture, shapes=tuple(shapes))
+        across, up = offsets.get(_CAMERA, (0.0, 0.0))
+        return replace(picture, shapes=tuple(shapes), left=picture.left + across, bottom=picture.bottom + up)
 
     def shapes_at(self, tick: int, owners: Collection[str]) -> dict[Hashable, Shape]:
         """By key, the shapes of some slots as this client had them before a recent tick."""
@@ -120,17 +133,15 @@ class Presenter:
         prediction = self._client.prediction
         assert prediction
         self._catch_up(prediction)
-        self._before = {
-            shape.key: shape for shape in self._compose(prediction).shapes if shape.key is not None
-        }
+        self._before = _places(self._compose(prediction))
 
     def after_correction(self) -> None:
         """Give each shape that has jumped an offset back to where it was, which then fades."""
         assert self._client.prediction
         after = self._compose(self._client.prediction)
-        for shape in after.shapes:
-            if (old := self._before.get(shape.key)) and (old.x != shape.x or old.y != shape.y):
-                x, y = self._offsets.pop(shape.key, (0.0, 0.0))
-                x, y = x + old.x - shape.x, y + old.y - shape.y
+        for key, new in _places(after).items():
+            if (old := self._before.get(key, new)) != new:
+                x, y = self._offsets.pop(key, (0.0, 0.0))
+                x, y = x + old[0] - new[0], y + old[1] - new[1]
                 if self._fade and math.hypot(x, y) <= MAX_GLIDE * max(after.width, after.height):
-                    self._offsets[shape.key] = x, y
+                    self._offsets[key] = x, y

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from ...core.picture import Color, Picture, Rect, Shape, Text
+from ...core.picture import Color, Inset, Picture, Polygon, Rect, Shape, Sprite, Text
 from ...loop.game_loop import Control, PanelEntry
 from ..client.client import Client
 from ..client.dashboard import LinkControls, link_entry
-from ..client.presenting import FinalScoreView, Presenter, moved
+from ..client.presenting import FinalScoreView, Presenter
 from ..server.room import Room
 
 _LABEL: Color = (148, 157, 180)
@@ -52,6 +52,8 @@ class Overview:
         for key, shape in self._presenters[slot].shapes_at(self._room.live.tick, {slot}).items():
             if type(shape) is Rect and len(shape.color) == 3:
                 yield replace(shape, color=_TRUE, style="outline", key=("true", key))
+            elif isinstance(shape, Sprite | Polygon) and len(shape.color) == 3:
+                yield replace(shape, color=(*_TRUE, 130), key=("true", key))
 
     def _stand_in(self, slot: str) -> str | None:
         player = self._room.players[slot]
@@ -59,7 +61,10 @@ class Overview:
 
 
 def side_by_side(panes: Sequence[tuple[str, Picture]]) -> Picture:
-    """Captioned pictures in the grid that fills a wide window best. A short row is the first, and centred."""
+    """Captioned pictures in the grid that fills a wide window best. A short row is the first, and centred.
+
+    Only the first picture is heard.
+    """
     width = max(picture.width for _, picture in panes)
     height = max(picture.height for _, picture in panes)
     across, down = width * (1 + _GAP), height * (1 + _CAPTION)
@@ -67,13 +72,13 @@ def side_by_side(panes: Sequence[tuple[str, Picture]]) -> Picture:
     columns = min(range(1, count + 1), key=lambda n: max(n * across / 1.36, math.ceil(count / n) * down))
     rows, short = math.ceil(count / columns), -count % columns
     shapes: list[Shape] = []
+    insets: list[Inset] = []
     for index, (caption, picture) in enumerate(panes):
         row, column = divmod(index + (short if index >= columns - short else 0), columns)
         x, y = (column + 0.5 + (short / 2 if row == 0 else 0)) * across, (rows - 1 - row) * down + height / 2
-        shapes.append(Rect(x, y, picture.width, picture.height, picture.background))
         shapes.append(Text(x, y + height * (1 + _CAPTION) / 2, caption, height * _CAPTION * 0.6, _LABEL))
-        shift = x - picture.left - picture.width / 2, y - picture.bottom - picture.height / 2
-        for shape in picture.shapes:
-            placed = moved(shape, *shift)
-            shapes.append(placed if shape.key is None else replace(placed, key=(index, shape.key)))
-    return Picture(columns * across, rows * down, tuple(shapes), background=(21, 24, 35))
+        insets.append(Inset(x, y, picture.width, picture.height, picture))
+    whole = Picture(
+        columns * across, rows * down, tuple(shapes), background=(21, 24, 35), insets=tuple(insets)
+    )
+    return replace(whole, sounds=panes[0][1].sounds, assets=panes[0][1].assets)
