@@ -91,7 +91,8 @@ def test_a_goal_that_a_rewind_takes_back_is_never_shown(pong, match, points):
         game.play(1)
         worlds = [game.room.live, *(client.engine.world for client in game.clients.values())]
         guessed |= {world.result()["left"] + world.result()["right"] for world in worlds}
-        shown |= {one.text for one in game.draw().shapes if hasattr(one, "text")}
+        pictures = [whole := game.draw(), *(inset.picture for inset in whole.insets)]
+        shown |= {one.text for picture in pictures for one in picture.shapes if hasattr(one, "text")}
     assert guessed == {0, 1}
     assert shown == {"0", "server", "left's client", "right's client"}
     assert not game.over

@@ -127,7 +127,9 @@ def test_keys_typed_at_a_terminal_steer_the_run_and_the_terminal_is_left_as_it_w
             os.write(ours, b"\x13p")  # Ctrl-S must not stop the output.
             eventually(lambda: b"paused" in seen)
             assert termios.tcgetattr(theirs)[-1][termios.VSUSP] == b"\0"
-            os.write(ours, b"2q")
+            os.write(ours, b"2p")
+            eventually(lambda: b"bot-perfect" in seen)
+            os.write(ours, b"q")
             report = json.loads(process.communicate(timeout=60)[0])
         finally:
             process.kill()

@@ -41,7 +41,7 @@ class PictureEncoder:
 
     def __init__(self) -> None:
         self._files: dict[Path, int] = {}
-        self._names: dict[tuple[str | None, str | os.PathLike[str]], int] = {}
+        self._names: dict[tuple[tuple[str, ...], str | os.PathLike[str]], int] = {}
         self._new_files: dict[int, tuple[str, str]] = {}
         self._layers = {"shapes": _Layer(), "hud": _Layer()}
         self._sent: Frame = {}
@@ -118,12 +118,12 @@ class PictureEncoder:
         ]
 
     def _file(self, picture: Picture, name: str | os.PathLike[str], kind: str) -> int:
-        if (number := self._names.get((picture.assets.folder, name))) is None:
+        if (number := self._names.get((picture.assets.folders, name))) is None:
             path = picture.assets.path(name)
             if (number := self._files.get(path)) is None:
                 number = len(self._files)
                 self._new_files[number], self._files[path] = (kind, _file_text(path, kind)), number
-            self._names[picture.assets.folder, name] = number
+            self._names[picture.assets.folders, name] = number
         return number
 
 
