@@ -16,6 +16,7 @@ from ...loop.world import World
 from ..protocol.wire import MAX_HELD, UNCOVERED, Inputs, NameTable, encode
 
 ORIGINS = ("on_time", "rewound", "substituted")
+SHORTEST_OUTAGE, KEPT_OUTAGES = 0.1, 16
 _AS_VALIDATED = Decision()
 _SHARED_VALUE = encode({"#same": 0})[:-1]
 
@@ -38,6 +39,8 @@ class LinkStats:
     lead_ticks: int = 0
     clock_gain_ms: float = 0.0
     clock_rate: float = 1.0
+    outages: tuple[tuple[int, int], ...] = ()
+    """The first tick and the length of the last finished runs of substituted ticks that lasted 0.1 s or more."""
 
 
 class RemotePlayer(Source):
@@ -59,6 +62,7 @@ class RemotePlayer(Source):
         self.inputs: dict[int, Inputs | None] = {-1: None}
         """By tick, the packet that brought its input. The tick before the first counts as covered."""
         self._late: set[int] = set()
+        self._outage_began = 0
 
     def take(self, packet: Inputs, final: int, head: int) -> int | None:
         """Keep the inputs that are new and not too late, and return the tick of the first."""
@@ -100,6 +104,11 @@ class RemotePlayer(Source):
         evidence.handed_back = covered and not was_covered
         if late:
             self._late.remove(tick)
+        if not covered and was_covered:
+            self._outage_began = tick
+        elif evidence.handed_back and tick - self._outage_began >= SHORTEST_OUTAGE * self._world.tick_rate:
+            outage = self._outage_began, tick - self._outage_began
+            evidence.outages = (*evidence.outages[1 - KEPT_OUTAGES :], outage)
         if not covered:
             evidence.origin, evidence.substituted = "substituted", evidence.substituted + 1
         elif late:
