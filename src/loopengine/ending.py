@@ -5,11 +5,11 @@ from typing import Any
 
 from .core.errors import InputError, LoopError, RunError, explain
 from .loop.game_loop import GameLoop
-from .view.backends import show
+from .view.backends import View, show
 
 
 def play(
-    game_loop: GameLoop, view: str, pausable: bool = True, then: Callable[[], None] = lambda: None
+    game_loop: GameLoop, view: View, pausable: bool = True, then: Callable[[], None] = lambda: None
 ) -> RunError | None:
     """Play until done, closed or interrupted, and then call `then`. The result is the failure, if there was one."""
     try:

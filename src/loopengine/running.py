@@ -20,7 +20,8 @@ from .scene.building import build_engine
 from .scene.loading import Source, load_scene
 from .scene.model import Scene
 from .scene.presets import Overrides
-from .view.backends import choose_view
+from .view.backends import View, WebView, choose_view
+from .view.web.address import WebAddress
 
 warn = logging.getLogger("loopengine").warning
 File = str | os.PathLike[str]
@@ -30,6 +31,9 @@ def run(
     scene: Source,
     *,
     view: str | None = None,
+    host: str | None = None,
+    port: int | None = None,
+    public_url: str | None = None,
     fast: bool = False,
     ticks: int | None = None,
     seconds: float | None = None,
@@ -47,6 +51,7 @@ def run(
 
     Bad input raises `InputError`. A failed run raises `RunError`, whose `report` is the report so far.
     Ctrl-C ends the run and still returns the report. `on_tick` is called after each tick with their number.
+    `host`, `port` and `public_url` say where the view "web" is served.
     """
     if (ticks is not None and ticks < 0) or (seconds is not None and not 0 <= seconds < 1e12):
         raise InputError("ticks and seconds must be 0 or more")
@@ -54,12 +59,17 @@ def run(
     view, stop = choose_view(view), stop or Stop()
     limits = [limit for limit in (ticks, seconds and round(seconds * loaded.tick_rate)) if limit is not None]
     limit = int(min(limits)) if limits else None
+    address = {"host": host, "port": port, "public_url": public_url}
+    given: dict[str, Any] = {key: value for key, value in address.items() if value is not None}
+    if given and view != "web":
+        raise InputError("--host, --port and --public-url are for --view web")
+    shown = WebView(WebAddress(**given), waits=limit is None) if view == "web" else view
     with contextlib.nullcontext() if trace is None else output_folder(trace, force) as folder:
         mode = Mode(fast, watch, folder and folder.resolve())
         _warn_of_idle_options(loaded, mode)
         play_scene = _play_networked if "net" in loaded.sections else _play_alone
         loop_for = functools.partial(GameLoop, fast=fast, stop=stop, on_tick=on_tick)
-        return play_scene(loaded, mode, limit, loop_for, stop, view, record and Path(record), force)
+        return play_scene(loaded, mode, limit, loop_for, stop, shown, record and Path(record), force)
 
 
 def _play_alone(
@@ -68,7 +78,7 @@ def _play_alone(
     ticks: int | None,
     loop_for: Callable[..., GameLoop],
     stop: Stop,
-    view: str,
+    view: View,
     record: Any,
     force: bool,
 ) -> dict[str, Any]:
@@ -109,7 +119,7 @@ def _play_networked(
     ticks: int | None,
     loop_for: Callable[..., GameLoop],
     stop: Stop,
-    view: str,
+    view: View,
     record: Any,
     force: bool,
 ) -> dict[str, Any]:

@@ -46,6 +46,17 @@ ViewOption = Annotated[
     Literal["window", "terminal", "none"] | None,
     typer.Option("--view", help="Where to draw. By default the window, or without a display the terminal."),
 ]
+LiveViewOption = Annotated[
+    Literal["window", "terminal", "web", "none"] | None,
+    typer.Option(
+        "--view",
+        help="Where to draw; web is a browser. By default the window, or without a display the terminal.",
+    ),
+]
+PublicUrlOption = Annotated[
+    str | None,
+    typer.Option("--public-url", metavar="URL", help="The page's address behind a proxy or a tunnel."),
+]
 
 
 def scene_from(scene: str, set: list[str] | None, brain: list[str] | None, seed: int | None) -> "Scene":

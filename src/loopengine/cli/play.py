@@ -17,7 +17,14 @@ _RARE_COUNTS = {
 
 def run(
     scene: options.SceneArgument,
-    view: options.ViewOption = None,
+    view: options.LiveViewOption = None,
+    host: Annotated[
+        str | None, typer.Option(help="For --view web: the address to listen on. By default 127.0.0.1.")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="For --view web: the port. By default any free one.")
+    ] = None,
+    public_url: options.PublicUrlOption = None,
     fast: Annotated[
         bool, typer.Option("--fast", help="Use the virtual clock: no waiting, same result.")
     ] = False,
@@ -43,6 +50,9 @@ def run(
         return running.run(
             options.scene_from(scene, set, brain, seed),
             view=view,
+            host=host,
+            port=port,
+            public_url=public_url,
             fast=fast,
             ticks=ticks,
             seconds=seconds,

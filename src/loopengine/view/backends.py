@@ -1,4 +1,4 @@
-"""Chooses the window, the terminal or no view, and runs a game loop there. Each view is imported on first use."""
+"""Chooses the window, the terminal, a browser or no view, and runs a game loop there. Views are imported on use."""
 
 import contextlib
 import os
@@ -6,14 +6,25 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..core.errors import InputError, RunError, suggest
+from .web.address import WebAddress
 
 if TYPE_CHECKING:
     from ..loop.game_loop import GameLoop
 
-VIEWS = ("window", "terminal", "none")
+VIEWS = ("window", "terminal", "web", "none")
+
+
+class WebView(NamedTuple):
+    """The view "web" with its options. If `waits`, a game that a person plays starts only once a tab is open."""
+
+    address: WebAddress = WebAddress()
+    waits: bool = False
+
+
+View = str | WebView
 
 
 def choose_view(asked: str | None, otherwise: str = "terminal") -> str:
@@ -26,13 +37,13 @@ def choose_view(asked: str | None, otherwise: str = "terminal") -> str:
     if error_text is None:
         return "window"
     if asked:
-        raise RunError(f"cannot open a window: {error_text}; use --view terminal or --view none")
+        raise RunError(f"cannot open a window: {error_text}; use --view terminal, web or none")
     instead = "playing in the terminal" if otherwise == "terminal" else "going on without a window"
     print(f"{error_text[0].upper()}{error_text[1:]}, so {instead}.", file=sys.stderr)
     return otherwise
 
 
-def show(game_loop: "GameLoop", view: str, *, pausable: bool = True) -> None:
+def show(game_loop: "GameLoop", view: View, *, pausable: bool = True) -> None:
     """Play until done, or until the view is closed. Unless `pausable`, no key pauses or changes the speed."""
     if view == "none":
         game_loop.run()
@@ -46,6 +57,10 @@ def show(game_loop: "GameLoop", view: str, *, pausable: bool = True) -> None:
         with open_window(game_loop.playable.title) as window:
             viewer.play(window)
             viewer.hold_last_frame(window)
+    elif view == "web" or isinstance(view, WebView):
+        from .web.screen import play_in_browser
+
+        play_in_browser(viewer, *(WebView() if isinstance(view, str) else view))
     else:
         from .terminal import open_terminal
 
