@@ -24,6 +24,22 @@ def serve(
             help="What clients must know; a weak one is refused. By default a random one.",
         ),
     ] = None,
+    web: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            max=65535,
+            metavar="PORT",
+            help="Also let browsers play, on this TCP port. 0 takes any free one.",
+        ),
+    ] = None,
+    public_url: options.PublicUrlOption = None,
+    study: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="With --web: play a match under each hidden condition of this file."
+        ),
+    ] = None,
     rooms: Annotated[int, typer.Option(help="How many matches to host, side by side.")] = 1,
     ticks: Annotated[int | None, typer.Option(min=0, help="End each match after this many ticks.")] = None,
     idle: Annotated[
@@ -47,6 +63,9 @@ def serve(
             port,
             host=host,
             key=key,
+            web=web,
+            public_url=public_url,
+            study=study,
             rooms=rooms,
             ticks=ticks,
             idle=idle,
@@ -54,6 +73,7 @@ def serve(
             force=force,
             stop=options.stop_on_signals(),
             ready=lambda command: print(f"Listening. Join with:\n  {command}", flush=True),
+            web_ready=lambda link: print(f"To play or watch in a browser, open:\n  {link}", flush=True),
             say=_say,
         )
 
@@ -66,7 +86,7 @@ def join(
     brain: Annotated[
         str | None, typer.Option(metavar="PRESET_OR_FILE", help="Who plays. By default the scene's brain.")
     ] = None,
-    view: options.ViewOption = None,
+    view: options.LiveViewOption = None,
     scene: Annotated[
         str | None,
         typer.Option(
@@ -112,17 +132,20 @@ def show_link(report: dict[str, Any]) -> None:
 def _show_server(report: dict[str, Any]) -> None:
     played = [room for room in report["rooms"] if room["ended"] != "unplayed"]
     for room in played:
-        print(
-            f"room {room['room']}: {room['ended']} after {room['ticks']} ticks, checksum {room['checksum']}"
-        )
+        which = ", ".join(f"{key} {room[key]}" for key in ("room", "match", "condition") if key in room)
+        print(f"{which}: {room['ended']} after {room['ticks']} ticks, checksum {room['checksum']}")
         options.print_result(room["result"], "  ")
         for slot, counts in room["inputs"].items():
+            if player := room.get("players", {}).get(slot):
+                trips = (f"{part} {ms['p50']:.0f} ms" for part, ms in player["rtt_ms"].items())
+                print(f"  {slot}: {player['name']}; median round trips: {', '.join(trips) or 'none'}")
             print(f"  {slot}'s inputs: {_counts(counts)}")
         for slot, brain in room["brains"].items():
             for finding, value in brain.get("findings", {}).items():
                 print(f"  {slot}, {finding}: {value}")
+    rooms, used = ({room["room"] for room in listed} for listed in (report["rooms"], played))
     print(
-        f"{len(played)} of {len(report['rooms'])} rooms played; {report['late_ticks']} late ticks,"
+        f"{len(used)} of {len(rooms)} rooms played; {report['late_ticks']} late ticks,"
         f" {report['rejected_packets']} rejected packets"
     )
 

@@ -39,7 +39,7 @@ class Room:
     def __init__(
         self, scene: Scene, number: int, mode: Mode, encoder: WorldEncoder, ticks: int | None = None
     ) -> None:
-        self.number, self._scene, self.encoder = number, scene, encoder
+        self.number, self.scene, self.encoder = number, scene, encoder
         seed = (scene.seed + number) % 2**63
         self.live, self.final = build_world(scene, seed), build_world(scene, seed)
         self._names = names_of(scene)
@@ -69,6 +69,8 @@ class Room:
         self._snapshots: dict[int, tuple[Snapshot, list[Any]]] = {}
         self._rewind_to: int | None = None
         self.recorder: Recorder | None = None
+        self.describe: Callable[[], dict[str, Any]] = dict
+        """Gives what the match's recording and report say besides, such as its condition and its players."""
         self.head: int | None = None
         """How many ticks are due: below 0 in the countdown, and None before it."""
         self.entries: list[msgspec.Raw] = []
@@ -86,12 +88,14 @@ class Room:
 
     def record(self, path: Path, overwrite: bool, labels: Mapping[str, str] = FrozenDict()) -> None:
         """`labels` say who plays in a slot, where that is not the scene's own brain."""
-        document = copy.copy(self._scene.document)
+        document = copy.copy(self.scene.document)
         document["brains"] = brains = copy.copy(document["brains"])
         for slot, label in labels.items():
             brains[slot] = copy.copy(brains[slot])
             brains[slot]["label"] = label
-        scene = dataclasses.replace(self._scene, document=document)
+        if description := self.describe():
+            document["match"] = description
+        scene = dataclasses.replace(self.scene, document=document)
         real_time = not self.engine.mode.virtual
         self.recorder = Recorder(path, scene, self.final, overwrite=overwrite, real_time=real_time)
 
@@ -128,7 +132,7 @@ class Room:
         for slot in self._remote:
             slot.gather(state, tick, decisions)
         if self._own:
-            decisions = in_order(decisions | self._own_decisions(state, tick), list(self._scene.brains))
+            decisions = in_order(decisions | self._own_decisions(state, tick), list(self.scene.brains))
         self.live.advance(decisions)
         self._log.append(decisions)
         self.entries.append(msgspec.Raw(encode(self._names.pack_all(decisions))) if decisions else _NOTHING)
@@ -172,11 +176,12 @@ class Room:
         for name in self.players:
             # A player's own brain is for its client to report on.
             brains[name] = {key: held for key, held in brains[name].items() if key == "fallback"}
-        for name in observers_of(self._scene):
+        for name in observers_of(self.scene):
             # That is only a request. `kicked` says what came of it.
             brains[name]["findings"].pop("kick", None)
         return {
             "room": self.number,
+            **self.describe(),
             "seed": self.final.seed,
             **msgspec.structs.asdict(self.ending),
             "result": self._result,

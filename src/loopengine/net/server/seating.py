@@ -30,7 +30,11 @@ def choose_seat(
     if len(named) == 1 and (why := named[0].room.kicked.get(named[0].slot.name)):
         return kick_notice(why)
 
-    usable = [seat for seat in named if not seat.room.ending and seat.slot.name not in seat.room.kicked]
+    usable = [
+        seat
+        for seat in named
+        if not (seat.reserved or seat.room.ending or seat.slot.name in seat.room.kicked)
+    ]
     free = [seat for seat in usable if _is_free(seat, newcomer, now, timeout)]
     if not free:
         what = "that seat is taken" if len(named) < len(seats) else "every seat is taken"
@@ -38,7 +42,7 @@ def choose_seat(
         loading = any(seat.session and not seat.session.newest for seat in usable)
         patience = 1 + (PREPARING_SECONDS if loading else DROPPED_AFTER)
         return Disconnect(f"the server is full: {what}, or its match is over", patience)
-    waiting = {seat.room for seat in seats if seat.session}
+    waiting = {seat.room for seat in seats if seat.session or seat.reserved}
 
     def rank(seat: Seat) -> tuple[bool, bool, float]:
         heard = seat.session.heard if seat.session else -math.inf

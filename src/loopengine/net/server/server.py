@@ -3,6 +3,7 @@
 import logging
 import math
 import re
+import secrets
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -17,7 +18,7 @@ from ...recording.hazards import replay_hazards
 from ...scene.model import Scene
 from ..encoding import WorldEncoder, compressed_state
 from ..negotiation import welcome_for
-from ..protocol.channel import SEALED
+from ..protocol.channel import SEALED, Channel
 from ..protocol.fragmentation import compress
 from ..protocol.handshake import VERSION, ServerHandshake, public_key_of
 from ..protocol.keys import Key
@@ -48,7 +49,10 @@ COUNTDOWN = 0.2
 
 
 class Server:
-    """Each room plays one match. Use it in a `with` block, which starts and stops the rooms' brains."""
+    """Each room plays one match. Use it in a `with` block, which starts and stops the rooms' brains.
+
+    `scenes` gives each room a scene of its own, with the same game, tick rate and players as `scene`.
+    """
 
     def __init__(
         self,
@@ -57,6 +61,7 @@ class Server:
         send: Send,
         *,
         rooms: int = 1,
+        scenes: Sequence[Scene] = (),
         ticks: int | None = None,
         mode: Mode | None = None,
         stop: Stop | None = None,
@@ -67,11 +72,13 @@ class Server:
         self._scene, self._handshake, self._send, self._say = scene, ServerHandshake(key), send, say
         self._stop = stop
         self.net, self._rate = scene.section("net", NetSettings), scene.tick_rate
-        mode = mode or Mode()
-        self.encoder = WorldEncoder(mode.virtual)
-        self.rooms = [Room(scene, number, mode, self.encoder, ticks) for number in range(rooms)]
-        self._seats = {room: [Seat(room, slot) for slot in room.players.values()] for room in self.rooms}
-        self._all_seats = [seat for seats in self._seats.values() for seat in seats]
+        self._mode, self._ticks = mode or Mode(), ticks
+        self.encoder = WorldEncoder(self._mode.virtual)
+        self._encoders = [((scene.settings, scene.shared), self.encoder)]
+        """An encoder's worker makes worlds of one kind, so each kind has an encoder."""
+        self.rooms = [self.new_room(one, number) for number, one in enumerate(scenes or [scene] * rooms)]
+        self.seats: dict[Room, list[Seat]] = {}
+        self._list_seats()
         # What cannot be sent is refused now, and not when the first client comes.
         compressed_state(self.rooms[0].final)
         self._welcome(self._all_seats[0])
@@ -80,7 +87,7 @@ class Server:
         self._attended: dict[Room, float] = {}
         self._ended: dict[Room, float] = {}
         self._reviewed, self._heard, self._judged = -1.0, -math.inf, -math.inf
-        self._recordings, self._overwrite = recordings, overwrite
+        self._recordings, self._overwrite = dict(enumerate(recordings)), overwrite
         """Each room's file, if matches are recorded."""
         self.clock = 0
         self.rejected: Counter[str] = Counter()
@@ -91,7 +98,7 @@ class Server:
         try:
             for room in self.rooms:
                 room.engine.start()
-            self.encoder.prepare(self.rooms[0].final)
+            self.rooms[0].encoder.prepare(self.rooms[0].final)
             for hazard in replay_hazards(self.rooms[0].final, networked=True):
                 log.warning("%s", hazard)
         except BaseException:
@@ -104,9 +111,50 @@ class Server:
 
     def close(self, seconds: float) -> None:
         self._interrupt()
-        self.encoder.close()
+        for _, encoder in self._encoders:
+            encoder.close()
         for room in self.rooms:
             room.engine.close(seconds, self._stop)
+
+    def new_room(self, scene: Scene, number: int) -> Room:
+        """A room whose brains are not started. Another thread may call this while the server ticks."""
+        kind = scene.settings, scene.shared
+        encoder = next((encoder for known, encoder in self._encoders if known == kind), None)
+        if encoder is None:
+            self._encoders.append((kind, encoder := WorldEncoder(self._mode.virtual)))
+        return Room(scene, number, self._mode, encoder, self._ticks)
+
+    def replace_room(self, room: Room, recording: Path | None) -> None:
+        """Put a started room in place of the ended one with its number. The caller closes the old one's engine."""
+        old, self.rooms[room.number] = self.rooms[room.number], room
+        for seat in self.seats[old]:
+            self.dismiss(seat.session, Disconnect("the match is over"))
+        self._attended.pop(old, None)
+        self._ended.pop(old, None)
+        self._list_seats()
+        if recording:
+            self._recordings[room.number] = recording
+
+    def admit(self, seat: Seat, player: str, address: Address, send: Send, now: float) -> Channel:
+        """Seat a client in this process, which needs no handshake. Returns the client's end of the channel."""
+        up, down = secrets.token_bytes(32), secrets.token_bytes(32)
+        session = self._sessions[address] = Session(
+            address, Channel(down, up), (b"", b""), send, now, self._rate
+        )
+        session.player = player
+        self._give(seat, session)
+        return Channel(up, down)
+
+    def dismiss(self, session: Session | None, disconnect: Disconnect) -> None:
+        if session:
+            if session.seat:
+                session.seat.session = None
+            session.seat, session.disconnect = None, disconnect
+
+    def label(self, seat: Seat, session: Session) -> str:
+        """A player's name, or else a client's brain with a number that tells it from other clients."""
+        brain = session.brain or self._scene.brains[seat.slot.name].label
+        return session.player or re.sub(r"[^\w.-]", "_", brain[:40]) + "#" + session.public_key[:3].hex()
 
     @property
     def has_clients(self) -> bool:
@@ -151,6 +199,13 @@ class Server:
         several = len(self.rooms) > 1
         return next((f"room {room.number}: " * several + cause for room, cause in causes if cause), None)
 
+    def _list_seats(self) -> None:
+        self.seats = {
+            room: self.seats.get(room) or [Seat(room, slot) for slot in room.players.values()]
+            for room in self.rooms
+        }
+        self._all_seats = [seat for seats in self.seats.values() for seat in seats]
+
     def _interrupt(self) -> None:
         for room in self.rooms:
             room.attempt(room.end, "unplayed" if room.head is None else "interrupted")
@@ -188,7 +243,7 @@ class Server:
         judging = self.net.kick and now - self._judged >= 1
         if judging:
             self._judged = now
-        for room, seats in self._seats.items():
+        for room, seats in self.seats.items():
             present = [session for seat in seats if (session := self._present(seat, now))]
             if room.ending:
                 if room not in self._ended:
@@ -221,30 +276,19 @@ class Server:
     def _start(self, room: Room, round_trip: int) -> None:
         if self._recordings:
             labels = {
-                seat.slot.name: self._label(seat, seat.session) for seat in self._seats[room] if seat.session
+                seat.slot.name: self.label(seat, seat.session) for seat in self.seats[room] if seat.session
             }
             room.record(self._recordings[room.number], self._overwrite, labels)
         room.head = -math.ceil(min(COUNTDOWN * self._rate + 2 * round_trip, MAX_AHEAD * self._rate))
         self._running.append(room)
         self._say(f"room {room.number}: the match starts")
 
-    def _label(self, seat: Seat, session: Session) -> str:
-        """A client's brain, and a number that tells it from other clients with the same brain."""
-        brain = session.brain or self._scene.brains[seat.slot.name].label
-        return re.sub(r"[^\w.-]", "_", brain[:40]) + "#" + session.public_key[:3].hex()
-
     def _kick(self, room: Room, reasons: dict[str, str]) -> None:
-        for seat in self._seats[room]:
+        for seat in self.seats[room]:
             if (name := seat.slot.name) in reasons and name not in room.kicked:
                 room.kicked[name] = reasons[name]
                 log.warning("room %d: %s is kicked: %s", room.number, name, reasons[name])
-                self._dismiss(seat.session, kick_notice(reasons[name]))
-
-    def _dismiss(self, session: Session | None, disconnect: Disconnect) -> None:
-        if session:
-            if session.seat:
-                session.seat.session = None
-            session.seat, session.disconnect = None, disconnect
+                self.dismiss(seat.session, kick_notice(reasons[name]))
 
     def _greet(self, packet: bytes, address: Address, old: Session | None, now: float) -> str | None:
         """Handle a handshake packet. Return the reason if it is rejected."""
@@ -268,7 +312,7 @@ class Server:
             channel, answer = self._handshake.accept(packet)
         except ValueError:
             return "malformed"
-        self._dismiss(old, Disconnect("another client has this address"))
+        self.dismiss(old, Disconnect("another client has this address"))
         self._sessions[address] = Session(
             address, channel, (public_key_of(packet), answer), self._send, now, self._rate
         )
@@ -292,7 +336,7 @@ class Server:
         if seat and type(message) is Inputs:
             return None if session.take(seat, message, self.clock, now) else "far_future"
         if isinstance(message, Leave):
-            self._dismiss(session, Disconnect("this client has left"))
+            self.dismiss(session, Disconnect("this client has left"))
         elif session.disconnect:
             session.send(session.disconnect)
         elif isinstance(message, Join):
@@ -304,7 +348,7 @@ class Server:
             try:
                 session.serve(seat, message, now)
             except LoopError as error:
-                self._dismiss(session, Disconnect(f"the server cannot send its state: {error!s:.400}"))
+                self.dismiss(session, Disconnect(f"the server cannot send its state: {error!s:.400}"))
         return None
 
     def _seat(self, session: Session, join: Join, now: float) -> Seat | None:
@@ -312,10 +356,14 @@ class Server:
         if isinstance(seat, Disconnect):
             session.send(seat)
             return None
-        self._dismiss(seat.session, Disconnect("this client was silent, and another has taken its seat"))
-        seat.session, session.seat = session, seat
-        session.brain, session.transfer = join.brain, (0, Call.completed(self._welcome(seat)))
+        session.brain = join.brain
+        self._give(seat, session)
         return seat
 
+    def _give(self, seat: Seat, session: Session) -> None:
+        self.dismiss(seat.session, Disconnect("this client was silent, and another has taken its seat"))
+        seat.session, session.seat = session, seat
+        session.transfer = 0, Call.completed(self._welcome(seat))
+
     def _welcome(self, seat: Seat) -> bytes:
-        return compress(welcome_for(self._scene, seat.slot.name, seat.room.number, seat.room.final.seed))
+        return compress(welcome_for(seat.room.scene, seat.slot.name, seat.room.number, seat.room.final.seed))

@@ -10,7 +10,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ...core.errors import InputError
 from ...core.keys import Keys
@@ -19,9 +20,14 @@ from ...core.picture import Picture
 from ...ending import concluded, play
 from ...loop.game_loop import Control, GameLoop, PanelEntry, Stop
 from ...scene.model import Scene
+from ...view.web.address import WebAddress
+from ..browser.study import Schedule
 from ..protocol.keys import check_strength, new_key
 from ..sockets import LOOPBACK, UdpSocket
 from .server import Server
+
+if TYPE_CHECKING:
+    from ..browser.lobby import Lobby
 
 MAX_ROOMS = 1000
 _GATHERING = 0.001
@@ -29,26 +35,30 @@ _GATHERING = 0.001
 
 
 class _ServedMatches:
-    """A server and its socket, in the form that a `GameLoop` drives."""
+    """A server with its UDP socket, its lobby for browsers, or both, in the form that a `GameLoop` drives."""
 
-    def __init__(self, scene: Scene, server: Server, port: UdpSocket, idle: float) -> None:
+    def __init__(
+        self, scene: Scene, server: Server, port: UdpSocket | None, lobby: "Lobby | None", idle: float
+    ) -> None:
         self.title, self.tick_rate, self.keys = scene.name, scene.tick_rate, Keys()
-        self._server, self._port, self._idle = server, port, idle
+        self._server, self._port, self._lobby, self._idle = server, port, lobby, idle
         self._busy = self._now = time.perf_counter()
 
     @property
     def over(self) -> bool:
-        return self._server.over or self._now - self._busy > self._idle
+        return (self._lobby or self._server).over or self._now - self._busy > self._idle
 
     def tick(self) -> None:
         self._listen()
-        self._server.tick(self._now)
-        if self._server.has_clients:
+        (self._lobby or self._server).tick(self._now)
+        if self._server.has_clients or (self._lobby and self._lobby.has_visitors):
             self._busy = self._now
 
     def sleep(self, seconds: float) -> None:
-        time.sleep(min(seconds, _GATHERING))
-        if seconds > _GATHERING:
+        if self._lobby and self._lobby.draw(until=time.perf_counter() + seconds):
+            return
+        time.sleep(min(seconds, _GATHERING) if self._port else seconds)
+        if self._port and seconds > _GATHERING:
             self._port.wait(seconds - 2 * _GATHERING)
             self._listen()
 
@@ -63,7 +73,8 @@ class _ServedMatches:
 
     def _listen(self) -> None:
         receive, now = self._server.receive, time.perf_counter
-        self._port.drain(lambda packet, address: receive(packet, address, now()))
+        if self._port:
+            self._port.drain(lambda packet, address: receive(packet, address, now()))
         self._now = now()
 
 
@@ -73,6 +84,9 @@ def serve(
     *,
     host: str = LOOPBACK,
     key: str | None = None,
+    web: int | None = None,
+    public_url: str | None = None,
+    study: str | os.PathLike[str] | None = None,
     rooms: int = 1,
     ticks: int | None = None,
     idle: float | None = None,
@@ -80,45 +94,64 @@ def serve(
     force: bool = False,
     stop: Stop | None = None,
     ready: Callable[[str], None] = print,
+    web_ready: Callable[[str], None] = print,
     say: Callable[[str], None] = lambda _: None,
 ) -> dict[str, Any]:
-    """Serve until every room has played its match, and give the report. `ready` gets the command to join."""
+    """Serve until every room has played its match, and give the report. `ready` gets the command to join.
+
+    With the port `web`, browsers can play too, rooms play rematches, and `web_ready` gets the link.
+    """
     if not 1 <= rooms <= MAX_ROOMS:
         raise InputError(f"a server has 1 to {MAX_ROOMS} rooms, not {rooms}")
     if key is not None:
         check_strength(key)
+    if web is None and (study or public_url):
+        raise InputError("--study and --public-url need --web PORT")
     secret = new_key() if key is None else key
-    names = [f"room-{number}.rec" for number in range(rooms)]
-    with (
-        contextlib.nullcontext() if record is None else output_folder(record, force, names) as folder,
-        UdpSocket.listen(host, port) as listening,
-    ):
-        files = [folder / name for name in names] if folder else []
+    schedule = Schedule(scene, rooms, None if study is None else Path(study))
+    names = [f"room-{number}{'' if web is None else '-match-1'}.rec" for number in range(rooms)]
+    lobby = None
+    with contextlib.ExitStack() as stack:
+        # Nobody knows how many matches browsers will play, so their folder must be empty.
+        folder = (
+            None
+            if record is None
+            else stack.enter_context(output_folder(record, force, names if web is None else None))
+        )
+        # A UDP client simulates its own link, so its player could see and change a study's condition.
+        listening = None if study else stack.enter_context(UdpSocket.listen(host, port))
         server = Server(
             scene,
             secret,
-            listening.send,
-            rooms=rooms,
+            listening.send if listening else lambda *_: None,
+            scenes=[schedule.scene_of(number, 1, 1) for number in range(rooms)],
             ticks=ticks,
             stop=stop,
             say=say,
-            recordings=files,
+            recordings=[folder / name for name in names] if folder else [],
             overwrite=force,
         )
-        with server:
-            service = _ServedMatches(scene, server, listening, math.inf if idle is None else idle)
-            game_loop = GameLoop(service, stop=stop, sleep=service.sleep)
-            # A full collection walks every room's objects, and takes longer than a tick.
-            gc.freeze()
+        stack.enter_context(server)
+        if web is not None:
+            from ..browser.lobby import open_lobby
+
+            address = WebAddress(host, web, public_url)
+            lobby = stack.enter_context(open_lobby(server, schedule, address, folder, say))
+        service = _ServedMatches(scene, server, listening, lobby, math.inf if idle is None else idle)
+        game_loop = GameLoop(service, stop=stop, sleep=service.sleep)
+        # A full collection walks every room's objects, and takes longer than a tick.
+        gc.freeze()
+        if listening:
             ready(_join_command(scene, host, listening.number, secret if key is None else "KEY"))
-            began = time.process_time()
-            cause = play(game_loop, "none")
-            gc.unfreeze()
-            server.end(time.perf_counter())
-            load = {"server_ticks": game_loop.ticks, "cpu_seconds": round(time.process_time() - began, 3)}
-    return concluded(
-        {"scene": scene.name, **server.report(), **game_loop.report(), **load}, server.failure() or cause
-    )
+        if lobby:
+            web_ready(lobby.link)
+        began = time.process_time()
+        cause = play(game_loop, "none")
+        gc.unfreeze()
+        server.end(time.perf_counter())
+        load = {"server_ticks": game_loop.ticks, "cpu_seconds": round(time.process_time() - began, 3)}
+    report = {"scene": scene.name, **(lobby or server).report(), **game_loop.report(), **load}
+    return concluded(report, (lobby or server).failure() or cause)
 
 
 def _join_command(scene: Scene, host: str, port: int, key: str) -> str:

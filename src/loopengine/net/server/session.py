@@ -43,6 +43,8 @@ class Seat:
     def __init__(self, room: Room, slot: RemotePlayer) -> None:
         self.room, self.slot = room, slot
         self.session: Session | None = None
+        self.reserved = False
+        """The seat is kept for a client in the server's own process, and no other client can take it."""
 
 
 class Session:
@@ -64,6 +66,8 @@ class Session:
         self.seat: Seat | None = None
         self.brain: str | None = None
         """The name that the client gave for its brain."""
+        self.player: str | None = None
+        """The name of the person for whom a client in the server's own process plays."""
         self.disconnect: Disconnect | None = None
         """Set once the client has left or been sent away."""
         self.newest: Inputs | None = None
