@@ -11,10 +11,11 @@ import pymunk
 from pydantic import Field
 
 import loopengine
-from loopengine import Game, Rng
+from loopengine import Game, Picture, Rng
 from loopengine.physics import RewindableSpace
 
 from .physics import drive, space_for
+from .picture import picture_of
 from .state import MAX_GAP, SLOTS, Car, State, cars_of
 from .track import HALF_WIDTH, LENGTH, RAY_RANGE, cos_sin, locate, sample_at
 
@@ -70,6 +71,9 @@ class Race(Game):
     def result(self) -> dict[str, Any]:
         laps = {slot: car.laps for slot, car in zip(SLOTS, cars_of(self.state), strict=True)}
         return {**laps, "over": self.over}
+
+    def draw(self) -> Picture:
+        return picture_of(self.state, self.settings.laps, self.settings.follow, self.over)
 
     def ranges(self) -> Mapping[str, tuple[float, float]]:
         return {
