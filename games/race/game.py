@@ -3,9 +3,9 @@
 import math
 import operator
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 import pymunk
 from pydantic import Field
@@ -16,7 +16,7 @@ from loopengine.physics import RewindableSpace
 
 from .physics import drive, space_for
 from .picture import picture_of
-from .state import MAX_GAP, SLOTS, Car, State, cars_of
+from .state import MAX_GAP, SLOTS, Car, RaceState, cars_of
 from .track import HALF_WIDTH, LENGTH, RAY_RANGE, cos_sin, locate, sample_at
 
 RESCUE_SECONDS = 1.5
@@ -35,12 +35,12 @@ class Race(Game):
         """The car that the camera follows. By default it shows the whole track."""
 
     settings: Settings
-    state: State
+    state: RaceState
     tick_rate = 50
-    space_kind: ClassVar[type[pymunk.Space]] = RewindableSpace
+    space_kind: Callable[[], pymunk.Space] = RewindableSpace
 
     def reset(self, seed: int) -> None:
-        self.state, rng = State(), Rng(seed)
+        self.state, rng = RaceState(), Rng(seed)
         for row, car in enumerate(rng.sample(cars_of(self.state), len(SLOTS))):
             _place(car, -4.0 - 4 * row, (2.8 if row % 2 else -2.8) + rng.uniform(-0.3, 0.3))
             _measure(car)
@@ -91,7 +91,7 @@ class Race(Game):
 
     def restore(self, snapshot: tuple[Any, ...]) -> None:
         red, blue, green, gold, time = snapshot
-        self.state = State(Car(*red), Car(*blue), Car(*green), Car(*gold), time)
+        self.state = RaceState(Car(*red), Car(*blue), Car(*green), Car(*gold), time)
 
 
 def _place(car: Car, progress: float, offset: float) -> None:

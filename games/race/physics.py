@@ -1,6 +1,7 @@
 """The race's pymunk space, and what engine, brakes and tyres do to a car."""
 
 import functools
+from collections.abc import Callable
 
 import pymunk
 
@@ -21,7 +22,7 @@ _SAMPLES_PER_WALL = 3
 
 
 @functools.lru_cache(maxsize=64)
-def space_for(thread: int, kind: type[pymunk.Space]) -> tuple[pymunk.Space, list[pymunk.Body]]:
+def space_for(thread: int, kind: Callable[[], pymunk.Space]) -> tuple[pymunk.Space, list[pymunk.Body]]:
     """A space with the walls, and a body for each car.
 
     A step leaves nothing in the space that matters, so all races on a thread share one, and a new race costs little.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from loopengine import Circle, Color, Line, Picture, Polygon, Rect, Rng, Shape, Text
 
-from .state import CAR_LENGTH, CAR_WIDTH, SLOTS, Car, State, cars_of
+from .state import CAR_LENGTH, CAR_WIDTH, SLOTS, Car, RaceState, cars_of
 from .track import CENTRE_LINE, HALF_WIDTH, SAMPLES, Sample
 
 COLORS = {"red": (240, 72, 72), "blue": (66, 160, 255), "green": (96, 226, 120), "gold": (255, 204, 56)}
@@ -21,7 +21,7 @@ _CABIN = ((-1.3, -0.55), (-0.8, -0.72), (0.4, -0.72), (0.9, -0.5))
 """The right halves of a car's outlines, from tail to nose."""
 
 
-def picture_of(state: State, laps: int, follow: str | None, over: bool) -> Picture:
+def picture_of(state: RaceState, laps: int, follow: str | None, over: bool) -> Picture:
     cars = dict(zip(SLOTS, cars_of(state), strict=True))
     order = sorted(SLOTS, key=lambda slot: -cars[slot].progress)
     left, bottom, right, top = _WORLD

@@ -59,7 +59,7 @@ class Car(BodyState):
 
 
 @dataclass(slots=True)
-class State:
+class RaceState:
     red: Car = field(default_factory=Car)
     blue: Car = field(default_factory=Car)
     green: Car = field(default_factory=Car)
@@ -67,6 +67,6 @@ class State:
     time: float = 0.0
 
 
-def cars_of(state: State) -> tuple[Car, Car, Car, Car]:
+def cars_of(state: RaceState) -> tuple[Car, Car, Car, Car]:
     """The cars in the order of `SLOTS`."""
     return state.red, state.blue, state.green, state.gold
