@@ -82,3 +82,10 @@ def test_a_missing_sensor_is_named():
 def test_an_unknown_family_gets_the_closest_name():
     with pytest.raises(InputError, match='did you mean "pursuit"'):
         load_scene("race", set={"brains.red.family": "persuit"})
+
+
+def test_the_keyboard_preset_drives_with_the_arrows():
+    brain = brain_of("keyboard", 1)
+    brain.context.keys.press("up")
+    brain.context.keys.press("right")
+    assert brain.think(Percept(0, {})).set == {"steer": -1, "throttle": 1}
