@@ -64,7 +64,7 @@ class Rooms:
 
 
 def reference(window: np.ndarray) -> float:
-    run, calls = open_reference(SHIPPED).network.run, 2 + 100 // len(window)
+    run, calls = open_reference(SHIPPED / "pong").network.run, 2 + 100 // len(window)
     run({"window": window})
     began = process_time()
     for _ in range(calls):
@@ -73,7 +73,7 @@ def reference(window: np.ndarray) -> float:
 
 
 def networks_alone(rooms: Rooms, theirs: float) -> list[Figure]:
-    models, spent = open_models(None), []
+    models, spent = open_models(SHIPPED / "pong"), []
 
     def timed(run, feeds):
         began = process_time()

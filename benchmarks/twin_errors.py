@@ -7,8 +7,10 @@ best baseline is the best of `repeat`, `decay`, `idle`, `follow` and `goal`, for
 in field units, and a paddle is 0.9 long.
 """
 
+from statistics import fmean
+
 from figures import Figure, main
-from twin_families import family_figures, score_family
+from twin_families import error_figures, mean_figures, outcome_figures, score_family
 
 from loopengine.brains.scripted.players.families import HELD_OUT, SEALED
 
@@ -18,7 +20,18 @@ ROWS, SEED, OUTAGES = 60_000, 900_001, 600
 
 def measure() -> list[Figure]:
     reports = {name: score_family("pong", player, ROWS, OUTAGES, SEED) for name, player in PLAYERS.items()}
-    return family_figures(reports)
+    balls = [report["ball_mae"]["1000"] for report in reports.values()]
+    ball = {name: f"{fmean(errors[name] for errors in balls):.3f}" for name in balls[0]}
+    return [
+        *mean_figures(reports),
+        *error_figures(reports),
+        *outcome_figures(reports),
+        Figure(
+            "Ball error at 1000 ms with the paddles predicted too, mean of the families",
+            ball.pop("twin"),
+            ", ".join(f"{name} {error}" for name, error in ball.items()),
+        ),
+    ]
 
 
 if __name__ == "__main__":

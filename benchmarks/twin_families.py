@@ -28,12 +28,17 @@ def ratio(report: dict, ms: str, baseline: str | None = None) -> float:
     return errors["lstm"] / errors[baseline or best_baseline(report, ms)]
 
 
-def family_figures(reports: dict[str, dict]) -> list[Figure]:
+def mean_figures(reports: dict[str, dict]) -> list[Figure]:
     figures = []
     for ms in ("500", "1000"):
         mean = geometric_mean(ratio(report, ms) for report in reports.values())
         what = f"Error at {ms} ms over the best baseline's, geometric mean of {len(reports)} families"
         figures.append(Figure(what, f"{mean:.2f}x", "", "at most 0.5x", mean <= 0.5))
+    return figures
+
+
+def error_figures(reports: dict[str, dict]) -> list[Figure]:
+    figures = []
     for name, report in reports.items():
         errors = report["paddle_mae"]
         best = {ms: best_baseline(report, ms) for ms in errors}
@@ -46,6 +51,11 @@ def family_figures(reports: dict[str, dict]) -> list[Figure]:
                 all(ratio(report, ms) <= 1.1 for ms in errors),
             )
         )
+    return figures
+
+
+def outcome_figures(reports: dict[str, dict]) -> list[Figure]:
+    figures = []
     for name, report in reports.items():
         same = {ms: (report["same_outcome"][ms], best_baseline(report, ms)) for ms in ("500", "1000", "2000")}
         figures.append(

@@ -7,22 +7,11 @@ import msgspec
 
 from .layout import RowLayout
 
-VERSION = 1
+TWIN_VERSION, REFERENCE_VERSION = 2, 1
 SHIPPED = Path(__file__).parent / "models"
+"""It holds a folder of models for each bundled game."""
 TWIN, REFERENCE = "twin.json", "reference.json"
 
-STACK = 5
-"""A stack is this many consecutive rows: the behaviour network's input for one step."""
-WINDOW = 50 * STACK
-"""The most rows of a rally that the behaviour network looks back on. At the limit, the older half is dropped."""
-HABITS, HABIT_EVERY = 192, 20
-"""A player's habits are computed from its last `HABITS` stacks, sampled every `HABIT_EVERY` ticks."""
-HABIT_DOUBT = 8
-"""habits = sum / (number of stacks + HABIT_DOUBT), so habits are near zero while little is known."""
-REACH = 10
-"""The behaviour network predicts the next change of command up to this many ticks ahead."""
-STEERED_MS = 1000
-"""How far ahead the behaviour network predicts the paddle's path."""
 WARM_UP = 8
 """Rows that the physics and rules networks see before they run on their own."""
 REFERENCE_STEPS = 20
@@ -51,6 +40,10 @@ class TwinCard(msgspec.Struct):
     training: dict[str, Any]
     matches: list[int] = []
     """The numbers of up to 1,000 training matches, so that `score` can warn when it meets one."""
+    continuous: list[int] = []
+    """The indexes of a player's commands that take any value in a range. They are 0 in `choices`."""
+    units: list[Annotated[float, msgspec.Meta(gt=0)]] = []
+    """How far each axis of a path typically moves in a tick. Version 1 has none."""
 
     def __post_init__(self) -> None:
         seat, effects = self.layout.seats[0], self.effects
@@ -58,6 +51,7 @@ class TwinCard(msgspec.Struct):
             any(len(choice) != len(seat.commands) for choice in self.choices)
             or (effects is not None and [len(e) for e in effects] != [len(seat.paddle)] * len(self.choices))
             or len(self.scaling.deviation) != len(self.layout.columns)
+            or not set(self.continuous) <= set(range(len(seat.commands)))
         ):
             raise ValueError("its choices, effects or scaling do not fit its layout")
 
@@ -73,6 +67,6 @@ class ReferenceCard(msgspec.Struct):
     training: dict[str, Any]
 
 
-def path_ticks(layout: RowLayout) -> int:
-    """The length of a predicted path, in ticks."""
-    return min(max(layout.ticks(STEERED_MS), 2), 128)
+def shipped_folder(game: str) -> Path:
+    """The shipped models of a game class. Another game gets Pong's, whose card then says what they were made for."""
+    return next((folder for folder in SHIPPED.iterdir() if folder.name == game.lower()), SHIPPED / "pong")

@@ -10,7 +10,6 @@ from typing import Annotated, Any, Literal
 import typer
 
 from loopengine import InputError
-from loopengine.core.extras import needs_extra
 from loopengine.plugin import (
     BrainOption,
     ForceOption,
@@ -20,6 +19,7 @@ from loopengine.plugin import (
     SeedOption,
     SetOption,
     WorkersOption,
+    needs_extra,
     output_folder,
     report_on,
     scene_from,
@@ -135,6 +135,12 @@ def train(
             min=1, help="A sample rate for the reference. By default 20 and the game's. Repeatable."
         ),
     ] = None,
+    physics_from: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="MODELS", help="Keep these models' physics and rules, and learn only the players."
+        ),
+    ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with an interrupted training.")] = False,
     seed: _Seed = 0,
     force: ForceOption = False,
@@ -147,7 +153,15 @@ def train(
     def work() -> dict[str, Any]:
         with _progress() as show:
             options = pipeline.TrainingOptions(
-                architecture, split, epochs, seed, device, resume, force, rate or ()
+                architecture,
+                split,
+                epochs,
+                seed,
+                device,
+                resume,
+                force,
+                rate or (),
+                physics_from=physics_from,
             )
             return pipeline.train(logs, out, options, show)
 
@@ -203,14 +217,17 @@ def score(
 def rebuild(
     work: Annotated[Path, typer.Option("--out", metavar="DIR", help="A folder for the logs and the models.")],
     install: Annotated[bool, typer.Option("--install", help="Then replace the shipped models.")] = False,
+    players_only: Annotated[
+        bool, typer.Option("--players-only", help="Rebuild only the networks that predict players.")
+    ] = False,
 ) -> None:
     """Rebuild every model that comes with loopengine. Run again, it goes on where it stopped."""
     _need_torch()
     from .training.rebuilding import rebuild
 
     with output_folder(work, names=()), _progress() as show:
-        rebuild(work, install, show)
-    print(f"The models are in {work / 'models'}{', and installed' if install else ''}.")
+        rebuild(work, install, show, players_only)
+    print(f"The models are in {work}{', and installed' if install else ''}.")
 
 
 def _need_torch() -> None:

@@ -39,7 +39,12 @@ def check_against_game(
         )
     if (missed_turns := _missed_turns(game, layout, rows, follows)) > MOST_MISSED:
         for shift in _SHIFTS:
-            if _missed_turns(game, layout, *_first_rows(layout, segments(shift))) < missed_turns / 3:
+            shifted, joined = _first_rows(layout, segments(shift))
+            # In a game with a hidden clock, a shift can mend the turns by chance and leave the other ticks wrong.
+            if (
+                _missed_turns(game, layout, shifted, joined) < missed_turns / 3
+                and _missed_share(game, layout, shifted, _sample(joined)) <= MOST_MISSED / 4
+            ):
                 raise InputError(
                     f"{file}: the commands stand {abs(shift)} {'row' if abs(shift) == 1 else 'rows'} "
                     f"{'early' if shift > 0 else 'late'}. A row must hold the commands that led to its state, so add "

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from loopengine import InputError, Scene, build_world
-from loopengine.core.schema import fields_of
-from loopengine.plugin import Sensors, SensorSpec, StateField, part_for, suggest
+from loopengine.plugin import Sensors, SensorSpec, StateField, fields_of, part_for, suggest
 
 from ..layout import SLOT_KEYS, PlayerColumns, RowLayout
 from ..settings import PredictorSettings

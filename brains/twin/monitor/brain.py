@@ -10,9 +10,10 @@ import loopengine
 from loopengine import Brain, Context, InputError, Percept
 from loopengine.plugin import suggest
 
+from .absence import AbsenceCheck
 from .aim import AimCheck, AimSettings
 
-CheatKind = Literal["fast clock", "illegal input", "impossible state", "perfect play"]
+CheatKind = Literal["fast clock", "illegal input", "impossible state", "perfect play", "link cutting"]
 CLOCK_MARGIN_MS, CLOCK_DRIFT = 50, 0.002
 """An honest clock gains only by drift, which is about 0.0001. Delay and loss make it seem slow, never fast."""
 FAR_FUTURE_PACKETS = 5
@@ -40,7 +41,7 @@ class Monitor(Brain):
         any_settings: tuple[str, ...] = ()
         """Settings of the game that may differ from those that the models were trained with."""
         kick: tuple[CheatKind, ...] = ("fast clock", "illegal input", "impossible state")
-        """Under `net.kick`, what a player is dropped for. Perfect play is only ever a likelihood."""
+        """Under `net.kick`, what a player is dropped for. Perfect play and link cutting are only ever likelihoods."""
 
     settings: Settings
     cheap = True
@@ -74,6 +75,7 @@ class Monitor(Brain):
         self._checks: list[tuple[str, CheatKind, CheatCheck]] = [
             (slot, "perfect play", AimCheck(slot, aim)) for slot, aim in self.settings.aim.items()
         ]
+        self._absences: dict[str, AbsenceCheck] = {}
         if self._twin:
             self._checks += [(slot, "impossible state", check) for slot, check in self._twin.start()]
 
@@ -85,6 +87,10 @@ class Monitor(Brain):
                 self._flag(slot, cheat, percept.tick, evidence)
                 self._checks = [entry for entry in self._checks if entry[:2] != (slot, cheat)]
         for slot, link in percept.get("link", {}).items():
+            if slot not in self._absences:
+                self._absences[slot] = AbsenceCheck(self.settings.aim.get(slot), self.context.tick_rate)
+            if evidence := self._absences[slot].judge(percept, link["outages"]):
+                self._flag(slot, "link cutting", percept.tick, evidence)
             if link["clock_gain_ms"] > CLOCK_MARGIN_MS or link["far_future"] or link["illegal"]:
                 for cheat, evidence in self._link_faults(link):
                     self._flag(slot, cheat, percept.tick, evidence)

@@ -9,7 +9,8 @@ from loopengine import Context, InputError, Percept
 from loopengine.plugin import suggest
 
 from ..card import WARM_UP
-from ..playing.models import Floats, Models
+from ..playing.models import Models
+from ..playing.network import Floats
 from ..values import numbers_of, pick
 
 LEAK_SECONDS = 3

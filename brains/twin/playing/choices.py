@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 
-Points = Sequence[Sequence[float]]
+from ..coding import Points
+
 _ALIKE = 0.01
 """Effects that are nearer than this share of the largest count as the same."""
 

@@ -1,13 +1,14 @@
 """The twin in closed loop: each predicted row is the input of the next."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from .batcher import InferenceBatcher
+from .history import History
 from .imitator import Imitator
-from .models import Floats, Memory, Models
+from .models import Memory, Models
+from .network import Floats
 
 
 class Rollout:
@@ -26,41 +27,34 @@ class Rollout:
         return self.state
 
 
-def forecast(models: Models, past: Floats, histories: Sequence[Any], ticks: int) -> Floats:
+def forecast(models: Models, past: Floats, histories: Sequence[Sequence[History]], ticks: int) -> Floats:
     """All of `unfold`, as [world, tick, column]."""
     return np.stack(list(unfold(models, past, histories, ticks)), 1)
 
 
-def unfold(models: Models, past: Floats, histories: Sequence[Any], ticks: int) -> Iterator[Floats]:
+def unfold(
+    models: Models, past: Floats, histories: Sequence[Sequence[History]], ticks: int
+) -> Iterator[Floats]:
     """Yield the predicted states tick by tick, with every player's commands predicted too.
 
-    `histories` holds one `Imitator` snapshot for each world, taken at the last row of `past`. A snapshot holds
-    whole rows, so the same one serves every seat.
+    `histories` holds one for each world and seat, up to the last row of `past`. They grow by the predicted rows.
     """
-    batcher, rollout, choices = (
-        InferenceBatcher(models),
-        Rollout(models, past),
-        np.array(models.card.choices, np.float32),
-    )
-    places = range(len(models.layout.seats))
-    imitators = [[Imitator(models, seat, batcher, careful=True) for seat in places] for _ in histories]
-    for seats, snapshot in zip(imitators, histories, strict=True):
-        for imitator in seats:
-            imitator.restore(snapshot)
-            imitator.hand_back(0)
+    batcher, rollout = InferenceBatcher(models), Rollout(models, past)
+    imitators = [[Imitator(models, history, batcher) for history in seats] for seats in histories]
     rows = past[:, -1].tolist()
     for tick in range(ticks):
         chosen = [
             [imitator.choose(row, tick) for imitator in seats]
             for seats, row in zip(imitators, rows, strict=True)
         ]
-        commands = choices[chosen].reshape(len(past), -1)
+        commands = np.array(chosen, np.float32).reshape(len(past), -1)
         state = rollout.step(commands)
         yield state
         rows = np.concatenate([state, commands], 1).tolist()
         for seats, row in zip(imitators, rows, strict=True):
             for imitator in seats:
-                imitator.see(row, tick + 1)
+                imitator.history.mark_absent()
+                imitator.history.add(row)
 
 
 def forecast_with_paddles(models: Models, past: Floats, future: Floats) -> Floats:

@@ -1,153 +1,96 @@
-"""Imitates one player: watches rows, and gives the commands that the player would have given."""
+"""Gives the commands that one player would have given, during an outage."""
 
 import math
-import struct
 from collections.abc import Sequence
-from operator import sub
+from operator import add, sub
 from typing import Any
 
-import numpy as np
-
-from loopengine import Rng
-
-from ..card import HABIT_EVERY, HABITS, STACK, WINDOW, path_ticks
 from ..values import pick
-from .batcher import HiddenStateCache, InferenceBatcher, InferenceRequest
-from .models import Floats, Models
+from .batcher import InferenceBatcher, PathRequest
+from .history import History
+from .models import Models
 
-SLACK = 0.9
+SLACK = 0.7
 """The command changes once the paddle is this many steps off its path. The margin prevents jitter."""
-MEDIAN = 0.5
+REPLAN_MS = 200
+"""A path of commands is predicted anew this often, since nothing else corrects its drift."""
+Commands = tuple[float, ...]
 
 
 class Imitator:
-    """Runs the behaviour network only during an outage, which has three phases.
+    """Follows the predicted median path, which has the least absolute error.
 
-    1. On the first tick it repeats the last command, which leaves a tick to gather a batch.
-
-    2. For the rest of the first second the paddle follows the predicted median path, which has the least absolute
-    error. A `careful` imitator stays in this phase.
-
-    3. The median path lacks the player's mistakes, so after that it plays freely: it samples commands by their
-    probabilities, and stands still while it has lost fewer rallies than the player's record would give.
+    On an outage's first tick it repeats the last command, which leaves a tick to gather a batch. So a single lost
+    packet costs no inference.
     """
 
-    def __init__(
-        self, models: Models, seat: int, batcher: InferenceBatcher, seed: int = 0, careful: bool = False
-    ) -> None:
-        layout = models.layout
-        self._batcher, self._cache, self._rng = batcher, HiddenStateCache(seat), Rng(seed)
-        self._pack = struct.Struct(f"{len(layout.columns)}f").pack
-        self._row_bytes = 4 * len(layout.columns)
-        self._full = (WINDOW + STACK) * self._row_bytes
-        self._rally_of = pick(layout.places(layout.rally))
-        self._commands_of = pick(layout.places(layout.seats[seat].commands))
-        self._paddle_of = pick(layout.places(layout.seats[seat].paddle))
-        self._conceded = [layout.rally.index(path) for path in layout.seats[seat].conceded]
-        self._choices = models.choices
-        self._slack = 0.0 if careful else SLACK * models.choices.step
-        self._careful_ticks = math.inf if careful else path_ticks(layout)
-        self._rows = bytearray()
-        self._stacks: tuple[bytes, ...] = ()
-        self._request: InferenceRequest | None = None
-        self._due = self._choice = 0
-        self._free_ticks = self._free_losses = 0
-        self.rally: tuple[Any, ...] | None = None
-        self.began: int | None = None
-        """The first tick of the outage, during one."""
+    def __init__(self, models: Models, history: History, batcher: InferenceBatcher) -> None:
+        coding, seat = models.coding, history.seat
+        self.history, self._batcher, self._choices = history, batcher, models.choices
+        self._commands_of, self._paddle_of = pick(coding.commands[seat]), pick(coding.paddles[seat])
+        self._targets = [pick(places) for places in models.simple.targets[seat]]
+        self._continuous, self._slack = coding.continuous, SLACK * models.choices.step
+        self._points = int(coding.knots[-1]) + 1
+        self._ticks = models.behaviour.reach
+        if not coding.effects:
+            self._ticks = min(self._ticks, models.layout.ticks(REPLAN_MS))
+        self._request: PathRequest | None = None
+        self._asked = self._choice = 0
+        self._origin: Sequence[float] = ()
+        """Where a paddle's path starts. For a path of commands, how often each choice has been given on it."""
 
-    def see(self, row: Sequence[float], tick: int) -> None:
-        if self._rally_of(row) != self.rally:
-            self._begin_rally(row, tick)
-            return
-        # Snapshots and requests share the buffer, so it only ever grows or is replaced.
-        rows = self._rows
-        rows += self._pack(*row)
-        if len(rows) >= self._full:
-            self._rows = rows[WINDOW // 2 * self._row_bytes :]
-        if not tick % HABIT_EVERY and self.began is None:
-            self._stacks = (*self._stacks[1 - HABITS :], bytes(rows[-STACK * self._row_bytes :]))
+    def choose(self, row: Sequence[float], tick: int) -> Commands:
+        """The commands for `tick`, whose `row` is the history's newest. Ticks may be skipped."""
+        request, step = self._request, tick - self._asked
+        if request is None or step >= self._ticks:
+            commands = self._commands_of(row)
+            self._choice = self._choices.nearest(commands)
+            self._ask(row, tick)
+        elif (chased := request.block.knowledge.chased) is not None:
+            commands = self._steer(tuple(map(sub, self._targets[chased](row), self._paddle_of(row))))
+        else:
+            path = request.path or self._batcher.answer(self, request)
+            axes = len(path) // self._points
+            point = path[(step + 1) * axes : (step + 2) * axes]
+            if self._choices.effects:
+                commands = self._steer(tuple(map(sub, map(add, self._origin, point), self._paddle_of(row))))
+            else:
+                commands = self._commands(path[step * axes : (step + 1) * axes], point)
+            if step + 1 == self._ticks:
+                self._ask(row, tick)
+        return commands
 
-    def choose(self, row: Sequence[float], tick: int) -> int:
-        """The index of the choice for `tick`, whose `row` was given to `see`. Ticks may be skipped."""
-        request = self._request
-        if request is None:
-            self.began = tick if self.began is None else self.began
-            return self._ask(self.held(row), tick)
-        answer = request.answer or self._batcher.answer(request)
-        step = tick - self._due
-        if request.luck is not None:
-            if step < len(answer) - 1:
-                return int(answer[step])
-            return self._ask(answer[-1], tick)
-        paddle = self._paddle_of(row)
-        end = (step + 1) * len(paddle)
-        target = answer[end - len(paddle) : end] or answer[-len(paddle) :]
-        gap = tuple(map(sub, target, paddle))
-        if math.dist(gap, self._choices.effects[self._choice]) > self._slack:
-            self._choice = self._choices.steer(self._choice, gap)
-        return self._choice if end < len(answer) else self._ask(self._choice, tick)
-
-    def held(self, row: Sequence[float]) -> int:
-        """The choice that is nearest to the player's commands in a row."""
-        return self._choices.nearest(self._commands_of(row))
-
-    def hand_back(self, tick: int) -> None:
-        """End the outage: the player's own input is back."""
-        self._batcher.waiting.pop(self._cache, None)
-        self._free_ticks += self._played_freely(tick)
-        self.began = self._request = None
-
-    def forget(self, ticks: int, tick: int) -> None:
-        """Drop the newest rows, because `tick` comes again."""
-        self._rows = self._rows[: max(STACK * self._row_bytes, len(self._rows) - ticks * self._row_bytes)]
+    def stop(self) -> None:
+        """Drop the path, because the player is back or the game has jumped."""
+        self._batcher.waiting.pop(self, None)
         self._request = None
-        self.began = self.began if self.began is not None and self.began < tick else None
-
-    def recent(self, count: int) -> Floats:
-        """Up to that many of this rally's newest rows."""
-        rows = self._rows[(STACK - 1) * self._row_bytes :][-count * self._row_bytes :]
-        return np.frombuffer(rows, np.float32).reshape(-1, self._row_bytes // 4)
 
     def snapshot(self) -> tuple[Any, ...]:
-        outage = self.began, self._request, self._due, self._choice, self._rng.state
-        record = self.rally, self._stacks, self._free_ticks, self._free_losses
-        return self._rows, len(self._rows), outage, record
+        return self._request, self._asked, self._choice, self._origin
 
     def restore(self, snapshot: tuple[Any, ...]) -> None:
-        self._batcher.waiting.pop(self._cache, None)
-        rows, length, outage, record = snapshot
-        self._rows = rows[:length]
-        self.began, self._request, self._due, self._choice, self._rng.state = outage
-        self.rally, self._stacks, self._free_ticks, self._free_losses = record
+        self._batcher.waiting.pop(self, None)
+        self._request, self._asked, self._choice, self._origin = snapshot
 
-    def _begin_rally(self, row: Sequence[float], tick: int) -> None:
-        rally = self._rally_of(row)
-        if self.rally and self._played_freely(tick):
-            self._free_losses += sum(rally[place] - self.rally[place] for place in self._conceded)
-        self.rally, self._request, self._rows = rally, None, bytearray(self._pack(*row) * STACK)
+    def _ask(self, row: Sequence[float], tick: int) -> None:
+        history, choices = self.history, self._choices
+        self._request = PathRequest(history.seat, history.rows, len(history.rows), history.block)
+        self._batcher.waiting[self], self._asked = self._request, tick
+        given = [float(index == self._choice) for index in range(len(choices.commands))]
+        self._origin = self._paddle_of(row) if choices.effects else given
 
-    def _played_freely(self, tick: int) -> int:
-        """How many ticks of this outage were in the third phase."""
-        return 0 if self.began is None else int(max(0, tick + 1 - self.began - self._careful_ticks))
+    def _steer(self, gap: Sequence[float]) -> Commands:
+        choices = self._choices
+        if math.dist(gap, choices.effects[self._choice]) > self._slack:
+            self._choice = choices.steer(self._choice, gap)
+        return tuple(choices.commands[self._choice])
 
-    def _owes_a_rally(self, tick: int) -> bool:
-        """Whether the player, at its own rate of losing, would have lost one more rally than free play has."""
-        if not (self._conceded and self.rally):
-            return False
-        free = self._free_ticks + self._played_freely(tick)
-        own_losses = self.rally[self._conceded[0]] - self._free_losses
-        return bool(own_losses * free / max(tick - free, self._careful_ticks) >= self._free_losses + 0.5)
-
-    def _ask(self, choice: int, tick: int) -> int:
-        request = InferenceRequest(self._cache, self._rows, len(self._rows), self._stacks, choice, None)
-        if self.began is not None and tick + 1 - self.began >= self._careful_ticks:
-            request.luck = self._rng.random()
-            request.answer = [self._choices.rest] if self._owes_a_rally(tick) else None
-        elif not self._choices.effects:
-            request.luck = MEDIAN
-        if not request.answer:
-            self._batcher.waiting[self._cache] = request
-        self._request = request
-        self._due, self._choice = tick + 1, choice
-        return choice
+    def _commands(self, before: Sequence[float], after: Sequence[float]) -> Commands:
+        """A continuous command is the path's slope. The choice is the one whose count is furthest behind the path."""
+        if behind := list(map(sub, after[len(self._continuous) :], self._origin)):
+            self._choice = behind.index(max(behind))
+            self._origin = [count + (index == self._choice) for index, count in enumerate(self._origin)]
+        commands = list(self._choices.commands[self._choice])
+        for axis, index in enumerate(self._continuous):
+            commands[index] = after[axis] - before[axis]
+        return tuple(commands)

@@ -4,50 +4,40 @@ import functools
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from loopengine import Context, InputError
 from loopengine.plugin import suggest
 
-from ...onnx.session import Device, open_session
-from ..card import SHIPPED, TWIN, VERSION, TwinCard
+from ...onnx.session import Device
+from ..card import TWIN, TWIN_VERSION, TwinCard, shipped_folder
+from ..coding import PathCoding
 from ..documents import read_document
+from .behaviour import AdaptiveModel, BehaviourModel
 from .choices import Choices
+from .network import Floats, TwinNetwork
+from .simple import SimpleStandIns
+from .version_1 import Version1Model
 
-Floats = NDArray[np.float32]
 Memory = dict[str, Floats]
 """The state of the physics and rules LSTMs. It starts empty."""
-
-
-class TwinNetwork:
-    """One ONNX network, checked against the inputs that the twin gives it."""
-
-    def __init__(self, path: Path | bytes, inputs: dict[str, int | None], device: Device = "cpu") -> None:
-        """`inputs` are those that it must have, each with the size of its last axis where that is known."""
-        session = open_session(path, device)
-        self.widths: dict[str, Any] = {tensor.name: tensor.shape[-1] for tensor in session.get_inputs()}
-        if self.widths.keys() != inputs.keys() or any(
-            n not in (None, self.widths[k]) for k, n in inputs.items()
-        ):
-            raise InputError(f"{path!s} does not belong with the other files of its folder; train them again")
-        self.run = functools.partial(session.run, [tensor.name for tensor in session.get_outputs()])
 
 
 class Models:
     """A folder's networks. `step` runs the physics and rules networks and joins their outputs into a state."""
 
     def __init__(self, folder: Path, device: Device) -> None:
+        self._files = [folder / TWIN]
         self.folder, self._device = folder, device
-        self.card = read_document(folder / TWIN, TwinCard, VERSION)
-        self.layout = layout = self.card.layout
-        self.choices = Choices(self.card.choices, self.card.effects or [])
+        self.card = card = read_document(folder / TWIN, TwinCard, TWIN_VERSION)
+        self.layout = layout = card.layout
+        self.choices = Choices(card.choices, card.effects or [])
+        self.coding = PathCoding(layout, card.choices, card.continuous, card.effects, card.units)
+        self.simple = SimpleStandIns(self.coding, card.scaling, self.choices.rest)
+        kind = Version1Model if card.version == 1 else AdaptiveModel
+        self.behaviour: BehaviourModel = kind(self.coding, self._open)
         width = len(layout.columns)
-        self.habits = self._open("habits", stacks=width, seat=None, present=None)
-        self.behaviour = self._open("behaviour", stacks=width, seat=None, memory=None)
-        self.intent = self._open("intent", stack=width, seat=None, memory=None, habits=None, choice=None)
         self._dynamics = {
             name: self._open(name, rows=width, memory=None)
             for name, paths in (("physics", layout.physics), ("rules", layout.rules))
@@ -57,8 +47,7 @@ class Models:
         """Holds each thread's shared `InferenceBatcher`."""
 
     def files(self) -> list[Path]:
-        names = ("habits", "behaviour", "intent", *self._dynamics)
-        return [self.folder / TWIN, *(self.folder / f"{name}.onnx" for name in names)]
+        return self._files
 
     def step(self, rows: Floats, memory: Memory) -> tuple[Floats, Memory]:
         """Predict the next state from each row: a state, then the coming tick's commands. Shape [game, tick,
@@ -77,12 +66,12 @@ class Models:
         return np.concatenate([rows[..., :-1, :width], rows[..., 1:, width:]], -1)
 
     def _open(self, name: str, **inputs: int | None) -> TwinNetwork:
-        return TwinNetwork(self.folder / f"{name}.onnx", inputs, self._device)
+        self._files.append(self.folder / f"{name}.onnx")
+        return TwinNetwork(self._files[-1], inputs, self._device)
 
 
-def open_models(folder: Path | None, device: Device = "cpu") -> Models:
-    """The models in a folder, or the shipped ones."""
-    card = (folder or SHIPPED) / TWIN
+def open_models(folder: Path, device: Device = "cpu") -> Models:
+    card = folder / TWIN
     if not card.is_file():
         raise InputError(
             f"{card.parent} holds no twin (no {TWIN}); make one with `loopengine predictor train`"
@@ -98,8 +87,9 @@ def _opened(folder: Path, _saved: int, device: Device) -> Models:
 def load_models(
     folder: Path | None, context: Context, any_settings: Sequence[str] = (), device: Device = "cpu"
 ) -> Models:
-    """Like `open_models`, but refuses models that were made for another game."""
-    models, settings = open_models(folder, device), dict(context.game_settings)
+    """The models in a folder, or the shipped ones. Models that were made for another game are refused."""
+    models = open_models(folder or shipped_folder(context.game), device)
+    settings = dict(context.game_settings)
     layout = models.layout
     for name in any_settings:
         if name not in settings:

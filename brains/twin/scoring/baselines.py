@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..card import REFERENCE, REFERENCE_STEPS, VERSION, ReferenceCard
+from ..card import REFERENCE, REFERENCE_STEPS, REFERENCE_VERSION, ReferenceCard
 from ..documents import read_document
 from ..layout import RowLayout
-from ..playing.models import Floats, TwinNetwork
+from ..playing.network import Floats, TwinNetwork
 
 
 class ReferenceModel:
@@ -34,7 +34,7 @@ class ReferenceModel:
 
 
 def open_reference(folder: Path) -> ReferenceModel:
-    card = read_document(folder / REFERENCE, ReferenceCard, VERSION)
+    card = read_document(folder / REFERENCE, ReferenceCard, REFERENCE_VERSION)
     network = TwinNetwork(folder / "reference.onnx", {"window": len(card.layout.physics)})
     return ReferenceModel(network, card.layout, card.rate)
 

@@ -7,17 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from loopengine import Brain, Rng, RunError, Scene, World, build_engine
+from loopengine import Brain, Rng, RunError, Scene, World, build_engine, build_world
 from loopengine.plugin import LogSource, Slot
 
 from ..layout import RowLayout
 from ..logged_game import LoggedGame, Row
 from ..logs.folder import Segment
 from ..logs.spans import rally_breaks, spans
-from ..playing.models import Floats
+from ..playing.network import Floats
 
-WARM_UP_TICKS = 250
-"""What a fallback that observes, but has no snapshot, is shown before each outage."""
+WARM_UP_TICKS = 10_000
+"""Each fallback that observes sees the match before an outage. One with no snapshot must be shown it anew each
+time, and sees at most this many ticks: as long a match as `predictor record` plays."""
 
 
 class SampledOutage(NamedTuple):
@@ -76,6 +77,28 @@ def rows_around(
     return np.stack(
         [segments[o.segment].rows[np.clip(o.row + offsets, o.first, o.row + o.logged)] for o in outages]
     )
+
+
+def held_commands(
+    game: Scene, layout: RowLayout, segments: Sequence[Segment], outages: Sequence[SampledOutage], ticks: int
+) -> Floats:
+    """The game's own steps while every player holds its last command, as [outage, tick, column]."""
+    logged, played = LoggedGame(build_world(game), layout), []
+    for index, group in by_segment(outages):
+        rows, replayed = segments[index].rows.tolist(), None
+        for outage in group:
+            logged.begin(outage.seed)
+            if outage.seed is None:
+                logged.set(rows[outage.row])
+            else:
+                if replayed:
+                    logged.world.restore(replayed)
+                for row in rows[logged.world.tick : outage.row + 1]:
+                    logged.play(row)
+                replayed = logged.world.snapshot()
+            steps = np.vstack([rows[outage.row], logged.play_through([rows[outage.row]] * ticks)])
+            played.append(steps[np.minimum(np.arange(1, ticks + 1), len(steps) - 1)].astype(np.float32))
+    return np.stack(played)
 
 
 class OutagePlayer:

@@ -11,30 +11,37 @@ from numpy.typing import NDArray
 
 from loopengine.plugin import Plot, Table, mean_interval, new_figure, plain, write_csv, write_html
 
-from ..playing.models import Floats
+from ..playing.network import Floats
 from .run import HORIZONS, ScoringRun
 
 FILES = ("score.html", "score.csv", "score.json")
 
 
 def summarise(scoring: ScoringRun, chosen: Sequence[bool] | None = None) -> dict[str, Any]:
-    """The report, on all outages or on those `chosen`. A horizon counts where the logged rally reaches it."""
+    """The report, on all outages or on those `chosen`.
+
+    An outage whose logged rally ends before a horizon counts there with its error on the rally's last tick.
+    """
     layout, outages = scoring.layout, scoring.outages
     wanted = np.ones(len(outages), bool) if chosen is None else np.array(chosen)
     in_rally, logged = np.array([(o.in_rally, o.logged) for o in outages]).T
     matches = np.array([scoring.segments[o.segment].match for o in outages])
     paddle = np.array([layout.places(layout.seats[o.seat].paddle) for o in outages])
     ball = np.tile(layout.places(layout.ball), (len(outages), 1))
+    # The forecasts that are given the players' bodies cannot miss those.
+    others = np.tile(
+        layout.places(path for path in layout.ball if path not in layout.behaviour), (len(outages), 1)
+    )
     report: dict[str, Any] = {}
     for ms in HORIZONS:
-        tick = layout.ticks(ms) - 1
-        counted = wanted & (in_rally > tick)
+        tick = np.minimum(layout.ticks(ms), in_rally) - 1
+        counted = wanted & ((logged >= layout.ticks(ms)) | (logged > in_rally))
         paddles, balls, with_paddles = (
             _misses(scoring, predictions, tick, columns, counted)
             for predictions, columns in (
                 (scoring.fallbacks, paddle),
                 (scoring.forecasts, ball),
-                (scoring.with_paddles, ball),
+                (scoring.with_paddles, others),
             )
         )
         figures = {
@@ -44,7 +51,7 @@ def summarise(scoring: ScoringRun, chosen: Sequence[bool] | None = None) -> dict
             "ball_mae_true_paddles": _means(with_paddles),
             "paddle_mae_minus_lstm": _paired(paddles, "lstm", matches[counted]),
             "ball_mae_minus_twin": _paired(balls, "twin", matches[counted]),
-            "same_outcome": _same_outcome(scoring, tick, wanted & (logged > tick)),
+            "same_outcome": _same_outcome(scoring, layout.ticks(ms) - 1, counted),
             "errors": _per_quantity(scoring, tick, counted),
         }
         for key, figure in figures.items():
@@ -52,19 +59,24 @@ def summarise(scoring: ScoringRun, chosen: Sequence[bool] | None = None) -> dict
     return report | {"matches": len(set(matches[wanted])), "notes": scoring.notes}
 
 
+def _at(rows: Floats, tick: NDArray[Any]) -> Floats:
+    """Each outage's row at its own tick."""
+    return np.asarray(rows[np.arange(len(rows)), tick])
+
+
 def _misses(
     scoring: ScoringRun,
     predictions: Mapping[str, Floats | None],
-    tick: int,
+    tick: NDArray[Any],
     columns: NDArray[Any],
     counted: NDArray[Any],
 ) -> dict[str, Floats | None]:
     """Each counted outage's absolute error, averaged over its columns."""
-    truth = np.take_along_axis(scoring.truth[:, tick], columns, 1)
+    truth = np.take_along_axis(_at(scoring.truth, tick), columns, 1)
     return {
         name: None
         if rows is None or not counted.any()
-        else np.abs(np.take_along_axis(rows[:, tick], columns, 1) - truth).mean(1)[counted]
+        else np.abs(np.take_along_axis(_at(rows, tick), columns, 1) - truth).mean(1)[counted]
         for name, rows in predictions.items()
     }
 
@@ -104,14 +116,13 @@ def _same_outcome(scoring: ScoringRun, tick: int, counted: NDArray[Any]) -> dict
     }
 
 
-def _per_quantity(scoring: ScoringRun, tick: int, counted: NDArray[Any]) -> dict[str, Any]:
+def _per_quantity(scoring: ScoringRun, tick: NDArray[Any], counted: NDArray[Any]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for name, rows in {**scoring.fallbacks, **scoring.forecasts}.items():
         if rows is not None and counted.any():
             paths = scoring.layout.state[: rows.shape[2]]
-            gaps = (rows[counted, tick, : len(paths)] - scoring.truth[counted, tick, : len(paths)]).astype(
-                np.float64
-            )
+            gaps = (_at(rows, tick)[:, : len(paths)] - _at(scoring.truth, tick)[:, : len(paths)])[counted]
+            gaps = gaps.astype(np.float64)
             found[name] = {
                 path: {"mae": _plain(mae), "rmse": _plain(mse**0.5), "mse": _plain(mse)}
                 for path, mae, mse in zip(paths, np.abs(gaps).mean(0), (gaps**2).mean(0), strict=True)
@@ -138,7 +149,8 @@ def tables(report: Mapping[str, Any]) -> Iterator[Table]:
         yield table("Share of rallies that end, or go on, as they did", "same_outcome")
     yield table("Forecasts: MAE in closed loop, players predicted too", "ball_mae")
     yield table("Forecasts: MAE minus that of the twin", "ball_mae_minus_twin", paired)
-    yield table("Forecasts: MAE in closed loop, with the true players", "ball_mae_true_paddles")
+    if any(report["ball_mae_true_paddles"].values()):
+        yield table("Forecasts: MAE in closed loop, with the true players", "ball_mae_true_paddles")
 
 
 def _text(figure: Any) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,16 @@ import numpy as np
 
 from loopengine import InputError, Scene, load_scene
 
-from ..card import REFERENCE, SHIPPED, WARM_UP
+from ..card import REFERENCE, WARM_UP, shipped_folder
 from ..layout import SLOT_KEYS, RowLayout
 from ..logs.folder import Manifest, Segment, read_logs, read_manifest
-from ..playing.batcher import InferenceBatcher
 from ..playing.forecast import forecast, forecast_with_paddles
-from ..playing.imitator import Imitator
-from ..playing.models import Floats, Models, open_models
+from ..playing.history import History
+from ..playing.models import Models, open_models
+from ..playing.network import Floats
 from ..settings import PredictorSettings
 from .baselines import ReferenceModel, dead_reckoning, open_reference
-from .outages import OutagePlayer, SampledOutage, by_segment, draw_outages, rows_around
+from .outages import OutagePlayer, SampledOutage, by_segment, draw_outages, held_commands, rows_around
 from .replay_validation import validate_outages
 
 HORIZONS = (100, 200, 500, 1000, 2000)
@@ -42,6 +43,7 @@ class ScoringRun:
     forecasts: dict[str, Floats | None] = field(default_factory=dict)
     """Of the ball, with the paddles predicted too. None where there is no such model."""
     with_paddles: dict[str, Floats | None] = field(default_factory=dict)
+    """Given the players' true bodies. Empty if `ball` is nothing but those."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -55,8 +57,9 @@ def run_scoring(
     seed: int = 0,
     progress: Callable[[str, int, int], object] = lambda *_: None,
 ) -> ScoringRun:
-    manifest, models = read_manifest(folder), open_models(models_folder)
+    manifest = read_manifest(folder)
     layout = manifest.layout
+    models = open_models(models_folder or shipped_folder(layout.game))
     waived = _waived(models.layout, layout, folder, scene)
     game = _game(manifest, folder, scene)
     lstm = {"type": "twin", "models": models.folder, "sensors": list(layout.columns), "any_settings": waived}
@@ -81,6 +84,7 @@ def run_scoring(
         scoring.fallbacks[name] = _stand_in(scoring, scenes, ticks)
     progress("scoring", len(fallbacks), len(fallbacks) + 1)
     _forecast(scoring, models, _reference(scoring, models_folder), ticks)
+    scoring.forecasts["physics"] = held_commands(game, layout, segments, outages, ticks)
     return scoring
 
 
@@ -129,7 +133,7 @@ def _fallback_scenes(
     game: Scene, layout: RowLayout, ours: Mapping[str, Any], theirs: Mapping[str, str]
 ) -> dict[str, list[Scene]]:
     """For each fallback's name, one scene a seat in which it is that seat's fallback."""
-    if taken := theirs.keys() & {*ours, "twin", "reference", "dead_reckoning"}:
+    if taken := theirs.keys() & {*ours, "twin", "reference", "dead_reckoning", "physics"}:
         raise InputError(f'--predictor: the name "{taken.pop()}" is taken by one of ours')
     fallbacks = {}
     for name, brain in {**ours, **theirs}.items():
@@ -192,7 +196,10 @@ def _reference(scoring: ScoringRun, folder: Path | None) -> ReferenceModel | Non
         if why := reference.layout.differs(scoring.layout):
             raise InputError(f"the reference network in {folder} was made for {why}")
         return reference
-    if not (reference := open_reference(SHIPPED)).layout.differs(scoring.layout):
+    shipped = shipped_folder(scoring.layout.game)
+    if (shipped / REFERENCE).is_file() and not (reference := open_reference(shipped)).layout.differs(
+        scoring.layout
+    ):
         scoring.notes += [f"{folder} has no reference network, so the shipped one is used."] if folder else []
         return reference
     scoring.notes.append(
@@ -204,40 +211,35 @@ def _reference(scoring: ScoringRun, folder: Path | None) -> ReferenceModel | Non
 def _forecast(scoring: ScoringRun, models: Models, reference: ReferenceModel | None, ticks: int) -> None:
     before = max(WARM_UP, reference.rows_needed if reference else 0)
     past, histories = rows_around(scoring.segments, scoring.outages, before, 0), _histories(scoring, models)
-    truth, recent = scoring.truth, past[:, -WARM_UP:]
+    layout, truth, recent = scoring.layout, scoring.truth, past[:, -WARM_UP:]
 
     def batched(predict: Callable[[slice], Floats]) -> Floats:
         return np.concatenate([predict(slice(at, at + _BATCH)) for at in range(0, len(past), _BATCH)])
 
-    reckoned = dead_reckoning(scoring.layout, past, ticks)
+    reckoned = dead_reckoning(layout, past, ticks)
     scoring.forecasts = {
-        "twin": batched(lambda part: forecast(models, recent[part], histories[part], ticks)),
+        "twin": batched(lambda part: forecast(models, recent[part], list(islice(histories, _BATCH)), ticks)),
         "reference": batched(lambda part: reference.forecast(past[part], ticks)) if reference else None,
         "dead_reckoning": reckoned,
     }
+    if set(layout.ball) <= set(layout.behaviour):
+        return
     scoring.with_paddles = {
         "twin": batched(lambda part: forecast_with_paddles(models, recent[part], truth[part])),
         "reference": batched(lambda part: reference.forecast(past[part], ticks, truth[part]))
         if reference
         else None,
-        "dead_reckoning": reckoned.copy(),
+        "dead_reckoning": reckoned,
     }
-    # `ball` may include the players' bodies, and then all are given them alike.
-    bodies = scoring.layout.places(scoring.layout.behaviour)
-    for rows in scoring.with_paddles.values():
-        if rows is not None:
-            rows[..., bodies] = truth[..., bodies]
 
 
-def _histories(scoring: ScoringRun, models: Models) -> list[Any]:
-    """What a twin has seen when each outage begins."""
-    histories = []
+def _histories(scoring: ScoringRun, models: Models) -> Iterator[list[History]]:
+    """What the twin has seen of each player when each outage begins."""
     for index, outages in by_segment(scoring.outages):
-        watcher, segment, seen = Imitator(models, 0, InferenceBatcher(models)), scoring.segments[index], 0
+        seats, seen = [History(models, seat) for seat in range(len(scoring.layout.seats))], 0
         for outage in outages:
-            rows = segment.rows[seen : outage.row + 1].tolist()
-            for tick, row in enumerate(rows, segment.first_tick + seen + 1):
-                watcher.see(row, tick)
-            histories.append(watcher.snapshot())
+            for row in scoring.segments[index].rows[seen : outage.row + 1].tolist():
+                for history in seats:
+                    history.add(row)
+            yield [history.copy(history.seat) for history in seats]
             seen = outage.row + 1
-    return histories

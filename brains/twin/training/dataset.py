@@ -67,23 +67,16 @@ class Dataset:
         """The rows of a part that have a next row in their window."""
         return np.flatnonzero((parts == part) & (limits.last > np.arange(len(parts)))).astype(np.int32)
 
-    def choices(self) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
-        """The commonest combinations of one player's commands, and by seat and row, the nearest of them."""
+    def choices(self) -> tuple[list[tuple[float, ...]], list[int]]:
+        """The commonest combinations of one player's discrete commands, and the indexes of the continuous ones."""
         given = np.stack([self.rows[:, self.layout.places(seat.commands)] for seat in self.layout.seats])
         own = given[self.genuine.T]
         sample = own[:: len(own) // 200_000 + 1].copy()
-        levels = max(3, int(MAX_CHOICES ** (1 / sample.shape[1])) // 2 * 2 - 1)
-        for column in sample.T:
-            if len(np.unique(column)) > MAX_CHOICES:
-                marks = np.quantile(column, np.linspace(0.01, 0.99, levels), method="nearest")
-                column[:] = marks[np.abs(column[:, None] - marks).argmin(1)]
+        continuous = [index for index, column in enumerate(sample.T) if len(np.unique(column)) > MAX_CHOICES]
+        sample[:, continuous] = 0
         found, counts = np.unique(sample, axis=0, return_counts=True)
         choices = found[np.sort(np.argsort(-counts, kind="stable")[:MAX_CHOICES])]
-        nearest, least = np.zeros(given.shape[:2], np.int8), np.full(given.shape[:2], np.inf, np.float32)
-        for index, choice in enumerate(choices):
-            distance = (((given - choice) / (sample.std(0) + 1e-9)) ** 2).sum(2)
-            nearest[distance < least], least = index, np.minimum(least, distance)
-        return choices, nearest
+        return [tuple(choice) for choice in choices.tolist()], continuous
 
 
 def load_dataset(folders: Sequence[Path], split: Split, seed: int) -> Dataset:

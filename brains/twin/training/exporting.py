@@ -13,7 +13,8 @@ from torch import Tensor, nn
 from loopengine import RunError
 
 from ...onnx.session import open_session
-from ..card import REFERENCE_STEPS, STACK
+from ..card import REFERENCE_STEPS
+from ..coding import LAGS_MS
 from .networks import Behaviour, Dynamics, Reference
 
 SHAPES = ((1, 1), (3, 7), (64, 2))
@@ -38,31 +39,20 @@ class Exporter:
         self.files: dict[str, bytes] = {}
 
     def behaviour(self, network: Behaviour) -> None:
-        def seat(batch: int) -> Tensor:
-            return torch.arange(batch) % len(network.paddles)
-
-        def moments(batch: int, steps: int) -> dict[str, Tensor]:
-            return {"stacks": self._some(batch, steps, STACK), "seat": seat(batch)}
-
-        def memory(batch: int) -> dict[str, Tensor]:
-            return {"memory": self._noise(batch, 2 * network.MEMORY)}
-
-        def intent(batch: int, _: int) -> dict[str, Tensor]:
-            rest = {
-                "habits": self._noise(batch, network.HABIT),
-                "choice": torch.arange(batch) % network.given.num_embeddings,
+        def windows(batch: int, steps: int) -> dict[str, Tensor]:
+            return {
+                "windows": self._some(batch, steps, len(LAGS_MS)),
+                "seat": torch.arange(batch) % network.seats,
             }
-            return {"stack": self._some(batch, STACK), "seat": seat(batch)} | memory(batch) | rest
 
-        self._export(
-            "habits",
-            network,
-            "habits",
-            lambda b, t: moments(b, t) | {"present": torch.ones(b, t)},
-            ["habits"],
-        )
-        self._export("behaviour", network, "remember", lambda b, t: moments(b, t) | memory(b), ["after"])
-        self._export("intent", network, "intent", intent, ["path", "odds"])
+        def encoded(batch: int, steps: int) -> dict[str, Tensor]:
+            outputs, hidden = network.prior.weight.shape
+            widths = {"hidden": hidden, "prior": outputs, "correction": outputs}
+            habits = {"habits": self._noise(batch, len(network.gains) + 1)}
+            return {name: self._noise(batch, steps, width) for name, width in widths.items()} | habits
+
+        self._export("encoder", network, "encode", windows, ["hidden", "features", "prior"])
+        self._export("decoder", network, "decode", encoded, ["path"])
 
     def dynamics(self, name: str, network: Dynamics) -> None:
         def inputs(batch: int, steps: int) -> dict[str, Tensor]:
@@ -86,7 +76,7 @@ class Exporter:
         self, name: str, network: nn.Module, method: str, inputs: Inputs, outputs: Sequence[str]
     ) -> None:
         module, example = _Method(network.cpu(), method).eval(), inputs(2, 3)
-        timed = ("stacks", "present", "rows")
+        timed = ("windows", "hidden", "features", "prior", "correction", "path", "rows")
         axes = {
             key: {0: "batch", 1: "steps"} if key in timed else {0: "batch"} for key in (*example, *outputs)
         }

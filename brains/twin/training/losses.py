@@ -10,9 +10,11 @@ from torch.nn import functional
 
 from loopengine import InputError
 
-from ..card import HABIT_EVERY, HABITS, REACH, REFERENCE_STEPS, STACK, WINDOW
+from ..card import REFERENCE_STEPS
+from ..coding import BLOCK, DOUBT, KEPT, PathCoding
 from ..logs.spans import Indexes
 from .dataset import TEST, TRAINING, VALIDATION, Dataset
+from .muon import Muon
 from .networks import Behaviour, Dynamics, Reference
 from .regimes import find_regimes
 
@@ -41,6 +43,9 @@ class SampledLoss:
         """The loss on a fresh batch."""
         raise NotImplementedError
 
+    def optimizer(self) -> torch.optim.Optimizer:
+        return torch.optim.Adam(self.network.parameters(), self.rate, fused=True)
+
     def _tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self._device)
 
@@ -66,15 +71,18 @@ def _mean(losses: Tensor, counted: Tensor) -> Tensor:
 
 
 class BehaviourLoss(SampledLoss):
-    """Cross-entropy on the next change of command, plus the path's absolute error. An anchor is seat * rows + row."""
+    """The path's absolute error over whole matches, with the player learned block by block as in play.
 
-    name, rate, BATCH = "behaviour", 4e-3, 64
+    An anchor is seat * rows + row.
+    """
+
+    name, rate, PLAYERS, MOST_BLOCKS = "behaviour", 5e-3, 6, 30
     network: Behaviour
 
     def __init__(self, data: Dataset, device: torch.device) -> None:
         super().__init__(data, device)
-        layout, count = data.layout, len(data.rows)
-        limits = [data.windows(own) for own in data.genuine.T]
+        layout, count, self._data = data.layout, len(data.rows), data
+        self._limits = limits = [data.windows(own) for own in data.genuine.T]
         self._keep(
             {
                 part: np.concatenate(
@@ -86,69 +94,90 @@ class BehaviourLoss(SampledLoss):
                 for part in (TRAINING, VALIDATION, TEST)
             }
         )
-        self.choices, chosen = data.choices()
-        paddles = np.stack([data.rows[:, layout.places(seat.paddle)] for seat in layout.seats])
-        some = self.anchors[TRAINING][:: len(self.anchors[TRAINING]) // 500_000 + 1].cpu().numpy()
-        flat = paddles.reshape(-1, paddles.shape[-1])
-        moves, given = _without_leaps(flat[some + 1] - flat[some], chosen.ravel()[some + 1])
-        self.effects = _effects(moves, given, len(self.choices))
-        stride = np.sqrt((moves.astype(np.float64) ** 2).mean(0)) + 1e-9
-        self.network = Behaviour(layout, data.scaling, len(self.choices), stride.tolist())
-        self._first, self._last = (self._tensor(np.stack(ends)) for ends in zip(*limits, strict=True))
-        self._chosen, self._paddles = self._tensor(chosen), self._tensor(paddles)
-        self._match_first = self._tensor(data.matches.first)
-        self.steps = min(max(len(self.anchors[TRAINING]) // 5000, 8), 800)
+        some = self.anchors[TRAINING][:: len(self.anchors[TRAINING]) // 100_000 + 1].cpu().numpy()
+        self.coding = coding = _coding(data, some)
+        self._positions = [coding.positions(data.rows, seat) for seat in range(len(limits))]
+        seat, row = np.divmod(some[:: len(some) // 20_000 + 1], count)
+        sample = torch.from_numpy(data.rows[np.maximum(row[:, None, None] - coding.lags, 0)])
+        self.network = Behaviour(
+            layout, data.scaling, coding.scale.size, sample, torch.from_numpy(seat).long()
+        )
+        usual = np.median(data.matches.last[row] - data.matches.first[row])
+        self._blocks = min(int(usual) // (BLOCK * coding.step) + 1, self.MOST_BLOCKS)
+        age = self._count(self._blocks)[:, None] - self._count(self._blocks) - 2
+        self._earlier = torch.where(age >= 0, KEPT**age, 0)
+        """How much each block counts for each later one. The paths of a block reach into the next."""
+        self.steps = min(max(len(self.anchors[TRAINING]) // 20_000, 8), 130)
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        return Muon(self.network.parameters(), self.rate)
 
     def loss(self, part: int) -> Tensor:
-        network, batch = self.network, self.BATCH
-        anchor = self._draw(self.anchors[part], batch)
-        seat, row = anchor // len(self.rows), anchor % len(self.rows)
-        first, last = (ends[seat, row].long()[:, None] for ends in (self._first, self._last))
-        # As in play, a rally begins with its first row repeated.
-        start = torch.maximum(row[:, None] - self._below(WINDOW, batch, 1), first - STACK + 1)
-
-        def stacks(places: Tensor) -> Tensor:
-            return self.rows[places.clamp(first, last)].reshape(batch, -1, STACK, self.rows.shape[1])
-
-        places, offset = start + self._count(WINDOW), self._below(STACK, batch, 1)
-        watched, _ = network.watch(stacks(places), seat, self.rows.new_zeros(batch, 2 * network.MEMORY))
-        now = (places + offset)[:, STACK - 1 :: STACK]
-        later = now[..., None] + self._count(max(network.ticks, REACH + 1) + 1)
-        known = later <= last[..., None]
-        index = seat[:, None, None], torch.minimum(later, last[..., None])
-        chosen, paddle = self._chosen[index][..., 1 : REACH + 2].long(), self._paddles[index]
-        way, logits = network.predict(
-            network.features(stacks(places + offset), seat).flatten(0, 1),
-            watched.flatten(0, 1),
-            self._habits(seat, start).repeat_interleave(now.shape[1], 0),
-            chosen[..., 0].flatten(),
+        anchors = self._draw(self.anchors[part], self.PLAYERS).tolist()
+        drawn = zip(*(self._match(*divmod(anchor, len(self.rows))) for anchor in anchors), strict=True)
+        places, seat, path, known, own = (self._tensor(np.concatenate(arrays)) for arrays in drawn)
+        hidden, features, prior = self.network.encode(self.rows[places], seat)
+        weights, habits = self._fit(features * own[..., None], path - prior, own)
+        correction = features @ weights
+        # Neighbouring steps teach the last stage much the same.
+        hidden, prior, correction, path, known = (
+            x[:, 1::2] for x in (hidden, prior, correction, path, known)
         )
-        changed = chosen[..., 1:] != chosen[..., :1]
-        wait = (changed.cumsum(-1) == 0).sum(-1, keepdim=True).clamp(max=REACH - 1)
-        outcome = wait * len(self.choices) + chosen.gather(-1, wait + 1)
-        surprise = functional.cross_entropy(logits, outcome.flatten(), reduction="none")
-        loss = _mean(surprise, known[..., REACH + 1].flatten())
-        if self.effects is None:
-            return loss
-        true_way = (paddle[:, :, 1 : network.ticks + 1] - paddle[:, :, :1]) / network.stride
-        # An error of one stride weighs more on the first tick than on the last.
-        misses = (way - true_way.flatten(0, 1)).abs().mean(-1) / self._count(1, network.ticks + 1).sqrt()
-        return loss + 3 * _mean(misses, known[..., 1 : network.ticks + 1].flatten(0, 1))
+        loss = _mean((self.network.decode(hidden, prior, correction, habits) - path).abs(), known)
+        return loss + 0.2 * _mean((prior + correction - path).abs(), known) if self.network.training else loss
 
-    def _habits(self, seat: Tensor, start: Tensor) -> Tensor:
-        """Each player's habits, from single stacks that lie before the window in the same match."""
-        ends = start - HABIT_EVERY * self._count(HABITS) - 1
-        earliest = self._match_first[(start + STACK - 1).clamp(max=len(self.rows) - 1)]
-        present = (ends >= earliest) & (self._count(HABITS) < self._below(6 * HABITS, len(start), 1))
-        ends = ends.clamp(min=STACK)
-        present &= self._first[seat[:, None], ends] <= ends - STACK + 1
-        stacks = self.rows.unfold(0, STACK, 1).transpose(1, 2)[ends - STACK + 1]
-        return self.network.habits(stacks, seat, present.float())
+    def _match(self, seat: int, row: int) -> tuple[NDArray[Any], ...]:
+        """By block: the windows' rows, the seat, the true paths, where those are known, and the steps to learn from."""
+        coding, data = self.coding, self._data
+        first, last = int(data.matches.first[row]), int(data.matches.last[row])
+        length = self._blocks * BLOCK * coding.step
+        start = first + int(self._below(max(last - first - length, coding.step), 1))
+        times = start + np.arange(0, length, coding.step).reshape(-1, BLOCK)
+        now = np.minimum(times, last)
+        ends = self._limits[seat].last[now]
+        known = times[..., None] + coding.knots <= ends[..., None]
+        path = coding.paths(self._positions[seat], now, ends) / coding.scale
+        return (
+            np.maximum(now[..., None] - coding.lags, first),
+            np.full(len(now), seat),
+            path.reshape(*now.shape, -1).astype(np.float32),
+            known.repeat(coding.scale.shape[1], -1),
+            known[..., 0].astype(np.float32),
+        )
+
+    def _fit(self, features: Tensor, errors: Tensor, own: Tensor) -> tuple[Tensor, Tensor]:
+        """For each block, the regression's weights and the habits, as `Adaptation` gives them from earlier blocks."""
+
+        def total(each: Tensor) -> Tensor:
+            return (self._earlier @ each.reshape(self.PLAYERS, self._blocks, -1)).reshape(each.shape)
+
+        gram = total(features.mT @ features) + torch.eye(features.shape[-1], device=self._device)
+        count = total(own.sum(1, keepdim=True))
+        habits = torch.cat([total(features.sum(1)), count], -1) / (count + DOUBT)
+        return torch.linalg.solve(gram, total(features.mT @ errors)), habits
+
+
+def _coding(data: Dataset, anchors: Indexes) -> PathCoding:
+    """Finds, from the ticks that follow some anchors, whether each command moves the paddle by a steady amount."""
+    layout, (choices, continuous) = data.layout, data.choices()
+    coding = PathCoding(layout, choices, continuous, None)
+    seats, rows = np.divmod(anchors, len(data.rows))
+    moves, commands = [], []
+    for index, seat in enumerate(layout.seats):
+        now, then = (data.rows[rows[seats == index] + ahead] for ahead in (0, 1))
+        moves.append((then - now)[:, layout.places(seat.paddle)])
+        commands.append(then[:, layout.places(seat.commands)])
+    given = np.concatenate(commands)
+    steps, chosen = _without_leaps(np.concatenate(moves), coding.nearest(given))
+    effects = None if continuous else _effects(steps, chosen, len(choices))
+    spreads = np.std(steps if effects else coding.moves(given), 0, np.float64)
+    units = np.where(spreads > 1e-6, spreads, 1)
+    return PathCoding(layout, choices, continuous, effects, units.tolist())
 
 
 def _without_leaps(
-    moves: NDArray[np.float32], given: NDArray[np.int8]
-) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
+    moves: NDArray[np.float32], given: NDArray[np.intp]
+) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
     """Drop moves such as a respawn or a wrap round the field's edge, which say nothing of what a command does."""
     lengths = np.linalg.norm(moves, axis=1)
     usual = lengths <= (3 * np.quantile(lengths[lengths > 0], 0.9) if lengths.any() else 0)
@@ -156,7 +185,7 @@ def _without_leaps(
 
 
 def _effects(
-    moves: NDArray[np.float32], given: NDArray[np.int8], choices: int
+    moves: NDArray[np.float32], given: NDArray[np.intp], choices: int
 ) -> list[tuple[float, ...]] | None:
     """Each choice's median move. None if those explain less than half of the squared movement."""
     effects = np.zeros((choices, moves.shape[1]))

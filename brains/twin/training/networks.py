@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from ..card import HABIT_DOUBT, REACH, STACK, Scaling, path_ticks
+from ..card import Scaling
+from ..coding import LAGS_MS
 from ..layout import RowLayout
 from .regimes import Regimes
 
@@ -54,61 +55,62 @@ class Dispatcher(nn.Module):
 
 
 class Behaviour(nn.Module):
-    """What a player will do: an LSTM over the rally, and an average over moments of its earlier play."""
+    """Predicts a player's path in three stages, which are trained together.
 
-    MEMORY, HABIT, WIDE = 64, 32, 192
-    paddles: Tensor
-    stride: Tensor
+    1. `encode`: an LSTM over the last moments gives features, and the path of an unknown player.
+    2. A ridge regression on those features is fitted to the errors of that path on this player's earlier play.
+    3. `decode` weighs the regression's correction, given the player's average features, which show its habits.
 
-    def __init__(self, layout: RowLayout, scaling: Scaling, choices: int, stride: Sequence[float]) -> None:
+    So the features become those with which a new player is learned quickest. playing/adaptation.py has stage 2.
+    """
+
+    MEMORY, FEATURES, WIDE = 64, 72, 160
+    whitening: Tensor
+
+    def __init__(
+        self, layout: RowLayout, scaling: Scaling, outputs: int, sample: Tensor, seat: Tensor
+    ) -> None:
+        """`sample` holds windows like those of `encode`, from which the inputs' correlations are measured."""
         super().__init__()
         views = [(layout.places(s.sees + s.commands), layout.places(s.mirrored)) for s in layout.seats]
-        self.dispatcher, self.ticks = Dispatcher(scaling, views), path_ticks(layout)
-        self.register_buffer("paddles", torch.tensor([layout.places(seat.paddle) for seat in layout.seats]))
-        self.register_buffer("stride", torch.tensor(stride))
-        features = STACK * self.dispatcher.width
-        self.encoder = _layers(features, 96, 64)
-        self.lstm = nn.LSTM(64, self.MEMORY, batch_first=True)
-        self.habit = _layers(features, 48, 48, self.HABIT)
-        self.trunk = _layers(features + 64 + self.MEMORY + self.HABIT, self.WIDE, self.WIDE)
-        self.speeds = nn.Linear(self.WIDE, self.ticks * len(stride))
-        self.given, self.change = nn.Embedding(choices, 64), nn.Linear(self.WIDE, 64)
-        self.outcomes = nn.Linear(64, REACH * choices)
+        self.dispatcher, self.seats = Dispatcher(scaling, views), len(views)
+        seen = self._seen(sample, seat).flatten(0, 1)
+        # Consecutive rows are nearly equal, and what matters is their difference.
+        variances, axes = torch.linalg.eigh(seen.T @ seen / len(seen))
+        self.register_buffer("whitening", axes * (variances + 0.03).rsqrt() @ axes.T)
+        inputs, features = seen.shape[1] + self.dispatcher.width, self.FEATURES + self.dispatcher.width
+        self.encoder = _layers(inputs, 128, 80)
+        self.lstm = nn.LSTM(80, self.MEMORY, batch_first=True)
+        self.features = _layers(80 + self.MEMORY, self.FEATURES)
+        self.gains = nn.Parameter(torch.full((features,), -1.5))
+        """The logarithm of each feature's scale, which sets how strongly the regression shrinks its weight."""
+        self.prior = nn.Linear(80 + self.MEMORY + features, outputs)
+        self.habits = nn.Sequential(nn.LayerNorm(features + 1), nn.Linear(features + 1, self.WIDE))
+        self.moment = nn.Linear(80 + self.MEMORY + features + 2 * outputs, self.WIDE)
+        self.head = nn.Sequential(nn.ReLU(), _layers(self.WIDE, 128), nn.Linear(128, 2 * outputs))
 
-    def features(self, stacks: Tensor, seat: Tensor) -> Tensor:
-        """From [player, step, row, column] to [player, step, feature]."""
-        seen: Tensor = self.dispatcher(stacks.flatten(1, 2), seat)
-        return seen.reshape(stacks.shape[0], -1, STACK * self.dispatcher.width)
+    def encode(self, windows: Tensor, seat: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """From [player, step, lag, column] to each step's hidden values, features and path."""
+        seen = self._seen(windows, seat)
+        now = seen[..., : self.dispatcher.width]
+        encoded = self.encoder(torch.cat([seen @ self.whitening, 2 * now], -1))
+        zero = torch.zeros_like(encoded[None, :, 0, : self.MEMORY])
+        hidden = torch.cat([encoded, self.lstm(encoded, (zero, zero))[0]], -1)
+        features = torch.cat([self.features(hidden), now], -1)
+        hidden = torch.cat([hidden, features], -1)
+        return hidden, features * self.gains.exp(), self.prior(hidden)
 
-    def habits(self, stacks: Tensor, seat: Tensor, present: Tensor) -> Tensor:
-        total: Tensor = (present[:, None] @ self.habit(self.features(stacks, seat)))[:, 0]
-        return 4 * total / (present.sum(1, keepdim=True) + HABIT_DOUBT)
+    def decode(self, hidden: Tensor, prior: Tensor, correction: Tensor, habits: Tensor) -> Tensor:
+        """The median path, as [player, step, output]. `habits` are the mean features, and then their weight."""
+        habits = torch.cat([habits[:, :-1] * (-self.gains).exp(), habits[:, -1:]], -1)
+        moment = self.moment(torch.cat([hidden, prior + correction, correction], -1))
+        shift, gate = self.head(moment + self.habits(habits)[:, None]).chunk(2, -1)
+        path: Tensor = shift + (1 + gate) * (prior + correction)
+        return path
 
-    def watch(self, stacks: Tensor, seat: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        return _remember(self.lstm, self.encoder(self.features(stacks, seat)), memory)
-
-    def predict(
-        self, features: Tensor, watched: Tensor, habits: Tensor, choice: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """The paddle's median path from here, in strides, and the logits of the next change of command.
-
-        Outcome `wait * choices + c` means: keep `choice` for `wait` more ticks, then give `c`.
-        """
-        trunk = self.trunk(torch.cat([features, self.encoder(features), watched, habits], -1))
-        way = self.speeds(trunk).reshape(-1, self.ticks, len(self.stride)).cumsum(1)
-        return way, self.outcomes(torch.relu(self.change(trunk) + self.given(choice)))
-
-    def remember(self, stacks: Tensor, seat: Tensor, memory: Tensor) -> Tensor:
-        return self.watch(stacks, seat, memory)[1]
-
-    def intent(
-        self, stack: Tensor, seat: Tensor, memory: Tensor, habits: Tensor, choice: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """Where the paddle is after each tick but the coming one, and the cumulative odds of the outcomes."""
-        features = self.dispatcher(stack, seat).flatten(1)
-        way, logits = self.predict(features, memory[:, : self.MEMORY], habits, choice)
-        here = stack[:, -1].gather(1, self.paddles[seat])
-        return here[:, None] + way[:, 1:] * self.stride, logits.softmax(-1).cumsum(-1)
+    def _seen(self, windows: Tensor, seat: Tensor) -> Tensor:
+        seen: Tensor = self.dispatcher(windows.flatten(1, 2), seat)
+        return seen.reshape(windows.shape[0], -1, len(LAGS_MS) * self.dispatcher.width)
 
 
 class Dynamics(nn.Module):

@@ -13,10 +13,11 @@ import torch
 from loopengine import InputError
 from loopengine.plugin import Plot, new_figure, output_folder, write_html
 
-from ..card import REFERENCE, TWIN, VERSION, ReferenceCard, TwinCard
+from ..card import REFERENCE, REFERENCE_VERSION, TWIN, TWIN_VERSION, ReferenceCard, TwinCard
 from ..documents import write_document
 from ..layout import RowLayout
-from ..playing.models import TwinNetwork
+from ..playing.models import open_models
+from ..playing.network import TwinNetwork
 from ..scoring.baselines import ReferenceModel
 from .dataset import TRAINING, VALIDATION, Dataset, Split, load_dataset
 from .exporting import Exporter
@@ -40,6 +41,10 @@ class TrainingOptions:
     force: bool = False
     rates: Sequence[float] = ()
     """The reference's sample rates. By default, the thesis' and the game's."""
+    behaviour_epochs: int | None = None
+    """For the behaviour network, if not `epochs`."""
+    physics_from: Path | None = None
+    """A folder of models whose physics and rules networks are kept, so that only the players are learned."""
 
 
 def train(
@@ -134,15 +139,27 @@ class _Pipeline:
         self.plots: list[Plot] = []
 
     def twin(self) -> TwinCard:
-        data = self._data
-        behaviour = self._train(BehaviourLoss)
+        data, names = self._data, ("physics", "rules") if self._data.layout.rules else ("physics",)
+        if folder := self._options.physics_from:
+            models = open_models(folder)
+            if why := models.layout.differs(data.layout):
+                raise InputError(f"--physics-from: the models in {folder} were made for {why}")
+            self.exporter.files |= {f"{name}.onnx": (folder / f"{name}.onnx").read_bytes() for name in names}
+        behaviour = self._train(BehaviourLoss, epochs=self._options.behaviour_epochs)
         self.exporter.behaviour(behaviour.network)
-        for name in ("physics", "rules") if data.layout.rules else ("physics",):
+        for name in () if folder else names:
             self.exporter.dynamics(name, self._train(DynamicsLoss, name).network)
-        choices = [tuple(choice) for choice in behaviour.choices.tolist()]
-        matches = list(dict.fromkeys(data.training_matches))[:_KNOWN_MATCHES]
+        coding = behaviour.coding
         return TwinCard(
-            VERSION, data.layout, data.scaling, choices, behaviour.effects, self._summary, matches
+            TWIN_VERSION,
+            data.layout,
+            data.scaling,
+            [tuple(choice) for choice in coding.choices],
+            [tuple(effect) for effect in coding.effects] if coding.effects else None,
+            self._summary,
+            list(dict.fromkeys(data.training_matches))[:_KNOWN_MATCHES],
+            coding.continuous,
+            coding.units,
         )
 
     def reference(self) -> ReferenceCard:
@@ -155,13 +172,15 @@ class _Pipeline:
             self._networks[objective.name]["ball_mae_1000"] = error = _ball_error(data, model, rate)
             found.append((error, rate, model))
         _, rate, self.exporter.files["reference.onnx"] = min(found)
-        return ReferenceCard(VERSION, data.layout, data.scaling, rate, self._summary | {"rate": rate})
+        return ReferenceCard(
+            REFERENCE_VERSION, data.layout, data.scaling, rate, self._summary | {"rate": rate}
+        )
 
-    def _train(self, kind: Callable[..., L], *arguments: Any) -> L:
+    def _train(self, kind: Callable[..., L], *arguments: Any, epochs: int | None = None) -> L:
         torch.manual_seed(self._options.seed)
         objective = kind(self._data, self._device, *arguments)
         checkpoint = self._out / f"{self._options.architecture}.{objective.name}.pt"
-        trainer = Trainer(objective, self._epochs, self._options.seed, checkpoint, self._purpose)
+        trainer = Trainer(objective, epochs or self._epochs, self._options.seed, checkpoint, self._purpose)
         self._networks[objective.name] = trainer.run(self._progress)
         figure = new_figure()
         axes = figure.subplots()

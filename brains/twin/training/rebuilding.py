@@ -1,94 +1,88 @@
 """The recipe of every model that comes with loopengine."""
 
-import contextlib
-import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
-
-import psutil
+from typing import Any, NamedTuple
 
 from loopengine import InputError, RunError, load_scene
 
-from ..card import REFERENCE, SHIPPED, TWIN, VERSION, ReferenceCard
-from ..documents import read_document, write_document
+from ...scripted.players.families import TRAINED
+from ..card import REFERENCE, SHIPPED, TWIN
 from ..logs.folder import SHARD_ROWS
 from ..logs.recording import record
+from .pipeline import TrainingOptions, train
 
-ROWS, SEED = 6_000_000, 1
-RATES = (20, 50)
-PPO = "pong-ppo.onnx"
-PLAYERS: tuple[Any, ...] = (
-    *["bot"] * 14,
-    {
-        "preset": "bot",
-        "reaction_ms": 60,
-        "glance_ms": 40,
-        "aim_error": 0.15,
-        "dead_zone": 0.04,
-        "anticipation": 1,
-    },
-    {"preset": "bot", "reaction_ms": 0, "glance_ms": 0, "aim_error": 0.25, "dead_zone": 0, "anticipation": 1},
-    {"preset": "bot", "reaction_ms": 0, "glance_ms": 0, "aim_error": 0.1, "dead_zone": 0},
-    {"preset": "bot", "reaction_ms": 450, "aim_error": 0.9},
-    {"preset": "bot", "glance_ms": 600, "aim_error": 0.6},
-    "bot-perfect",
-    "follow",
-    "random",
-    "idle",
-)
-"""Mostly the `bot` family, and players better and worse than any of it. `ppo` is kept for scoring."""
+SEED, LONGEST_MATCH = 1, 4000
+"""Short matches give more players for the same rows."""
+PPO = SHIPPED.parents[1] / "onnx" / "models" / "pong-ppo.onnx"
 
 
-def rebuild(work: Path, install: bool, progress: Callable[[str, int, int], object]) -> None:
-    logs, models = work / "logs", work / "models"
-    ours = len(list(logs.glob("game_state-*.csv"))) == ROWS // SHARD_ROWS
-    if not ours and (taken := next((folder for folder in (logs, models) if folder.exists()), None)):
-        raise InputError(f"{taken} is not from a rebuild; name another folder")
-    if not ours:
-        unfinished = work / "logs.unfinished"
-        shutil.rmtree(unfinished, ignore_errors=True)
-        record(load_scene("pong", seed=SEED), ROWS, unfinished, PLAYERS, progress=progress)
-        unfinished.rename(logs)
-    train = ["loopengine", "predictor", "train", str(logs), "--resume", "--out"]
-    cards = {rate: work / f"reference-{rate}" / REFERENCE for rate in RATES}
-    commands = {
-        card: [*train, str(card.parent), "--architecture", "reference", "--rate", str(rate)]
-        for rate, card in cards.items()
-    }
-    commands[models / TWIN] = [*train, str(models)]
-    commands[models / PPO] = ["loopengine.brains.ppo.train", "--out", str(models / PPO)]
-    models.mkdir(exist_ok=True)
-    _side_by_side(command for made, command in commands.items() if not made.exists())
-    _keep_better(cards, models)
-    if install:
-        for file in (*models.glob("*.onnx"), models / TWIN, models / REFERENCE):
-            shutil.copy(file, SHIPPED.parents[1] / "onnx" / "models" if file.name == PPO else SHIPPED)
+class Recipe(NamedTuple):
+    rows: int
+    behaviour_epochs: int
+    physics_epochs: int
+    players: Sequence[Any]
+    """Each slot of each match draws one. The families that are missing here are kept for scoring."""
 
 
-def _keep_better(files: Mapping[int, Path], models: Path) -> None:
-    cards = {rate: read_document(file, ReferenceCard, VERSION) for rate, file in files.items()}
-    networks = {name: held for card in cards.values() for name, held in card.training["networks"].items()}
-    better = min(cards, key=lambda rate: networks[f"reference-{rate}"]["ball_mae_1000"])
-    cards[better].training["networks"] = networks
-    shutil.copy(files[better].with_suffix(".onnx"), models)
-    write_document(models / REFERENCE, cards[better])
+RECIPES = {
+    "pong": Recipe(
+        4_000_000,
+        8,
+        30,
+        [
+            *({"preset": "player", "family": family} for family in (*TRAINED, *["mixed"] * 11)),
+            *("bot", "bot", "bot", "goal", "follow", "random", "idle"),
+        ],
+    ),
+    "race": Recipe(
+        800_000,
+        8,
+        2,
+        [*("pursuit", "racing-line", "bang-bang", "late", "follower", "overtaker", "weaver") * 3, "random"],
+    ),
+}
 
 
-def _side_by_side(modules: Iterable[list[str]]) -> None:
-    """Run Python modules in parallel processes. Networks this small train faster on a core each than on all cores."""
-    threads = {"OMP_NUM_THREADS": str(min(max((psutil.cpu_count() or 2) // 4, 1), 4))}
-    with contextlib.ExitStack() as stack:
-        running = []
-        for module in modules:
-            running.append(
-                stack.enter_context(
-                    subprocess.Popen([sys.executable, "-m", *module], env=threads | dict(os.environ))
-                )
+def rebuild(work: Path, install: bool, progress: Callable[..., object], players_only: bool = False) -> None:
+    """Record and train in `work`/GAME. With `players_only`, all but the behaviour networks stay as shipped."""
+    for game, recipe in RECIPES.items():
+        logs, models = work / game / "logs", work / game / "models"
+        _record(game, recipe, logs, models, progress)
+        if not (models / TWIN).exists():
+            kept = SHIPPED / game if players_only else None
+            options = TrainingOptions(
+                epochs=recipe.physics_epochs,
+                resume=True,
+                behaviour_epochs=recipe.behaviour_epochs,
+                physics_from=kept,
             )
-            stack.callback(running[-1].terminate)
-        if any([process.wait() for process in running]):  # noqa: C419
-            raise RunError("a model could not be rebuilt; the cause is above")
+            train([logs], models, options, progress)
+    logs, models, ppo = work / "pong" / "logs", work / "pong" / "models", work / PPO.name
+    if not (players_only or (models / REFERENCE).exists()):
+        train([logs], models, TrainingOptions("reference", resume=True), progress)
+    command = [sys.executable, "-m", "loopengine.brains.ppo.train", "--out", str(ppo)]
+    if not (players_only or ppo.exists()) and subprocess.run(command, check=False).returncode:
+        raise RunError("ppo could not be rebuilt; the cause is above")
+    if install:
+        for game in RECIPES:
+            for file in (work / game / "models").iterdir():
+                if file.suffix in (".onnx", ".json"):
+                    shutil.copy(file, SHIPPED / game)
+        if ppo.exists():
+            shutil.copy(ppo, PPO)
+
+
+def _record(game: str, recipe: Recipe, logs: Path, models: Path, progress: Callable[..., object]) -> None:
+    if len(list(logs.glob("game_state-*.csv"))) == recipe.rows // SHARD_ROWS:
+        return
+    if taken := next((folder for folder in (logs, models) if folder.exists()), None):
+        raise InputError(f"{taken} is not from a rebuild; name another folder")
+    unfinished = logs.with_suffix(".unfinished")
+    shutil.rmtree(unfinished, ignore_errors=True)
+    scene = load_scene(game, seed=SEED)
+    record(scene, recipe.rows, unfinished, recipe.players, longest=LONGEST_MATCH, progress=progress)
+    unfinished.rename(logs)

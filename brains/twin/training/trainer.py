@@ -33,7 +33,7 @@ class Trainer:
         self._objective, self._epochs, self._seed = objective, epochs, seed
         self._checkpoint, self._purpose = checkpoint, purpose
         self._network = objective.network.to(objective.rows.device)
-        self._optimizer = optimizer = torch.optim.Adam(self._network.parameters(), objective.rate, fused=True)
+        self._optimizer = optimizer = objective.optimizer()
         self._scheduler: ReduceLROnPlateau | OneCycleLR
         if objective.to_plateau:
             self._scheduler = ReduceLROnPlateau(optimizer, factor=0.5, patience=3, threshold=_IMPROVEMENT)

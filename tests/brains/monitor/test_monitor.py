@@ -1,9 +1,12 @@
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import loopengine
 from loopengine import InputError, Percept, Rng
+from loopengine.brains.twin.monitor.absence import AbsenceCheck
 from loopengine.brains.twin.monitor.aim import AimCheck, AimSettings
 
 BAD_LINK = {
@@ -127,3 +130,40 @@ def test_a_scene_whose_monitor_does_not_sense_the_heading_still_finds_perfect_pl
         ("left", "perfect play")
     ]
     assert "ball.velocity.y" in report["notes"][0]
+
+
+def test_a_link_that_is_cut_like_clockwork_is_flagged():
+    cuts = [{"at_ms": 0, "for_ms": 1100, "every_ms": 1200}]
+    report = play("pong-net", 600, "idle", net__clients__left__up__outages=cuts)
+    assert flags(report) == [("left", "link cutting")]
+    assert "7 times in a row" in report["brains"]["monitor"]["findings"]["flags"][0]["evidence"]
+
+
+def absence_evidence(outages, ticks=20_000):
+    """A player returns a ball every 240 ticks, and the monitor looks twice as often."""
+    check = AbsenceCheck(AimSettings(position="y", target="y", hits="hits"), 50)
+    for tick in range(0, ticks, 120):
+        over = [outage for outage in outages if sum(outage) <= tick][-16:]
+        if evidence := check.judge(Percept(tick, {"hits": tick // 240}), over):
+            return evidence
+    return None
+
+
+def test_outages_that_come_only_before_a_ball_are_flagged():
+    rng = Rng(1)
+    outages = [(tick - rng.randint(35, 50), 30) for tick in range(240, 20_000, 240) if rng.random() < 0.4]
+    assert "just before one of its attempts" in absence_evidence(outages)
+
+
+@pytest.mark.parametrize("gap", [20, 100, 600])
+def test_outages_that_come_by_chance_are_not(gap):
+    for seed in range(10):
+        rng, outages, tick = Rng(seed), [], 0
+        while tick < 20_000:
+            outages.append((tick + round(-gap * math.log(1 - rng.random())) + 1, rng.randint(5, 80)))
+            tick = sum(outages[-1])
+        assert absence_evidence(outages) is None
+
+
+def test_brief_regular_outages_like_wifi_scans_are_not():
+    assert absence_evidence([(tick, 10) for tick in range(0, 20_000, 170)]) is None

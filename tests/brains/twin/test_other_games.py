@@ -40,7 +40,7 @@ class State(Timed):
     coin: float = 0.0
     taken: int = 0
 
-class Race(Game):
+class Sprint(Game):
     def reset(self, seed):
         self.state = State(0.0, Runner(), Runner())
     def step(self, dt):
@@ -62,7 +62,7 @@ def race(tmp_path_factory):
     folder = tmp_path_factory.mktemp("race")
     (folder / "race.py").write_text(RACE)
     (folder / "race.yaml").write_text(
-        'game: {type: "race.py:Race"}\nbrains:\n'
+        'game: {type: "race.py:Sprint"}\nbrains:\n'
         '  red: &both {type: random, hold: [10, 60], actuators: ["{slot}.push", "{slot}.jump"]}\n'
         "  blue: *both\n"
     )
@@ -101,7 +101,7 @@ def test_a_command_that_the_game_clears_is_pointed_out(trained):
 
 def test_a_clock_past_the_logs_counts_as_their_last(race, models):
     def way(time):
-        scene = load_scene(race, brain={"red": models / "lstm.yaml"})
+        scene = load_scene(race, brain={"red": {"preset": str(models / "lstm.yaml"), "fair": False}})
         with build_engine(scene, virtual=True) as engine:
             state = engine.world.game.state
             state.time = time
@@ -129,8 +129,8 @@ def test_score_sets_frozen_vectors_and_knows_the_training_logs(race, models):
     seats = [scoring.layout.columns.index(("red", "blue")[o.seat] + ".place.x") for o in scoring.outages]
     assert (scoring.fallbacks["idle"][range(20), -1, seats] == starts[range(20), seats]).all()
     assert "trained on 3 of these matches" in " ".join(summarise(scoring)["notes"])
-    bodies = scoring.layout.places(scoring.layout.behaviour)
-    assert (scoring.with_paddles["dead_reckoning"][..., bodies] == scoring.truth[..., bodies]).all()
+    held = summarise(scoring)["ball_mae_true_paddles"]["100"]["dead_reckoning"]
+    assert held > 0 and "red.place.x" in scoring.layout.ball
 
 
 def test_steering_leaves_a_button_as_it_was_and_rest_stands_still():

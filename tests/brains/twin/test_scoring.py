@@ -12,20 +12,24 @@ def test_scores_rank_the_twin_first_and_treat_a_users_fallback_alike(logs, tmp_p
     assert list(report["paddle_mae"]) == list(report["ball_mae"]) == [str(ms) for ms in HORIZONS]
     paddle, ball = report["paddle_mae"]["1000"], report["ball_mae_true_paddles"]["1000"]
     assert (
-        paddle["mine"] == paddle["lstm"] < 0.6 * min(paddle[n] for n in ("repeat", "decay", "idle", "follow"))
+        paddle["mine"]
+        == paddle["lstm"]
+        < 0.6 * min(paddle[n] for n in ("repeat", "decay", "idle", "follow", "goal"))
     )
     assert ball["twin"] < ball["reference"] < ball["dead_reckoning"]
+    assert report["ball_mae"]["1000"]["twin"] < report["ball_mae"]["1000"]["physics"]
     gain = report["paddle_mae_minus_lstm"]["1000"]["idle"]
     assert 0 < gain["low"] < gain["mean"] == pytest.approx(paddle["idle"] - paddle["lstm"], abs=1e-4)
 
 
 def test_a_baselines_score_is_what_the_logs_give_by_hand(logs, layout):
-    scoring = run_scoring(logs, count=40)
+    scoring = run_scoring(logs, count=60)
     gaps = [
-        np.diff(scoring.segments[o.segment].rows[[o.row, o.row + 25], 5 + 4 * o.seat])
+        np.diff(scoring.segments[o.segment].rows[[o.row, o.row + min(25, o.in_rally)], 5 + 4 * o.seat])
         for o in scoring.outages
-        if o.in_rally >= 25
+        if o.logged >= 25 or o.logged > o.in_rally
     ]
+    assert any(o.in_rally < min(25, o.logged) for o in scoring.outages)
     assert summarise(scoring)["paddle_mae"]["500"]["idle"] == pytest.approx(np.abs(gaps).mean(), abs=1e-4)
 
 

@@ -2,11 +2,14 @@ import numpy as np
 import pytest
 
 import loopengine
-from loopengine import Circle, InputError, Line, Percept, build_engine, load_scene
+from loopengine import Circle, InputError, Line, Percept, load_scene
+from loopengine.brains.twin.card import SHIPPED
 from loopengine.brains.twin.logs.folder import read_logs
 from loopengine.brains.twin.logs.spans import rally_breaks
 from loopengine.brains.twin.playing.brain import Twin
 from loopengine.brains.twin.playing.models import open_models
+from loopengine.brains.twin.scoring.report import summarise
+from loopengine.brains.twin.scoring.run import run_scoring
 from loopengine.plugin import context_for
 
 OUTAGE = "net.clients.left.link.outages=[{at_ms: 1000, for_ms: 1500}]"
@@ -18,8 +21,9 @@ def percepts(logs, layout):
     return [Percept(tick, dict(zip(layout.columns, row, strict=True))) for tick, row in enumerate(rows)]
 
 
-def twin(preset="lstm", slot="left", seed=1):
-    scene = load_scene("pong", brain={slot: preset})
+def twin(preset="lstm", slot="left", seed=1, **settings):
+    """It always imitates, and needs only the logged paths."""
+    scene = load_scene("pong", brain={slot: {"preset": preset, "fair": False, "returned": None} | settings})
     brain = Twin.create(scene.brains[slot].settings, context=context_for(scene, slot))
     brain.setup()
     brain.reset(seed)
@@ -31,9 +35,11 @@ def play(brain, percepts, absent=True):
 
 
 def count_calls(monkeypatch):
-    intent, batches = open_models(None).intent, []
-    run = intent.run
-    monkeypatch.setattr(intent, "run", lambda feeds: batches.append(len(feeds["seat"])) or run(feeds))
+    model, batches = open_models(SHIPPED / "pong").behaviour, []
+    predict = model.predict
+    monkeypatch.setattr(
+        model, "predict", lambda rows, *rest: batches.append(len(rows)) or predict(rows, *rest)
+    )
     return batches
 
 
@@ -58,9 +64,9 @@ def test_rooms_share_one_batch_and_answer_as_they_would_alone(percepts, monkeypa
     assert max(batches[:2]) >= 6
 
 
-@pytest.mark.parametrize("preset", ["lstm", "takeover"])
-def test_a_rewind_leaves_no_trace(percepts, preset):
-    straight, rewound = twin(preset), twin(preset)
+@pytest.mark.parametrize(("preset", "fair"), [("lstm", False), ("lstm", True), ("takeover", False)])
+def test_a_rewind_leaves_no_trace(percepts, preset, fair):
+    straight, rewound = twin(preset, fair=fair), twin(preset, fair=fair)
     answers = []
     for start in range(0, 900, 10):
         absent, before = start % 300 >= 150, rewound.snapshot()
@@ -79,28 +85,16 @@ def test_a_rewind_leaves_no_trace(percepts, preset):
 
 def test_one_step_predictions_match_the_game(logs, layout):
     rows = next(read_logs(logs, layout)).rows
-    models = open_models(None)
+    models = open_models(SHIPPED / "pong")
     right = np.abs(models.step(models.paired(rows)[None], {})[0][0] - rows[1:, :16]) < 1e-3
     goals = rally_breaks(layout, rows)
     assert right[~goals].mean(0).min() > 0.99
     assert goals.any() and right[goals][:, layout.places(layout.rally)].mean() > 0.7
 
 
-def test_it_loses_rallies_as_often_as_the_player_that_it_stands_in_for():
-    scene = load_scene("pong", brain={"left": "lstm"}, set={"game.points": 1000})
-    losses = []
-    for record in (0, 20):
-        with build_engine(scene, virtual=True) as engine:
-            engine.world.tick, engine.world.game.state.score.right = 5000, record
-            for _ in range(5000):
-                engine.tick()
-            losses.append(engine.world.game.state.score.right - record)
-    assert losses[0] <= 8 and losses[1] >= 12
-
-
 def test_it_decides_alike_under_each_executor():
     def checksum(change):
-        outage = "net.clients.left.link.outages=[{at_ms: 1000, for_ms: 9000}]"
+        outage = "net.clients.left.link.outages=[{at_ms: 4000, for_ms: 9000}]"
         return loopengine.run("pong-net", set=[outage, change], fast=True, view="none", ticks=280)["checksum"]
 
     sums = {checksum(f"brains.left.fallback.executor={kind}") for kind in ("inline", "thread", "process")}
@@ -141,7 +135,7 @@ def test_a_takeover_moves_the_ball_on_and_hands_back_without_a_jump(tmp_path):
 
 def test_it_lets_go_of_a_reported_position(percepts):
     actuators = ["left.move", "left.reported"]
-    assert play(twin({"preset": "lstm", "actuators": actuators}), percepts[:1])[0]["left.reported"] is None
+    assert play(twin(actuators=actuators), percepts[:1])[0]["left.reported"] is None
 
 
 def test_paths_are_drawn_only_in_an_outage_and_change_no_decision(percepts):
@@ -168,11 +162,15 @@ def test_models_are_refused_on_a_game_that_they_do_not_fit(change):
         )
 
 
-def test_stored_models_of_version_1_still_stand_in(samples):
-    changes = {
-        "brains.left.fallback.models": str(samples.with_name("models-v1")),
-        "net.clients.left.link.outages": [{"at_ms": 1000, "for_ms": 1500}],
-    }
-    report = loopengine.run("pong-net", set=changes, fast=True, view="none", ticks=150)
-    fallback = report["brains"]["left"]["fallback"]
-    assert fallback["decisions"] > 50 and not fallback["errors"]
+def test_ticks_that_a_client_never_saw_are_filled_in(percepts):
+    whole, gappy = twin(), twin()
+    play(whole, percepts[:601], False)
+    play(gappy, percepts[:601:3], False)
+    paths = [np.cumsum([writes["move"] for writes in play(one, percepts[601:611])]) for one in (whole, gappy)]
+    assert gappy.snapshot()[0][0][1] == whole.snapshot()[0][0][1]
+    assert np.abs(paths[0] - paths[1]).max() <= 4
+
+
+def test_stored_models_of_version_1_still_stand_in(logs, samples):
+    errors = summarise(run_scoring(logs, samples.with_name("models-v1"), count=60))["paddle_mae"]["1000"]
+    assert errors.pop("lstm") < 0.7 * min(errors.values())

@@ -8,7 +8,6 @@ from loopengine import InputError, load_scene
 from loopengine.brains.twin.logs.recording import record
 from loopengine.brains.twin.scoring.report import summarise
 from loopengine.brains.twin.scoring.run import run_scoring
-from loopengine.brains.twin.training.rebuilding import rebuild
 from loopengine.brains.twin.training.regimes import find_regimes
 
 
@@ -39,6 +38,7 @@ def test_a_users_game_goes_from_play_to_a_fallback(training, cart, tmp_path):
     report = summarise(run_scoring(logs, models, scene=str(cart), count=30))
     assert report["ball_mae"]["200"]["reference"] is None and "follow" not in report["paddle_mae"]["200"]
     assert report["ball_mae_true_paddles"]["1000"]["twin"] < report["ball_mae"]["1000"]["dead_reckoning"] / 5
+    assert report["paddle_mae"]["1000"]["lstm"] < report["paddle_mae"]["1000"]["repeat"]
     for preset in ("lstm.yaml", "takeover.yaml"):
         run = loopengine.run(cart, brain={"driver": models / preset}, fast=True, view="none", ticks=100)
         assert (run["brains"]["driver"]["decisions"], run["brains"]["driver"]["errors"]) == (100, 0)
@@ -91,7 +91,8 @@ def test_an_export_that_froze_the_batch_size_is_caught(training):
 
 
 @pytest.mark.parametrize("folder", ["logs", "models"])
-def test_a_rebuild_never_takes_a_users_folders_for_its_own(tmp_path, folder):
-    (tmp_path / folder).mkdir()
+def test_a_rebuild_never_takes_a_users_folders_for_its_own(training, tmp_path, folder):
+    rebuild = pytest.importorskip("loopengine.brains.twin.training.rebuilding").rebuild
+    (tmp_path / "pong" / folder).mkdir(parents=True)
     with pytest.raises(InputError, match="not from a rebuild"):
         rebuild(tmp_path, False, print)

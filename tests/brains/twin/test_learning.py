@@ -1,0 +1,63 @@
+"""The twin learns the player at hand, and falls back on a simple stand-in where that is better."""
+
+import numpy as np
+import pytest
+
+from loopengine import load_scene
+from loopengine.brains.scripted.players.families import FAMILIES, TRAINED
+from loopengine.brains.twin.card import SHIPPED
+from loopengine.brains.twin.logs.folder import read_logs
+from loopengine.brains.twin.logs.recording import record
+from loopengine.brains.twin.playing.history import History, rows_seen
+from loopengine.brains.twin.playing.models import open_models
+from loopengine.brains.twin.playing.simple import NETWORK
+
+
+@pytest.fixture(scope="module")
+def models():
+    return open_models(SHIPPED / "pong")
+
+
+def watched(models, rows, absent=False):
+    history = History(models, 0)
+    for row in rows.tolist():
+        if absent and history.rows:
+            history.mark_absent()
+        history.add(row)
+    return history
+
+
+def test_a_minute_of_a_strange_players_own_play_lowers_the_error(models, layout, tmp_path):
+    player = {"preset": "player", "family": "feinting", "style": 3}
+    record(load_scene("pong", seed=5, brain={"left": player, "right": "goal"}), 45_000, tmp_path, workers=1)
+    rows, knots = max((s.rows for s in read_logs(tmp_path, layout)), key=len), models.coding.knots
+    starts = np.arange(3000, len(rows) - 101, 7)
+    seen = rows[starts[:, None] + np.arange(1 - rows_seen(models.coding), 1)]
+    truth = rows[starts[:, None] + knots, 5] - rows[starts, 5, None]
+    learned, unknown = (
+        np.abs(models.behaviour.predict(seen, [0] * len(seen), [fit] * len(seen))[..., 0] - truth).mean()
+        for fit in (watched(models, rows[:3000]).block.knowledge.fit, models.behaviour.unknown)
+    )
+    assert learned < 0.6 * unknown
+
+
+def test_a_stand_ins_play_is_never_learned(models, logs, layout):
+    known = watched(models, next(read_logs(logs, layout)).rows, absent=True).block.knowledge
+    assert known.fit is models.behaviour.unknown and not known.score.counts.any()
+
+
+def test_a_simple_stand_in_takes_over_where_it_is_better(models, logs, layout):
+    rows = next(read_logs(logs, layout)).rows
+    assert (watched(models, rows).block.knowledge.winners[6:] == NETWORK).all()
+    still, mirror = rows.copy(), rows.copy()
+    still[:, [5, 7, 16]] = 0
+    assert NETWORK not in watched(models, still).block.knowledge.winners
+    mirror[1:, [5, 7, 16]] = rows[:-1, [9, 11, 17]]
+    chased = watched(models, mirror).block.knowledge.chased
+    assert models.simple.targets[0][chased] == layout.places(["right.position.y"])
+
+
+@pytest.mark.parametrize("name", sorted(FAMILIES.keys() - TRAINED.keys()))
+def test_each_held_out_family_has_a_habit_that_training_lacks(name):
+    trained = {habit for family in TRAINED.values() for habits in family for habit in habits}
+    assert any(trained.isdisjoint(habits) for habits in FAMILIES[name])
