@@ -94,7 +94,7 @@ class Tab:
         self._sent_status: dict[str, Any] | None = None
         self._pings: deque[float] = deque()
         self._pinged, self._quickest, self._answer_due = -math.inf, math.inf, math.inf
-        self._credit, self._paid = float(MESSAGE_BURST), time.perf_counter()
+        self._credit, self._paid = float(MESSAGE_BURST), -math.inf
 
     @property
     def answering(self) -> bool:
