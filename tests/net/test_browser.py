@@ -252,8 +252,8 @@ def test_a_study_plays_each_condition_and_tells_nobody(serve, tmp_path, cli):
     assert json.loads((tmp_path / "room-0-match-2.json").read_text())["players"] == laggy["players"]
     match = open_replay(tmp_path / "room-0-match-2.rec").recording.header.scene["match"]
     assert (match["condition"], match["players"]["right"]["name"]) == ("laggy", "Bo")
-    done = cli("predictor", "import", "room-0-match-2.rec", "--scene", "pong-net", "--out", "logs", "--json")
-    assert "Ada" in done.stdout and "Bo" in done.stdout
+    cli("predictor", "import", "room-0-match-2.rec", "--scene", "pong-net", "--out", "logs")
+    assert ";Ada;player;Bo;player" in "".join(file.read_text() for file in (tmp_path / "logs").glob("*.csv"))
 
 
 def test_a_study_repeats_the_condition_of_an_abandoned_match(serve):

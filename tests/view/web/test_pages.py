@@ -9,7 +9,7 @@ from PIL import Image
 GAME = """
 from dataclasses import dataclass
 from loopengine import Brain, Circle, Decision, Game, Line, Picture, Pixels, Rect, Text
-from loopengine.core.picture import Polygon, Sound, Sprite
+from loopengine.core.picture import Inset, Polygon, Sound, Sprite
 
 @dataclass
 class State:
@@ -37,7 +37,9 @@ class Gallery(Game):
         )
         hud = (Rect(0.5, 0.5, 1, 1, (self.state.taps, round(self.state.tilt * -100), 200)),)
         sounds = (Sound("tap.wav", count=self.state.taps),)
-        return Picture(8, 6, shapes, background=(0, 0, 0), hud=hud, sounds=sounds).follow(104, 3)
+        inner = Picture(1, 1, (Rect(0.5, 1, 9, 1, (self.state.taps, 99, 0)),), background=(0, 0, 99))
+        insets = (Inset(4, 0.5, 1, 1, inner),)
+        return Picture(8, 6, shapes, background=(0, 0, 0), hud=hud, sounds=sounds, insets=insets).follow(104, 3)
 
 class Hand(Brain):
     reads_keys = True
@@ -111,6 +113,9 @@ def test_every_shape_is_drawn_and_touch_gamepad_and_sound_work(host, open_page, 
         (1, 2): [0, 255, 255],
         (3.5, 2.5): [255, 128, 0],
         (0.5, 0.5): [0, 0, 200],
+        (4, 0.8): [0, 99, 0],
+        (4, 0.2): [0, 0, 99],
+        (5, 0.8): [0, 0, 0],
     }
     for (x, y), color in expected.items():
         expect_color(page, x / 8, y / 6, 4 / 3, color)
@@ -119,6 +124,7 @@ def test_every_shape_is_drawn_and_touch_gamepad_and_sound_work(host, open_page, 
     expect_color(page, 0.05, 0.05, 4 / 3, [1, 0, 200])
     page.evaluate("pads.push({axes: [0, 0.5], buttons: [{pressed: true, value: 1}]})")
     expect_color(page, 0.05, 0.05, 4 / 3, [11, 50, 200])
+    expect_color(page, 0.5, 0.8 / 6, 4 / 3, [11, 99, 0])
     assert page.evaluate("played") >= 1
     result = run.report()["result"]
     assert (result["taps"], round(result["x"], 1), result["tilt"]) == (11, 106, -0.5)

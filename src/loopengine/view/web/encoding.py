@@ -8,6 +8,7 @@ A frame is a dict. Its keys are left out where nothing has changed:
 | `box` | left, bottom, width, height, background |
 | `shapes`, `hud` | edits that make the new list of rows from the old one |
 | `sounds` | for each sound: file number, key, count, volume, pitch, loop |
+| `insets` | for each inset: x, y, width, height, and its own frame |
 | `files` | by number, the kind (`image` or `sound`) and the base64 of each file that no earlier frame had |
 
 A row is a shape's kind, key number (0 for none), x, y, angle, colour, and then the fields of that kind. An edit is a
@@ -23,9 +24,12 @@ from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
 from PIL import Image
 
-from ...core.errors import InputError, RunError, explain
+from ...core.assets import Assets
+from ...core.errors import RunError
+from ...core.media import load_image, load_sound
 from ...core.picture import Circle, Color, Line, Picture, Pixels, Polygon, Rect, Shape, Sprite, Text
 from ..rasterizer import check_bounds, checked_color, one_line
 
@@ -39,47 +43,62 @@ _MODES: dict[float, str] = {1: "L", 3: "RGB", 4: "RGBA"}
 class PictureEncoder:
     """Encodes the pictures for one decoder, in order. Write frames with `msgspec.json`, which turns NaN into null."""
 
-    def __init__(self) -> None:
-        self._files: dict[Path, int] = {}
-        self._names: dict[tuple[tuple[str, ...], str | os.PathLike[str]], int] = {}
-        self._new_files: dict[int, tuple[str, str]] = {}
+    def __init__(self, files: "_Files | None" = None) -> None:
+        self._files = files or _Files()
         self._layers = {"shapes": _Layer(), "hud": _Layer()}
+        self._insets: list[PictureEncoder] = []
         self._sent: Frame = {}
         self._digits: int | None = None
 
     def encode(self, picture: Picture, whole: bool = False) -> Frame:
         """The next frame. A decoder can start at a `whole` frame, once it has the `files` of all earlier frames."""
-        check_bounds(picture)
-        digits = math.ceil(math.log10(RESOLUTION / max(picture.width, picture.height)))
-        frame: Frame = {}
-        if whole or digits != self._digits:
-            frame["whole"], self._digits, self._sent = True, digits, {"sounds": []}
-        box = (picture.left, picture.bottom, picture.width, picture.height)
         try:
-            parts = {
-                "box": [*(round(float(side), digits + 1) for side in box), _css(picture.background)],
-                "sounds": [
-                    [
-                        self._file(picture, one.file, "sound"),
-                        repr(one.key),
-                        *(round(float(number), 3) for number in (one.count, one.volume, one.pitch)),
-                        bool(one.loop),
-                    ]
-                    for one in picture.sounds
-                ],
-            }
-            frame |= {name: part for name, part in parts.items() if part != self._sent.get(name)}
-            self._sent = parts
-            row_of = functools.partial(self._row, picture, digits)
-            for name, shapes in ("shapes", picture.shapes), ("hud", picture.hud):
-                if (edits := self._layers[name].edits(shapes, row_of, "whole" in frame)) is not None:
-                    frame[name] = edits
+            frame = self._changes(picture, whole)
         except (TypeError, ValueError, AttributeError, OverflowError) as error:
             raise RunError(
                 f"cannot draw the game's picture ({error}): it holds shapes with numbers and hashable keys"
             ) from error
-        if self._new_files:
-            frame["files"], self._new_files = self._new_files, {}
+        if self._files.new:
+            frame["files"], self._files.new = self._files.new, {}
+        return frame
+
+    def _changes(self, picture: Picture, whole: bool) -> Frame:
+        check_bounds(picture)
+        digits = math.ceil(math.log10(RESOLUTION / max(picture.width, picture.height)))
+        frame: Frame = {}
+        if whole := whole or digits != self._digits:
+            frame["whole"], self._digits, self._sent = True, digits, {"sounds": [], "insets": []}
+        count = len(picture.insets)
+        self._insets[count:] = []
+        self._insets += [PictureEncoder(self._files) for _ in range(count - len(self._insets))]
+        parts = {
+            "box": [
+                *_rounded(digits + 1, picture.left, picture.bottom, picture.width, picture.height),
+                _css(picture.background),
+            ],
+            "sounds": [
+                [
+                    self._files.number(picture.assets, one.file, "sound"),
+                    repr(one.key),
+                    *_rounded(3, one.count, one.volume, one.pitch),
+                    bool(one.loop),
+                ]
+                for one in picture.sounds
+            ],
+            "insets": [
+                [
+                    *_rounded(digits, one.x, one.y, one.width, one.height),
+                    encoder._changes(replace(picture.inner(one), sounds=()), whole),
+                ]
+                for one, encoder in zip(picture.insets, self._insets, strict=True)
+            ],
+        }
+        frame |= {name: part for name, part in parts.items() if part != self._sent.get(name)}
+        self._sent = parts | {"insets": [[*place, {}] for *place, _ in parts["insets"]]}
+        row_of = functools.partial(self._row, picture, digits)
+        for name, shapes in ("shapes", picture.shapes), ("hud", picture.hud):
+            if (edits := self._layers[name].edits(shapes, row_of, whole)) is not None:
+                frame[name] = edits
         return frame
 
     def _row(self, picture: Picture, digits: int, shape: Shape, key: int) -> Row:
@@ -94,7 +113,7 @@ class PictureEncoder:
             kind, sizes, rest = "text", [shape.size], [one_line(shape.text), shape.align]
         elif isinstance(shape, Sprite):
             kind, angle, sizes = "sprite", shape.angle, [shape.width, shape.height]
-            rest = [self._file(picture, shape.image, "image")]
+            rest = [self._files.number(picture.assets, shape.image, "image")]
         elif isinstance(shape, Polygon):
             kind, angle, sizes = (
                 "polygon",
@@ -109,22 +128,29 @@ class PictureEncoder:
         return [
             kind,
             key,
-            round(float(shape.x), digits),
-            round(float(shape.y), digits),
+            *_rounded(digits, shape.x, shape.y),
             round(float(angle), 1) or 0,
             "" if isinstance(shape, Pixels) else _css(shape.color),
-            *[round(float(size), digits) for size in sizes],
+            *_rounded(digits, *sizes),
             *rest,
         ]
 
-    def _file(self, picture: Picture, name: str | os.PathLike[str], kind: str) -> int:
-        if (number := self._names.get((picture.assets.folders, name))) is None:
-            path = picture.assets.path(name)
-            if (number := self._files.get(path)) is None:
-                number = len(self._files)
-                self._new_files[number], self._files[path] = (kind, _file_text(path, kind)), number
-            self._names[picture.assets.folders, name] = number
-        return number
+
+class _Files:
+    """The images and sounds that a decoder has, by number."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Path, int] = {}
+        self.new: dict[int, tuple[str, str]] = {}
+
+    def number(self, assets: Assets, name: str | os.PathLike[str], kind: str) -> int:
+        if (path := assets.path(name)) not in self._numbers:
+            text = (
+                _png(load_image(path)) if kind == "image" else base64.b64encode(load_sound(path).wav).decode()
+            )
+            self.new[len(self._numbers)] = kind, text
+            self._numbers[path] = len(self._numbers)
+        return self._numbers[path]
 
 
 class _Layer:
@@ -191,6 +217,10 @@ def _changing(old: Sequence[Shape], new: Sequence[Shape]) -> list[tuple[int, Sha
     return list(enumerate(old[start:], start))
 
 
+def _rounded(digits: int, *numbers: float) -> list[float]:
+    return [round(float(number), digits) for number in numbers]
+
+
 @functools.lru_cache(maxsize=4096)
 def _css(color: Color) -> str:
     return "#" + bytes(checked_color(color)).hex()
@@ -201,17 +231,6 @@ def _pixels_png(data: bytes, columns: int, rows: int) -> str:
     if min(columns, rows) < 1 or not (mode := _MODES.get(len(data) / (columns * rows))):
         raise RunError(f"cannot draw {len(data)} bytes as {columns} by {rows} pixels")
     return _png(Image.frombytes(mode, (columns, rows), data))
-
-
-@functools.lru_cache(maxsize=256)
-def _file_text(path: Path, kind: str) -> str:
-    try:
-        if kind == "sound":
-            return base64.b64encode(path.read_bytes()).decode()
-        with Image.open(path) as image:
-            return _png(image.convert("RGBA"))
-    except OSError as error:
-        raise InputError(f"cannot read the {kind} {path}: {explain(error)}") from None
 
 
 def _png(image: Image.Image) -> str:

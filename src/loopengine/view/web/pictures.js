@@ -4,17 +4,20 @@ const Pictures = (() => {
   const [KIND, KEY, X, Y, ANGLE, COLOR, REST] = [0, 1, 2, 3, 4, 5, 6];
   const FONT = '"Liberation Sans", Arial, system-ui, sans-serif';
   const MOST_TINTS = 512;
+  // A count that falls and rises again within this time was rewound, and is not played twice.
+  const REWIND_MS = 1000;
   const bytesOf = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
   const bitmapOf = (base64) => createImageBitmap(new Blob([bytesOf(base64)]));
 
   /** The picture that `frame` makes of the picture `before`, which stays as it is. */
   function decode(before, frame) {
-    const old = frame.whole ? { shapes: [], hud: [], sounds: [] } : before;
+    const old = frame.whole ? { shapes: [], hud: [], sounds: [], insets: [] } : before;
     return {
       box: frame.box ?? old.box,
       sounds: frame.sounds ?? old.sounds,
       shapes: edited(old.shapes, frame.shapes),
       hud: edited(old.hud, frame.hud),
+      insets: frame.insets?.map((inset, n) => ({ place: inset.slice(0, 4), inner: decode(old.insets[n]?.inner, inset[4]) })) ?? old.insets,
     };
   }
 
@@ -72,27 +75,35 @@ const Pictures = (() => {
 
     /** Draws `picture`, or the moment `alpha` (0 to 1) of the way from `before` to it. */
     draw(picture, before = null, alpha = 1) {
-      const { canvas, pen } = this;
-      const old = before ?? picture;
-      const back = 1 - alpha;
+      const { canvas } = this;
       const size = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * devicePixelRatio));
       if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
-      const [left, bottom, width, height] = [0, 1, 2, 3].map((n) => picture.box[n] + (old.box[n] - picture.box[n]) * back);
-      const scale = (this.scale = Math.min(size[0] / width, size[1] / height));
-      const [wide, high] = [Math.round(width * scale), Math.round(height * scale)];
-      const [x, y] = [(size[0] - wide) >> 1, (size[1] - high) >> 1];
-      this.area = [x, y, wide, high];
       this.bitmapsDrawn = 0;
+      this.area = this.fit(picture, before ?? picture, 1 - alpha, [0, 0, ...size]);
+    }
+
+    /** Draws a picture in the middle of `room` (x, y, width and height in pixels), and returns where its box is. */
+    fit(picture, old, back, room) {
+      const { pen } = this;
+      const [left, bottom, width, height] = [0, 1, 2, 3].map((n) => picture.box[n] + (old.box[n] - picture.box[n]) * back);
+      const scale = Math.min(room[2] / width, room[3] / height);
+      const [wide, high] = [Math.round(width * scale), Math.round(height * scale)];
+      const [x, y] = [Math.round(room[0] + (room[2] - wide) / 2), Math.round(room[1] + (room[3] - high) / 2)];
+      pen.save();
       pen.resetTransform();
       pen.fillStyle = picture.box[4].slice(0, 7);
-      pen.fillRect(0, 0, ...size);
-      pen.save();
+      pen.fillRect(...room);
       pen.beginPath();
-      pen.rect(...this.area);
+      pen.rect(x, y, wide, high);
       pen.clip();
-      for (const row of interpolated(picture.shapes, old.shapes, back)) this.shape(row, x - left * scale, y + high + bottom * scale);
-      for (const row of interpolated(picture.hud, old.hud, back)) this.shape(row, x, y + high);
+      for (const row of interpolated(picture.shapes, old.shapes, back)) this.shape(row, x - left * scale, y + high + bottom * scale, scale);
+      picture.insets.forEach(({ place, inner }, number) => {
+        const [across, up, w, h] = place.map((side) => side * scale);
+        if (w >= 1 && h >= 1) this.fit(inner, old.insets[number]?.inner ?? inner, back, [x + across - w / 2, y + high - up - h / 2, w, h]);
+      });
+      for (const row of interpolated(picture.hud, old.hud, back)) this.shape(row, x, y + high, scale);
       pen.restore();
+      return [x, y, wide, high];
     }
 
     /** Where a pointer event is in the picture's box: [0, 0] is the lower left corner, and [1, 1] the upper right. */
@@ -103,10 +114,10 @@ const Pictures = (() => {
       return [(across - x) / wide, 1 - (down - y) / high];
     }
 
-    shape(row, originX, originY) {
+    shape(row, originX, originY, scale) {
       // A null was NaN or infinite, so the shape is nowhere.
       if (row.includes(null)) return;
-      const { pen, scale } = this;
+      const { pen } = this;
       const [kind, key, , , angle, color, ...rest] = row;
       const [x, y] = [originX + row[X] * scale, originY - row[Y] * scale];
       const [a, b, c] = rest.map((size) => (typeof size === "number" ? size * scale : 0));
@@ -212,7 +223,7 @@ const Pictures = (() => {
   /** Plays pictures' sounds. A browser allows sound only after a click or a key, so call `wake` from those events. */
   class Speaker {
     constructor() {
-      Object.assign(this, { muted: false, audio: null, buffers: new Map(), loops: new Map() });
+      Object.assign(this, { muted: false, audio: null, buffers: new Map(), loops: new Map(), played: new Map() });
     }
 
     /** Takes a frame's `files`. */
@@ -232,10 +243,13 @@ const Pictures = (() => {
     play(picture = null, before = null) {
       const sounds = picture && !this.muted && this.audio?.state === "running" ? picture.sounds : [];
       const counts = new Map((before ?? picture)?.sounds.map(([file, key, count]) => [`${file} ${key}`, count]));
-      const loops = new Map();
+      const [loops, now] = [new Map(), performance.now()];
+      for (const [event, at] of this.played) if (now - at > REWIND_MS) this.played.delete(event);
       for (const [file, key, count, volume, pitch, loop] of sounds) {
         const name = `${file} ${key}`;
-        if (!this.buffers.has(file) || !(loop || count > (counts.get(name) ?? 0))) continue;
+        const rose = count > (counts.get(name) ?? 0) && !this.played.has(`${name} ${count}`);
+        if (!this.buffers.has(file) || !(loop || rose)) continue;
+        if (rose && counts.has(name)) this.played.set(`${name} ${count}`, now);
         const voice = (loop && (this.loops.get(name) ?? loops.get(name))) || this.start(file, loop);
         voice.gain.gain.value = Math.min(1, Math.max(0, volume));
         voice.source.playbackRate.value = Math.max(0.01, pitch);
