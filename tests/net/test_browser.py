@@ -15,6 +15,7 @@ from loopengine.net.browser.series import Hosting
 from loopengine.net.browser.study import Schedule
 from loopengine.net.client.client import Client
 from loopengine.net.client.connection import DisconnectedError
+from loopengine.net.client.prediction import Prediction
 from loopengine.net.local.network import MemoryNetwork
 from loopengine.net.negotiation import alone
 from loopengine.net.protocol.wire import Join
@@ -137,6 +138,16 @@ def test_two_tabs_play_and_a_third_watches_without_a_seat(serve, tmp_path):
     replay = open_replay(tmp_path / "room-0-match-1.rec")
     replay.seek(100)
     assert replay.world.checksum() == report["checksum"]
+
+
+def test_a_held_key_does_not_make_the_other_client_replay_on_every_tick(serve, monkeypatch):
+    served, replays, reconcile = serve(ticks=None), [], Prediction.reconcile
+    ada, _ = served.tab("Ada"), served.tab("Bo")
+    served.run(1)
+    monkeypatch.setattr(Prediction, "reconcile", lambda self: replays.append(self) or reconcile(self))
+    say(ada, "key", "up", True)
+    served.run(1)
+    assert 1 <= len(replays) <= 3
 
 
 def test_a_rematch_needs_both_players_and_has_a_new_seed(serve):

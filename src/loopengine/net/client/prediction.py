@@ -45,6 +45,9 @@ class Prediction:
         """The predicted world has been replayed since the last sync test."""
         self._releases: Decisions = {}
         """What is expected on tick `end`: the end of each pulse of the tick before."""
+        self._repeats: Decisions = {}
+        """What is expected from tick `end` on: writes that others repeat on every tick, as a held key does."""
+        self._last_final: Decisions = {}
 
     def follow(self, path: str, rests: bool = False) -> None:
         """Report an actuator's value with the inputs, so that a hand-back restores it. Pulses are never restored.
@@ -70,6 +73,7 @@ class Prediction:
         resting = self._pulses.released(())
         self._releases = {"": ValidatedDecision(resting)} if resting else {}
         self.world.tick = min(self.world.tick, state.tick + self._reach)
+        self._repeats, self._last_final = {}, {}
         self._known.clear()
         self._applied.clear()
         self._own = {tick: own for tick, own in self._own.items() if tick >= state.tick}
@@ -91,6 +95,7 @@ class Prediction:
         if (last := self._known.get(end - 1)) is not None:
             self.standing_in = {slot for slot, one in last.items() if one.stand_in}
             self._releases = self._releases_after(last) if self._pulses.has_pulses else {}
+            self._repeats = last and self._repeated(last, self._known.get(end - 2, self._last_final))
         self.seen, self.end = update.clock, end
         if update.check:
             self.drift.add_server(*update.check)
@@ -130,7 +135,7 @@ class Prediction:
     def _settle(self, until: int) -> None:
         final = self.final
         for tick in range(final.tick, until):
-            decisions = self._known.pop(tick)
+            self._last_final = decisions = self._known.pop(tick)
             self.wrong |= _differ(self._applied.pop(tick, None), decisions)
             own, _ = self._own.pop(tick, (None, None))
             if own and self._stands_in(decisions):
@@ -157,6 +162,16 @@ class Prediction:
         self.drift.add_predicted(world)
         world.restore(present)
         self._corrected = False
+
+    def _repeated(self, last: Decisions, before: Decisions) -> Decisions:
+        """The plain writes that other slots have made on both of two ticks. Pulses are never repeated."""
+        return {
+            slot: one
+            for slot, one in last.items()
+            if slot != self._slot
+            and one.plan is None
+            and not (one.stand_in or _differ(one, before.get(slot)) or self._pulses.releases(one.set))
+        }
 
     def _releases_after(self, decisions: Decisions) -> Decisions:
         """The writes that end these decisions' pulses. A release is itself a write to a pulse, and needs none."""
@@ -186,8 +201,10 @@ class Prediction:
         known = self._known.get(tick)
         if known is not None and not self._stands_in(known):
             return known
-        if tick == self.end:
-            known = self._releases
+        if tick == self.end and self._releases:
+            known = {**self._repeats, **self._releases}
+        elif tick >= self.end:
+            known = self._repeats
         if tick not in self._own:
             return known or {}
         decision, held = self._own[tick]
