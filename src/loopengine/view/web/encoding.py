@@ -64,7 +64,7 @@ class PictureEncoder:
 
     def _changes(self, picture: Picture, whole: bool) -> Frame:
         check_bounds(picture)
-        digits = math.ceil(math.log10(RESOLUTION / max(picture.width, picture.height)))
+        digits = max(0, math.ceil(math.log10(RESOLUTION / max(picture.width, picture.height))))
         frame: Frame = {}
         if whole := whole or digits != self._digits:
             frame["whole"], self._digits, self._sent = True, digits, {"sounds": [], "insets": []}
@@ -129,7 +129,7 @@ class PictureEncoder:
             kind,
             key,
             *_rounded(digits, shape.x, shape.y),
-            round(float(angle), 1) or 0,
+            round(float(angle), 1) if angle else 0,
             "" if isinstance(shape, Pixels) else _css(shape.color),
             *_rounded(digits, *sizes),
             *rest,
@@ -218,7 +218,9 @@ def _changing(old: Sequence[Shape], new: Sequence[Shape]) -> list[tuple[int, Sha
 
 
 def _rounded(digits: int, *numbers: float) -> list[float]:
-    return [round(float(number), digits) for number in numbers]
+    """Several times as quick as `round` with digits."""
+    scale = 10**digits
+    return [(float(number) * scale + 0.5) // 1 / scale for number in numbers]
 
 
 @functools.lru_cache(maxsize=4096)
