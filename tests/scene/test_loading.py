@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import loopengine
 from loopengine import Brain, Game, InputError, build_engine, load_scene
 
 DUEL = """\
@@ -249,3 +250,11 @@ def test_forms_of_latency_replace_each_other_whole(write):
     changes = [(), ["brains.left.latency_ticks.choice.0=7"], ["brains.left.latency_ticks.file=waits.csv"]]
     found = [load_scene(scene, set=change).brains["left"].slot.latency_ticks for change in changes]
     assert [(one.choice, bool(one.file)) for one in found] == [((1, 2), False), ((7, 2), False), (None, True)]
+
+
+def test_a_class_with_the_name_of_a_bundled_game_gets_the_presets_that_fit_any_game():
+    class Pong(loopengine.Game):
+        pass
+
+    scene = loopengine.load_scene({"game": Pong, "brains": {"p": {"preset": "idle"}}})
+    assert scene.brains["p"].slot.actuators == ()

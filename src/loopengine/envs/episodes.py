@@ -161,7 +161,11 @@ class Episodes:
         if self._engine is None:
             return None
         history = {name: one.history or {} for name, one in self.agents.items()} if self._replays else None
-        memory = {one.name: (one.worth, one.slot.wiring.snapshot()) for one in self._playing}
+        memory = {
+            name: (one.worth, one.last, one.slot.wiring.snapshot())
+            for name, one in self.agents.items()
+            if hasattr(one, "slot")
+        }
         return EpisodeProgress(self.world.seed, history, self.world.snapshot(), memory, self.truncated)
 
     def resume(self, progress: EpisodeProgress) -> None:
@@ -182,11 +186,14 @@ class Episodes:
             # The caller may have changed the state by hand.
             self.world.restore(progress.snapshot)
         self.over, self.truncated = self.world.over, progress.truncated
-        for agent in self._playing:
-            agent.worth, wiring = progress.memory[agent.name]
+        for name in progress.memory:
+            agent = self.agents[name]
+            agent.slot.forget_percept()
+            # This also brings `simulate` to the present.
+            agent.observation()
+            agent.worth, agent.last, wiring = progress.memory[name]
             if progress.history is None:
                 agent.slot.wiring.restore(wiring)
-            agent.slot.forget_percept()
 
     @property
     def steps_a_second(self) -> float:
@@ -230,7 +237,8 @@ class Episodes:
     def _remembers(self, engine: Engine) -> bool:
         """Whether anything outside the world has a past, other than the agents' triggers."""
         slots = [(agent.spec.slot, agent.slot.wiring) for agent in self._playing]
-        return bool(engine.runners() or self._each or self._env.chunk) or any(
+        take_turns = len(slots) > 1 and not all(agent.slot.always_due for agent in self._playing)
+        return bool(engine.runners() or self._each or self._env.chunk or take_turns) or any(
             slot.latency_ticks or slot.model or wiring.remembers or wiring.actuators.has_pulses
             for slot, wiring in slots
         )

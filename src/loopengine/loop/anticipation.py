@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 from ..core.actuators import Actuators, ValidatedDecision
 from ..core.errors import InputError, ThinkError, explain
 from ..core.game import Game
+from ..core.identity import ElementTracker
 from ..core.percept import Decision, Percept
 from ..core.rng import Rng
-from .schedule import END_PLAN
+from .schedule import END_PLAN, renamed
 from .spec import SlotSpec
 from .wiring import Wiring
 from .world import Snapshot, World
@@ -70,11 +71,13 @@ class Simulator:
         wiring, percept, self._at_percept = self._wiring, present, forecast.snapshot
         if forecast.tick > present.tick:
             wiring.restore(forecast.sensors)
-            for tick in self._play_on(world, wiring, forecast):
-                if observe and tick < forecast.tick:
-                    observe(_foreseen(present, wiring, world, tick))
+            percept = Percept(forecast.tick, present)
+            for wiring in self._play_on(world, self._wiring, forecast):
+                if observe and world.tick < forecast.tick:
+                    observe(_foreseen(present, wiring, world, world.tick))
+                if world.tick == forecast.tick or world.over:
+                    percept = _foreseen(present, wiring, world, forecast.tick)
             self._at_percept = world.snapshot() if self._spec.slot.model else None
-            percept = _foreseen(present, wiring, world, forecast.tick)
         return percept, wiring.unchanged and wiring.unchanged(world.root)
 
     def simulate(self) -> Game:
@@ -94,22 +97,38 @@ class Simulator:
         self._world.restore(forecast.snapshot)
         return self._world
 
-    def _play_on(self, world: World, wiring: Wiring, forecast: Forecast) -> Iterator[int]:
-        """Give each new tick. Only this slot's chunk and plan go on."""
+    def _play_on(self, world: World, wiring: Wiring, forecast: Forecast) -> Iterator[Wiring]:
+        """After each tick, give the wiring of the slot's element where that is now. It ends if the element goes.
+
+        Only this slot's chunk and plan go on.
+        """
+        first, each = wiring, self._spec.slot.each
+        elements = ElementTracker(world.root, each) if each else None
+        objects = wiring.actuators.lists.track(world.root)
+        if elements:
+            elements.update(world.root)
         world.reseed(self._rng.bits() >> 33)
         decisions = {"": self._pulses.check(world.root, self._releases)}
         decisions |= {name: END_PLAN for name in world.plans.running if name != wiring.name}
         while world.tick < forecast.tick and not world.over:
-            own = forecast.own.get(world.tick)
+            own, moved = forecast.own.get(world.tick), objects.update(world.root) if objects else None
             try:
+                if own and (moved or wiring is not first):
+                    writes = renamed(own.set, first.element or "", wiring.element or "")
+                    own = ValidatedDecision(wiring.actuators.check(world.root, Decision(writes), moved).set)
                 world.advance(decisions | {wiring.name: own} if own else decisions)
             except Exception as error:
                 raise ThinkError(
                     f"the game failed in its copy, on tick {world.tick}: {explain(error)}"
                 ) from None
             decisions = {}
+            if elements and (key := elements.update(world.root)[1].get(wiring.key, wiring.key)) != wiring.key:
+                if key is None:
+                    return
+                memory, wiring, objects = wiring.snapshot(), wiring.for_key(key), None
+                wiring.restore(memory)
             wiring.sensors.sample(world.root, world.tick)
-            yield world.tick
+            yield wiring
 
 
 def _foreseen(present: Percept, wiring: Wiring, world: World, tick: int) -> Percept:

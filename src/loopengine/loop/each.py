@@ -25,7 +25,7 @@ def brain_slot(spec: SlotSpec, world: World, mode: Mode, readings: Readings | No
 class EachSlot(SceneSlot):
     """A member stays with its element, also when that moves to another index of a list.
 
-    `others` takes the place of the brain for some elements of the start of a game, by key: a source and its rules.
+    `others` maps keys of the start of a game to a source and its spec, which replace the brain for that element.
     """
 
     def __init__(
@@ -44,11 +44,15 @@ class EachSlot(SceneSlot):
         self._keys: list[Any] = []
         self._newest_first: list[Slot] = []
         self._round: list[Slot] = []
-        self._round_began = 0
+        self._round_began = self._indexes_used = 0
+        self._releases: dict[str, Any] = {}
+        """For the last pulses of members that have just left."""
         self.reset()
 
     def gather(self, state: Any, tick: int, decisions: dict[str, ValidatedDecision]) -> None:
         self.follow(state)
+        if self._releases:
+            decisions[self.spec.name], self._releases = ValidatedDecision(self._releases), {}
         for member in self._in_turn(tick) if self.pool.can_be_overloaded else self.by_key.values():
             member.gather(state, tick, decisions)
 
@@ -59,9 +63,13 @@ class EachSlot(SceneSlot):
         keys = self._elements.update(self._world.root)[0]
         # A brain's seed comes from the key that it began with, so one that has moved cannot play a new game.
         kept = {
-            key: one for key, one in self.by_key.items() if key == one.first_key and key not in self._others
+            key: one
+            for key, one in self.by_key.items()
+            if one.name == one.seed_name and key not in self._others
         }
+        self._indexes_used = 0
         self._arrange(keys, kept, self._others)
+        self._releases = {}
         for key, member in self.by_key.items():
             if key in kept:
                 member.reset()
@@ -75,7 +83,11 @@ class EachSlot(SceneSlot):
         members = self.by_key
         moving = {place: members[index] for index, place in moved.items() if place is not None}
         # Wirings stay with their indexes, since making them anew for a long list would take several frames.
-        wirings = {place: members[place].wirings() for place in moving if place in members}
+        wirings = {
+            place: members[place].wirings()
+            for place, member in moving.items()
+            if place in members and members[place].spec is member.spec
+        }
         memories = {place: [one.snapshot() for one in member.wirings()] for place, member in moving.items()}
         for place, member in moving.items():
             new = wirings.get(place) or [wiring.for_key(place) for wiring in member.wirings()]
@@ -88,16 +100,31 @@ class EachSlot(SceneSlot):
         staying = {kept[key] for key in keys if key in kept}
         for member in self.by_key.values():
             if member not in staying:
+                self._releases |= member.last_releases(gone=True)
                 member.leave()
         self._keys = keys
         self.by_key = {key: kept.get(key) or self._member(key, others.get(key)) for key in keys}
+        if keys == list(range(len(keys))):
+            self._indexes_used = max(self._indexes_used, len(keys))
         new = [member for member in reversed(self.by_key.values()) if member not in staying]
         self._newest_first = new + [member for member in self._newest_first if member in staying]
         self._round = [member for member in self._round if member in staying]
 
     def _member(self, key: Any, other: tuple[Source, SlotSpec] | None) -> Slot:
         source, spec = other or (None, self.spec)
-        return Slot(spec, self._world, self._mode, source, pool=self.pool, key=key, readings=self._readings)
+        # Newcomers to a queue all arrive at the same index, and must not all get the same seed.
+        reused = type(key) is int and 0 <= key < self._indexes_used
+        name = f"{spec.name}.{key}@{self._world.tick}" if reused else None
+        return Slot(
+            spec,
+            self._world,
+            self._mode,
+            source,
+            pool=self.pool,
+            key=key,
+            readings=self._readings,
+            seed_name=name,
+        )
 
     def _in_turn(self, tick: int) -> list[Slot]:
         """The order in which members get the workers' time, when there is not enough for all.

@@ -99,6 +99,7 @@ class Engine:
     def reset(self, seed: int) -> None:
         """Begin a new game with the same running brains. The statistics go on counting."""
         self.world.reset(seed)
+        self._parting.clear()
         for slot in self.slots.values():
             slot.reset()
 
@@ -114,6 +115,8 @@ class Engine:
             for field in wiring.actuators.fields.values()
             if not field.pulse
         }
+        for member in old.members():
+            self._parting.setdefault(member.name, ValidatedDecision(member.last_releases()))
         for wiring in old.wirings():
             earlier = self._parting.get(wiring.name, ValidatedDecision({})).set
             self._parting[wiring.name] = ValidatedDecision(

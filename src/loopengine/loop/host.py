@@ -97,7 +97,7 @@ class BrainHost(Service):
         return _reply(request, None)
 
     def think(self, number: int, question: Question) -> Reply:
-        """The brain's decision, and nothing else. This is all that a call inside the tick needs."""
+        """Reload, anticipate and think, without observing or timing. A call inside the tick needs no more."""
         if (hosted := self._brains.get(number)) is None:
             return _lost()
         request, percept, unchanged = hosted.request, question.percept, None

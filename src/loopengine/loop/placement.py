@@ -21,8 +21,12 @@ class Placement(NamedTuple):
     note: str = ""
 
 
-def place(spec: SlotSpec, context: Context | None, mid_game: bool = False) -> Placement:
-    """`context` is None for a slot with `each` that has no element yet."""
+def place(
+    spec: SlotSpec, context: Context | None, mid_game: bool = False, global_random: bool = False
+) -> Placement:
+    """`context` is None for a slot with `each` that has no element yet. `global_random` says that the game draws
+    from the generators of `random` or `numpy.random`, which a brain on a thread could disturb.
+    """
     slot, brain = spec.slot, spec.brain
     virtual = bool(context and context.virtual)
     limits = slot.limits.model_fields_set
@@ -33,6 +37,10 @@ def place(spec: SlotSpec, context: Context | None, mid_game: bool = False) -> Pl
         return Placement(
             "process", note=f"it runs in a process, since `{slot.executor}` cannot keep its limits"
         )
+    if slot.executor == "thread" and global_random and not brain.reads_keys:
+        return Placement(
+            "process", note="it runs in a process, since on a thread it could change the game's chance"
+        )
     if slot.executor:
         return Placement(slot.executor)
     if brain.reads_keys:
@@ -41,7 +49,7 @@ def place(spec: SlotSpec, context: Context | None, mid_game: bool = False) -> Pl
         return Placement("process")
     cost = _cost(spec, context)
     known_cheap = cost is not None and cost <= CHEAP_SECONDS * 1000
-    claims_cheap = brain.cheap and cost is None
+    claims_cheap = brain.cheap and cost is None and not global_random
     if virtual:
         return Placement(
             "inline" if cost is not None or brain.cheap or brain.bounded(spec.settings) else "process"

@@ -59,12 +59,14 @@ class BrainPool:
         """Whether elements may have to wait for their turn at a worker."""
         return bool(self._queues or (self.fallback and self.fallback.can_be_overloaded))
 
-    def add_runner(self, wiring: Wiring, number: int = 0) -> BrainRunner:
+    def add_runner(self, wiring: Wiring, name: str, number: int = 0) -> BrainRunner:
         """`number` tells apart the brains of a slot with several requests in flight."""
         spec, mode, context = self.spec, self.mode, wiring.context(self.mode)
         if not self._placed:
             self._placed = True
-            self.executor, probation, note = place(spec, context, self._mid_game)
+            self.executor, probation, note = place(
+                spec, context, self._mid_game, self.world.global_random.needed
+            )
             if note:
                 self.stats.note(note)
             if mode.virtual and spec.slot.latency_ticks == "measured":
@@ -74,7 +76,7 @@ class BrainPool:
             if probation:
                 self.probation, self.times_inline_calls = Probation(self.world.tick_rate), True
                 self._trial = ThreadWorker(TrialHost(self.host), seconds=spec.slot.patient_limits().seconds)
-        name = f"{wiring.name}#{number + 1}" if number else wiring.name
+        name = f"{name}#{number + 1}" if number else name
         trace = mode.trace / name if mode.trace and overrides(spec.brain, "trace") else None
         simulates = spec.slot.anticipate or spec.slot.model
         simulator = functools.partial(Simulator, world_factory(self.world), spec) if simulates else None

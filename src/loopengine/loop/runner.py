@@ -142,6 +142,7 @@ class BrainRunner(Source):
 
     def reset(self) -> None:
         if self._thinking:
+            self.cancel(kill=True)
             self._thinking.wait()
             self.received(_reply_of(self._thinking), perf_counter(), 0, wanted=False)
         if self.ready and self._seen:

@@ -12,10 +12,11 @@ import msgspec
 
 from ..core.actuators import Actuators, ValidatedDecision
 from ..core.errors import RefusedError
+from ..core.frozen import FrozenDict
 from ..core.identity import IdentityTracker, Moved
 from ..core.percept import Decision
 from ..core.plans import MAX_STEPS, Plan
-from ..core.writes import merge_writes
+from ..core.writes import merge_writes, own_copy, writes_by_path
 
 END_PLAN = ValidatedDecision({}, Plan(()))
 
@@ -29,6 +30,8 @@ class Chunk(NamedTuple):
     actuators: Actuators
     tracker: IdentityTracker | None
     """Follows the objects that the steps' indexes stand for."""
+    overridden: Mapping[str, Any] = FrozenDict()
+    """The writes of a newer answer that has landed on the same tick."""
 
 
 Answer = ValidatedDecision | Chunk
@@ -49,7 +52,24 @@ def validate_steps(
             actuators.check(state, Decision(writes), moved)
         except RefusedError as error:
             raise RefusedError(f"at offset {offset} of its chunk, {error}") from None
-    return tuple((origin + int(offset), dict(given[offset])) for offset in sorted(given))
+    return tuple((origin + int(offset), _copied(given[offset])) for offset in sorted(given))
+
+
+def _copied(writes: Mapping[str, Any]) -> dict[str, Any]:
+    """An inline brain may reuse a list of its chunk for its next answer."""
+    return {name: own_copy(value) for name, value in writes.items()}
+
+
+def renamed(writes: Mapping[str, Any], old: str, new: str) -> dict[str, Any]:
+    """Writes by path, for an element that has moved from the path `old` to `new`."""
+    return {
+        new + path.removeprefix(old) if _is_under(path, old) else path: value
+        for path, value in writes.items()
+    }
+
+
+def _is_under(path: str, element: str) -> bool:
+    return f"{path}.".startswith(f"{element}.")
 
 
 def merged(first: Answer | None, second: Answer) -> Answer:
@@ -59,7 +79,9 @@ def merged(first: Answer | None, second: Answer) -> Answer:
     if isinstance(second, Chunk):
         return second._replace(decision=combined(decision_of(first), second.decision))
     if isinstance(first, Chunk):
-        return first._replace(decision=combined(first.decision, second))
+        return first._replace(
+            decision=combined(first.decision, second), overridden=merge_writes(first.overridden, second.set)
+        )
     return combined(first, second)
 
 
@@ -84,8 +106,8 @@ class Schedule:
         self._pulsing, self._refused = pulsing, refused
         self._chunk: Chunk | None = None
         self._next = 0
-        self._overridden: frozenset[str] = frozenset()
-        """The paths that a newer answer has written since the chunk landed."""
+        self._spared: frozenset[str] = frozenset()
+        """Paths that the rest of the chunk is known not to write."""
         self._releases: tuple[tuple[Actuators, dict[str, Any], IdentityTracker | None], ...] = ()
         self.active = bool(pulsing)
         """Whether `play` has anything to do on a tick that brings no chunk."""
@@ -93,12 +115,13 @@ class Schedule:
     def play(self, state: Any, tick: int, landed: Answer | None) -> ValidatedDecision | None:
         """The slot's decision for this tick: releases, then what has landed, then the chunk's steps that are due."""
         decision = decision_of(landed) if landed else None
+        newer = landed.overridden if isinstance(landed, Chunk) else landed.set if landed else None
         if isinstance(landed, Chunk):
-            self._chunk, self._next, self._overridden = landed, 0, frozenset()
-        elif landed and self._chunk:
-            self._overridden |= frozenset(landed.set)
-            if landed.stand_in != self._chunk.decision.stand_in:
-                self._chunk = None
+            self._chunk, self._next, self._spared = landed, 0, frozenset()
+        elif landed and self._chunk and landed.stand_in != self._chunk.decision.stand_in:
+            self._chunk = None
+        if self._chunk and newer:
+            self._take_out(self._chunk, state, tick, frozenset(path for path, _ in writes_by_path(newer)))
         if self._chunk and (step := self._due_steps(self._chunk, state, tick)):
             decision = combined(decision, step) if decision else step
         if self._pulsing:
@@ -131,18 +154,41 @@ class Schedule:
 
     def move(self, actuators: Mapping[Actuators, Actuators], old: str, new: str) -> None:
         """The slot's element has moved from the path `old` to `new`. `actuators` maps its old ones to the new."""
-
-        def renamed(path: str) -> str:
-            return new + path.removeprefix(old) if f"{path}.".startswith(f"{old}.") else path
-
-        self._pulsing = tuple(actuators[one] for one in self._pulsing)
-        self._overridden = frozenset(map(renamed, self._overridden))
+        self._pulsing, self._spared = tuple(actuators[one] for one in self._pulsing), frozenset()
         self._releases = tuple(
-            (actuators[one], {renamed(path): value for path, value in writes.items()}, None)
-            for one, writes, _ in self._releases
+            (actuators[one], renamed(writes, old, new), None) for one, writes, _ in self._releases
         )
-        if chunk := self._chunk:
-            self._chunk = None if chunk.tracker else chunk._replace(actuators=actuators[chunk.actuators])
+        if (chunk := self._chunk) and not chunk.tracker:
+            steps = tuple((at, renamed(writes, old, new)) for at, writes in chunk.steps)
+            self._chunk = chunk._replace(steps=steps, actuators=actuators[chunk.actuators])
+        else:
+            self._chunk = None
+
+    def end_chunk(self) -> None:
+        self._chunk = None
+
+    def last_releases(self, state: Any, gone: str | None = None) -> dict[str, Any]:
+        """For a slot that ends: the releases that are still due, but for those within an element that has `gone`."""
+        return {
+            path: held for path, held in self._release(state).items() if not (gone and _is_under(path, gone))
+        }
+
+    def _take_out(self, chunk: Chunk, state: Any, tick: int, paths: frozenset[str]) -> None:
+        """Remove from the rest of the chunk what a newer answer has written."""
+        moved = chunk.tracker.update(state) if chunk.tracker else None
+        if paths <= self._spared and not moved:
+            return
+        steps = []
+        try:
+            for at, given in chunk.steps[self._next :]:
+                writes = writes_by_path(chunk.actuators.check(state, Decision(given), moved).set)
+                steps.append((at, {path: value for path, value in writes if path not in paths}))
+        except RefusedError as error:
+            self._refused(tick, f"the rest of its chunk: {error}")
+            self._chunk = None
+            return
+        self._chunk = chunk._replace(steps=tuple(steps), tracker=chunk.actuators.lists.track(state))
+        self._next, self._spared = 0, paths if moved else paths | self._spared
 
     def _due_steps(self, chunk: Chunk, state: Any, tick: int) -> ValidatedDecision | None:
         """Steps whose tick has passed collapse into one, in which the newest write to each path counts."""
@@ -160,7 +206,6 @@ class Schedule:
             return None
         if self._next == len(steps):
             self._chunk = None
-        writes = {path: value for path, value in writes.items() if path not in self._overridden}
         return ValidatedDecision(writes, stand_in=chunk.decision.stand_in) if writes else None
 
     def _release(self, state: Any) -> dict[str, Any]:

@@ -99,23 +99,63 @@ class _Request:
     tracker: IdentityTracker | None = None
     missed: bool = False
     dropped: bool = False
+    overtaken: bool = False
 
 
 class Slot(SceneSlot):
     """Asks a source, judges its answers, and lets the fallback play while there is none.
 
     With no `source`, the brains of `spec` answer. `key` names its element in a slot with `each`, whose members
-    share one `pool`. `readings` adds values to each percept that do not come from the state.
+    share one `pool`. `readings` adds values to each percept that do not come from the state. Its seeds come from
+    `seed_name`, which by default is its name.
     """
 
     # Past 30 attributes, Python looks them up more slowly without slots.
     __slots__ = (
-        "_ahead", "_answer_within", "_anticipates", "_busy_sources", "_check", "_clock", "_conditional",
-        "_deadline", "_deadline_ticks", "_every_tick", "_fallback_planned", "_free", "_landed", "_landed_from",
-        "_latency", "_next", "_no_plan", "_patience", "_percept", "_polled", "_read", "_requests", "_schedule",
-        "_sensors", "_simple", "_simulates", "_skipped", "_source", "_stand_by", "_standing_in", "_stats",
-        "_traces", "_unchanged", "_world", "always_due", "asked_on", "fallback", "first_key", "name", "present",
-        "sources", "uncovered", "wanted", "wiring",
+        "_answer_within",
+        "_anticipates",
+        "_check",
+        "_clock",
+        "_conditional",
+        "_deadline",
+        "_deadline_ticks",
+        "_every_tick",
+        "_fallback_planned",
+        "_free",
+        "_landed",
+        "_landed_from",
+        "_latency",
+        "_next",
+        "_no_plan",
+        "_own_brains",
+        "_patience",
+        "_percept",
+        "_polled",
+        "_read",
+        "_requests",
+        "_schedule",
+        "_sensors",
+        "_simple",
+        "_simulates",
+        "_skipped",
+        "_source",
+        "_stand_by",
+        "_standing_by",
+        "_standing_in",
+        "_stats",
+        "_traces",
+        "_unchanged",
+        "_world",
+        "always_due",
+        "asked_on",
+        "fallback",
+        "name",
+        "present",
+        "seed_name",
+        "sources",
+        "uncovered",
+        "wanted",
+        "wiring",
     )  # fmt: skip
 
     def __init__(
@@ -128,21 +168,25 @@ class Slot(SceneSlot):
         pool: BrainPool | None = None,
         key: Any = None,
         readings: Readings | None = None,
+        seed_name: str | None = None,
     ) -> None:
         super().__init__(spec, pool or BrainPool(spec, world, mode))
         self._world, self._clock, self._stats = world, mode.clock, self.pool.stats
-        self._traces, self.first_key = mode.trace is not None, key
+        self._traces = mode.trace is not None
         self.present = True
         """False once its element has gone."""
         self._use(Wiring(spec, world, key, readings))
-        slot = spec.slot
+        slot, self.seed_name = spec.slot, seed_name or self.name
         self.sources: list[Source] = [
-            source or self.pool.add_runner(self.wiring, number) for number in range(slot.in_flight)
+            source or self.pool.add_runner(self.wiring, self.seed_name, number)
+            for number in range(slot.in_flight)
         ]
-        self._busy_sources = source is None
+        self._own_brains = source is None
         """A brain thinks about one question at a time, where other sources answer each at once."""
         self.fallback = (
-            Slot(spec.fallback, world, mode, pool=self.pool.fallback, key=key) if spec.fallback else None
+            Slot(spec.fallback, world, mode, pool=self.pool.fallback, key=key, seed_name=seed_name)
+            if spec.fallback
+            else None
         )
         self._every_tick, self._no_plan = slot.trigger.every == 1, slot.trigger.no_plan
         self._conditional, self._anticipates = slot.valid_while is not None, slot.anticipate
@@ -154,7 +198,7 @@ class Slot(SceneSlot):
         self._simple = not (timed or self._conditional or self._simulates or self._traces)
         """Nothing can make an immediate answer late or stale, so it needs no request to track."""
         self.always_due = self._simple and self._every_tick and not self._sensors.sampled
-        """Its source is asked on every tick, if it answers at once. Then `poll` has nothing to do."""
+        """An immediate source is asked on every tick, so `poll` can be skipped."""
         self._source, self._answer_within = self.sources[0], self._clock.time_allowed(self._patience)
         self._begin_game()
 
@@ -167,11 +211,11 @@ class Slot(SceneSlot):
         self.asked_on = self._landed_from = -1
         self._requests: list[_Request] = []
         self._latency = Latency(
-            self.spec.slot, world.tick_rate, derive_seed(world.seed, f"{self.name} latency")
+            self.spec.slot, world.tick_rate, derive_seed(world.seed, f"{self.seed_name} latency")
         )
         self._unchanged: Any = None
         """What `valid_while: unchanged` read for the newest answer."""
-        self._skipped = self._ahead = self._standing_in = self._fallback_planned = False
+        self._skipped = self._standing_by = self._standing_in = self._fallback_planned = False
         self._stand_by: tuple[Answer, IdentityTracker | None] | None = None
         """The newest answer of a fallback that works ahead, and a tracker of the objects that it writes to."""
         self._schedule = self._new_schedule()
@@ -265,7 +309,7 @@ class Slot(SceneSlot):
     def reset(self) -> None:
         for source in self.sources:
             source.reset()
-        if self.wiring.remembers or self._busy_sources:
+        if self.wiring.remembers or self._own_brains:
             self._use(self.wiring.for_key(self.wiring.key))
         if self.fallback:
             self.fallback.reset()
@@ -288,13 +332,19 @@ class Slot(SceneSlot):
         self._schedule.move(actuators, old.element or "", self.wiring.element or "")
         self._stand_by = None
 
+    def last_releases(self, gone: bool = False) -> dict[str, Any]:
+        """For a slot that ends: the writes that release its last pulses. With `gone`, none to its own element."""
+        return self._schedule.last_releases(self._world.root, self.wiring.element if gone else None)
+
     def leave(self) -> None:
         """Its element has gone. Count what was never served, and close its brains without waiting."""
-        self.present = False
+        self.present, deadline = False, self.spec.slot.deadline
         self._stats.missed += self.wanted and self._skipped
         for request in self._requests:
             if not request.dropped:
                 self._drop(request, "stale")
+            # No later tick will look at its deadline, and a hung brain would block the others in its worker.
+            request.source.cancel(kill=bool(deadline and deadline.kind == "firm"))
         self.pool.retire(self.sources)
         if self.fallback:
             self.fallback.leave()
@@ -370,7 +420,7 @@ class Slot(SceneSlot):
         return landed
 
     def _is_busy(self, source: Source) -> bool:
-        if self._busy_sources:
+        if self._own_brains:
             return any(request.source is source for request in self._requests)
         return len(self._requests) >= len(self.sources)
 
@@ -386,7 +436,7 @@ class Slot(SceneSlot):
             own = self._schedule.preview(state, tick, origin, self._landed)
             forecast = Forecast(self._world.snapshot(), self._world.seed, origin, own, self.wiring.snapshot())
         percept, due = self.percept(state, tick), self._answer_within and asked + self._answer_within
-        question = Question(percept, lands, due, self._ahead, forecast)
+        question = Question(percept, lands, due, self._standing_by, forecast)
         return _Request(question, tick, asked, latency, origin, max(origin, tick + whole_ticks(latency)))
 
     def _ask(self, source: Source, state: Any, tick: int) -> None:
@@ -440,7 +490,7 @@ class Slot(SceneSlot):
         self._latency.add(self._clock.latency(request.asked, reply.finished, request.latency / rate) * rate)
         source.received(reply, request.asked, tick, not request.dropped)
         if request.dropped:
-            self._stats.answers += not reply.fault
+            self._stats.dropped_answers += not reply.fault
             if reply.fault and reply.fault != "no answer":
                 self._uncover(reply)
             return
@@ -451,6 +501,7 @@ class Slot(SceneSlot):
         if self._traces and not reply.fault:
             source.concluded(request.origin, "refused" if self.uncovered else "applied")
         for older in () if self.uncovered else self._requests[:position]:
+            older.overtaken = True
             if not older.dropped:
                 self._drop(older, "stale")
 
@@ -472,6 +523,10 @@ class Slot(SceneSlot):
         deadline = self.spec.slot.deadline
         assert deadline
         request.missed = True
+        if request.overtaken:
+            # A newer answer has covered the slot, but this brain may still have to be killed.
+            request.source.cancel(kill=deadline.kind == "firm")
+            return
         self._stats.missed += 1
         if deadline.kind == "hard":
             raise RunError(f"{self.name} missed its hard deadline of {deadline.ms:g} ms on tick {tick}")
@@ -534,14 +589,16 @@ class Slot(SceneSlot):
         uncovered = self.uncovered
         if not (uncovered or self._standing_in or self._fallback_planned) and fallback._source.immediate:
             # The usual tick: the fallback only watches.
-            fallback._ahead = True
+            fallback._standing_by = True
             fallback._answer(state, tick, False)
             return own
         begins, self._standing_in = uncovered and not self._standing_in, uncovered
         # Under the virtual clock nothing is gained by working ahead, and all executors must ask alike.
         works_ahead = not (fallback.sources[0].immediate or self._clock.virtual)
         fallback.wanted |= begins
-        fallback._ahead = not uncovered
+        if begins:
+            self._schedule.end_chunk()
+        fallback._standing_by = not uncovered
         answer = fallback._answer(state, tick, uncovered or works_ahead)
         if answer and works_ahead:
             self._stand_by = answer, fallback.wiring.actuators.lists.track(state)
@@ -552,6 +609,9 @@ class Slot(SceneSlot):
             elif begins and fallback.wiring.holds(state, fallback._unchanged):
                 answer = newest
         if answer and uncovered:
+            if fallback.wiring.actuators.has_pulses or self.wiring.actuators.has_pulses:
+                # Played again in a later gap, this answer would repeat its pulses.
+                self._stand_by = None
             decision = msgspec.structs.replace(decision_of(answer), stand_in=True)
             self._fallback_planned |= decision.plan is not None
             return answer._replace(decision=decision) if isinstance(answer, Chunk) else decision

@@ -31,7 +31,9 @@ class Question(msgspec.Struct, gc=False):
     lands: int
     """The tick on which the answer is expected to land."""
     due: float | None = None
+    """In real time, the `perf_counter` time by which to answer."""
     ahead: bool = False
+    """It is for a fallback that works ahead, while its slot is still covered."""
     forecast: "Forecast | None" = None
     """For a slot with `anticipate` or `model`."""
 
@@ -41,7 +43,7 @@ class Reply(msgspec.Struct, gc=False):
 
     value: Any = None
     finished: float = 0.0
-    """Its `perf_counter`, which all processes of a machine share."""
+    """When it was made, by `perf_counter`, which all processes of a machine share."""
     fault: Fault | None = None
     cause: str = ""
     validated: ValidatedDecision | None = None

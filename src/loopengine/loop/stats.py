@@ -27,7 +27,7 @@ class SlotStats:
         self.stale = self.missed = self.skipped = self.errors = self.restarts = 0
         self.landed = 0
         """Answers that were applied, those of "no change" included."""
-        self.answers = 0
+        self.dropped_answers = 0
         """Answers that were sound, but stale or late."""
         self.lost_workers = 0
         """How often a brain's process died, as opposed to the brain raising an exception."""
@@ -71,7 +71,7 @@ class SlotStats:
 
     @property
     def only_failed(self) -> bool:
-        return bool(self.faults) and not (self.landed or self.answers)
+        return bool(self.faults) and not (self.landed or self.dropped_answers)
 
     def panel_lines(self) -> list[str]:
         latency = self.latency.summary()

@@ -53,8 +53,10 @@ def load_scene(
         add_to_path(document["game"].where(key).folder)
     reference = document["game"]["type"]
     game_name = reference if isinstance(reference, str) and ":" not in reference else game.__name__.lower()
+    installed = plugins.installed("games").get(game_name)
+    namesake = installed is not None and not issubclass(game, installed.load())
     brains = _resolve_brains(
-        document, PresetResolver(game_name, document.origin.folder, trusted), brain, changes
+        document, PresetResolver(game_name, document.origin.folder, trusted, namesake), brain, changes
     )
     sections = plugins.installed("sections")
     top = validate(SceneSettings, document, "", ("game", "brains", *sections))

@@ -60,10 +60,18 @@ def scenes() -> dict[str, Path]:
     return yaml_files(list(config_folders()))
 
 
-def presets(game: str, beside: Path | None = None) -> dict[str, Path]:
-    """The presets for a game: those in the scene's folder `beside`, and then the installed ones."""
-    roots = [*([beside / "configs", beside] if beside else []), *config_folders()]
-    return yaml_files([folder for root in roots for folder in (root / "brains" / game, root / "brains")])
+def presets(game: str, beside: Path | None = None, namesake: bool = False) -> dict[str, Path]:
+    """The presets for a game: those in the scene's folder `beside`, and then the installed ones.
+
+    For a `namesake`, which only has the name of an installed game, the presets that fit any game come first.
+    """
+    own = [
+        root / "brains" / part
+        for root in ([beside / "configs", beside] if beside else [])
+        for part in (game, "")
+    ]
+    parts = ("", game) if namesake else (game, "")
+    return yaml_files(own + [root / "brains" / part for root in config_folders() for part in parts])
 
 
 def file_of(reference: Any, folder: Path) -> Path | None:

@@ -24,8 +24,8 @@ Overrides = Mapping[str, Any] | Iterable[str]
 class PresetResolver:
     """Resolves brains against the presets of one game. Unless `trusted`, it reads no file."""
 
-    def __init__(self, game: str, folder: Path, trusted: bool = True) -> None:
-        self.presets = plugins.presets(game, folder) if trusted else {}
+    def __init__(self, game: str, folder: Path, trusted: bool = True, namesake: bool = False) -> None:
+        self.presets = plugins.presets(game, folder, namesake) if trusted else {}
         self._trusted = trusted
 
     def resolve(self, brain: Any, origin: Origin, chain: tuple[Path, ...] = ()) -> YamlMapping:

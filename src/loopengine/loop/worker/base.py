@@ -127,7 +127,8 @@ class Worker(abc.ABC, Generic[S]):
     def cancel(self, call: Call[Any], kill: bool = False) -> None:
         """Set the service's `cancelled` for this call. With `kill`, a process that runs on is killed."""
         if not call.done:
-            call.cancelled, call.kill_at = True, perf_counter() + CANCEL_SECONDS if kill else math.inf
+            call.kill_at = min(call.kill_at, perf_counter() + CANCEL_SECONDS if kill else math.inf)
+            call.cancelled = True
             self._wake.set()
 
     def close(self, patience: float | None = None, wait: bool = True) -> None:
