@@ -65,7 +65,7 @@ class BrainPool:
         if not self._placed:
             self._placed = True
             self.executor, probation, note = place(
-                spec, context, self._mid_game, self.world.global_random.needed
+                spec, context, self._mid_game, bool(self.world.global_random.used)
             )
             if note:
                 self.stats.note(note)
