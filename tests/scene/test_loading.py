@@ -252,7 +252,9 @@ def test_forms_of_latency_replace_each_other_whole(write):
     assert [(one.choice, bool(one.file)) for one in found] == [((1, 2), False), ((7, 2), False), (None, True)]
 
 
-def test_a_class_with_the_name_of_a_bundled_game_gets_the_presets_that_fit_any_game():
+def test_a_class_with_the_name_of_a_bundled_game_gets_the_presets_that_fit_any_game(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
     class Pong(loopengine.Game):
         pass
 
