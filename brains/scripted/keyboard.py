@@ -147,7 +147,8 @@ class Keyboard(Brain):
         return Decision(set=writes) if writes else None
 
     def _play_axes(self, released: dict[str, Any]) -> dict[str, Any]:
-        """The actuators whose axes have moved, or that a key has just given back to them."""
+        """Like a held key, an axis writes on every tick while it is off 0. Otherwise it writes only a change."""
+        actuators = self.context.actuators
         sums: dict[str, float] = {}
         for axis, target in self.settings.axes.items():
             if (reading := self.context.keys.axes.get(axis)) is not None:
@@ -155,10 +156,12 @@ class Keyboard(Brain):
                     past = max(0, abs(reading) - target.dead_zone) / (1 - target.dead_zone)
                     reading = past if reading > 0 else -past
                 sums[target.set] = sums.get(target.set, 0) + target.offset + target.scale * reading
-        values = {name: _nearest(self.context.actuators[name], total) for name, total in sums.items()}
+        values = {name: _nearest(actuators[name], total) for name, total in sums.items()}
         before, self._axis_values = self._axis_values, values
         return {
-            name: value for name, value in values.items() if name in released or before.get(name) != value
+            name: value
+            for name, value in values.items()
+            if name in released or before.get(name) != value or (value and not actuators[name].pulse)
         }
 
     def _default_mode(self, binding: Binding) -> str:

@@ -1,25 +1,32 @@
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
-from loopengine import Circle, Line, Picture, Pixels, Rect, RunError, Text
+from loopengine import Circle, Inset, Line, Picture, Pixels, Polygon, Rect, RunError, Sprite, Text
 from loopengine.view.capture import Camera
 from loopengine.view.fonts import font_for
 from loopengine.view.painter import Painter
 
 RED, BLUE, BLACK = (255, 0, 0), (0, 0, 255), (0, 0, 0)
 BITMAPS = [[[RED, BLUE]], [[0, 90], [180, 255]], [[(*RED, 128)], [(*BLUE, 0)]]]
+SHIP = str(Path(__file__).parents[2] / "examples/invaders/art/ship.png")
 place, extent = st.floats(-3, 13), st.floats(0, 6)
 colors = st.sampled_from([RED, BLUE, (0, 255, 0, 100), (255, 255, 255, 30)])
 
 
 def shapes_of(place, extent):
     styles = st.sampled_from(["flat", "block", "outline"])
+    angles = st.just(0) | place.map(lambda value: 40 * value)
     return st.one_of(
         st.builds(Rect, place, place, extent, extent, colors, st.sampled_from([None, "key"]), styles),
+        st.builds(Rect, place, place, extent, extent, colors, st.none(), styles, angles),
+        st.builds(Sprite, place, place, extent, place, st.just(SHIP), angles, colors),
+        st.builds(Polygon, st.lists(st.tuples(place, place), max_size=5), colors, angle=angles, x=place),
         st.builds(Circle, place, place, extent, colors),
         st.builds(Line, place, place, place, place, extent, colors),
         st.builds(Pixels.from_array, place, place, extent, extent, st.sampled_from(BITMAPS)),
@@ -37,6 +44,15 @@ def test_repainting_what_changed_gives_the_pixels_of_painting_afresh(pool, data)
     for _ in range(4):
         shapes = data.draw(st.lists(st.sampled_from(pool), max_size=10))
         assert (camera.array(Picture(10, 10, tuple(shapes), background=BLACK)) == pixels(*shapes)).all()
+
+
+@given(
+    st.lists(shapes_of(place, extent), min_size=1, max_size=6), st.lists(st.tuples(place, place), max_size=3)
+)
+def test_a_camera_that_has_moved_gives_the_pixels_of_painting_afresh(shapes, places):
+    camera, picture = Camera(120, 100), Picture(10, 10, tuple(shapes), hud=tuple(shapes[:1]))
+    for x, y in [(5, 5), *places]:
+        assert (camera.array(picture.follow(x, y)) == Camera(120, 100).array(picture.follow(x, y))).all()
 
 
 @given(st.lists(shapes_of(st.floats(), st.floats()), max_size=4))
@@ -156,3 +172,55 @@ def test_a_colour_past_its_range_does_not_wrap_around(color, cut):
 def test_a_faulty_picture_is_a_clear_error(picture):
     with pytest.raises(RunError, match="cannot draw"):
         Camera().array(picture)
+
+
+@pytest.fixture
+def flag(tmp_path):
+    """An image whose left half is red and whose right half is blue."""
+    Image.fromarray(np.array([[RED, BLUE]], np.uint8)).save(tmp_path / "flag.png")
+    return tmp_path / "flag.png"
+
+
+@pytest.mark.parametrize("side", [100, 1000])
+@pytest.mark.parametrize(
+    ("width", "angle", "blue_at"),
+    [(8, 0, (7, 5)), (-8, 0, (3, 5)), (8, 90, (5, 7)), (8, 45, (6.5, 6.5)), (8, -45, (6.5, 3.5))],
+)
+def test_a_sprite_is_mirrored_and_turned_anticlockwise(flag, side, width, angle, blue_at):
+    image, (x, y) = (
+        pixels(Sprite(5, 5, width, 3, flag, angle), side=side),
+        (int(n * side / 10) for n in blue_at),
+    )
+    assert (tuple(image[-y, x]), tuple(image[y, -x]), tuple(image[2, 2])) == (BLUE, RED, BLACK)
+
+
+def test_a_sprites_colour_tints_and_fades_it(flag):
+    assert tuple(pixels(Sprite(5, 5, 8, 8, flag, color=(102, 255, 0)))[50, 30]) == (102, 0, 0)
+    assert tuple(pixels(Sprite(5, 5, 8, 8, flag, color=(255, 255, 255, 51)))[50, 30]) == (51, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("shape", "area", "inside"),
+    [
+        (Rect(5, 5, 8, 1, RED, angle=45), 8, (7, 7)),
+        (Polygon([(1, 1), (9, 1), (9, 3), (3, 3), (3, 9), (1, 9)], RED), 28, (2, 8)),
+        (Polygon([(0, -1), (4, 0), (0, 1)], RED, x=5, y=5, angle=90), 4, (5, 7)),
+        (Polygon([(-500, -500), (500, 500), (500, -500)], RED), 50, (8, 2)),
+    ],
+)
+def test_a_polygon_or_turned_rectangle_covers_its_true_area(shape, area, inside):
+    red = pixels(shape, side=400)[..., 0]
+    assert red.sum() / 255 / 40**2 == pytest.approx(area, rel=0.02)
+    assert red[-40 * inside[1], 40 * inside[0]] == 255
+
+
+def test_the_camera_follows_within_bounds_and_the_hud_goes_with_it():
+    picture = Picture(10, 10, (Rect(50, 2, 2, 2, RED),), background=BLACK, hud=(Rect(1, 9, 2, 2, BLUE),))
+    image = Camera(100, 100).array(picture.follow(50, 2, within=(0, 0, 100, 100)))
+    assert (tuple(image[80, 50]), tuple(image[10, 10])) == (RED, BLUE)
+
+
+def test_an_inset_is_scaled_and_cut_to_its_rectangle():
+    inner = Picture(100, 100, (Rect(-100, 50, 300, 900, RED),), background=BLUE)
+    row = Camera(100, 100).array(Picture(10, 10, background=BLACK, insets=(Inset(5, 5, 4, 4, inner),)))[50]
+    assert [tuple(row[x]) for x in (29, 30, 49, 50, 69, 70)] == [BLACK, RED, RED, BLUE, BLUE, BLACK]

@@ -1,11 +1,11 @@
 import pytest
 
-from loopengine import Circle, Line, Picture, Rect, Text
+from loopengine import Circle, Line, Picture, Polygon, Rect, Sound, Sprite, Text
 from loopengine.loop.game_loop import Control, GameLoop, PanelEntry
 from loopengine.view.compositor import Compositor
 from loopengine.view.interpolation import Interpolator
 from loopengine.view.panel import draw_panel
-from loopengine.view.viewer import KeyEvent, Screen, Viewer
+from loopengine.view.viewer import KeyEvent, PointerEvent, Screen, Viewer
 
 
 def tap(viewer, *names):
@@ -148,3 +148,33 @@ def test_the_panel_shrinks_in_a_low_window(slider):
     compositor = Compositor()
     compositor.size = 800, 400
     assert sorted(patch.image.width for patch in compositor.patches(Viewer(GameLoop(slider)))) == [225, 575]
+
+
+def test_angles_corners_and_the_camera_are_interpolated():
+    def picture(angle, top, left):
+        shapes = Sprite(0, 0, 1, 1, "a.png", angle, key=1), Polygon([(0, 0), (1, 0), (0, top)], key=2)
+        return Picture(10, 10, shapes, left, hud=(Rect(0, 0, 1, 1, key=1, angle=angle),))
+
+    half = Interpolator(picture(10, 3, 4), picture(350, 1, 0)).at(0.5)
+    assert (half.shapes[0].angle, half.hud[0].angle, half.shapes[1].points[2], half.left) == (0, 0, (0, 2), 2)
+    assert Interpolator(picture(0, 1, 50), picture(0, 1, 0)).at(0.5).left == 50
+
+
+def test_a_mouse_that_stands_still_follows_the_camera(slider):
+    slider.draw = lambda: Picture(20, 10).follow(slider.x, 0)
+    viewer = Viewer(GameLoop(slider, fast=True))
+    viewer.picture()
+    viewer.on_input(PointerEvent(0.75, 2))
+    assert slider.keys.axes == {"mouse_x": 5, "mouse_y": 5}
+    viewer.on_input(KeyEvent("j", True))
+    viewer.picture()
+    assert slider.keys.axes["mouse_x"] == 15
+
+
+def test_a_seek_is_silent_and_a_single_step_is_not(slider):
+    viewer = Viewer(GameLoop(slider))
+    heard = []
+    for key in "hnjn":
+        viewer.on_key(KeyEvent(key, True))
+        heard.append(len(viewer.sounds.started([Sound("step.wav", slider.x)])))
+    assert heard == [0, 1, 0, 1]

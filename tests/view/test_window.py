@@ -4,12 +4,13 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import ImageGrab
 
-from loopengine import Picture, Rect
+from loopengine import Picture, Rect, build_world, load_scene
 from loopengine.view.capture import Camera
 
 GAME = """
@@ -184,3 +185,50 @@ def test_bench_runs_in_the_window(cli, display):
     report = cli("bench", "pong", "--seconds", 0.5, "--rounds", 1, "--json", env=display).json
     assert report["view"].startswith("window of 1280x720")
     assert report["brains"]["frames"] > 0
+
+
+SWARM = """
+from loopengine import Game, Picture, Rect, Sound, Sprite, Text
+
+class Swarm(Game):
+    def reset(self, seed):
+        self.state = {"x": 0.0, "y": 0.0, "clicked": False, "clicks": 0}
+    def step(self, dt):
+        self.state["clicks"] += self.state["clicked"]
+    def result(self):
+        return self.state
+    def draw(self):
+        clicks = self.state["clicks"]
+        shapes = [Rect(149, 36, 60, 40, (0, 0, 90))] * (clicks == 1)
+        for n in range(300 if clicks < 2 else 3):
+            x, y = 103 + n % 20 * 4.7 + clicks, 3 + n // 20 * 4.5
+            shapes += Sprite(x, y, 4, 3, "art/ship.png", n % 3 * n, (255, 255 - n // 2, 255)), Rect(x, y, 2, 1)
+        sounds = Sound("art/shot.wav", clicks), Sound("art/march.wav", loop=True, pitch=1 + clicks)
+        return Picture(98, 72, shapes, 100, hud=(Text(49, 36, f"{clicks} clicks", 9),), sounds=sounds)
+"""
+MOUSE = """
+game: {type: "swarm.py:Swarm"}
+brains:
+  player:
+    type: keyboard
+    actuators: [x, y, {path: clicked, pulse: true}]
+    axes: {mouse_x: {set: x}, mouse_y: {set: y}}
+    keys: {mouse_left: {set: {clicked: true}}}
+"""
+
+
+def test_many_sprites_look_as_in_an_export_and_the_mouse_reaches_the_game(play, tmp_path):
+    shutil.copytree(Path(__file__).parents[2] / "examples/invaders/art", tmp_path / "art")
+    (tmp_path / "swarm.py").write_text(SWARM)
+    (tmp_path / "swarm.yaml").write_text(MOUSE)
+    session, world = play("swarm.yaml"), build_world(load_scene(tmp_path / "swarm.yaml"))
+    for clicks in range(3):
+        if clicks:
+            session.xdotool("mousemove", "--window", session.window, 245, 180, "click", 1)
+        world.game.state["clicks"] = clicks
+        expected = Camera(980, 720).array(world.draw()).astype(int)
+        # OpenGL and Pillow sample the edges of a turned sprite differently.
+        session.eventually(lambda: (abs(session.screen(980, 720) - expected) > 128).mean() < 0.01)  # noqa: B023
+    session.eventually(lambda: (session.screen(980, 720) == expected).all())
+    result = session.quit()["result"]
+    assert (result["x"], result["y"], result["clicks"]) == pytest.approx((124.5, 54, 2), abs=0.11)

@@ -17,6 +17,8 @@ from .errors import InputError
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".bmp", ".webp")
 SOUND_SUFFIXES = (".wav", ".ogg", ".flac", ".mp3")
+_ENGINE = ("loopengine.core.", "builtins", "typing", "abc")
+"""The modules of the base classes that every game has."""
 _FILE_ARGUMENTS = {"Sprite": (4, "image"), "Sound": (0, "file")}
 """The position and the keyword of the argument that names a file."""
 
@@ -78,9 +80,6 @@ def assets_of(game: type) -> Assets:
     return Assets(folders, frozenset(named), used)
 
 
-_ENGINE = ("loopengine.core.", "builtins", "typing", "abc")
-
-
 class _Source:
     """The file names in one module's source."""
 
@@ -102,10 +101,13 @@ class _Source:
         """Add the names given to a `Sprite` or `Sound` to `required`, and other names and patterns to `optional`."""
         nodes = list(ast.walk(ast.parse(self._text)))
         for node in nodes:
-            if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
-                self._assigned[node.targets[0].id].append(node.value)
-            elif isinstance(node, ast.Constant) and isinstance(node.value, str) and _is_media(node.value):
-                optional.append(glob.escape(node.value))
+            match node:
+                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
+                    ast.Name(name), _, ast.expr() as value
+                ):
+                    self._assigned[name].append(value)
+                case ast.Constant(str(text)) if _is_media(text):
+                    optional.append(glob.escape(text))
         for node in nodes if self.makes_media else ():
             for argument in _file_arguments(node):
                 for name in filter(_is_media, self._values(argument)):
@@ -122,7 +124,7 @@ class _Source:
                 return [text]
             case ast.Name(name) if name in self._globals:
                 return list(_strings_in(self._globals[name])) or ["*"]
-            case ast.Name(name) if name in self._assigned:
+            case ast.Name(name) | ast.Attribute(ast.Name("self"), name) if name in self._assigned:
                 return values(*self._assigned[name])
             case ast.IfExp(_, first, second):
                 return values(first, second)

@@ -24,8 +24,8 @@ class Gamepads:
         self._held: set[str] = set()
 
     def open(self) -> None:
-        # A container has no /dev/input, and so no gamepads.
-        with contextlib.suppress(OSError):
+        # Each platform fails in its own way where it has no gamepads, as in a container without /dev/input.
+        with contextlib.suppress(Exception):
             self._manager = pyglet.input.ControllerManager()
             self._manager.push_handlers(on_connect=self.on_connect, on_disconnect=self.on_disconnect)
             for controller in self._manager.get_controllers():
@@ -40,7 +40,7 @@ class Gamepads:
     def on_connect(self, controller: Any) -> None:
         free = [name for name in PADS if name not in self._names.values()]
         if free and controller not in self._names:
-            with contextlib.suppress(OSError, pyglet.input.DeviceException):
+            with contextlib.suppress(Exception):
                 controller.open()
                 controller.push_handlers(self)
                 self._names[controller] = free[0]

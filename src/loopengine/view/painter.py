@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ..core.errors import RunError
+from ..core.errors import InputError, RunError
 from ..core.picture import Color, Picture, Shape
 from .diff import changed_range
 from .layers import Culler, Layer, layers_of
@@ -86,9 +86,11 @@ class Painter:
 
 @contextlib.contextmanager
 def drawing() -> Iterator[None]:
-    """Turns the errors that a malformed shape causes into a RunError."""
+    """Turns the errors of a malformed shape or a bad file into a RunError, which ends a run with its report."""
     try:
         yield
+    except InputError as error:
+        raise RunError(str(error)) from None
     except (TypeError, IndexError) as error:
         raise RunError(
             f"cannot draw the game's picture ({error}): positions are numbers, a colour is a tuple of "

@@ -10,6 +10,7 @@ from pyglet import media
 from ..core.media import Audio, load_sound
 from ..core.picture import Picture, Sound
 from .audio import SoundTracker
+from .painter import drawing
 
 MAX_VOICES = 24
 """When this many sounds are playing, a new one stops the oldest."""
@@ -30,7 +31,8 @@ class Speaker:
         new = [*started, *(sound for name, sound in wanted.items() if name not in self._loops)]
         if self._failed:
             return
-        clips = [load_sound(picture.assets.path(sound.file)) for sound in new]
+        with drawing():
+            clips = [load_sound(picture.assets.path(sound.file)) for sound in new]
         try:
             self._update_loops(wanted)
             for sound, clip in zip(new, clips, strict=True):
