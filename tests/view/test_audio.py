@@ -68,7 +68,7 @@ def speaker(tmp_path, monkeypatch):
 
 def test_a_loop_plays_until_the_game_is_paused_and_a_sound_starts_once(speaker, monkeypatch):
     log, tracker, device = [], SoundTracker(), speaker.Speaker()
-    monkeypatch.setattr(speaker.media, "Player", lambda: FakePlayer(log))
+    monkeypatch.setattr(speaker, "Player", lambda: FakePlayer(log))
     for count, pitch, paused in (0, 1, False), (1, 2, False), (1, 2, False), (1, 2, True):
         sounds = Sound("a.ogg", count), Sound("a.ogg", loop=True, pitch=pitch)
         device.play(Picture(1, 1, sounds=sounds), tracker, paused)
@@ -80,7 +80,7 @@ def test_a_device_that_fails_is_reported_once_and_ends_nothing(speaker, monkeypa
         raise OSError("unplugged")
 
     tracker, device = SoundTracker(), speaker.Speaker()
-    monkeypatch.setattr(speaker.media, "Player", fail)
+    monkeypatch.setattr(speaker, "Player", fail)
     for count in range(4):
         device.play(Picture(1, 1, sounds=(Sound("a.ogg", count),)), tracker, False)
     assert caplog.messages == ["the game goes on without sound: unplugged"]

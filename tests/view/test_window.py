@@ -120,13 +120,13 @@ def test_a_tap_while_paused_lands_with_a_single_step(play):
 def test_a_key_swaps_the_brain_while_the_game_runs(play):
     session = play("pong", "--brain", "left=bot")
 
-    def first_title():
-        return session.screen(1170, 210)[194:, 1025:]
+    def first_brains_name():
+        return session.screen(1040, 232)[216:, 1010:]
 
-    session.eventually(lambda: first_title().max() > 200)
-    before = first_title()
+    session.eventually(lambda: first_brains_name().max() > 100)
+    before = first_brains_name()
     session.xdotool("key", "1")
-    session.eventually(lambda: (first_title() != before).any())
+    session.eventually(lambda: (first_brains_name() != before).any())
     brains = session.quit()["brains"]
     assert (brains["left"]["brain"], brains["right"]["brain"]) == ("bot-perfect", "bot")
 

@@ -5,7 +5,7 @@ import io
 import logging
 from collections.abc import Hashable
 
-from pyglet import media
+from pyglet.media import Player, Source, load
 
 from ..core.media import Audio, load_sound
 from ..core.picture import Picture, Sound
@@ -19,8 +19,8 @@ log = logging.getLogger("loopengine")
 
 class Speaker:
     def __init__(self) -> None:
-        self._voices: list[media.Player] = []
-        self._loops: dict[Hashable, tuple[media.Player, Sound]] = {}
+        self._voices: list[Player] = []
+        self._loops: dict[Hashable, tuple[Player, Sound]] = {}
         self._failed = False
 
     def play(self, picture: Picture, tracker: SoundTracker, paused: bool) -> None:
@@ -57,7 +57,7 @@ class Speaker:
                 self._loops[name] = player, wanted[name]
 
     def _start(self, sound: Sound, clip: Audio) -> None:
-        player = media.Player()
+        player = Player()
         player.queue(_source(clip))
         player.loop = sound.loop
         _adjust(player, sound)
@@ -70,10 +70,10 @@ class Speaker:
             self._voices.pop(0).delete()
 
 
-def _adjust(player: media.Player, sound: Sound) -> None:
+def _adjust(player: Player, sound: Sound) -> None:
     player.volume, player.pitch = min(1.0, max(0.0, sound.volume)), min(4.0, max(0.25, sound.pitch))
 
 
 @functools.lru_cache(maxsize=256)
-def _source(clip: Audio) -> media.Source:
-    return media.load("sound.wav", io.BytesIO(clip.wav), streaming=False)
+def _source(clip: Audio) -> Source:
+    return load("sound.wav", io.BytesIO(clip.wav), streaming=False)
