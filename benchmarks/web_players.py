@@ -1,7 +1,7 @@
 """Players in browsers
 
-One `loopengine serve pong-net --web --rooms 10` process, with the scene's own fallback and monitor, plays 750 ticks
-of each room at 50 Hz, behind a simulated link of 40 ms and 2% loss each way. One other process holds 20 scripted
+One `loopengine serve pong-net --web --rooms 10` process, with the scene's own fallback and monitor, plays for 20 s
+in each room at 50 Hz, behind a simulated link of 40 ms and 2% loss each way. One other process holds 20 scripted
 WebSocket clients on loopback. They send what the page sends and press random keys four times a second, but draw
 nothing. Four more clients misbehave as spectators: two never read, and two are hidden. Late ticks are counted over
 the server's whole life, joining included.
@@ -21,11 +21,11 @@ from figures import Figure, main
 
 from loopengine import Rng
 
-ROOMS, TICKS, RATE, MOST_SECONDS = 10, 750, 50, 26
+ROOMS, RATE, SECONDS, MOST_SECONDS = 10, 50, 20, 30
 
 
 async def play(websocket: aiohttp.ClientWebSocketResponse, number: int) -> tuple[float, float]:
-    """Play one match, and return its frames and bytes a second."""
+    """Play for `SECONDS`, and return its frames and bytes a second."""
     rng, key, frames, size, began, pressed = Rng(number), "up", 0, 0, None, 0.0
     await websocket.send_json(["play", f"scripted {number}"])
     async for received in websocket:
@@ -33,7 +33,7 @@ async def play(websocket: aiohttp.ClientWebSocketResponse, number: int) -> tuple
         if message.get("ping"):
             await websocket.send_json(["echo"])
         status = message.get("status", {})
-        if began and "result" in status:
+        if began and now - began > SECONDS:
             return frames / (now - began), size / (now - began)
         if status.get("keys") and not status["message"]:
             began = began or now
@@ -56,7 +56,7 @@ async def crowd(link: str) -> list[tuple[float, float]]:
 
 
 def measure() -> list[Figure]:
-    options = f"--web 0 --port 0 --rooms {ROOMS} --ticks {TICKS} --idle 10 --json --set game.points=99"
+    options = f"--web 0 --port 0 --rooms {ROOMS} --idle 10 --json --set game.points=99"
     link = "--set net.link.delay_ms=40 --set net.link.loss=0.02"
     command = [sys.executable, "-m", "loopengine", "serve", "pong-net", *options.split(), *link.split()]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
@@ -67,7 +67,7 @@ def measure() -> list[Figure]:
             server.terminate()
         report = json.loads(server.communicate()[0])
     late = report["late_ticks"] / report["server_ticks"]
-    matches = [match for match in report["rooms"] if match["ticks"] == TICKS]
+    matches = [match for match in report["rooms"] if match["ended"] == "interrupted"]
     trips = [player["rtt_ms"]["browser"]["p50"] for match in matches for player in match["players"].values()]
     frames, size = zip(*rates, strict=True)
     return [
