@@ -37,12 +37,18 @@ def keyboard_scene(scene: Scene, slot: str) -> Scene:
 
 
 class ProxyClient:
-    """Plays one match. Its packets cross the simulated link as those of `join` do, but stay in memory."""
+    """Plays one match. Its packets cross the simulated link as those of `join` do, but stay in memory.
+
+    The link runs on game time. Otherwise a server that has stalled would find all its proxies' inputs late, and
+    the rewinds would stall it further.
+    """
 
     def __init__(self, scene: Scene, seed: int) -> None:
         self._address = f"browser-{next(_numbers)}", 0
         self._server: Server | None = None
-        self._now = 0.0
+        self._ticks, self._now = 0, 0.0
+        self._epoch = 0.0
+        """The server's time minus game time."""
         self._connection = Connection("unused", self._to_server, Join(), math.inf)
         self._client = Client(dataclasses.replace(scene, seed=seed), self._connection).__enter__()
         self._presenter = Presenter(self._client)
@@ -55,7 +61,6 @@ class ProxyClient:
         connection.channel = server.admit(
             seat, player, self._address, lambda packet, _: connection.receive(packet, self._now), now
         )
-        connection.clock.opened = now
 
     def tick(self, now: float, tab: Tab, playing: bool) -> None:
         """Unless the tab is `playing`, the link to the server is cut, so the slot's fallback stands in."""
@@ -64,12 +69,15 @@ class ProxyClient:
             if name in self.keys.claimed:
                 (self.keys.press if down else self.keys.release)(name)
         connection.up.cut = not playing
-        while connection.up.due <= now:
+        self._ticks += 1
+        game_time = self._ticks / self._client.scene.tick_rate
+        self._epoch = now - game_time
+        while connection.up.due <= game_time:
             self._now = connection.up.due
             connection.pump(self._now)
-        self._now = now
+        self._now = game_time
         try:
-            self._client.tick(now)
+            self._client.tick(game_time)
         except DisconnectedError as error:
             self.dismissal = str(error)
 
@@ -89,4 +97,4 @@ class ProxyClient:
 
     def _to_server(self, packet: bytes) -> None:
         assert self._server
-        self._server.receive(packet, self._address, self._now)
+        self._server.receive(packet, self._address, self._epoch + self._now)
