@@ -24,6 +24,8 @@ from .series import KEPT_SECONDS, RESULT_SECONDS, Hosting, Player, Series
 from .study import Schedule
 
 MAX_NAME = 24
+LEAST_DRAWING = 0.1
+"""The share of a tick that goes to pictures when the tick before has left no time for any."""
 _REVIEW_SECONDS = 0.1
 
 
@@ -84,9 +86,8 @@ class Lobby:
         return bool(self._visitors)
 
     def tick(self, now: float) -> None:
-        # Whoever got no picture since the last tick is next in turn. One is drawn now, even on a full machine.
         if self._undrawn == len(self._turns):
-            self.draw(until=now)
+            self.draw(until=now + LEAST_DRAWING / self._schedule.scene.tick_rate)
         for series in self._series:
             series.play(now)
         self._server.tick(now)
@@ -155,7 +156,9 @@ class Lobby:
                 visitor.refusal = self._grant(visitor, visitor.tab.wishes.popleft(), now) or ""
         for series in self._series:
             series.review(now)
-        vacant = any(series.free_slots() for series in self._series)
+        vacant = any(series.free_slots() for series in self._series) or any(
+            not player.tab.open for _, player in self._players()
+        )
         for visitor in self._visitors:
             visitor.tab.status = self._status(visitor, vacant)
         self._visited = now if self._visitors else self._visited
@@ -227,7 +230,6 @@ class Lobby:
         room, count = series.room, len(self._series)
         place = [f"room {series.number}"] * (count > 1)
         place += [f"match {series.step} of {schedule.length}" if schedule.study else f"match {series.match}"]
-        returning = any(not one.tab.open for _, one in self._players())
         status = {
             "title": one_line(schedule.scene.name),
             "detail": " · ".join(place),
@@ -242,8 +244,8 @@ class Lobby:
         if room.ending:
             status["result"] = _result_line(series)
         if not player:
-            status["rooms"] = [f"Room {number}" for number in range(count)]
-            status["offer"] = "play" if vacant or returning else None
+            status["rooms"] = count
+            status["offer"] = "play" if vacant else None
             return status
         status["keys"] = sorted(player.proxy.keys.claimed) if player.proxy else []
         status["offer"] = None if series.running or series.finished else "leave"

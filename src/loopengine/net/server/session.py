@@ -114,7 +114,8 @@ class Session:
                 self.round_trip = max(0, clock - packet.seen)
             self.newest, self._arrived = packet, (now, clock)
             # The client's clock began after `opened` and was read before `now`, whatever the link did.
-            elapsed = (now - self.opened) * 1000
+            # A client in this process has the server's own clock.
+            elapsed = (now - self.opened) * 1000 if self.player is None else packet.stamp
             evidence.clock_gain_ms = gain = packet.stamp - elapsed
             evidence.clock_rate, evidence.lead_ticks = 1 + gain / max(elapsed, 1000), lead
         if not room.ending:

@@ -6,7 +6,7 @@
     element.append(...children);
     return element;
   };
-  const ARROWS = { left: "←", up: "↑", down: "↓", right: "→" };
+  const ARROWS = { left: "←", right: "→", up: "↑", down: "↓" };
   const capOf = (name) => ARROWS[name] ?? (name === "escape" ? "esc" : name);
   const MOUSE_BUTTONS = ["mouse_left", "mouse_middle", "mouse_right"];
   // The order of the Gamepad API's standard mapping.
@@ -83,7 +83,7 @@
   }
 
   function showStatus() {
-    const { title = "loopengine", keys = [], controls = [], cards = [], rooms = [], offer } = status;
+    const { title = "loopengine", keys = [], controls = [], cards = [], rooms = 0, offer } = status;
     const form = !trouble && offer === "play" && !watching;
     const message = trouble ? [status.result, trouble] : [status.result, form ? "Choose a name to play." : status.message];
     document.title = $("title").textContent = title;
@@ -98,8 +98,8 @@
     $("rematch").textContent = status.rematch ?? "";
     $("take").hidden = Boolean(trouble) || offer !== "play" || form;
     $("leave").hidden = Boolean(trouble) || offer !== "leave";
-    $("rooms").hidden = rooms.length < 2;
-    fill("rooms", rooms, (name) => make("option", name));
+    $("rooms").hidden = rooms < 2;
+    fill("rooms", [...Array(rooms).keys()], (number) => make("option", `Room ${number}`));
     $("rooms").selectedIndex = status.room ?? 0;
     fill("cards", cards, ([name, state, lines, alarm]) => {
       const card = make("div", make("h2", make("bdi", name), make("span", state)), ...lines.map((line) => make("p", line)));
