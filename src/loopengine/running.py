@@ -138,12 +138,16 @@ def _play_networked(
     report = match.report() | game_loop.report()
     if report["ended"] == "interrupted" and not stop.requested:
         report["ended"] = "stopped"
+    if mode.trace:
+        from .measure.link_report import write_link_report
+
+        write_link_report(mode.trace, report, {slot: one.series or () for slot, one in match.meters.items()})
     return concluded(report, match.failure() or failure)
 
 
 def _warn_of_idle_options(scene: Scene, mode: Mode) -> None:
     specs = [spec for own in scene.brains.values() for spec in (own, own.fallback) if spec]
-    if mode.trace and all(spec.brain.trace is Brain.trace for spec in specs):
+    if mode.trace and "net" not in scene.sections and all(spec.brain.trace is Brain.trace for spec in specs):
         warn("--trace writes nothing: no brain of this scene has a trace method")
     if mode.watch and not any(code_of(spec.brain) or spec.brain.files is not Brain.files for spec in specs):
         warn("--watch has nothing to watch: no brain of this scene comes from a file or reads one")

@@ -98,6 +98,10 @@ def join(
     link_keys: Annotated[
         bool, typer.Option("--link-keys", help="Let the digit keys delay, disturb and cut the link.")
     ] = False,
+    record: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Record the match, for `replay`.")
+    ] = None,
+    force: options.ForceOption = False,
     set: options.SetOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
@@ -116,6 +120,8 @@ def join(
             slot=slot,
             view=view,
             link_keys=link_keys,
+            record=record,
+            force=force,
             stop=stop,
             say=_say,
         )
@@ -127,6 +133,9 @@ def show_link(report: dict[str, Any]) -> None:
     """The lines that a networked scene adds to the report of `run`."""
     for slot, client in report["clients"].items():
         print(f"{slot}'s inputs: {_counts(report['inputs'][slot])}; {_link(client)}")
+        for name in ("visible_error", "correction_size"):
+            if (spread := client[name])["mean"]:
+                print(f"  {name.replace('_', ' ')}: mean {spread['mean']:.3g}, p95 {spread['p95']:.3g}")
 
 
 def _show_server(report: dict[str, Any]) -> None:

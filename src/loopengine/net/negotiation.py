@@ -4,6 +4,7 @@ The scene travels as data. A client never takes code, a command or a file's path
 """
 
 import dataclasses
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from ..core.brain import Brain
 from ..core.errors import InputError
 from ..core.frozen import jsonable
 from ..core.percept import Percept
-from ..loop.spec import SlotSettings
+from ..loop.spec import SlotSettings, SlotSpec
 from ..scene import plugins
 from ..scene.document import plain
 from ..scene.loading import Source, load_scene
@@ -20,7 +21,9 @@ from ..scene.model import Scene
 from ..scene.presets import Overrides
 from .protocol.wire import Welcome
 from .roles import names_of, players_of, pulses_of
+from .settings import NetSettings
 
+log = logging.getLogger("loopengine")
 _WIRING = ("sensors", "actuators", "vars", "priority")
 _TIMING = {"trigger", "valid_while", "deadline", "latency_ticks", "anticipate", "model", "in_flight"}
 """The keys of a slot that also apply to a brain that is sent only as the name of a preset."""
@@ -39,14 +42,15 @@ def welcome_for(scene: Scene, slot: str, room: int, seed: int) -> Welcome:
     game = {key: held for key, held in document["game"].items() if not _names_a_file(held)}
     game["type"] = document["game"]["type"] if _is_installed(document["game"]) else None
     brain = {key: held for key, held in document["brains"][slot].items() if key != "fallback"}
-    portable = _is_installed(brain) and not _names_a_file(brain) and not spec.brain.external
+    portable, players = _is_portable(brain, spec), players_of(scene)
     offered = {
         "game": game,
         "seed": seed,
         "tick_rate": scene.tick_rate,
         "brains": {slot: brain if portable else {key: brain[key] for key in _WIRING if key in brain}},
         "timing": _file_names(spec.slot.model_dump(include=_TIMING, exclude_unset=True)),
-        "net": document.get("net") or {},
+        "others": {name: _with_fallback(scene, name) for name in players if name != slot},
+        "net": _file_names(document.get("net") or {}),
         "shared": document.get("shared") or {},
     }
     return Welcome(
@@ -57,7 +61,7 @@ def welcome_for(scene: Scene, slot: str, room: int, seed: int) -> Welcome:
         scene.name[:500],
         scene.game.__name__,
         None if portable else spec.label[:500],
-        players_of(scene),
+        players,
         list(scene.brains),
         [actuator.path for actuator in spec.slot.actuators],
         pulses_of(scene),
@@ -71,7 +75,8 @@ def scene_for(welcome: Welcome, own: Source | None, brain: str | None, set: Over
         game, table = dict(welcome.scene["game"]), dict(welcome.scene["brains"][slot])
         timing = SlotSettings(**welcome.scene["timing"]).model_dump(include=_TIMING, exclude_unset=True)
         rules = {key: welcome.scene[key] for key in ("seed", "tick_rate", "net", "shared")}
-    except (KeyError, TypeError, ValueError):
+        rules["net"], traces = _without_traces(rules["net"])
+    except (AttributeError, KeyError, TypeError, ValueError):
         raise InputError("the server's scene is damaged") from None
     if own is not None:
         scene = _own_scene(load_scene(own), welcome, game, rules)
@@ -98,8 +103,35 @@ def scene_for(welcome: Welcome, own: Source | None, brain: str | None, set: Over
         getattr(swapped, key) != getattr(scene, key) for key in ("game", "settings", "tick_rate", "shared")
     ):
         raise InputError("--set: the game and its settings are the server's; a client can set net and brains")
+    net = swapped.section("net", NetSettings)
+    if traces and not (net.link_of(slot, "up").trace or net.link_of(slot, "down").trace):
+        log.warning(
+            "the server's scene has the link trace %.60r, and a client reads no file for a server;"
+            " to play on your copy of it, give --set net.link.trace=FILE",
+            traces[0],
+        )
     spec = dataclasses.replace(swapped.brains[slot], pulses=pulses_in(welcome))
     return alone(dataclasses.replace(swapped, name=welcome.title, brains={slot: spec}), slot)
+
+
+def others_for(welcome: Welcome, own: Source | None, scene: Scene) -> list[SlotSpec]:
+    """The other players' slots with their fallbacks, for `net.opponent: twin`. `scene` is from `scene_for`."""
+    names = [name for name in welcome.players if name != welcome.slot]
+    if own is not None:
+        whole = load_scene(scene)
+    else:
+        try:
+            tables = {name: dict(welcome.scene["others"][name]) for name in names}
+        except (KeyError, TypeError, ValueError):
+            raise InputError("the server's scene is damaged") from None
+        brains = {name: table | {"type": _PlaceholderBrain} for name, table in tables.items()}
+        whole = load_scene(scene.data() | {"brains": brains, "net": {}}, trusted=False)
+        if whole.files() or any(table.get("fallback", True) is None for table in tables.values()):
+            raise InputError(
+                "net.opponent: twin runs the other players' fallbacks, and the server's are made of files, which a"
+                " server cannot send; name your copy of its scene with --scene, or give --set net.opponent=predict"
+            )
+    return [whole.brains[name] for name in names if name in whole.brains]
 
 
 def pulses_in(welcome: Welcome) -> tuple[ActuatorSpec, ...]:
@@ -142,6 +174,36 @@ def _with_preset(scene: Scene, slot: str, label: str) -> Scene:
             " send code; choose a brain with --brain, or name your copy of its scene with --scene"
         )
     return scene
+
+
+def _with_fallback(scene: Scene, slot: str) -> dict[str, Any]:
+    """A slot without its brain. Its `fallback` is None if it has one that cannot be sent."""
+    table, spec = scene.document["brains"][slot], scene.brains[slot].fallback
+    wiring = {key: table[key] for key in _WIRING if key in table}
+    if spec is None:
+        return wiring
+    return wiring | {"fallback": table["fallback"] if _is_portable(table["fallback"], spec) else None}
+
+
+def _without_traces(links: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
+    """A `net` section without the traces of its links, and those traces."""
+    kept, traces = {}, [links["trace"]] if links.get("trace") else []
+    for key, held in links.items():
+        if key == "clients":
+            clients = {slot: _without_traces(one) for slot, one in held.items()}
+            kept[key] = {slot: one for slot, (one, _) in clients.items()}
+            traces += [trace for _, found in clients.values() for trace in found]
+        elif key in ("link", "up", "down"):
+            kept[key], found = _without_traces(held)
+            traces += found
+        elif key != "trace":
+            kept[key] = held
+    return kept, traces
+
+
+def _is_portable(table: dict[str, Any], spec: SlotSpec) -> bool:
+    """Whether a client can build this brain from its table alone."""
+    return _is_installed(table) and not _names_a_file(table) and not spec.brain.external
 
 
 def _is_installed(table: dict[str, Any]) -> bool:

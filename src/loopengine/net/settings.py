@@ -1,5 +1,6 @@
 """The `net:` section of a scene."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -35,6 +36,8 @@ class LinkSettings(Settings):
     reorder: _Share = 0
     """The share of packets that are held back for 50 ms, so that later ones overtake them."""
     outages: tuple[Outage, ...] = ()
+    trace: Path | None = None
+    """The output of `ping`, a Mahimahi trace or a CSV file. Its delay and loss add to those of the other keys."""
 
 
 class Misbehaviour(Settings):
@@ -74,8 +77,8 @@ class NetSettings(Links):
     """How much earlier than needed a client tries to deliver its inputs."""
     smoothing_ms: _Ms = 100
     """The time in which a correction fades to a third on a client's screen."""
-    opponent: Literal["interpolate", "predict"] = "interpolate"
-    """Draw other players where they are known to have been, or where they are guessed to be."""
+    opponent: Literal["interpolate", "predict", "twin"] = "interpolate"
+    """Draw other players where they last were, as if they held their keys, or where their fallbacks expect them."""
     timeout_s: Annotated[float, Field(ge=0.5, le=3600)] = 5
     """The silence after which a client gives its server up."""
     abandon_s: Annotated[float, Field(ge=0, le=86_400)] = 30

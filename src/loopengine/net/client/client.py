@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import math
+from collections.abc import Callable
 from typing import Any, Protocol, Self
 
 from msgspec.structs import replace
@@ -33,7 +34,7 @@ from ..settings import NetSettings
 from .connection import Connection, DisconnectedError, ServerTimeoutError
 from .drift import DriftDetector
 from .link import links_for
-from .prediction import Prediction
+from .prediction import FinalListener, Prediction
 from .time_sync import TimeSync
 
 log = logging.getLogger("loopengine")
@@ -70,6 +71,12 @@ class Client:
         self._budget = SendBudget(scene.tick_rate, LONGEST_GAP)
         self._skipped_since, self._waited = math.inf, 0.0
         """For how many seconds the budget held back the oldest input of the last packet."""
+        self.final = build_world(scene)
+        """The world as the server has settled it."""
+        self.before_final_tick: list[FinalListener] = []
+        self.after_final_tick: list[FinalListener] = []
+        self.load_listeners: list[Callable[[int], None]] = []
+        """Each gets the tick of a state from the server, before that state replaces the final world."""
         self.prediction: Prediction | None = None
         self.newest: Update | None = None
         self.ending: MatchEnd | None = None
@@ -116,7 +123,7 @@ class Client:
     def report(self) -> dict[str, Any]:
         """The result is the server's. `in_step` is true if every checksum that was compared has agreed."""
         connection, ending, seconds = self.connection, self.ending, max(self._last - self._first, 1.0)
-        final = self.prediction.final if self.prediction else self.engine.world
+        final = self.final
         checksum = final.checksum()
         agrees = ending is None or ending.checksum == checksum
         return {
@@ -142,7 +149,9 @@ class Client:
         world = self.engine.world
         pulses = Actuators(pulses_in(welcome), world.root)
         drift = DriftDetector(self._encoder, welcome.room, self.scene.tick_rate)
-        self.prediction = Prediction(world, build_world(self.scene), welcome, pulses, drift)
+        self.prediction = Prediction(world, self.final, welcome, pulses, drift)
+        self.prediction.before_final_tick = self.before_final_tick
+        self.prediction.after_final_tick = self.after_final_tick
         allowed = tuple(path.partition("*")[0] for path in welcome.actuators)
         for field in self._own.wiring.actuators.fields.values():
             # A number that the brain has not written may be one that the game moves, such as a score.
@@ -160,6 +169,8 @@ class Client:
         try:
             if state := connection.state:
                 connection.state, self.resyncs = None, self.resyncs + self._loaded
+                for listener in list(self.load_listeners):
+                    listener(state.tick)
                 prediction.load(state)
                 self._loaded, self._lost_since = True, math.inf
             if not self._loaded:

@@ -80,5 +80,6 @@ def _simulated(link: Link) -> str:
         (settings.duplicate, f"{settings.duplicate:.0%} twice"),
         (settings.reorder, f"{settings.reorder:.0%} reordered"),
         (settings.outages, "outages"),
+        (settings.trace, settings.trace.name if settings.trace else ""),
     )
     return "cut" if link.cut else ", ".join(text for shown, text in parts if shown) or "clean"

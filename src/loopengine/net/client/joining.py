@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import InputError, RunError
+from ...core.outputs import output_file
 from ...core.picture import Picture
 from ...ending import concluded, play
 from ...loop.game_loop import Control, GameLoop, PanelEntry, Stop
 from ...scene.loading import Source, load_scene
 from ...scene.presets import Overrides
 from ...view.backends import choose_view
-from ..negotiation import scene_for
+from ..negotiation import others_for, scene_for
 from ..protocol.wire import Join, Welcome
 from ..sockets import UdpSocket, split_address
 from .cheating import client_for
@@ -21,6 +22,7 @@ from .client import Client
 from .connection import RETRY_SECONDS, Connection, ServerTimeoutError
 from .dashboard import LinkControls, link_entry
 from .presenting import Presenter
+from .recording import ClientRecorder
 
 FIRST_ANSWER_SECONDS = 8
 """Enough for a server that was started at the same time, on a busy machine."""
@@ -46,12 +48,14 @@ class _ClientSocket:
 class _JoinedMatch:
     """A client, in the form that a `GameLoop` and a view drive."""
 
-    def __init__(self, client: Client, line: _ClientSocket, link_keys: bool = False) -> None:
+    def __init__(
+        self, client: Client, line: _ClientSocket, link_keys: bool = False, presenter: Presenter | None = None
+    ) -> None:
         self._client, self._line = client, line
         self.title, self.tick_rate = f"{client.scene.name}: {client.slot}", client.scene.tick_rate
         self.keys = client.engine.keys
         self._controls = LinkControls([client]) if link_keys else None
-        self._presenter: Presenter | None = None
+        self._presenter = presenter
 
     @property
     def over(self) -> bool:
@@ -94,6 +98,8 @@ def join(
     slot: str | None = None,
     view: str | None = None,
     link_keys: bool = False,
+    record: Path | None = None,
+    force: bool = False,
     stop: Stop | None = None,
     say: Callable[[str], None] = lambda _: None,
 ) -> dict[str, Any]:
@@ -106,7 +112,9 @@ def join(
             raise InputError(f'--brain is for the slot "{named}", but --slot asks for "{slot}"')
         slot = named
     request = Join(room, slot and slot[:500], brain and Path(brain).stem[:500])
-    with contextlib.ExitStack() as stack:
+    with contextlib.ExitStack() as stack, contextlib.ExitStack() as reservation:
+        if record:
+            reservation.enter_context(output_file(record, force))
         port = stack.enter_context(UdpSocket.dial(host, number))
         connection = Connection(key, port.send, request, FIRST_ANSWER_SECONDS)
         stack.callback(connection.leave)
@@ -114,8 +122,15 @@ def join(
         welcome = _enter(line, address, stop)
         client = client_for(scene_for(welcome, own, brain, set), connection, stop=stop)
         connection.timeout = client.net.timeout_s
+        if record:
+            # The recorder reserves the file itself, but needs the server's scene first.
+            reservation.close()
+            stack.enter_context(ClientRecorder(record, client, force))
+        presenter = None
+        if client.net.opponent == "twin" and view != "none":
+            presenter = stack.enter_context(Presenter(client, others_for(welcome, own, client.scene)))
         say(f"playing {client.slot} in room {welcome.room}, once all its players are there")
-        game_loop = GameLoop(_JoinedMatch(client, line, link_keys), stop=stop, sleep=line.sleep)
+        game_loop = GameLoop(_JoinedMatch(client, line, link_keys, presenter), stop=stop, sleep=line.sleep)
         stack.enter_context(client)
         cause = play(game_loop, view, pausable=False)
     ended = client.ending.ended if client.ending else "interrupted"
@@ -129,6 +144,7 @@ def join(
         **game_loop.report(),
         "ended": ended,
         "brains": {client.slot: client.engine.slots[client.slot].report()},
+        **({"recording": str(record)} if record else {}),
     }
     return concluded(report, cause or failures.get(ended) or client.engine.failure())
 

@@ -1,13 +1,17 @@
-"""The link simulator: delay, jitter, loss, duplicates, reordering and outages."""
+"""The link simulator: delay, jitter, loss, duplicates, reordering, outages and recorded traces."""
 
 import heapq
 import math
 
 from ...core.rng import Rng, derive_seed
+from ..protocol.wire import UDP_HEADERS
 from ..settings import LinkSettings, NetSettings
+from .link_trace import DelayTrace, DeliveryTrace, read_trace
 
 REORDER_SECONDS = 0.05
 MAX_IN_FLIGHT = 4096
+DELIVERY_BYTES, LONGEST_QUEUE_MS = 1500, 1000
+"""What one line of a Mahimahi trace delivers, and the longest that a packet waits for its turn before it is lost."""
 
 
 class Link:
@@ -16,13 +20,16 @@ class Link:
     def __init__(self, settings: LinkSettings | None = None, seed: int = 0) -> None:
         self.settings = settings or LinkSettings()
         self.epoch = math.inf
-        """The time at which the match started, from which outages count."""
+        """The time at which the match started, from which outages and the trace count."""
         self.cut = False
         self.due = math.inf
         self._rng = Rng(seed)
         self._flying: list[tuple[float, int, bytes]] = []
         self._count = 0
         self._losing = False
+        self._trace = read_trace(self.settings.trace) if self.settings.trace else None
+        self._queued_until = 0
+        """Under a Mahimahi trace: where the last packet ends, in the bytes of all deliveries since the start."""
 
     def put(self, packet: bytes, now: float) -> None:
         settings, rng = self.settings, self._rng
@@ -30,8 +37,11 @@ class Link:
             return
         if settings.outages and any(one.covers((now - self.epoch) * 1000) for one in settings.outages):
             return
+        traced = self._traced_delay(self._trace, len(packet), now) if self._trace else 0
+        if traced is None:
+            return
         for _ in range(2 if settings.duplicate and rng.random() < settings.duplicate else 1):
-            ms = settings.delay_ms
+            ms = settings.delay_ms + traced
             if settings.jitter_ms:
                 ms = max(0.0, ms + rng.uniform(-settings.jitter_ms, settings.jitter_ms))
             held = REORDER_SECONDS if settings.reorder and rng.random() < settings.reorder else 0
@@ -44,6 +54,20 @@ class Link:
         at, _, packet = heapq.heappop(self._flying)
         self.due = self._flying[0][0] if self._flying else math.inf
         return packet, at
+
+    def _traced_delay(self, trace: DelayTrace | DeliveryTrace, size: int, now: float) -> float | None:
+        """The ms that the trace adds, or None if it loses the packet. Before the match it loses none."""
+        ms = (now - self.epoch) * 1000
+        if isinstance(trace, DelayTrace):
+            delay, loss = trace.at(max(0, ms))
+            return None if ms >= 0 and loss and self._rng.random() < loss else delay
+        if ms < 0:
+            return 0
+        end = max(self._queued_until, trace.first_from(ms) * DELIVERY_BYTES) + size + UDP_HEADERS
+        if (delay := trace.time_of((end - 1) // DELIVERY_BYTES) - ms) > LONGEST_QUEUE_MS:
+            return None
+        self._queued_until = end
+        return delay
 
     def _loses(self) -> bool:
         """Gilbert's two-state chain, whose long-run share of losses is `loss`."""

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ...core.actuators import Actuators, ValidatedDecision
@@ -16,6 +16,9 @@ from .drift import DriftDetector
 MAX_UNSETTLED = 15
 """Seconds of ticks that are kept beyond the final one, whatever a server claims."""
 
+FinalListener = Callable[[World, Decisions], None]
+"""Gets the final world, and the decisions of the tick that becomes final."""
+
 
 class Prediction:
     """The predicted world is the final one, then the server's newer decisions, then this player's own."""
@@ -24,7 +27,7 @@ class Prediction:
         self, world: World, final: World, welcome: Welcome, pulses: Actuators, drift: DriftDetector
     ) -> None:
         self.world, self.final, self.drift, self._pulses = world, final, drift, pulses
-        self._slot, self._order, self.names = welcome.slot, welcome.order, NameTable(welcome.names)
+        self._slot, self.order, self.names = welcome.slot, welcome.order, NameTable(welcome.names)
         self.seen = self.end = 0
         """The server's decisions are known up to tick `end`, as they stood at its clock `seen`."""
         self.wrong = False
@@ -32,11 +35,14 @@ class Prediction:
         self.lost_writes: dict[str, Any] = {}
         """Writes that never reached the server and that no hand-back restores, for the owner to send again."""
         self.standing_in: set[str] = set()
+        self.before_final_tick: Sequence[FinalListener] = ()
+        self.after_final_tick: Sequence[FinalListener] = ()
         self.past: dict[int, Snapshot] | None = None
         """If it is not None, the predicted world before each tick is kept here, for its owner to prune."""
         self._reach = math.ceil(MAX_UNSETTLED * world.tick_rate)
         self._known: dict[int, Decisions] = {}
-        self._applied: dict[int, Decisions] = {}
+        self.applied: dict[int, Decisions] = {}
+        """The decisions that the predicted world has been played with, for each tick that is not final."""
         self._own: dict[int, tuple[ValidatedDecision | None, dict[str, Any]]] = {}
         self._paths: dict[str, StatePath] = {}
         self._intent: dict[str, Any] = {}
@@ -75,7 +81,7 @@ class Prediction:
         self.world.tick = min(self.world.tick, state.tick + self._reach)
         self._repeats, self._last_final = {}, {}
         self._known.clear()
-        self._applied.clear()
+        self.applied.clear()
         self._own = {tick: own for tick, own in self._own.items() if tick >= state.tick}
         self.end, self.wrong = state.tick, True
         self._final_stood_in = state.tick > 0 and state.tick not in self._own
@@ -103,7 +109,7 @@ class Prediction:
         stood_in = self._final_stood_in
         for tick in range(final.tick, min(end, self.world.tick)):
             expected = self._decisions(tick, stood_in)
-            self.wrong = self.wrong or _differ(self._applied.get(tick), expected)
+            self.wrong = self.wrong or _differ(self.applied.get(tick), expected)
             stood_in = self._stands_in(expected)
 
     def reconcile(self) -> bool:
@@ -136,14 +142,18 @@ class Prediction:
         final = self.final
         for tick in range(final.tick, until):
             self._last_final = decisions = self._known.pop(tick)
-            self.wrong |= _differ(self._applied.pop(tick, None), decisions)
+            self.wrong |= _differ(self.applied.pop(tick, None), decisions)
             own, _ = self._own.pop(tick, (None, None))
             if own and self._stands_in(decisions):
                 self._note_lost(own.set)
             checks = self.drift.is_due(tick + 1)
             if checks and self._corrected:
                 self._sync_test(decisions)
+            for listener in self.before_final_tick:
+                listener(final, decisions)
             final.advance(decisions)
+            for listener in self.after_final_tick:
+                listener(final, decisions)
             self._final_stood_in = self._stands_in(decisions)
             if checks:
                 self.drift.add_final(final)
@@ -188,7 +198,7 @@ class Prediction:
         world, tick = self.world, self.world.tick
         if self.past is not None:
             self.past[tick] = world.snapshot()
-        self._applied[tick] = decisions = self._decisions(tick, self._stood_in)
+        self.applied[tick] = decisions = self._decisions(tick, self._stood_in)
         self._stood_in = self._stands_in(decisions)
         if world.over:
             # Time goes on, since a correction may yet show that the game is not over.
@@ -218,7 +228,7 @@ class Prediction:
             )
         own = {self._slot: decision} if decision else {}
         others = {slot: one for slot, one in known.items() if slot != self._slot} if known else None
-        return in_order(others | own, self._order) if others else own
+        return in_order(others | own, self.order) if others else own
 
     def _stands_in(self, decisions: Decisions) -> bool:
         return self._slot in decisions and decisions[self._slot].stand_in

@@ -13,11 +13,13 @@ from ...loop.spec import Mode
 from ...scene.model import Scene
 from ..client.cheating import client_for
 from ..client.connection import DisconnectedError
+from ..client.presenting import Presenter
 from ..negotiation import alone
 from ..protocol.wire import Join
 from ..server.server import Server
 from .network import LoopbackNetwork, MemoryNetwork
 from .overview import Overview
+from .visible_error import VisibleErrorMeter
 
 CONNECTING_SECONDS = 60
 """Game time in which the clients must get through their simulated links."""
@@ -40,20 +42,29 @@ class LocalMatch:
                 slot: client_for(alone(scene, slot), network.connect(Join(0, slot)), mode, stop)
                 for slot in self.room.players
             }
+            self.presenters = {
+                slot: Presenter(client, [scene.brains[other] for other in self.clients if other != slot])
+                for slot, client in self.clients.items()
+            }
         except BaseException:
             network.close()
             raise
         # Its clients are in this process, and no outage makes them give up.
         self.server.net = self.server.net.model_copy(update={"abandon_s": math.inf})
         self.keys = mode.keys
+        self.meters = {
+            slot: VisibleErrorMeter(client, self.presenters[slot], keep_series=mode.trace is not None)
+            for slot, client in self.clients.items()
+        }
         self._ticks = 0
         self._overview: Overview | None = None
 
     def __enter__(self) -> Self:
         try:
             self._stack.enter_context(self.server)
-            for client in self.clients.values():
+            for slot, client in self.clients.items():
                 self._stack.enter_context(client)
+                self._stack.enter_context(self.presenters[slot])
             while self.room.head is None or self.room.head < 0:
                 if self.network.now > CONNECTING_SECONDS:
                     raise RunError(f"the clients did not get through their links in {CONNECTING_SECONDS} s")
@@ -70,11 +81,8 @@ class LocalMatch:
         network = self.network
         self._ticks += 1
         network.pass_time(self._ticks / self.tick_rate)
-        for client in self.clients.values():
-            try:
-                client.tick(network.now)
-            except DisconnectedError:
-                client.over = True
+        for slot in self.clients:
+            self._tick_client(slot)
         network.deliver()
         self.server.tick(network.now)
         network.deliver()
@@ -85,6 +93,15 @@ class LocalMatch:
         until = self.network.now + self.server.net.timeout_s
         while self.network.now < until and not all(client.over for client in self.clients.values()):
             self._untimed_tick()
+
+    def _tick_client(self, slot: str) -> None:
+        client = self.clients[slot]
+        try:
+            client.tick(self.network.now)
+        except DisconnectedError:
+            client.over = True
+        self.presenters[slot].catch_up()
+        self.meters[slot].tick()
 
     def _untimed_tick(self) -> None:
         """A tick before or after the match. No clock paces these, so game time would outrun the server's worker."""
@@ -115,7 +132,9 @@ class LocalMatch:
             **{key: room[key] for key in ("ticks", "seed", "checksum", "result", "ended", "inputs")},
             "brains": brains,
             **served,
-            "clients": {slot: client.report() for slot, client in self.clients.items()},
+            "clients": {
+                slot: client.report() | self.meters[slot].report() for slot, client in self.clients.items()
+            },
         }
 
     def failure(self) -> str | None:
@@ -123,5 +142,5 @@ class LocalMatch:
         return next(filter(None, causes), None)
 
     def _view(self) -> Overview:
-        self._overview = self._overview or Overview(self.room, self.clients)
+        self._overview = self._overview or Overview(self.room, self.clients, self.presenters)
         return self._overview

@@ -20,9 +20,11 @@ _CAPTION = 0.09
 
 
 class Overview:
-    def __init__(self, room: Room, clients: Mapping[str, Client]) -> None:
+    def __init__(
+        self, room: Room, clients: Mapping[str, Client], presenters: Mapping[str, Presenter]
+    ) -> None:
         self._room, self._clients, self._view = room, clients, FinalScoreView()
-        self._presenters = {slot: Presenter(client) for slot, client in clients.items()}
+        self._presenters = presenters
         self._controls = LinkControls(list(clients.values()))
 
     def controls(self) -> Mapping[str, Control]:
