@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ..core.errors import RunError
-from ..core.picture import Line, Picture, Polygon, Rect, Shape, Sprite
+from ..core.picture import Circle, Line, Picture, Polygon, Rect, Shape, Sprite
 from .diff import changed_range
 
 _Moves = list[tuple[int, Shape, Shape]]
@@ -76,6 +76,8 @@ def _moved_back(shapes: tuple[Shape, ...], moves: _Moves, back: float) -> tuple[
 def _between(old: Any, new: Shape, back: float) -> Shape:
     """`new`, taken the share `back` of the way to `old`, which is of the same type."""
     x, y = new.x + (old.x - new.x) * back, new.y + (old.y - new.y) * back
+    if type(new) is Circle:
+        return replace(new, x=x, y=y)
     if isinstance(new, _TURNING):
         angle = new.angle + ((old.angle - new.angle + 180) % 360 - 180) * back
         if isinstance(new, Polygon) and old.points != new.points and len(old.points) == len(new.points):

@@ -72,11 +72,11 @@ class Painter:
         image = Image.new("RGB", (right - x, bottom - y), background[:3])
         paste, blend = image.paste, ImageDraw.Draw(image, "RGBA").rectangle
         for layer in self._layers:
-            lefts, tops, rights, bottoms = layer.boxes
+            blits, (lefts, tops, rights, bottoms) = layer.blits, layer.boxes
             for index in (
                 ((lefts < right) & (rights > x) & (tops < bottom) & (bottoms > y)).nonzero()[0].tolist()
             ):
-                for left, top, to_x, to_y, ink, mask in layer.blits[index]:
+                for left, top, to_x, to_y, ink, mask in blits[index]:
                     if mask is None and isinstance(ink, tuple) and len(ink) == 4:
                         blend((left - x, top - y, to_x - x - 1, to_y - y - 1), ink)
                     else:
@@ -145,7 +145,10 @@ class _PaintedLayer:
             boxes = self.boxes[:, [start + (index or 0) for index in found]]
         if added:
             boxes[:, added] = np.array([_bounding_box(new_blits[at]) for at in added], np.int32).T
-        self.boxes = np.concatenate([self.boxes[:, :start], boxes, self.boxes[:, old_end:]], axis=1)
+        if new_end == old_end:
+            self.boxes[:, start:old_end] = boxes
+        else:
+            self.boxes = np.concatenate([self.boxes[:, :start], boxes, self.boxes[:, old_end:]], axis=1)
         self.blits[start:old_end] = new_blits
         self._shapes = shapes
 

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple, cast
 
@@ -12,7 +12,7 @@ from PIL import Image
 from ..core.assets import Assets
 from ..core.errors import RunError
 from ..core.media import load_image
-from ..core.picture import Circle, Color, Line, Picture, Pixels, Polygon, Rect, Shape, Sprite, Text
+from ..core.picture import Circle, Color, Line, Picture, Pixels, Polygon, Rect, Sprite, Text
 from . import textures
 from .textures import TextureCache, opacity
 
@@ -92,32 +92,22 @@ class Rasterizer:
         )
         """The picture's box, grown to a grid that is fixed in the world, so that a moving camera reuses textures."""
 
-    def blits(self, shape: Shape) -> Sequence[Blit]:
-        if not isinstance(shape, Shape):
+    def blits(self, shape: Any) -> Sequence[Blit]:
+        if not (rasterize := _method_for(type(shape))):
             raise RunError(
                 f"cannot draw {shape!r:.80}: a picture holds Rect, Circle, Line, Polygon, Sprite, Text and Pixels"
             )
-        if not isinstance(shape, Pixels) and (color := checked_color(shape.color)) != shape.color:
+        if rasterize is not Rasterizer._pixels and (color := checked_color(shape.color)) != shape.color:
             shape = replace(shape, color=color)
         try:
-            if isinstance(shape, Rect):
-                return self._turned_rect(shape) if shape.angle else self._rect(shape)
-            if isinstance(shape, Circle):
-                return self._circle(shape)
-            if isinstance(shape, Sprite):
-                return self._sprite(shape)
-            if isinstance(shape, Polygon):
-                return list(self._polygon(shape))
-            if isinstance(shape, Line):
-                return list(self._line(shape))
-            if isinstance(shape, Pixels):
-                return self._pixels(shape)
-            return self._text(shape)
+            return rasterize(self, shape)
         except (OverflowError, ValueError):
             # A body that flew off to NaN or infinity is nowhere on the screen.
             return ()
 
     def _rect(self, rect: Rect) -> Sequence[Blit]:
+        if rect.angle:
+            return self._turned_rect(rect)
         scale, x, y, bounds = self.viewport
         wide, high, color = abs(rect.width) * scale, abs(rect.height) * scale, rect.color
         x_from, y_from = x + rect.x * scale - wide / 2, y - rect.y * scale - high / 2
@@ -154,7 +144,9 @@ class Rasterizer:
             texture = self._texture(textures.outline, width, height, opacity(color))
         else:
             texture = self._texture(textures.block, width, height, color)
-        return self._placed(texture, left, top, color if hollow else None)
+        if box != (left, top, right, bottom):
+            return self._placed(texture, left, top, color if hollow else None)
+        return [(*box, color[:3] if hollow else texture, texture)]
 
     def _turned_rect(self, rect: Rect) -> Sequence[Blit]:
         scale = self.viewport.scale
@@ -166,9 +158,12 @@ class Rasterizer:
         if rect.style == "outline":
             x, y = max(0, x - 2 / scale), max(0, y - 2 / scale)
             points += [points[0], (-x, -y), (-x, y), (x, y), (x, -y), (-x, -y)]
-        return list(self._polygon(Polygon(points, rect.color, None, rect.x, rect.y, rect.angle)))
+        return self._polygon(Polygon(points, rect.color, None, rect.x, rect.y, rect.angle))
 
-    def _polygon(self, polygon: Polygon) -> Iterator[Blit]:
+    def _polygon(self, polygon: Polygon) -> Sequence[Blit]:
+        return list(self._polygon_tiles(polygon))
+
+    def _polygon_tiles(self, polygon: Polygon) -> Iterator[Blit]:
         """A polygon is drawn in tiles, so that only its visible part costs time, and its inside is a plain fill."""
         if len(polygon.points) < 3:
             return
@@ -240,7 +235,8 @@ class Rasterizer:
         self, texture: Image.Image, left: int, top: int, color: Color | None = None
     ) -> Sequence[Blit]:
         """The clipped blit of an image, or of a mask if it has a `color`."""
-        whole = left, top, left + texture.width, top + texture.height
+        width, height = texture.size
+        whole = left, top, left + width, top + height
         if (box := self._clip(*whole)) != whole:
             if box[0] >= box[2] or box[1] >= box[3]:
                 return ()
@@ -250,16 +246,25 @@ class Rasterizer:
         return [(*box, texture, texture if texture.mode == "RGBA" else None)]
 
     def _circle(self, circle: Circle) -> Sequence[Blit]:
-        x, y = self.viewport.pixel(circle.x, circle.y)
-        radius = max(0.7, _quarters(circle.radius * self.viewport.scale))
+        scale, x, y, box = self.viewport
+        x, y = round((x + circle.x * scale) * 4) / 4, round((y - circle.y * scale) * 4) / 4
+        radius = max(0.7, round(circle.radius * scale * 4) / 4)
+        reach = math.ceil(radius) + 1
+        left, top, side = int(x) - reach + 1, int(y) - reach + 1, 2 * reach - 1
+        if box[0] <= left <= box[2] - side and box[1] <= top <= box[3] - side and circle.radius > 0:
+            mask = self._texture(textures.disc, side, side, x - left, y - top, radius, opacity(circle.color))
+            return [(left, top, left + side, top + side, circle.color[:3], mask)]
         left, top, right, bottom = self._bounding_box(x, y, x, y, radius)
         if left >= right or top >= bottom or circle.radius <= 0 or radius > _FAR:
             return ()
-        place = right - left, bottom - top, _quarters(x - left), _quarters(y - top)
+        place = right - left, bottom - top, x - left, y - top
         mask = self._texture(textures.disc, *place, radius, opacity(circle.color))
         return self._placed(mask, left, top, circle.color)
 
-    def _line(self, line: Line) -> Iterator[Blit]:
+    def _line(self, line: Line) -> Sequence[Blit]:
+        return list(self._line_strips(line))
+
+    def _line_strips(self, line: Line) -> Iterator[Blit]:
         """A slanted line is drawn in short strips, so that its cost grows with its length and not its area."""
         if line.x == line.to_x or line.y == line.to_y:
             middle = (line.x + line.to_x) / 2, (line.y + line.to_y) / 2
@@ -326,17 +331,30 @@ class Rasterizer:
 
     def _bounding_box(self, x: float, y: float, to_x: float, to_y: float, reach: float) -> Box:
         reach += 1
-        left, top, right, bottom = self._tiles
-        return (
-            *(max(left, math.floor(min(x, to_x) - reach)), max(top, math.floor(min(y, to_y) - reach))),
-            *(min(right, math.ceil(max(x, to_x) + reach)), min(bottom, math.ceil(max(y, to_y) + reach))),
-        )
+        left, right = math.floor(min(x, to_x) - reach), math.ceil(max(x, to_x) + reach)
+        top, bottom = math.floor(min(y, to_y) - reach), math.ceil(max(y, to_y) + reach)
+        tiles = self._tiles
+        return max(left, tiles[0]), max(top, tiles[1]), min(right, tiles[2]), min(bottom, tiles[3])
 
     def _clip(self, left: int, top: int, right: int, bottom: int) -> Box:
         box = self.viewport.box
         if left >= box[0] and top >= box[1] and right <= box[2] and bottom <= box[3]:
             return left, top, right, bottom
         return max(left, box[0]), max(top, box[1]), min(right, box[2]), min(bottom, box[3])
+
+
+@functools.cache
+def _method_for(kind: type) -> Callable[[Rasterizer, Any], Sequence[Blit]] | None:
+    methods: dict[type, Callable[[Rasterizer, Any], Sequence[Blit]]] = {
+        Rect: Rasterizer._rect,
+        Circle: Rasterizer._circle,
+        Line: Rasterizer._line,
+        Polygon: Rasterizer._polygon,
+        Sprite: Rasterizer._sprite,
+        Text: Rasterizer._text,
+        Pixels: Rasterizer._pixels,
+    }
+    return next((method for shape, method in methods.items() if issubclass(kind, shape)), None)
 
 
 @functools.lru_cache(maxsize=4096)
