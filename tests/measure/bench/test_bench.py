@@ -119,6 +119,23 @@ def test_variants_go_by_their_names():
     }
 
 
+def test_a_networked_scene_is_timed_on_its_link_for_each_client():
+    link = "net.clients.right.up={outages: [{at_ms: 0, for_ms: 9000}]}"
+    report = bench("pong-net", seconds=0.5, rounds=1, view="none", set=["net.link.delay_ms=40", link])
+    assert [one["network"]["client"] for one in report["variants"]] == ["left", "right"]
+    for one in report["variants"]:
+        assert one["same_game"]
+        assert one["network"]["rtt_ms"] >= 70
+        assert one["network"]["substituted"] >= 15
+        assert one["slots"]["right's fallback"]["latency_ms"]["max"] > 0
+        assert min(one["brains"]["cost_ms"][part]["mean"] for part in ("server", "client", "draw")) > 0
+    assert "The link" in [table.title for table in tables(report)]
+
+
+def test_a_stored_report_of_version_2_still_gives_its_tables():
+    assert len(tables(json.loads(SAMPLE.with_name("bench-2.json").read_text()))) == 6
+
+
 def test_a_stored_report_of_version_1_still_gives_its_tables():
     assert len(tables(json.loads(SAMPLE.read_text()))) == 5
 
@@ -136,7 +153,7 @@ def test_the_command_writes_its_files_and_never_over_earlier_ones(cli, tmp_path)
     report, out = cli(*arguments, "--out", "né w", "--json").json, tmp_path / "né w"
     assert json.loads((out / "bench.json").read_text()) == report
     sample = json.loads(SAMPLE.read_text())
-    assert report["version"] == sample["version"]
+    assert (report["version"], sample["version"]) == (2, 1)
     assert keys_of(report).items() >= keys_of(sample).items()
     assert keys_of(report["variants"][0]) == keys_of(sample["variants"][0])
     assert (report["seeds"], report["scenes"]["heuristic"]["game"]["type"]) == (

@@ -64,7 +64,6 @@ def _measure(
     figures = [figures_of(variant, screen.frame_rate) for variant in variants]
     notes = {
         "Stopped early: only whole rounds count.": stop.requested,
-        "The scene's net section is left out: its brains play in one engine.": "net" in first.sections,
         "The baseline did not end as the game with brains did, so this game does not replay exactly. "
         "`loopengine check` looks for the cause.": not all(variant["same_game"] for variant in figures),
     }

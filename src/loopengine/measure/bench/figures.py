@@ -10,10 +10,12 @@ from ..intervals import Interval, mean_interval, paired_interval
 from .rounds import Pair, Variant
 from .trial import Trial
 
-VERSION = 1
+VERSION = 2
 LATE = 1.5
 """A frame is late when it takes this many times as long as a frame should."""
 PARTS = ("sense", "think", "act", "step", "draw")
+NETWORK_PARTS = ("server", "client", "think", "draw")
+NETWORK_COUNTS = ("rewinds", "rewound", "substituted", "corrections")
 COUNTS = ("decisions", "stale", "missed", "errors", "restarts")
 
 
@@ -27,6 +29,7 @@ def figures_of(variant: Variant, frame_rate: float) -> dict[str, Any]:
         "uncapped": _compare(variant.uncapped, frame_rate),
         "slots": _slots(trials),
         "same_game": all(pair.baseline.checksum == pair.brains.checksum for pair in pairs),
+        **({"network": {"client": variant.client, **_network(trials)}} if variant.client else {}),
     }
 
 
@@ -54,7 +57,7 @@ def _compare(pairs: Sequence[Pair], frame_rate: float) -> dict[str, Any]:
 
 def _side(trials: Sequence[Trial], frame_rate: float) -> dict[str, Any]:
     seconds = np.sort([frame.seconds for trial in trials for frame in trial.frames])
-    costs = {part: [cost for trial in trials for cost in trial.costs[part]] for part in PARTS[:-1]}
+    costs = {part: [cost for trial in trials for cost in trial.costs[part]] for part in trials[0].costs}
     costs["draw"] = [frame.draw for trial in trials for frame in trial.frames]
     fps = _rounded(mean_interval([_fps(trial) for trial in trials]))
     return {
@@ -68,6 +71,15 @@ def _side(trials: Sequence[Trial], frame_rate: float) -> dict[str, Any]:
         "late_ticks": sum(trial.late_ticks for trial in trials),
         "cost_ms": {part: _spread(spent) for part, spent in costs.items()},
     }
+
+
+def _network(trials: Sequence[Trial]) -> dict[str, Any]:
+    """Counts are summed over the rounds, and the other figures are averaged."""
+    figures: dict[str, Any] = {key: sum(trial.network[key] for trial in trials) for key in NETWORK_COUNTS}
+    for key in ("rtt_ms", "visible_error"):
+        known = [trial.network[key] for trial in trials if trial.network[key] is not None]
+        figures[key] = round(sum(known) / len(known), 4) if known else None
+    return figures
 
 
 def _slots(trials: Sequence[Trial]) -> dict[str, Any]:

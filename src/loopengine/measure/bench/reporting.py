@@ -9,7 +9,7 @@ from ...core.outputs import writing
 from ..intervals import Interval
 from ..provenance import provenance_sections
 from ..report import Section, Table, write_csv, write_html
-from .figures import COUNTS, LATE, PARTS
+from .figures import COUNTS, LATE, NETWORK_COUNTS, NETWORK_PARTS, PARTS
 from .plots import plots
 from .rounds import Pair, Variant
 
@@ -26,6 +26,7 @@ def tables(report: dict[str, Any]) -> list[Table]:
     costs = [
         [variant["name"], *(_cost(variant["brains"]["cost_ms"][part]) for part in PARTS)]
         for variant in variants
+        if "network" not in variant
     ]
     note = "Draw is per frame, the others per tick. Think is the time that inline brains take from the loop."
     slots = [(variant["name"], name, slot) for variant in variants for name, slot in variant["slots"].items()]
@@ -44,6 +45,7 @@ def tables(report: dict[str, Any]) -> list[Table]:
         _frame_table(f"Frames, capped at {rate:g} fps", [(v["name"], v) for v in variants], 2, method),
         _frame_table("Frames, uncapped", [(v["name"], v["uncapped"]) for v in variants], 0, ""),
         Table("Cost to the loop in ms: mean / p99", ["brains", *PARTS], costs, note),
+        *_network_tables([variant for variant in variants if "network" in variant]),
         Table("Latency in ms, from percept to decision", ["slot", "phase", "p50", "p99", "max"], latencies),
         Table("Answers", ["brains", "slot", *COUNTS], counts),
     ]
@@ -80,6 +82,24 @@ def _frame_table(title: str, compared: list[tuple[str, Any]], digits: int, note:
     return Table(title, ["", "fps", "1% low", "p50 ms", "p99 ms", "max ms", "late"], rows, note)
 
 
+def _network_tables(variants: Sequence[dict[str, Any]]) -> list[Table]:
+    costs = [
+        [one["name"], *(_cost(one["brains"]["cost_ms"][part]) for part in NETWORK_PARTS)] for one in variants
+    ]
+    parts = (
+        "Server is its tick with rewinds and fallbacks. Client is packets, prediction and corrections, and think its "
+        "inline brain. Draw is per frame. All run in one process, so a frame also waits for the server and the other "
+        "clients."
+    )
+    keys = (*NETWORK_COUNTS, "rtt_ms", "visible_error")
+    links = [[one["name"], *(one["network"][key] for key in keys)] for one in variants]
+    header = ["brains", *NETWORK_COUNTS, "round trip, ms", "visible error"]
+    return [
+        Table("Cost of a networked tick in ms: mean / p99", ["brains", *NETWORK_PARTS], costs, parts),
+        Table("The link", header, links, "Rewound and substituted count the inputs of all players."),
+    ]
+
+
 def _percentiles(ms: dict[str, float]) -> list[str]:
     return [f"{ms[name]:,.2f}" for name in ("p50", "p99", "max")]
 
@@ -104,7 +124,10 @@ def _summary_rows(report: dict[str, Any]) -> Iterator[dict[str, object]]:
                     **{f"{key}_ms": side["frame_ms"][key] for key in ("p50", "p99", "max")},
                     "frames": side["frames"],
                     "late_frames": side["late_frames"],
-                    **{f"{part}_ms": side["cost_ms"][part]["mean"] for part in PARTS},
+                    **{
+                        f"{part}_ms": side["cost_ms"].get(part, {}).get("mean")
+                        for part in (*PARTS, *NETWORK_PARTS)
+                    },
                 }
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ...core.errors import InputError, LoopError, RunError, explain
@@ -10,12 +10,14 @@ from ...loop.engine import Engine
 from ...loop.game_loop import Stop
 from ...loop.spec import Mode
 from ...loop.world import Decisions
+from ...net.roles import players_of
 from ...scene.building import build_engine, build_world
 from ...scene.loading import Source, load_scene
 from ...scene.model import Scene
 from ...view.compositor import Compositor
 from ...view.viewer import Screen
 from ..entrants import entrants_of
+from .networked import play_networked
 from .trial import Stopwatch, Trial
 
 MAX_VARIANTS, MAX_SECONDS = 32, 3600
@@ -37,6 +39,8 @@ class Variant:
     scene: Scene
     capped: list[Pair] = field(default_factory=list)
     uncapped: list[Pair] = field(default_factory=list)
+    client: str | None = None
+    """In a networked scene, the slot whose client is on the screen."""
 
 
 def variants_of(
@@ -48,7 +52,10 @@ def variants_of(
     executors: Sequence[str] = (),
     seed: int | None = None,
 ) -> list[Variant]:
-    """Every combination of the named variants and the brains given for each slot, under each executor."""
+    """Every combination of the named variants and the brains given for each slot, under each executor.
+
+    A networked scene has each combination once for each of its clients.
+    """
     entrants, executors = entrants_of(set, brain, variant=variant), list(dict.fromkeys(executors))
     if (count := len(entrants) * max(1, len(executors))) > MAX_VARIANTS:
         raise InputError(f"these brains and executors make {count} variants, and the limit is {MAX_VARIANTS}")
@@ -64,7 +71,14 @@ def variants_of(
         for executor in executors:
             placed = {f"brains.{slot}.executor": executor for slot in scene.brains}
             variants.append(Variant(f"{name} ({executor})", load_scene(scene, set=placed)))
-    return variants or list(map(Variant, names, scenes))
+    return [one for whole in variants or map(Variant, names, scenes) for one in _for_each_client(whole)]
+
+
+def _for_each_client(variant: Variant) -> list[Variant]:
+    if "net" not in variant.scene.sections:
+        return [variant]
+    slots = players_of(variant.scene)
+    return [Variant(f"{variant.name}: {slot}'s client", variant.scene, client=slot) for slot in slots]
 
 
 def play_rounds(
@@ -123,26 +137,30 @@ def open_screen(view: str, title: str) -> Iterator[tuple[Screen, str]]:
 
 
 def _play_round(variant: Variant, screen: Screen, seed: int, seconds: float, stop: Stop) -> None:
-    scene = variant.scene
-    with build_engine(scene, world=build_world(scene, seed)) as engine:
-        stopwatch = Stopwatch(engine)
-        capped = stopwatch.play(screen, _ticks(scene, seconds), True, stop)
-        if stop.requested:
-            engine.close(0.3)
-            return
-        engine.reset(seed)
-        uncapped = stopwatch.play(screen, _ticks(scene, min(seconds / 4, _LONGEST_UNCAPPED)), False, stop)
-    if cause := engine.failure():
-        raise RunError(f"{variant.name}: {cause}")
-    both = [
-        Pair(_replay(scene, seed, trial.log, screen, trial is capped, stop), trial)
-        for trial in (capped, uncapped)
-    ]
+    scene = replace(variant.scene, seed=seed)
+    lengths = {True: _ticks(scene, seconds), False: _ticks(scene, min(seconds / 4, _LONGEST_UNCAPPED))}
+    trials = {}
+    if variant.client:
+        for capped, ticks in lengths.items():
+            if not stop.requested:
+                trials[capped] = play_networked(scene, variant.client, screen, ticks, capped, stop)
+    else:
+        with build_engine(scene) as engine:
+            stopwatch = Stopwatch(engine)
+            trials[True] = stopwatch.play(screen, lengths[True], True, stop)
+            if stop.requested:
+                engine.close(0.3)
+                return
+            engine.reset(seed)
+            trials[False] = stopwatch.play(screen, lengths[False], False, stop)
+        if cause := engine.failure():
+            raise RunError(f"{variant.name}: {cause}")
+    both = [Pair(_replay(scene, seed, one.log, screen, capped, stop), one) for capped, one in trials.items()]
     if stop.requested:
         return
     if not all(trial.frames for pair in both for trial in pair):
         raise RunError(
-            f"{variant.name}: the game ended after {len(capped.log)} ticks, too soon to time a frame"
+            f"{variant.name}: the game ended after {len(trials[True].log)} ticks, too soon to time a frame"
         )
     variant.capped.append(both[0])
     variant.uncapped.append(both[1])

@@ -42,19 +42,22 @@ class Trial:
 
     frames: list[Frame] = field(default_factory=list)
     costs: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
-    """What each tick spent on `sense`, `think` (in the loop's own thread), `act` and `step`."""
+    """What each tick spent on `sense`, `think` (in the loop's own thread), `act` and `step`; in a
+    networked match, on `think`, `client` and `server`."""
     log: list[Decisions] = field(default_factory=list)
     latencies: dict[str, dict[str, list[float]]] = field(default_factory=dict)
     """By slot and phase. The phase `total` is from percept to decision."""
     slots: dict[str, dict[str, Any]] = field(default_factory=dict)
     late_ticks: int = 0
     checksum: str = ""
+    network: dict[str, Any] = field(default_factory=dict)
+    """In a networked match, what its link caused."""
 
 
 class Stopwatch:
-    """An engine as a `Playable` whose ticks are timed in parts."""
+    """An engine as a `Playable` whose ticks are timed in parts. The brains of `others` get their latencies kept."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, *others: Engine) -> None:
         self._engine = engine
         self.title, self.tick_rate, self.keys = engine.title, engine.tick_rate, engine.keys
         self._replayed: Sequence[Decisions] | None = None
@@ -63,6 +66,10 @@ class Stopwatch:
         self._pools = [pool for slot in engine.slots.values() for pool in slot.pools()]
         for pool in self._pools:
             pool.time_inline_calls()
+        more = [
+            pool for other in others for slot in other.slots.values() for pool in slot.pools() if pool.runners
+        ]
+        self._stats = [pool.stats for pool in (*self._pools, *more)]
 
     def play(
         self,
@@ -75,8 +82,8 @@ class Stopwatch:
         """Play `ticks` ticks, or until the game ends. Closing the view counts as a request to stop."""
         trial = self._trial = Trial()
         self._replayed, self._acted = replayed, False
-        for pool in self._pools:
-            pool.stats.latency, pool.stats.phases = Samples(), defaultdict(Samples)
+        for stats in self._stats:
+            stats.latency, stats.phases = Samples(), defaultdict(Samples)
         game_loop = GameLoop(self, ticks=ticks, stop=stop)
         last, requests = None, self._requests()
 
@@ -92,7 +99,7 @@ class Stopwatch:
         viewer = Viewer(game_loop, pausable=False)
         viewer.play(screen, capped, on_frame)
         stop.requested |= viewer.closed
-        for stats in (pool.stats for pool in self._pools):
+        for stats in self._stats:
             phases = {"total": stats.latency, **stats.phases}
             trial.latencies[stats.name] = {phase: cast(Samples, s).kept.copy() for phase, s in phases.items()}
         trial.slots = {name: slot.report() for name, slot in self._engine.slots.items()}

@@ -17,7 +17,7 @@ from ...core.frozen import FrozenDict
 from ...loop.slot import Slot
 from ...loop.spec import Mode, SlotSpec
 from ...loop.worker import Call
-from ...loop.world import Snapshot, World
+from ...loop.world import Decisions, Snapshot, World
 from ...recording.recorder import Recorder
 from ...scene.building import SlotMaker, build_engine, build_world
 from ...scene.model import Scene
@@ -69,6 +69,8 @@ class Room:
         self._snapshots: dict[int, tuple[Snapshot, list[Any]]] = {}
         self._rewind_to: int | None = None
         self.recorder: Recorder | None = None
+        self.listeners: list[Callable[[int, Decisions], None]] = []
+        """Each is called after a tick has become final, with its number and its decisions."""
         self.describe: Callable[[], dict[str, Any]] = dict
         """Gives what the match's recording and report say besides, such as its condition and its players."""
         self.head: int | None = None
@@ -98,6 +100,7 @@ class Room:
         scene = dataclasses.replace(self.scene, document=document)
         real_time = not self.engine.mode.virtual
         self.recorder = Recorder(path, scene, self.final, overwrite=overwrite, real_time=real_time)
+        self.listeners.append(self.recorder.record)
 
     def take(self, slot: RemotePlayer, packet: Inputs) -> None:
         first = slot.take(packet, self.final.tick, self.head or 0)
@@ -222,8 +225,8 @@ class Room:
             self.observers.watch()
             decisions = self._log.popleft()
             final.advance(decisions)
-            if self.recorder:
-                self.recorder.record(tick, decisions)
+            for listener in self.listeners:
+                listener(tick, decisions)
             self._snapshots.pop(tick, None)
             self._answers.pop(tick, None)
             if is_check_tick(final.tick, self.number, self._second):
