@@ -70,7 +70,7 @@ class World:
         over = type(game).over
         self._over_is_method = callable(over)
         self._over_is_set = over is vars(Game)["over"] or isinstance(over, bool)
-        self._writer = StateWriter()
+        self.writer = StateWriter()
         self.assets = assets_of(type(game))
         self.refused: Callable[[str, str], None] = lambda slot, cause: None
         """Called when a property's setter refuses a slot's decision."""
@@ -121,7 +121,7 @@ class World:
             with self.global_random:
                 return self.apply(decisions)
         root = self.game.state if self.shared is None else self.root
-        plans, direct = self.plans, self._writer.direct
+        plans, direct = self.plans, self.writer.direct
         self.torn = True
         if plans.running:
             plans.end_moved(root)
@@ -250,7 +250,7 @@ class World:
         plan = self.plans.running.get(slot)
         self._replan(root, slot, decision)
         try:
-            self._writer.write_all(root, decision.set)
+            self.writer.write_all(root, decision.set)
         except RefusedError as error:
             if self.plans.running.get(slot) is not plan:
                 self.plans.take_back(root, slot, plan)
