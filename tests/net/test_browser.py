@@ -59,6 +59,7 @@ class Served:
             ticks=ticks,
             mode=Mode(virtual=True),
             recordings=[folder / f"room-{number}-match-1.rec" for number in range(rooms)],
+            overwrite=True,
         )
         stack.enter_context(self.server)
         keyboards = {
@@ -148,6 +149,19 @@ def test_a_held_key_does_not_make_the_other_client_replay_on_every_tick(serve, m
     say(ada, "key", "up", True)
     served.run(1)
     assert 1 <= len(replays) <= 3
+
+
+def test_a_condition_can_draw_the_opponent_where_its_fallback_expects_it(serve):
+    seen = []
+    for opponent in "interpolate", "twin":
+        served = serve(study=f"conditions: {{a: {{net.link.delay_ms: 100, net.opponent: {opponent}}}}}")
+        ada, bo = served.tab("Ada"), served.tab("Bo")
+        served.run(1.5)
+        say(ada, "key", "up", True)
+        served.run(0.4)
+        seen.append(paddle(bo, "left"))
+        served.reports()
+    assert seen[0] < seen[1]
 
 
 def test_a_rematch_needs_both_players_and_has_a_new_seed(serve):
@@ -290,6 +304,13 @@ def test_each_round_of_a_shuffled_study_has_every_condition(tmp_path):
         for first in (1, 5)
     ]
     assert {tuple(sorted(one)) for one in rounds} == {("0", "100", "200", "50")} and len(set(rounds)) > 3
+
+
+def test_a_condition_can_choose_a_brain_from_a_file_beside_the_study(tmp_path):
+    (tmp_path / "mine.yaml").write_text("preset: bot")
+    (tmp_path / "study.yaml").write_text("conditions: {a: {brains.right.preset: mine.yaml}}")
+    right = Schedule(load_scene(PONG), 1, tmp_path / "study.yaml").scene_of(0, 1, 1).brains["right"]
+    assert (right.label, right.brain.__name__, right.fallback.label) == ("mine", "Bot", "decay")
 
 
 @pytest.mark.parametrize(

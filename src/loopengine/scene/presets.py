@@ -117,6 +117,8 @@ def _merge(base: YamlMapping, over: YamlMapping) -> YamlMapping:
 
 def pairs(overrides: Overrides, option: str, form: str) -> list[tuple[str, Any, Origin]]:
     """Each override's key, value and origin. Only `--set` reads its values as YAML."""
+    if isinstance(overrides, YamlMapping):
+        return [(key, value, overrides.where(key)) for key, value in overrides.items()]
     if isinstance(overrides, Mapping):
         return [(key, value, Origin(f"{option} {key}", Path.cwd())) for key, value in overrides.items()]
     found = []

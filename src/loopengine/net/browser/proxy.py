@@ -1,5 +1,6 @@
 """The client that a server runs for a player in a browser. It reads the tab's keys, and draws the tab's pictures."""
 
+import contextlib
 import dataclasses
 import itertools
 import math
@@ -7,6 +8,7 @@ import math
 from ...core.errors import InputError
 from ...core.picture import Picture
 from ...loop.timings import Timings
+from ...scene.building import build_engine
 from ...scene.loading import load_scene
 from ...scene.model import Scene
 from ...view.web.tab import Tab
@@ -15,6 +17,7 @@ from ..client.connection import Connection, DisconnectedError
 from ..client.presenting import Presenter
 from ..negotiation import alone
 from ..protocol.wire import Join
+from ..roles import players_of
 from ..server.server import Server
 from ..server.session import Seat
 
@@ -26,13 +29,14 @@ def keyboard_scene(scene: Scene, slot: str) -> Scene:
     try:
         if not scene.brains[slot].brain.reads_keys:
             scene = load_scene(scene, brain={slot: "keyboard"})
-        scene = alone(scene, slot)
-        ProxyClient(scene, scene.seed).close()
+        with build_engine(alone(scene, slot)):
+            pass
     except InputError as error:
         raise InputError(
             f"a browser cannot play {slot}: give it a keyboard brain with --brain {slot}=FILE, or leave it out of"
             f" net.players ({error})"
         ) from None
+    ProxyClient(scene, slot, scene.seed).close()
     return scene
 
 
@@ -43,15 +47,19 @@ class ProxyClient:
     the rewinds would stall it further.
     """
 
-    def __init__(self, scene: Scene, seed: int) -> None:
+    def __init__(self, scene: Scene, slot: str, seed: int) -> None:
         self._address = f"browser-{next(_numbers)}", 0
         self._server: Server | None = None
         self._ticks, self._now = 0, 0.0
         self._epoch = 0.0
         """The server's time minus game time."""
         self._connection = Connection("unused", self._to_server, Join(), math.inf)
-        self._client = Client(dataclasses.replace(scene, seed=seed), self._connection).__enter__()
-        self._presenter = Presenter(self._client)
+        own = dataclasses.replace(alone(scene, slot), seed=seed)
+        others = [scene.brains[other] for other in players_of(scene) if other != slot]
+        with contextlib.ExitStack() as stack:
+            self._client = stack.enter_context(Client(own, self._connection))
+            self._presenter = stack.enter_context(Presenter(self._client, others))
+            self._stack = stack.pop_all()
         self.keys = self._client.engine.keys
         self.dismissal: str | None = None
         """Why the server has sent this client away."""
@@ -93,7 +101,7 @@ class ProxyClient:
         return self._presenter.draw()
 
     def close(self) -> None:
-        self._client.__exit__()
+        self._stack.close()
 
     def _to_server(self, packet: bytes) -> None:
         assert self._server

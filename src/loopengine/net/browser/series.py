@@ -79,6 +79,7 @@ class Series:
         self.finished = False
         """No match follows this one."""
         self._next: Future[Room] | None = None
+        self._last_picture: Picture | None = None
         self._begin(room)
 
     @property
@@ -159,7 +160,7 @@ class Series:
         schedule = self._hosting.schedule
         self.room, self._condition = room, schedule.condition_of(self.number, self.step)
         self.ended_at: float | None = None
-        self._last_picture: Picture | None = None
+        self._last_picture = None
         self.records = records = dict[str, PlayerRecord]()
         about: dict[str, Any] = {"match": self.match}
         if schedule.study and self._condition is not None:
@@ -178,7 +179,9 @@ class Series:
         for slot, player in self.players.items():
             if not (player.proxy or player.coming):
                 scene = self._hosting.keyboards[self._condition, slot]
-                player.coming = self._hosting.background.submit(ProxyClient, scene, self.room.final.seed)
+                player.coming = self._hosting.background.submit(
+                    ProxyClient, scene, slot, self.room.final.seed
+                )
             elif player.coming and player.coming.done():
                 player.proxy, player.coming = player.coming.result(), None
                 player.proxy.join(self._server, self._seat_of(slot), player.name, now)

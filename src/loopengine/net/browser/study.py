@@ -9,10 +9,9 @@ from pydantic import Field
 from ...core.errors import InputError
 from ...core.rng import Rng, derive_seed
 from ...core.settings import Settings
-from ...scene.document import YamlMapping, locate, read_file
+from ...scene.document import YamlMapping, read_file
 from ...scene.loading import load_scene
 from ...scene.model import Scene
-from ...scene.presets import assign
 from ...scene.validation import fault, validate
 from ..roles import players_of
 from ..settings import NetSettings
@@ -65,10 +64,7 @@ class Schedule:
 
 
 def _scene_under(scene: Scene, conditions: YamlMapping, name: str) -> Scene:
-    document, changes = locate(scene.document, scene.document.origin), conditions[name]
-    for key in changes or ():
-        assign(document, key, changes[key], changes.where(key))
-    changed = load_scene(dataclasses.replace(scene, document=document))
+    changed = load_scene(scene, set=conditions[name] or ())
     before, after = _fixed_parts(scene), _fixed_parts(changed)
     if key := next((key for key in before if before[key] != after[key]), None):
         raise fault(

@@ -71,7 +71,7 @@ class PictureEncoder:
         count = len(picture.insets)
         self._insets[count:] = []
         self._insets += [PictureEncoder(self._files) for _ in range(count - len(self._insets))]
-        parts = {
+        parts: Frame = {
             "box": [
                 *_rounded(digits + 1, picture.left, picture.bottom, picture.width, picture.height),
                 _css(picture.background),
@@ -102,6 +102,7 @@ class PictureEncoder:
         return frame
 
     def _row(self, picture: Picture, digits: int, shape: Shape, key: int) -> Row:
+        kind: str
         angle, sizes, rest = 0.0, list[float](), list[Any]()
         if isinstance(shape, Rect):
             kind, angle, sizes = shape.style, shape.angle, [shape.width, shape.height]
