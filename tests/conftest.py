@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 
@@ -16,6 +17,26 @@ settings.register_profile(
     suppress_health_check=HealthCheck,
 )
 settings.load_profile("quick")
+PRESS_CTRL_C = """
+import ctypes, sys
+kernel32 = ctypes.WinDLL("kernel32")
+kernel32.FreeConsole()
+assert kernel32.AttachConsole(int(sys.argv[1])) and kernel32.SetConsoleCtrlHandler(None, True)
+assert kernel32.GenerateConsoleCtrlEvent(0, 0)
+"""
+
+
+@pytest.fixture
+def ctrl_c():
+    """Sends Ctrl-C as a terminal does, to a process that has a session, or on Windows a console, of its own."""
+
+    def press(process):
+        if sys.platform == "win32":
+            subprocess.run([sys.executable, "-c", PRESS_CTRL_C, str(process.pid)], check=True)
+        else:
+            os.killpg(process.pid, signal.SIGINT)
+
+    return press
 
 
 @pytest.fixture

@@ -175,7 +175,7 @@ class Faulty(Brain):
         if how == "cancelled":
             raise asyncio.CancelledError
         if how == "kill":
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), getattr(signal, "SIGKILL", 9))
         return {"trespass": Decision(set={"push": 1, "tick": 0}), "junk": 5}.get(
             how, Decision(set={"push": 1})
         )

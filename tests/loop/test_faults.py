@@ -1,5 +1,4 @@
 import json
-import signal
 import subprocess
 import sys
 import time
@@ -22,7 +21,7 @@ UNTIL_IT_RECOVERS = {"ticks": 3000, "fast": False, "game": {"until": 7}, "fallba
         ("raise", {"executor": "thread"}, "ValueError: boom"),
         ("raise", {}, "ValueError: boom"),
         ("exit", {}, "exited with status 3"),
-        ("kill", {}, "killed by SIGKILL"),
+        ("kill", {}, "exited with status" if sys.platform == "win32" else "killed by SIGKILL"),
         ("hang", {"limits": {"seconds": 0.5}}, "hung"),
         ("gil", {"deadline": {"ms": 300}}, "past its deadline"),
         ("hoard", {"limits": {"memory_mb": 150}}, "150 MB"),
@@ -116,7 +115,8 @@ def stuck(scene, tmp_path):
         pid_file = tmp_path / "pid"
         (tmp_path / "s.yaml").write_text(json.dumps(scene("Faulty", pid_file=str(pid_file), **slot)))
         command = [sys.executable, "-m", "loopengine", "run", "s.yaml", "--view", "none", "--json", *flags]
-        started.append(subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True))
+        apart = {"start_new_session": True, "creationflags": getattr(subprocess, "CREATE_NO_WINDOW", 0)}
+        started.append(subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, **apart))
         give_up = time.monotonic() + 60
         while not (pid_file.exists() and pid_file.read_text().endswith("\n")):
             assert time.monotonic() < give_up
@@ -144,9 +144,9 @@ def ended(process):
 
 @pytest.mark.parametrize("flags", [(), ("--fast",)])
 @pytest.mark.parametrize("executor", ["inline", "thread", "process"])
-def test_ctrl_c_ends_a_stuck_run_and_still_reports(stuck, executor, flags):
+def test_ctrl_c_ends_a_stuck_run_and_still_reports(stuck, ctrl_c, executor, flags):
     command, brain = stuck(*flags, how="hang", executor=executor, limits={"seconds": 100})
-    command.send_signal(signal.SIGINT)
+    ctrl_c(command)
     output, _ = command.communicate(timeout=20)
     assert (command.returncode, json.loads(output)["ended"]) == (0, "interrupted")
     assert ended(brain)

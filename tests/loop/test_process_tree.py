@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -37,13 +36,6 @@ class Stuck(Idle):
 """
 MAIN = "import os; print(os.getpid(), file=open('parent', 'w')); from loopengine.cli.main import main; main()"
 AS_ON_MACOS = "import loopengine.loop.worker.process_tree as t; t._kill_by_kernel = t._kill_by_shell; "
-PRESS_CTRL_C = """
-import ctypes, sys
-kernel32 = ctypes.WinDLL("kernel32")
-kernel32.FreeConsole()
-assert kernel32.AttachConsole(int(sys.argv[1])) and kernel32.SetConsoleCtrlHandler(None, True)
-assert kernel32.GenerateConsoleCtrlEvent(0, 0)
-"""
 
 
 def eventually(condition):
@@ -94,11 +86,7 @@ class Run:
         """In a virtual environment on Windows, `process` is only the interpreter's launcher."""
         return int((self.folder / "parent").read_text())
 
-    def press_ctrl_c(self):
-        if sys.platform == "win32":
-            subprocess.run([sys.executable, "-c", PRESS_CTRL_C, str(self.parent())], check=True)
-        else:
-            os.killpg(self.process.pid, signal.SIGINT)
+    def report(self):
         output, errors = self.process.communicate(timeout=90)
         assert "Traceback" not in errors
         return json.loads(output)
@@ -113,20 +101,22 @@ def start(tmp_path):
         run.process.communicate()
 
 
-def test_ctrl_c_reaches_only_the_parent_which_reports(start):
+def test_ctrl_c_reaches_only_the_parent_which_reports(start, ctrl_c):
     run = start("Idle")
     [worker] = run.pids(1)
-    report = run.press_ctrl_c()
+    ctrl_c(run.process)
+    report = run.report()
     left = report["brains"]["left"]
     assert (report["ended"], left["errors"], left["restarts"]) == ("interrupted", 0, 0)
     assert eventually(lambda: gone(worker))
 
 
-def test_a_killed_worker_is_replaced_and_the_game_goes_on(start):
+def test_a_killed_worker_is_replaced_and_the_game_goes_on(start, ctrl_c):
     run = start("Idle")
     psutil.Process(*run.pids(1)).kill()
     run.pids(2)
-    assert run.press_ctrl_c()["brains"]["left"]["restarts"] == 1
+    ctrl_c(run.process)
+    assert run.report()["brains"]["left"]["restarts"] == 1
 
 
 @pytest.mark.parametrize("prelude", ["", AS_ON_MACOS][: 2 if sys.platform == "linux" else 1], ids=len)
