@@ -92,6 +92,7 @@ def _play_alone(
                 from .recording.recorder import Recorder
 
                 recorder = Recorder(record, scene, engine.world, overwrite=force, real_time=not mode.virtual)
+                recorder.log_requests(engine.slots)
                 engine.listeners.append(stack.enter_context(recorder).record)
             engine.start()
             failure = play(game_loop, view)

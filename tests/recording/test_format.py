@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import loopengine
 from loopengine import InputError, LoopError
 from loopengine.recording import format as form
-from loopengine.recording.format import BlockWriter, Kind, Recording
+from loopengine.recording.format import BlockKind, BlockWriter, Recording
 from loopengine.recording.replay import open_replay
 
 DATA = st.recursive(
@@ -71,11 +71,11 @@ def test_two_files_joined_are_refused_with_the_way_out(whole):
 def test_inflating_stops_at_the_limit(whole):
     bomb = zlib.compress(bytes(form.MAX_CHAPTER_BYTES + 1), 1, wbits=-15)
     with pytest.raises(InputError, match="limit"):
-        opened(whole, form.MAGIC + b"\x01" + form._block(Kind.HEADER, 0, bomb))
+        opened(whole, form.MAGIC + b"\x01" + form._block(BlockKind.HEADER, 0, bomb))
 
 
 @given(
-    kind=st.sampled_from([Kind.MARK, Kind.LATE_KEYFRAME]),
+    kind=st.sampled_from([BlockKind.MARK, BlockKind.LATE_KEYFRAME]),
     tick=st.sampled_from([0, 400, 440, 2**63]),
     junk=DATA | st.tuples(st.binary(max_size=8) | st.text(max_size=8), DATA, DATA),
 )
@@ -93,10 +93,10 @@ def test_any_late_block_replays_or_is_refused(whole, kind, tick, junk):
 @given(rng=st.randoms(use_true_random=True), junk=DATA, seek=st.booleans())
 def test_any_content_in_sound_blocks_replays_or_is_refused(whole, rng, junk, seek):
     recording = Recording(whole)
-    blocks = [(Kind.HEADER, recording.header, 0)]
+    blocks = [(BlockKind.HEADER, recording.header, 0)]
     for chapter in recording.chapters:
-        blocks.append((Kind.KEYFRAME, recording.keyframe(chapter), 0))
-        blocks += [(Kind.SPAN, span, len(span.places)) for span in recording.spans(chapter)]
+        blocks.append((BlockKind.KEYFRAME, recording.keyframe(chapter), 0))
+        blocks += [(BlockKind.SPAN, span, len(span.places)) for span in recording.spans(chapter)]
     contents = holder = msgspec.msgpack.decode(msgspec.msgpack.encode([content for _, content, _ in blocks]))
     key = rng.choice([0, 2, -3, -2])
     while rng.random() < 0.9 and isinstance(holder[key], list | dict) and holder[key]:

@@ -1,6 +1,6 @@
 """The contract of a brain."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
@@ -12,6 +12,7 @@ from .keys import Keys
 from .percept import Decision, Percept
 from .picture import Shape
 from .plans import Action
+from .reasons import Evidence, Inquiry, Reason
 from .settings import Configurable
 
 
@@ -168,6 +169,19 @@ class Brain(Configurable):
 
     def trace_outcome(self, tick: int, outcome: str) -> None:
         """After `trace`: the answer to the percept of `tick` was applied, stale, late, refused or unfinished."""
+
+    def collect_evidence(self) -> Evidence | None:
+        """In a recorded run, after each `think`, even one that raised `ThinkError`: what `explain_answer` will need."""
+        return None
+
+    @classmethod
+    def explain_answer(cls, settings: Any, context: Context, inquiry: Inquiry) -> Iterable[Reason]:
+        """Why a recorded request got its answer. It runs in a process with limits, and no brain is set up for it.
+
+        `settings` come from the recording and are untrusted. Yield the cheapest sections first, since the user is
+        shown all that came before a limit was exceeded. Raise `InputError` for a `why_not` that makes no sense.
+        """
+        return ()
 
     def say(self, note: str) -> None:
         """Tell the user something, once a run however often it is said."""

@@ -12,7 +12,7 @@ from ..core.errors import InputError, ThinkError, explain
 from ..core.game import Game
 from ..core.identity import ElementTracker
 from ..core.percept import Decision, Percept
-from ..core.rng import Rng
+from ..core.rng import Rng, derive_seed
 from .schedule import END_PLAN, renamed
 from .spec import SlotSpec
 from .wiring import Wiring
@@ -107,7 +107,8 @@ class Simulator:
         objects = wiring.actuators.lists.track(world.root)
         if elements:
             elements.update(world.root)
-        world.reseed(self._rng.bits() >> 33)
+        # The seed depends on nothing that the brain has done, so a recording can rebuild the percept.
+        world.reseed(derive_seed(forecast.seed, f"{wiring.name} anticipates from {world.tick}"))
         decisions = {"": self._pulses.check(world.root, self._releases)}
         decisions |= {name: END_PLAN for name in world.plans.running if name != wiring.name}
         while world.tick < forecast.tick and not world.over:

@@ -109,6 +109,9 @@ class Engine:
         The next tick cancels the old slot's plan, and gives its defaults back to what the new one cannot write.
         """
         old, self.slots[name] = self.slots[name], slot
+        if log := old.pool.stats.log:
+            log.swaps.append((self.world.tick, slot.spec))
+            slot.log_into(log)
         kept = {
             field.path
             for wiring in slot.wirings()
@@ -163,6 +166,8 @@ class Engine:
     def _refused(self, name: str, cause: str) -> None:
         if slot := self.slots.get(name.partition(".")[0]):
             slot.pool.stats.refuse(self.world.tick, cause)
+            if log := slot.pool.stats.log:
+                log.refuse(self.world.tick, name, cause)
 
 
 def _begin_to_close(slots: Sequence[SceneSlot]) -> None:

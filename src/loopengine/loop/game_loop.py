@@ -21,6 +21,8 @@ class PanelEntry(NamedTuple):
     state: str
     lines: Sequence[str] = ()
     alarm: bool = False
+    details: Callable[[], Sequence[str]] | None = None
+    """Gives the lines to show in place of `lines` while the game is paused."""
 
 
 class Control(NamedTuple):

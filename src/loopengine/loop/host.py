@@ -149,6 +149,8 @@ class BrainHost(Service):
             # decision, and is refused as such.
             with contextlib.suppress(Exception):
                 reply.value = copy.deepcopy(reply.value)
+        if question.wants_evidence:
+            reply.evidence = self.run(number, type(hosted.brain).collect_evidence).value
         if observed:
             reply.notes = [*observed.notes, *reply.notes]
         return self._with_overlay(number, reply) if draw and not reply.fault else reply

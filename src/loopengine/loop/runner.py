@@ -159,7 +159,7 @@ class BrainRunner(Source):
 
     def ask(self, question: Question) -> Reply | None:
         self._unanswered = True
-        if self._direct:
+        if self._direct and not question.wants_evidence:
             return self._pool.host.think(self.number, question)
         if self.worker is None:
             reply = self._pool.host.answer(self.number, (), question)

@@ -1,6 +1,7 @@
 """The rules of a slot, written once for every source: trigger, validity, deadline, latency and hand-back."""
 
 import copy
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -18,7 +19,8 @@ from .anticipation import Forecast
 from .game_loop import PanelEntry
 from .latency import Latency, whole_ticks
 from .pool import BrainPool
-from .runner import BrainRunner
+from .request_log import LoggedRequest, RequestLog, Result, abridged, answer_data, answer_in_words, in_words
+from .runner import BrainRunner, overrides
 from .schedule import END_PLAN, Answer, Chunk, Schedule, decision_of, merged, validate_steps
 from .source import Outcome, Question, Reply, Source
 from .spec import Mode, SlotSpec
@@ -44,6 +46,14 @@ class SceneSlot:
     def reset(self) -> None:
         """The world has been reset."""
         raise NotImplementedError
+
+    def log_into(self, log: RequestLog) -> None:
+        """From now on, note in `log` what becomes of each request, the fallback's too."""
+        for pool in self.pools():
+            pool.stats.log = log
+        for member in self.members():
+            for slot in filter(None, (member, member.fallback)):
+                slot.use_log()
 
     def pools(self) -> Iterator[BrainPool]:
         """Those of its brains and its fallbacks, which the engine starts and closes."""
@@ -75,7 +85,19 @@ class SceneSlot:
             lines.append(stats.last_fault)
         if stats.reload_error:
             state, lines = "broken save", [stats.reload_error, *lines]
-        return [PanelEntry(self.spec.name, state, lines, uncovered or bool(stats.reload_error))]
+        alarm = uncovered or bool(stats.reload_error)
+        return [PanelEntry(self.spec.name, state, lines, alarm, self._panel_details)]
+
+    def _panel_details(self) -> list[str]:
+        """The newest decision and percept. With `each`, those of the first uncovered element, or else the first."""
+        members = self.members()
+        if not members:
+            return []
+        shown = next((member for member in members if member.uncovered), members[0])
+        lines = [shown.name] if self.spec.slot.each else []
+        if shown.uncovered and self.pool.stats.last_fault:
+            lines.append(self.pool.stats.last_fault)
+        return lines + (shown.fallback if shown.uncovered and shown.fallback else shown).newest_in_words()
 
 
 @dataclass(slots=True, eq=False)
@@ -83,6 +105,8 @@ class _Request:
     """A question in flight."""
 
     question: Question
+    name: str
+    """The slot's, which under `each` may change before the answer comes."""
     tick: int
     asked: float
     """Its `perf_counter` time."""
@@ -98,7 +122,13 @@ class _Request:
     """What `valid_while: unchanged` read."""
     tracker: IdentityTracker | None = None
     missed: bool = False
-    dropped: bool = False
+    dropped: Outcome | None = None
+    cause: str = ""
+    """Why it was dropped, or was late."""
+    cut: int | None = None
+    """The ticks from the question until then."""
+    undone: bool = False
+    """A rewind has gone back to before it was asked."""
     overtaken: bool = False
 
 
@@ -122,9 +152,13 @@ class Slot(SceneSlot):
         "_every_tick",
         "_fallback_planned",
         "_free",
+        "_is_fallback",
         "_landed",
         "_landed_from",
         "_latency",
+        "_log",
+        "_newest_decision",
+        "_newest_percept",
         "_next",
         "_no_plan",
         "_own_brains",
@@ -132,6 +166,7 @@ class Slot(SceneSlot):
         "_percept",
         "_polled",
         "_read",
+        "_refusal",
         "_requests",
         "_schedule",
         "_sensors",
@@ -145,6 +180,7 @@ class Slot(SceneSlot):
         "_stats",
         "_traces",
         "_unchanged",
+        "_wants_evidence",
         "_world",
         "always_due",
         "asked_on",
@@ -188,6 +224,9 @@ class Slot(SceneSlot):
             if spec.fallback
             else None
         )
+        self._is_fallback = False
+        if self.fallback:
+            self.fallback._is_fallback = True
         self._every_tick, self._no_plan = slot.trigger.every == 1, slot.trigger.no_plan
         self._conditional, self._anticipates = slot.valid_while is not None, slot.anticipate
         self._simulates = slot.anticipate or slot.model
@@ -200,7 +239,16 @@ class Slot(SceneSlot):
         self.always_due = self._simple and self._every_tick and not self._sensors.sampled
         """An immediate source is asked on every tick, so `poll` can be skipped."""
         self._source, self._answer_within = self.sources[0], self._clock.time_allowed(self._patience)
+        self.use_log()
         self._begin_game()
+
+    def use_log(self) -> None:
+        """Take up the request log of its pool, if that has one."""
+        self._log = self._stats.log
+        has_evidence = self._own_brains and overrides(self.spec.brain, "collect_evidence")
+        self._wants_evidence = bool(self._log and has_evidence)
+        if self._wants_evidence:
+            self._simple = self.always_due = False
 
     def _begin_game(self) -> None:
         world = self._world
@@ -210,6 +258,10 @@ class Slot(SceneSlot):
         self.uncovered = False
         self.asked_on = self._landed_from = -1
         self._requests: list[_Request] = []
+        self._refusal = ""
+        """Why the last refused decision was refused."""
+        self._newest_percept: Percept | None = None
+        self._newest_decision: tuple[int, Any] | None = None
         self._latency = Latency(
             self.spec.slot, world.tick_rate, derive_seed(world.seed, f"{self.seed_name} latency")
         )
@@ -258,6 +310,9 @@ class Slot(SceneSlot):
             failed = False
             if source.observes and not source.observe(self.percept(state, tick)):
                 self.uncovered = self.wanted = True
+                if self._log:
+                    failure = Reply(fault="crash", cause=self._stats.last_fault)
+                    self._log.by_tick[tick].append(self._entry(self.name, failure, None))
                 continue
             if not self._free and not (self._requests and self._is_busy(source)):
                 self._free = source
@@ -297,8 +352,29 @@ class Slot(SceneSlot):
             return "restarting" if self.sources[0].failed else "starting"
         return "thinking" if self._requests else "ready"
 
+    def newest_in_words(self) -> list[str]:
+        """The last decision that landed, and the last percept that was asked about, for a panel."""
+        lines = ["no decision yet"]
+        if self._newest_decision:
+            tick, decision = self._newest_decision
+            lines = [f"decision on tick {tick}: {', '.join(answer_in_words(answer_data(decision))):.100}"]
+        if (percept := self._newest_percept) is not None:
+            readings = (f"{name}={in_words(abridged(percept[name], 12)):.40}" for name in percept)
+            lines += [f"percept of tick {percept.tick}:", "  ".join(itertools.islice(readings, 24))]
+        return lines
+
+    def log_unanswered(self, cause: str) -> None:
+        """Log the requests in flight, whose answers will never be taken."""
+        for request in self._requests if self._log else ():
+            request.cause = request.cause if request.dropped else cause
+            self._log_request(request, self._world.tick, request.dropped or "unfinished", request.reply)
+            request.undone = True
+        if self.fallback:
+            self.fallback.log_unanswered(cause)
+
     def close(self) -> None:
         """No more ticks will come."""
+        self.log_unanswered("another brain took the slot first")
         for request in self._requests:
             if self._traces and not request.dropped:
                 request.source.concluded(request.origin, "unfinished")
@@ -326,7 +402,7 @@ class Slot(SceneSlot):
             slot._use(wiring)
             for request in slot._requests:
                 if request.tracker and not request.dropped:
-                    slot._drop(request, "stale")
+                    slot._drop(request, "stale", "its element moved to another index")
             for source in slot.sources:
                 source.moved(wiring.key)
         self._schedule.move(actuators, old.element or "", self.wiring.element or "")
@@ -342,9 +418,10 @@ class Slot(SceneSlot):
         self._stats.missed += self.wanted and self._skipped
         for request in self._requests:
             if not request.dropped:
-                self._drop(request, "stale")
+                self._drop(request, "stale", "its element had gone")
             # No later tick will look at its deadline, and a hung brain would block the others in its worker.
             request.source.cancel(kill=bool(deadline and deadline.kind == "firm"))
+        self.log_unanswered("its element had gone")
         self.pool.retire(self.sources)
         if self.fallback:
             self.fallback.leave()
@@ -368,9 +445,12 @@ class Slot(SceneSlot):
         if schedule or self._schedule.active:
             self._schedule = copy.copy(schedule) if schedule else self._new_schedule()
         self.wiring.restore(wiring)
+        if self._log:
+            self._log.rewind(self._world.tick, self.name)
         for request in self._requests:
+            request.undone |= request.tick >= self._world.tick
             if not request.dropped:
-                self._drop(request, "stale")
+                self._drop(request, "stale", "the server rewound the game")
         for source, memory in zip(self.sources, memories, strict=True):
             source.restore(memory)
         if self.fallback:
@@ -383,7 +463,12 @@ class Slot(SceneSlot):
 
     def _new_schedule(self) -> Schedule:
         actuators = (slot.wiring.actuators for slot in (self, self.fallback) if slot)
-        return Schedule(tuple(one for one in actuators if one.has_pulses), self._stats.refuse)
+        return Schedule(tuple(one for one in actuators if one.has_pulses), self._refuse_step)
+
+    def _refuse_step(self, tick: int, cause: str) -> None:
+        self._stats.refuse(tick, cause)
+        if self._log:
+            self._log.by_tick[tick].append(LoggedRequest(self.name, 0, "refused", cause=cause))
 
     # Asking
 
@@ -403,16 +488,22 @@ class Slot(SceneSlot):
             # The same as `_ask` and `_settle` for an answer that is there at once, at half their cost.
             stats, self.wanted, asked = self._stats, False, perf_counter()
             stats.requests += 1
-            percept, self._percept = self._percept or self._read(state, tick), None
+            percept = self._newest_percept = self._percept or self._read(state, tick)
+            self._percept = None
             reply = answer_now(Question(percept, tick, self._answer_within and asked + self._answer_within))
             if reply.fault or reply.notes:
                 self._source.received(reply, asked, tick)
             elif reply.finished:
                 stats.latency.add(reply.finished - asked)
             if reply.value is not None or reply.fault:
-                return self._accept(reply, state, tick, tick)
+                answer = self._accept(reply, state, tick, tick)
+                if self._log:
+                    self._log.by_tick[tick].append(self._entry(self.name, reply, answer))
+                return answer
             stats.landed += 1
             self.uncovered = False
+            if self._log:
+                self._log.by_tick[tick].append(self._entry(self.name, reply, None))
             return None
         if asking and source:
             self._ask(source, state, tick)
@@ -436,8 +527,9 @@ class Slot(SceneSlot):
             own = self._schedule.preview(state, tick, origin, self._landed)
             forecast = Forecast(self._world.snapshot(), self._world.seed, origin, own, self.wiring.snapshot())
         percept, due = self.percept(state, tick), self._answer_within and asked + self._answer_within
-        question = Question(percept, lands, due, self._standing_by, forecast)
-        return _Request(question, tick, asked, latency, origin, max(origin, tick + whole_ticks(latency)))
+        question = Question(percept, lands, due, self._standing_by, forecast, self._wants_evidence)
+        earliest = max(origin, tick + whole_ticks(latency))
+        return _Request(question, self.name, tick, asked, latency, origin, earliest)
 
     def _ask(self, source: Source, state: Any, tick: int) -> None:
         self._skipped = not source.has_room()
@@ -447,6 +539,7 @@ class Slot(SceneSlot):
         self.wanted, self.asked_on = False, tick
         self._stats.requests += 1
         request = self._next or self._new_request(state, tick)
+        self._newest_percept = request.question.percept
         request.source, request.reply = source, source.ask(request.question)
         if self._latency.measured and self._clock.virtual:
             request.reply = reply = request.reply or source.poll()
@@ -493,22 +586,29 @@ class Slot(SceneSlot):
             self._stats.dropped_answers += not reply.fault
             if reply.fault and reply.fault != "no answer":
                 self._uncover(reply)
+            if self._log:
+                self._log_request(request, tick, request.dropped, reply)
             return
         self._unchanged = request.unchanged
         answer = self._accept(reply, state, tick, request.origin, moved, request.tracker)
         if answer:
             self._landed, self._landed_from = merged(self._landed, answer), request.tick
+        if self._log:
+            self._log_request(request, tick, None, reply, answer)
         if self._traces and not reply.fault:
             source.concluded(request.origin, "refused" if self.uncovered else "applied")
         for older in () if self.uncovered else self._requests[:position]:
             older.overtaken = True
             if not older.dropped:
-                self._drop(older, "stale")
+                self._drop(older, "stale", f"the answer to tick {request.tick} overtook it")
 
     def _drop_unless_valid(self, request: _Request, state: Any) -> None:
         if not self.wiring.holds(state, request.unchanged):
             self.wanted |= self.wiring.unchanged is not None
-            self._drop(request, "stale")
+            rule = self.spec.slot.valid_while
+            assert rule
+            why = f"{rule.unchanged} had changed" if rule.unchanged else f"{rule.when} was false"
+            self._drop(request, "stale", f"{self.wiring.expand(why)} (valid_while)")
 
     def _is_late(self, request: _Request, tick: int) -> bool:
         finished = request.reply.finished if request.reply else request.source.finished
@@ -528,18 +628,26 @@ class Slot(SceneSlot):
             request.source.cancel(kill=deadline.kind == "firm")
             return
         self._stats.missed += 1
+        cause = f"it missed its {deadline.kind} deadline of {deadline.ms:g} ms"
+        if not request.dropped:
+            request.cause, request.cut = cause, tick - request.tick
         if deadline.kind == "hard":
+            self._mark_dropped(request, "late", cause)
             raise RunError(f"{self.name} missed its hard deadline of {deadline.ms:g} ms on tick {tick}")
         if deadline.kind == "firm":
             self.uncovered = True
-            self._drop(request, "late")
+            self._drop(request, "late", cause)
 
-    def _drop(self, request: _Request, outcome: Outcome) -> None:
+    def _drop(self, request: _Request, outcome: Outcome, cause: str) -> None:
         self._stats.stale += outcome == "stale"
-        if self._traces and not request.dropped:
-            request.source.concluded(request.origin, outcome)
-        request.dropped = True
+        self._mark_dropped(request, outcome, cause)
         request.source.cancel(kill=outcome == "late")
+
+    def _mark_dropped(self, request: _Request, outcome: Outcome, cause: str) -> None:
+        if not request.dropped:
+            request.dropped, request.cause, request.cut = outcome, cause, self._world.tick - request.tick
+            if self._traces:
+                request.source.concluded(request.origin, outcome)
 
     def _uncover(self, reply: Reply) -> None:
         self.uncovered = True
@@ -569,9 +677,11 @@ class Slot(SceneSlot):
                     answer = Chunk(valid, steps, actuators, tracker or actuators.lists.track(state))
             except RefusedError as error:
                 stats.refuse(tick, str(error))
+                self._refusal = str(error)
                 self.uncovered = True
                 return None
             stats.decisions += 1
+            self._newest_decision = tick, reply.validated or decision
             if not (valid.set or valid.plan or valid.restart or decision.chunk):
                 stats.empty += 1
             if not decision.proven:
@@ -581,6 +691,44 @@ class Slot(SceneSlot):
         stats.landed += 1
         self.uncovered = False
         return answer
+
+    # The request log
+
+    def _entry(self, name: str, reply: Reply, answer: Answer | None) -> LoggedRequest:
+        """The log's entry for a reply that `_accept` has just turned into `answer`."""
+        entry = LoggedRequest(name, 0, "unused" if self._standing_by else "applied", self._is_fallback)
+        if reply.fault:
+            entry.outcome, entry.cause = "failed", reply.cause
+        elif self.uncovered:
+            entry.outcome, entry.cause, entry.answer = "refused", self._refusal, answer_data(reply.value)
+        elif answer:
+            # The recorder converts a plain answer, and only if the tick's decision turns out to differ from it.
+            entry.answer = answer_data(reply.value) if type(answer) is Chunk else answer
+            entry.proven = bool(reply.value.proven)
+        return entry
+
+    def _log_request(
+        self,
+        request: _Request,
+        tick: int,
+        dropped: Result | None,
+        reply: Reply | None,
+        answer: Answer | None = None,
+    ) -> None:
+        if request.undone or not self._log:
+            return
+        if reply and not dropped:
+            entry = self._entry(request.name, reply, answer)
+        else:
+            entry = LoggedRequest(request.name, 0, dropped or "unfinished", self._is_fallback)
+            entry.answer = answer_data(reply.value) if reply and reply.value is not None else None
+        causes = (request.cause, entry.cause or (reply.cause if reply else ""))
+        entry.cause, entry.cut = "; ".join(filter(None, causes)), request.cut
+        entry.waited, entry.lands_in = tick - request.tick, request.question.lands - request.tick
+        entry.evidence = reply and reply.evidence
+        if (forecast := request.question.forecast) and forecast.own:
+            entry.own = {at - request.tick: decision for at, decision in forecast.own.items()}
+        self._log.by_tick[tick].append(entry)
 
     # The fallback
 

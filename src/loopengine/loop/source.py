@@ -11,6 +11,7 @@ import msgspec
 from ..core.actuators import ValidatedDecision
 from ..core.percept import Decision, Percept
 from ..core.picture import Shape
+from ..core.reasons import Evidence
 
 if TYPE_CHECKING:
     from .anticipation import Forecast
@@ -36,6 +37,8 @@ class Question(msgspec.Struct, gc=False):
     """It is for a fallback that works ahead, while its slot is still covered."""
     forecast: "Forecast | None" = None
     """For a slot with `anticipate` or `model`."""
+    wants_evidence: bool = False
+    """The run is recorded, and the brain has a `collect_evidence` method."""
 
 
 class Reply(msgspec.Struct, gc=False):
@@ -58,6 +61,7 @@ class Reply(msgspec.Struct, gc=False):
     overlay: Sequence[Shape] | None = None
     unchanged: Any = None
     """Under `anticipate`, what `valid_while: unchanged` read in the anticipated world."""
+    evidence: Evidence | None = None
 
 
 NO_CHANGE, NO_ANSWER = Reply(), Reply(fault="no answer")

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+from .request_log import RequestLog
 from .timings import Timings
 
 log = logging.getLogger("loopengine")
@@ -39,6 +40,8 @@ class SlotStats:
         self.last_fault = self.reload_error = ""
         self.notes: list[str] = []
         self.findings: dict[str, Any] = {}
+        self.log: RequestLog | None = None
+        """Set while the run is recorded."""
 
     def fault(self, tick: int, cause: str) -> None:
         """Causes that differ only in their numbers, or in the value that was refused, count as one."""

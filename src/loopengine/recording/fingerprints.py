@@ -41,10 +41,10 @@ class Fingerprinter:
         """The size of the last state, with its bytes counted as objects too."""
 
     def take(self) -> Fingerprint:
-        return self.digest(outline(self._world))
+        return self.digest(canonical_form(self._world))
 
     def digest(self, sized_form: tuple[Any, int]) -> Fingerprint:
-        """The fingerprint of a canonical form that `outline` made earlier. Forms must come in the order of ticks."""
+        """The fingerprint of what `canonical_form` gave earlier. Forms must come in the order of ticks."""
         form, packed = pack(sized_form[0])
         places: list[Place] = []
         digests = bytearray((crc32(packed) & 255,))
@@ -61,7 +61,7 @@ class Fingerprinter:
         return f"one of {', '.join(map(_quote, now.places))}" if now.places else "the type of a field"
 
 
-def outline(world: World) -> tuple[Any, int]:
+def canonical_form(world: World) -> tuple[Any, int]:
     """The canonical form of a world, whose keys are the parts of paths, and its size in objects."""
     form, objects = canonical(world.game.state, named=True)
     if world.plans.running:

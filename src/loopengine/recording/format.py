@@ -5,8 +5,8 @@
 A chapter is one deflate stream, so its spans share a dictionary, and a seek inflates no other chapter.
 
 Late blocks may stand between any two of these. Each starts with the number of ticks that had run at the moment
-it describes, and is deflated by itself. Version 2 wrote them for large states. Version 3 writes only the
-final checksum as one.
+it describes, and is deflated by itself. Version 2 wrote them for large states. Version 3 writes them for the
+final checksum, a swapped brain, the requests and notes at the end, and a brain's files, which have a number for a tick.
 """
 
 import enum
@@ -20,6 +20,7 @@ from typing import Annotated, Any, BinaryIO, NamedTuple, TypeVar
 import msgspec
 
 from ..core.errors import InputError
+from ..core.frozen import jsonable
 
 MAGIC = b"\x89loopengine recording\r\n"
 """The bytes that every recording begins with."""
@@ -27,6 +28,7 @@ VERSION = 3
 MAX_FILE_BYTES = 1 << 30
 MAX_CHAPTER_BYTES = 64 << 20
 MAX_CHAPTER_TICKS = 1000
+MAX_SWAPS, _MAX_SMALL_BYTES = 1000, 1 << 20
 _FRAME = struct.Struct("<BHI")
 _CRC_BYTES = 4
 _TICK_BYTES = 8
@@ -37,13 +39,17 @@ Place = tuple[str | int, ...]
 """The parts of a path into the state."""
 
 
-class Kind(enum.IntEnum):
+class BlockKind(enum.IntEnum):
     HEADER = 1
     KEYFRAME = 2
     SPAN = 3
     END = 4
     MARK = 5
     LATE_KEYFRAME = 6
+    SWAP = 7
+    FILES = 8
+    LAST_REQUESTS = 9
+    NOTES = 10
 
 
 class Header(msgspec.Struct):
@@ -57,6 +63,9 @@ class Header(msgspec.Struct):
     sources: dict[str, int] = {}
     arithmetic: dict[str, str] = {}
     """These three are described in `provenance`."""
+    has_requests: bool = False
+    remote: list[str] = []
+    """The slots that were played across a network, whose requests are the server's."""
 
 
 class Keyframe(msgspec.Struct, array_like=True):
@@ -91,6 +100,25 @@ class Span(msgspec.Struct, array_like=True):
     checksum: bytes
     """The checksum of the world after the last tick. Empty for a state that is too large."""
     result: int | None = None
+    new_requests: list[msgspec.Raw] = []
+    """Each is the `LoggedRequest`s whose answers came on a tick."""
+    requests: list[Annotated[int, msgspec.Meta(ge=0)]] = []
+
+
+class Swap(msgspec.Struct, array_like=True):
+    """Another brain has come into a slot. `table` is the slot as a scene would give it."""
+
+    slot: str
+    table: dict[str, Any]
+
+
+class StoredFile(msgspec.Struct, array_like=True):
+    """A `SourceFile`, with its path from the recording's folder."""
+
+    path: str
+    name: str
+    digest: str
+    text: str | None = None
 
 
 class Mark(msgspec.Struct, array_like=True):
@@ -108,15 +136,15 @@ class Chapter(NamedTuple):
     """The number of ticks and the compressed bytes of its keyframe and of each span."""
 
 
-def _block(kind: Kind, ticks: int, body: bytes) -> bytes:
+def _block(kind: BlockKind, ticks: int, body: bytes) -> bytes:
     framed = _FRAME.pack(kind, ticks, len(body)) + body
     return framed + zlib.crc32(framed).to_bytes(_CRC_BYTES, "little")
 
 
-_END = _block(Kind.END, 0, b"")
+_END = _block(BlockKind.END, 0, b"")
 
 
-def late_block(kind: Kind, tick: int, content: Mark | Keyframe) -> bytes:
+def late_block(kind: BlockKind, tick: int, content: Any) -> bytes:
     deflated = zlib.compress(msgspec.msgpack.encode(content), wbits=-zlib.MAX_WBITS)
     return _block(kind, 0, tick.to_bytes(_TICK_BYTES, "little") + deflated)
 
@@ -133,8 +161,8 @@ class BlockWriter:
         self.chapter_bytes = 0
         self.file_bytes = file.write(MAGIC + bytes([VERSION]))
 
-    def write(self, kind: Kind, content: Header | Keyframe | Span, ticks: int = 0) -> None:
-        if kind is Kind.KEYFRAME:
+    def write(self, kind: BlockKind, content: Header | Keyframe | Span, ticks: int = 0) -> None:
+        if kind is BlockKind.KEYFRAME:
             self._stream, self.chapter_bytes = zlib.compressobj(wbits=-zlib.MAX_WBITS), 0
         raw = msgspec.msgpack.encode(content)
         self.chapter_bytes += len(raw)
@@ -166,17 +194,17 @@ class Recording:
         self.version = int.from_bytes(data[len(MAGIC) : len(MAGIC) + 1])
         blocks = self._blocks(data)
         kind, _, body = next(blocks, (None, 0, memoryview(b"")))
-        if kind != Kind.HEADER:
+        if kind != BlockKind.HEADER:
             raise InputError(f"{path} is cut short before its first tick, so there is nothing to replay")
         self.header = self._unpack(body, Header)
         for kind, ticks, body in blocks:
-            if kind in (Kind.MARK, Kind.LATE_KEYFRAME):
+            if BlockKind.MARK <= kind <= BlockKind.NOTES:
                 tick = int.from_bytes(body[:_TICK_BYTES], "little")
                 self._late.setdefault((kind, tick), []).append(body[_TICK_BYTES:])
                 continue
-            if kind == Kind.KEYFRAME and not ticks:
+            if kind == BlockKind.KEYFRAME and not ticks:
                 self.chapters.append(Chapter(self.ticks, []))
-            elif kind != Kind.SPAN or not ticks or not self.chapters:
+            elif kind != BlockKind.SPAN or not ticks or not self.chapters:
                 raise self.damaged("a block is out of place")
             self.chapters[-1].blocks.append((ticks, body))
             self.ticks += ticks
@@ -184,19 +212,53 @@ class Recording:
                 raise self.damaged(f"a chapter is longer than {MAX_CHAPTER_TICKS} ticks")
 
     def keyframe(self, chapter: Chapter) -> Keyframe:
-        late = self._late.get((Kind.LATE_KEYFRAME, chapter.first_tick))
+        late = self._late.get((BlockKind.LATE_KEYFRAME, chapter.first_tick))
         return self._unpack(late[0] if late else chapter.blocks[0][1], Keyframe)
 
     def marks(self, tick: int) -> list[Mark]:
         """The marks for the moment when `tick` ticks had run. The last tick of version 2 may have two."""
-        return [self._unpack(body, Mark) for body in self._late.get((Kind.MARK, tick), ())[:2]]
+        return [self._unpack(body, Mark) for body in self._late.get((BlockKind.MARK, tick), ())[:2]]
+
+    def swaps(self) -> list[tuple[int, Swap]]:
+        """Each swap with the first tick of its brain, in order."""
+        found = [
+            (tick, one)
+            for (kind, tick), bodies in self._late.items()
+            if kind == BlockKind.SWAP
+            for one in bodies
+        ]
+        if len(found) > MAX_SWAPS:
+            raise InputError(f"{self.path} has over {MAX_SWAPS:,} swaps of a brain, which is the limit")
+        return [
+            (tick, self._unpack(body, Swap, _MAX_SMALL_BYTES))
+            for tick, body in sorted(found, key=lambda one: one[0])
+        ]
+
+    def files(self, number: int) -> list[StoredFile]:
+        if not (bodies := self._late.get((BlockKind.FILES, number))):
+            raise self.damaged("a request refers to files that are not there")
+        return self._unpack(bodies[0], list[StoredFile])
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        """`Recorder.notes`. Empty for a file that is older than version 3, or is cut short."""
+        bodies = self._late.get((BlockKind.NOTES, self.ticks))
+        return dict(jsonable(self._unpack(bodies[0], dict[str, Any], _MAX_SMALL_BYTES))) if bodies else {}
+
+    def last_requests(self) -> bytes | None:
+        """The requests that were left when the run ended, in the form of `Span.new_requests`."""
+        bodies = self._late.get((BlockKind.LAST_REQUESTS, self.ticks))
+        return next(self._inflate(bodies[:1])) if bodies else None
 
     def spans(self, chapter: Chapter) -> Iterator[Span]:
         inflated = self._inflate([body for _, body in chapter.blocks])
         for (ticks, _), raw in zip(chapter.blocks, inflated, strict=True):
             if ticks:
                 span = self.decode(raw, Span)
-                if not len(span.decisions) == len(span.places) == ticks:
+                if not len(span.decisions) == len(span.places) == ticks or len(span.requests) not in (
+                    0,
+                    ticks,
+                ):
                     raise self.damaged("a block does not hold the ticks that it counts")
                 yield span
 
@@ -209,8 +271,8 @@ class Recording:
     def damaged(self, why: str) -> InputError:
         return InputError(f"{self.path} is damaged: {why}")
 
-    def _unpack(self, body: memoryview, form: type[T]) -> T:
-        return self.decode(next(self._inflate([body])), form)
+    def _unpack(self, body: memoryview, form: type[T], limit: int | None = None) -> T:
+        return self.decode(next(self._inflate([body], limit)), form)
 
     def _blocks(self, data: bytes) -> Iterator[tuple[int, int, memoryview]]:
         view, start = memoryview(data), len(MAGIC) + 1
@@ -225,7 +287,7 @@ class Recording:
                         f"the block at byte {start} is not as it was written; {self._sound(start)}"
                     )
                 return
-            if kind == Kind.END:
+            if kind == BlockKind.END:
                 if end + _CRC_BYTES < len(data):
                     raise self.damaged(f"something follows its end; {self._sound(end + _CRC_BYTES)}")
                 self.cut_short = False
@@ -240,17 +302,16 @@ class Recording:
             else "no tick is left"
         )
 
-    def _inflate(self, bodies: list[memoryview]) -> Iterator[bytes]:
-        stream, left = zlib.decompressobj(wbits=-zlib.MAX_WBITS), MAX_CHAPTER_BYTES
+    def _inflate(self, bodies: list[memoryview], limit: int | None = None) -> Iterator[bytes]:
+        stream = zlib.decompressobj(wbits=-zlib.MAX_WBITS)
+        left = limit = limit or MAX_CHAPTER_BYTES
         for body in bodies:
             try:
                 raw = stream.decompress(body, left + 1)
             except zlib.error as error:
                 raise self.damaged(str(error)) from None
             if (left := left - len(raw)) < 0:
-                raise InputError(
-                    f"{self.path} has a chapter of over {MAX_CHAPTER_BYTES >> 20} MB, which is the limit"
-                )
+                raise InputError(f"{self.path} has a chapter of over {limit >> 20} MB, which is the limit")
             yield raw
 
 

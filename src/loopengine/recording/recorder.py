@@ -5,7 +5,7 @@ import logging
 import math
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
@@ -15,24 +15,28 @@ from ..core.errors import InputError, LoopError, RunError
 from ..core.outputs import output_file
 from ..core.state.decisions import decision_to_data
 from ..core.state.packing import pack
+from ..loop.request_log import RequestLog
+from ..loop.slot import SceneSlot
 from ..loop.world import Decisions, World
 from ..scene.model import Scene
 from . import provenance
-from .fingerprints import Fingerprinter, outline
+from .fingerprints import Fingerprinter, canonical_form
 from .format import (
     MAX_CHAPTER_BYTES,
     MAX_FILE_BYTES,
     NO_KEYFRAME,
+    BlockKind,
     BlockWriter,
     Header,
-    Kind,
     Mark,
     Place,
     Span,
+    Swap,
     late_block,
 )
 from .hazards import replay_hazards
 from .keyframes import keyframe_objects, keyframe_of, result_digest
+from .requests import RequestEncoder, slot_table
 from .round_trip import DecisionChecker, settings_fault
 
 SPAN_SECONDS = 0.8
@@ -57,7 +61,7 @@ _log = logging.getLogger("loopengine")
 T = TypeVar("T")
 
 
-class _Column(Generic[T]):
+class _ChapterColumn(Generic[T]):
     """One column of a chapter: its distinct values, and for each tick the index of one."""
 
     def __init__(self) -> None:
@@ -117,6 +121,15 @@ class Recorder:
             first.digests,
             *provenance.describe(world.game),
         )
+        self.notes: dict[str, Any] = {}
+        """Plain data about the run, such as its players' round trips. `close` writes it."""
+        self._slots: Mapping[str, SceneSlot] = {}
+        self._request_log, self._span_requests = RequestLog(), list[bytes]()
+        self._request_encoder = RequestEncoder(
+            self.path,
+            (file.parent for file in scene.files()),
+            lambda number, files: self._open().append(late_block(BlockKind.FILES, number, files)),
+        )
         self._decision_checker = DecisionChecker(world)
         self._fit_to_state()
         hazards = replay_hazards(world)
@@ -127,6 +140,12 @@ class Recorder:
         self._exits.enter_context(output_file(self.path, overwrite))
         self._warn("will not replay", fault)
         self._warn("may not replay", *hazards)
+
+    def log_requests(self, slots: Mapping[str, SceneSlot], remote: Iterable[str] = ()) -> None:
+        """Before the first tick: record the requests of an engine's `slots` too. `remote` names a server's players."""
+        self._slots, self._header.has_requests, self._header.remote = slots, True, list(remote)
+        for slot in slots.values():
+            slot.log_into(self._request_log)
 
     def record(self, tick: int, decisions: Decisions) -> None:
         """Add the tick that has just run. RunError if the disk takes no more; what is written stays sound."""
@@ -142,11 +161,13 @@ class Recorder:
             if fault := self._decision_checker.fault(decisions):
                 self._warn("will not replay", fault)
         if self._fingerprinting and tick >= self._next_fingerprint:
-            form, self._next_fingerprint = outline(self._world), tick + self._stride
+            form, self._next_fingerprint = canonical_form(self._world), tick + self._stride
+        requests = self._take_requests(tick, decisions)
         # Ctrl-C can strike anywhere below, and leave the span half made.
         self._interrupted = True
         self._span.append(raw)
-        self._span_bytes += len(raw)
+        self._span_requests.append(requests)
+        self._span_bytes += len(raw) + len(requests)
         self._forms.append(form)
         if len(self._forms) >= self._batch_ticks or (form and form[1] > _OBJECTS_A_TICK):
             self._digest()
@@ -179,9 +200,23 @@ class Recorder:
     def _open(self) -> BlockWriter:
         if self._blocks is None:
             self._blocks = BlockWriter(self._exits.enter_context(self.path.open("wb")))
-            self._blocks.write(Kind.HEADER, self._header)
+            self._blocks.write(BlockKind.HEADER, self._header)
             self._start_chapter()
         return self._blocks
+
+    def _take_requests(self, tick: int, decisions: Decisions) -> bytes:
+        """The requests whose answers came on this tick. A swap, or a brain's new files, are written at once."""
+        log = self._request_log
+        try:
+            while log.swaps:
+                since, spec = log.swaps.pop(0)
+                table = _as_data(_without_folders({"game": {}, "slot": slot_table(spec)}, self.path)["slot"])
+                self._open().append(late_block(BlockKind.SWAP, since, Swap(spec.name, table)))
+            return self._request_encoder.encode(log.by_tick.pop(tick, ()), decisions)
+        except OSError:
+            # Entering `_writing` on every tick would cost as much as the encoding.
+            with self._writing():
+                raise
 
     def _fits(self, walks: int, other_objects: float = 0) -> bool:
         """Whether one tick has time for so many walks of the state, and one of `other_objects`."""
@@ -221,7 +256,13 @@ class Recorder:
         lists = [None if one is None else [*one] for one in new_places]
         result = result_digest(self._world) if checksum else None
         span = Span(raws, lists, decisions, places, bytes(self._digests), bytes.fromhex(checksum), result)
-        self._open().write(Kind.SPAN, span, len(decisions))
+        if self._header.has_requests:
+            for raw in self._span_requests:
+                self._requests.append(raw)
+            new_requests, span.requests = self._requests.drain()
+            span.new_requests = [*map(msgspec.Raw, new_requests)]
+        self._span_requests = []
+        self._open().write(BlockKind.SPAN, span, len(decisions))
         self._written += len(decisions)
         self._span, self._span_bytes, self._digests = [], 0, bytearray()
 
@@ -234,20 +275,29 @@ class Recorder:
             # The attributes beside the state may have grown.
             size = len(keyframe.world) // _BYTES_AN_OBJECT
             self._other_objects = max(self._other_objects, size - self._fingerprinter.objects)
-        blocks.write(Kind.KEYFRAME, keyframe)
+        blocks.write(BlockKind.KEYFRAME, keyframe)
         self._chapter_start = self._written
-        self._decisions: _Column[bytes] = _Column()
-        self._places: _Column[tuple[Place, ...] | None] = _Column()
+        self._decisions: _ChapterColumn[bytes] = _ChapterColumn()
+        self._requests: _ChapterColumn[bytes] = _ChapterColumn()
+        self._places: _ChapterColumn[tuple[Place, ...] | None] = _ChapterColumn()
 
     def _finish(self) -> None:
         world, blocks = self._world, self._open()
         self._digest()
         if self._span:
             self._write_span("")
+        for slot in self._slots.values():
+            for member in slot.members():
+                member.log_unanswered("the run ended first")
+        if self._written in self._request_log.by_tick:
+            left = msgspec.Raw(self._take_requests(self._written, {}))
+            blocks.append(late_block(BlockKind.LAST_REQUESTS, self._written, left))
         if world.tick == self._written and not world.torn:
             with contextlib.suppress(InputError):
                 mark = Mark(bytes.fromhex(world.checksum()), result=result_digest(world))
-                blocks.append(late_block(Kind.MARK, world.tick, mark))
+                blocks.append(late_block(BlockKind.MARK, world.tick, mark))
+        if self.notes:
+            blocks.append(late_block(BlockKind.NOTES, self._written, _as_data(self.notes)))
         blocks.end()
         # A set that was empty at the start shows only now what it holds.
         self._warn("may not replay", *replay_hazards(world))

@@ -162,6 +162,7 @@ class Replay:
             "compared_tick": self.compared,
             "result_differs": self.result_differs,
             "cut_short": self.cut_short,
+            **({"notes": notes} if (notes := self.recording.notes) else {}),
         }
 
     def decode(self, raw: bytes) -> Decisions:

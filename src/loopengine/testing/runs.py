@@ -8,7 +8,7 @@ from ..core.state import canonical
 from ..core.state.packing import pack
 from ..loop.engine import Engine
 from ..loop.world import Decisions, World
-from ..recording.fingerprints import difference, outline
+from ..recording.fingerprints import canonical_form, difference
 from ..scene.building import build_engine
 from ..scene.loading import load_scene
 from ..scene.model import Scene
@@ -56,6 +56,6 @@ def _play(engine: Engine, ticks: int | None) -> Run:
 
 
 def _moment(world: World) -> Any:
-    form = outline(world)[0]
+    form = canonical_form(world)[0]
     shown = {"(result)": canonical(world.game.result(), named=True)[0], "(over)": world.over}
     return pack({**(form if type(form) is dict else {"state": form}), **shown})

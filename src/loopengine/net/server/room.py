@@ -101,6 +101,7 @@ class Room:
         real_time = not self.engine.mode.virtual
         self.recorder = Recorder(path, scene, self.final, overwrite=overwrite, real_time=real_time)
         self.listeners.append(self.recorder.record)
+        self.recorder.log_requests(self.engine.slots, remote=self.players)
 
     def take(self, slot: RemotePlayer, packet: Inputs) -> None:
         first = slot.take(packet, self.final.tick, self.head or 0)
