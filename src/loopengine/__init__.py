@@ -39,6 +39,8 @@ if TYPE_CHECKING:
     from .core.plans import Status as Status
     from .core.rng import Rng as Rng
     from .core.settings import Settings as Settings
+    from .explaining.explanation import explain_tick as explain_tick
+    from .explaining.inspector import inspect_recording as inspect_recording
     from .loop.engine import Engine as Engine
     from .loop.worker.launch import freeze_support as freeze_support
     from .loop.world import World as World
@@ -63,6 +65,8 @@ else:
             "core.plans": "Action Progress Status",
             "core.rng": "Rng",
             "core.settings": "Settings",
+            "explaining.explanation": "explain_tick",
+            "explaining.inspector": "inspect_recording",
             "loop.engine": "Engine",
             "loop.worker.launch": "freeze_support",
             "loop.world": "World",

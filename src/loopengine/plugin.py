@@ -37,6 +37,10 @@ if TYPE_CHECKING:
     from .core.paths import part_for as part_for
     from .core.paths import split_path as split_path
     from .core.plans import arguments_of as arguments_of
+    from .core.reasons import Evidence as Evidence
+    from .core.reasons import Inquiry as Inquiry
+    from .core.reasons import Reason as Reason
+    from .core.reasons import SourceFile as SourceFile
     from .core.rng import derive_seed as derive_seed
     from .core.schema import Schema as Schema
     from .core.schema import fields_of as fields_of
@@ -86,6 +90,7 @@ else:
             "core.outputs": "output_file output_folder writing",
             "core.paths": "StatePath part_for split_path",
             "core.plans": "arguments_of",
+            "core.reasons": "Evidence Inquiry Reason SourceFile",
             "core.rng": "derive_seed",
             "core.schema": "Schema fields_of schema_of",
             "core.sensors": "SensorSpec Sensors",

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from . import bench, evaluate, inspect, net, play, replay
+from . import bench, evaluate, explain, inspect, net, play, replay
 
 
 def _show_version(asked: bool) -> None:
@@ -37,6 +37,7 @@ def build_app() -> typer.Typer:
         inspect.schema,
         inspect.new,
         replay.replay,
+        explain.explain,
         net.serve,
         net.join,
         bench.bench,

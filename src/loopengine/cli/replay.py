@@ -1,6 +1,7 @@
 """The `replay` command."""
 
 import contextlib
+import itertools
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from ..core.errors import InputError, LoopError, RunError, explain
-from ..core.outputs import output_file
+from ..core.outputs import output_file, writing
 from . import options
 
 if TYPE_CHECKING:
@@ -42,6 +43,10 @@ def replay(
     png: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Export the last tick played as a PNG.")
     ] = None,
+    html: Annotated[
+        Path | None,
+        typer.Option(metavar="PAGE", help="Write the inspector for the ticks played, as one page."),
+    ] = None,
     width: Annotated[int | None, typer.Option(metavar="PIXELS", help="The width of the GIF or PNG.")] = None,
     force: options.ForceOption = False,
     set: options.SetOption = None,
@@ -51,14 +56,18 @@ def replay(
     from ..recording.replay import open_replay
 
     def work(outputs: contextlib.ExitStack) -> dict[str, Any]:
-        if gif and view != "none":
-            raise InputError("--gif needs no view; leave --view out")
+        if (gif or html) and view != "none":
+            raise InputError(f"--{'gif' if gif else 'html'} needs no view; leave --view out")
         if speed != speed or not (seconds is None or seconds < 1e12):
             raise InputError("--speed and --seconds must be finite numbers")
-        if gif and png and gif.resolve() == png.resolve():
-            raise InputError("--gif and --png name the same file")
+        named = [
+            (option, path) for option, path in (("--gif", gif), ("--png", png), ("--html", html)) if path
+        ]
+        for (option, path), (other, other_path) in itertools.combinations(named, 2):
+            if path.resolve() == other_path.resolve():
+                raise InputError(f"{option} and {other} name the same file")
         opened = open_replay(file, scene, set or ())
-        for target in filter(None, (gif, png)):
+        for _, target in named:
             if target.exists() and target.samefile(file):
                 raise InputError(f"{target} is the recording itself")
             outputs.enter_context(output_file(target, force))
@@ -69,8 +78,16 @@ def replay(
         lengths = (opened.ticks, ticks, None if seconds is None else round(seconds * opened.world.tick_rate))
         last = min(opened.ticks, *(start + length for length in lengths if length is not None))
         try:
-            opened.seek(start)
-            _play(opened, last, view, speed, gif, width)
+            if html:
+                from ..explaining.explanation import history_of
+                from ..explaining.inspector import build_page
+
+                page = build_page(opened, history_of(opened, scene), start, last)
+                with writing(html):
+                    html.write_bytes(page.html.encode())
+            if gif or not html:
+                opened.seek(start)
+                _play(opened, last, view, speed, gif, width)
             if png:
                 from ..view.capture import save_png
 

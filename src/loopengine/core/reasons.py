@@ -1,10 +1,13 @@
 """What a brain leaves in a recording, and what it is given later to explain an answer."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .percept import Percept
+
+WIDTH, _MOST_ITEMS = 110, 400
 
 
 class SourceFile(NamedTuple):
@@ -50,3 +53,12 @@ class Reason(NamedTuple):
     lines: Sequence[str] = ()
     inline: bool = False
     """The lines are short items, such as atoms, that may be run together as a paragraph."""
+
+    def as_text(self) -> list[str]:
+        """The section's lines for a terminal. Of `inline` items, at most 400 are shown."""
+        lines = self.lines
+        if self.inline:
+            more = [f"... and {len(lines) - _MOST_ITEMS} more; --json lists all"] * (len(lines) > _MOST_ITEMS)
+            text = " ".join([*lines[:_MOST_ITEMS], *more])
+            lines = textwrap.wrap(text, WIDTH, break_long_words=False, break_on_hyphens=False)
+        return [f"{self.title}:" if lines else f"{self.title}.", *(f"  {line}" for line in lines)]

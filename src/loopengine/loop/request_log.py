@@ -28,6 +28,8 @@ class LoggedRequest(msgspec.Struct, array_like=True, omit_defaults=True, gc=Fals
     """The ticks from the question to the answer."""
     outcome: Result = "applied"
     fallback: bool = False
+    uncovered: bool = False
+    """Whether the slot was uncovered once the answer had come."""
     cause: str = ""
     answer: Any = None
     """See `answer_data`. In a file, None for an applied answer means the slot's decision on that tick."""

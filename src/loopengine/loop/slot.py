@@ -468,7 +468,9 @@ class Slot(SceneSlot):
     def _refuse_step(self, tick: int, cause: str) -> None:
         self._stats.refuse(tick, cause)
         if self._log:
-            self._log.by_tick[tick].append(LoggedRequest(self.name, 0, "refused", cause=cause))
+            self._log.by_tick[tick].append(
+                LoggedRequest(self.name, 0, "refused", False, self.uncovered, cause)
+            )
 
     # Asking
 
@@ -696,7 +698,9 @@ class Slot(SceneSlot):
 
     def _entry(self, name: str, reply: Reply, answer: Answer | None) -> LoggedRequest:
         """The log's entry for a reply that `_accept` has just turned into `answer`."""
-        entry = LoggedRequest(name, 0, "unused" if self._standing_by else "applied", self._is_fallback)
+        entry = LoggedRequest(
+            name, 0, "unused" if self._standing_by else "applied", self._is_fallback, self.uncovered
+        )
         if reply.fault:
             entry.outcome, entry.cause = "failed", reply.cause
         elif self.uncovered:
@@ -720,7 +724,7 @@ class Slot(SceneSlot):
         if reply and not dropped:
             entry = self._entry(request.name, reply, answer)
         else:
-            entry = LoggedRequest(request.name, 0, dropped or "unfinished", self._is_fallback)
+            entry = LoggedRequest(request.name, 0, dropped or "unfinished", self._is_fallback, self.uncovered)
             entry.answer = answer_data(reply.value) if reply and reply.value is not None else None
         causes = (request.cause, entry.cause or (reply.cause if reply else ""))
         entry.cause, entry.cut = "; ".join(filter(None, causes)), request.cut

@@ -1,0 +1,172 @@
+"""The explanation of one slot on one tick, as data and as text."""
+
+import os
+import textwrap
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..core.errors import InputError, suggest
+from ..core.reasons import WIDTH, Reason
+from ..loop.request_log import abridged, answer_data, answer_in_words, in_words
+from ..loop.world import Decisions
+from ..recording.replay import Replay, open_replay
+from ..scene.loading import Source, load_scene
+from .history import History, RecordedRequest, UnloadedBrain, outages
+from .percepts import PerceptRebuilder
+from .reasons import SECONDS, ReasonFinder, RebuiltRequest
+
+MAX_SENSED_VALUES = 20_000
+_MOST_OTHERS = 10
+
+
+def history_of(replay: Replay, scene: Source | None) -> History:
+    return History(replay.recording, None if scene is None else load_scene(scene))
+
+
+def answer_of(request: RecordedRequest, decisions: Decisions) -> Mapping[str, Any] | None:
+    """A request's answer as data, or None if none came. `decisions` are those of the tick on which it landed."""
+    entry = request.entry
+    if isinstance(entry.answer, dict):
+        return dict(abridged(entry.answer, MAX_SENSED_VALUES))
+    if entry.outcome == "applied":
+        return answer_data(decisions.get(entry.slot))
+    return {} if entry.outcome == "unused" else None
+
+
+def explain_tick(
+    path: str | os.PathLike[str],
+    slot: str,
+    tick: int,
+    *,
+    why_not: str | None = None,
+    scene: Source | None = None,
+    seconds: float = SECONDS,
+) -> dict[str, Any]:
+    """What `explain --json` prints: the slot's newest request up to `tick`, and its fallback's if that stood in."""
+    replay = open_replay(path, scene)
+    history = history_of(replay, scene)
+    name = slot.partition(".")[0]
+    if name not in history.slots:
+        raise InputError(f'{path} has no slot "{slot}"{suggest(slot, history.slots)}')
+    if not 0 <= tick < replay.ticks:
+        raise InputError(f"{path} has {replay.ticks} ticks, counted from 0, so there is no tick {tick}")
+    requests = _requests_of(history, slot)
+    logged = replay.recording.header.has_requests
+    periods = outages(requests, logged, replay.ticks).get(slot, ())
+    outage = next(([first, end] for first, end in periods if first <= tick < end), None)
+    earlier = sorted((one for one in requests if one.asked <= tick), key=lambda one: one.asked)
+    newest = {one.entry.fallback: one for one in earlier if outage or not one.entry.fallback}
+    chosen = [newest[fallback] for fallback in sorted(newest)]
+    applied = [one for one in earlier if one.entry.outcome == "applied" and one.landed <= tick]
+    in_force = max(reversed(applied), key=lambda one: one.landed, default=None)
+    others = [one for one in earlier if (one.landed >= tick or one is in_force) and one not in chosen]
+    with ReasonFinder(history, seconds) as finder:
+        if why_not and not any(map(finder.can_explain, chosen)):
+            raise InputError(
+                f'--why-not needs a brain that gives reasons, such as asp; "{slot}" has none on tick {tick}'
+            )
+        described = [_describe(replay, history, finder, request, why_not) for request in chosen]
+    replay.seek(tick)
+    decision = replay.step().get(slot)
+    return {
+        "slot": slot,
+        "tick": tick,
+        "decision": decision and answer_data(decision),
+        "stand_in": bool(decision and decision.stand_in),
+        "outage": outage,
+        "requests": described,
+        "other_requests": [history.fate(one) for one in others[-_MOST_OTHERS:]],
+        "next_request": min((one.asked for one in requests if one.asked > tick), default=None),
+    }
+
+
+def _requests_of(history: History, slot: str) -> list[RecordedRequest]:
+    name, requests, elements = slot.partition(".")[0], [], dict[str, None]()
+    for request in history.requests():
+        if request.entry.slot == slot:
+            requests.append(request)
+        elif request.slot == name:
+            elements[request.entry.slot] = None
+    if not requests and (elements or slot != name):
+        has = "has a brain for each element" if slot == name else f'has no request under "{slot}"'
+        raise InputError(f'the slot "{name}" {has}{suggest(slot, elements or [name])}')
+    return requests
+
+
+def _describe(
+    replay: Replay, history: History, finder: ReasonFinder, request: RecordedRequest, why_not: str | None
+) -> dict[str, Any]:
+    entry, spec = request.entry, history.spec_of(request)
+    rebuilder = PerceptRebuilder(replay, history, [request.slot], request.asked)
+    percept, notes, reasons = rebuilder.percept(request), history.caveats(request), []
+    rebuilt = None if percept is None else RebuiltRequest(request, percept, rebuilder.context(request))
+    replay.seek(request.landed)
+    answer = answer_of(request, replay.step() if request.landed < replay.ticks else {})
+    if rebuilt and finder.can_explain(request):
+        reasons = finder.find(rebuilt, answer, why_not)
+    elif spec.brain is UnloadedBrain and entry.evidence is not None:
+        notes.append(
+            "This brain gives reasons, but is not installed. To run its code, name its scene with --scene."
+        )
+    return {
+        "brain": spec.label,
+        "fallback": entry.fallback,
+        "asked": request.asked,
+        "landed": request.landed,
+        "outcome": entry.outcome,
+        "cause": entry.cause,
+        "summary": history.fate(request),
+        "percept_tick": None if percept is None else percept.tick,
+        "percept": {key: abridged(percept[key], MAX_SENSED_VALUES) for key in percept} if percept else {},
+        "answer": answer,
+        "proven": entry.proven,
+        "reasons": [reason._asdict() for reason in reasons],
+        "notes": notes,
+    }
+
+
+def as_text(explanation: Mapping[str, Any]) -> str:
+    """The result of `explain_tick` for a terminal. A recording's control characters are shown escaped."""
+    lines = (part for line in _lines(explanation) for part in line.split("\n"))
+    return "\n".join("".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines)
+
+
+def _lines(explanation: Mapping[str, Any]) -> Iterator[str]:
+    tick, decision, outage = explanation["tick"], explanation["decision"], explanation["outage"]
+    yield f"{explanation['slot']}, tick {tick}"
+    if outage:
+        yield f"The slot was uncovered from tick {outage[0]} to tick {outage[1] - 1}."
+    if decision is None:
+        yield "Nothing was written on this tick."
+    else:
+        title = "Written on this tick" + ", by the fallback" * explanation["stand_in"]
+        yield from Reason(title, answer_in_words(decision)).as_text()
+    if not explanation["requests"]:
+        later = explanation["next_request"]
+        yield "The slot has no request up to this tick." + f" Its first is on tick {later}." * (
+            later is not None
+        )
+    for request in explanation["requests"]:
+        yield ""
+        yield f"{'The fallback' if request['fallback'] else 'The brain'} {request['brain']}. {request['summary']}"
+        yield from (f"note: {note}" for note in request["notes"])
+        if request["percept"]:
+            ahead = ", as anticipated" * (request["percept_tick"] != request["asked"])
+            readings = [line for pair in request["percept"].items() for line in _reading_lines(*pair)]
+            yield from Reason(f"Percept of tick {request['percept_tick']}{ahead}", readings).as_text()
+        if request["answer"] is not None:
+            title = (
+                "Answer" if request["proven"] else "Answer, the best found before the search was cut short"
+            )
+            yield from Reason(title, answer_in_words(request["answer"])).as_text()
+        for reason in request["reasons"]:
+            yield from Reason(**reason).as_text()
+    if explanation["other_requests"]:
+        yield ""
+        yield from Reason("Other requests in force or in flight", explanation["other_requests"]).as_text()
+
+
+def _reading_lines(name: str, value: Any) -> list[str]:
+    return textwrap.wrap(
+        f"{name} = {in_words(value)}", WIDTH, subsequent_indent="    ", break_on_hyphens=False
+    )
