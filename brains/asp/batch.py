@@ -1,13 +1,14 @@
 """The service behind `asp solve`, which makes one decision for each file of facts."""
 
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from loopengine import InputError
-from loopengine.plugin import Service
+from loopengine.plugin import Reason, Service
 
 from . import native
 from .grounding import FreshGrounder, GroundProgram
@@ -17,6 +18,9 @@ from .program import LogicProgram
 from .search import Search
 from .source import ProgramSource, read_text
 from .syntax import LONG_INTEGER, MAX_INT, STRING, exceeds_32_bits
+
+if TYPE_CHECKING:
+    from .explainer import Explainer
 
 _STATEMENT = re.compile(
     rf"""(\s*+)(?:
@@ -61,6 +65,7 @@ class FileSolver(Service):
         except RuntimeError as error:
             raise InputError(self._program.failure(error)) from None
         self._search, self._growth = Search(), MemoryGrowth()
+        self._explainer: tuple[LogicProgram, Explainer] | None = None
 
     def ready(self) -> None:
         """Does nothing, so that the caller can wait for the start."""
@@ -77,25 +82,46 @@ class FileSolver(Service):
         atoms, cost = sorted(set(native.texts(result.symbols))), native.true_cost(ground.control, result)
         ms = (perf_counter() - began) * 1000
         line = {"file": file, "atoms": atoms, "cost": cost, "status": result.status, "ms": ms}
+        self._solved = line, result.priorities
         notes, self._notes[:] = self._notes[:], []
         return Solution(line, notes, self._growth.too_large())
+
+    def explain(self, why_not: str | None) -> None:
+        """Begin the reasons for the last `solve`, which `next_reason` then gives one by one."""
+        from .explainer import Explainer, GivenAnswer, parse_atom
+
+        program, (line, levels) = self._used, self._solved
+        if self._explainer is None or self._explainer[0] is not program:
+            self._explainer = program, Explainer(program)
+        given = GivenAnswer(line["status"], line["atoms"], list(zip(levels, line["cost"], strict=True)))
+        reasons = self._explainer[1].explain(
+            self._facts, given, None if why_not is None else parse_atom(why_not)
+        )
+        self._reasons = itertools.chain(
+            [Reason("Facts", self._facts, inline=True)] * bool(self._facts), reasons
+        )
+
+    def next_reason(self) -> Reason | None:
+        return next(self._reasons, None)
 
     def close(self) -> None:
         self._search.close()
 
     def _ground(self, file: str | None) -> GroundProgram:
         program = self._program
+        self._facts: list[str] = []
         if file is None:
             return self._grounder.ground_symbols([], program.bound([]))
         facts, symbols, rest = self._split(read_text(file))
+        self._facts = facts
         if not rest:
             return self._grounder.ground_symbols(symbols, program.bound(facts))
         source = ProgramSource(
             [Path(file)], lambda path: rest if path == Path(file) else read_text(path), program.source
         )
         if all(one.is_data for one in source.statements):
-            bound = program.bound([*facts, *(one.text for one in source.statements)])
-            return self._grounder.ground_symbols(symbols, bound, source.statements)
+            self._facts = [*facts, *(one.text[:-1] for one in source.statements)]
+            return self._grounder.ground_symbols(symbols, program.bound(self._facts), source.statements)
         statements = [*program.statements, *source.statements]
         self._used = program = LogicProgram(
             source, statements, self._constants, self._options, self._notes.append

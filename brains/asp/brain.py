@@ -1,21 +1,27 @@
 """The `asp` brain: facts from sensors, and a decision from the best answer set."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from time import perf_counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from loopengine import Brain, Decision, InputError, Percept, Shape, ThinkError
+from loopengine import Brain, Context, Decision, InputError, Percept, Shape, ThinkError
+from loopengine.plugin import Evidence, Inquiry, Reason, SourceFile
 
-from .settings import AspSettings
+from .settings import SHIPPED, AspSettings
 
 if TYPE_CHECKING:
+    from .diagnosis import Diagnosis
+    from .grounding import GroundProgram
+    from .native import SolveResult
     from .trace import TraceWriter
 
-SHIPPED = Path(__file__).resolve().parent / "programs"
 CONFLICTS_PER_MS = 100
 CONFLICTS_WITHOUT_DEADLINE = 100_000
+_MOST_RECORDED_ATOMS = 10_000
+_DIAGNOSIS_PATIENCE = 2.5
+"""How long the end of a run waits for the rules of a conflict."""
 
 
 class Asp(Brain):
@@ -42,6 +48,9 @@ class Asp(Brain):
         self._shapes: Sequence[Shape] = ()
         self._trace: TraceWriter | None = None
         self._files: dict[Path, None] = {}
+        self._diagnosis: Diagnosis | None = None
+        self._searched: tuple[GroundProgram, SolveResult] | None = None
+        """The search of the last `think`, until `rest`."""
         self.reload()
 
     def reload(self) -> None:
@@ -75,10 +84,11 @@ class Asp(Brain):
             raise InputError(str(error)) from None
         self._program = program
         self._answers.infer_floats(program)
-        # A program that has a predicate of this name from a sensor or a rule keeps its own.
-        self._wants_landing = (
-            LANDS_IN[0] in program.words and LANDS_IN not in facts.signatures | program.derives()
-        )
+        self._wants_landing = program.wants_landing(facts.signatures)
+        self._source_files: Sequence[SourceFile] = ()
+        if self._diagnosis:
+            self._diagnosis.close()
+        self._diagnosis = None
 
     def reset(self, seed: int) -> None:
         self._facts.turned_out_float.clear()
@@ -90,7 +100,9 @@ class Asp(Brain):
         if self._new_game:
             self._facts.read_static(percept)
             self._new_game = False
-        self._shapes = ()
+        self._shapes, self._searched = (), None
+        if self._diagnosis:
+            self._say_diagnosis()
         facts = self._facts.sense(percept, self.request.lands - percept.tick if self._wants_landing else None)
         if self._trace:
             self._trace.begin(percept.tick, self._program, facts.all())
@@ -103,6 +115,7 @@ class Asp(Brain):
             result = self._search.run(ground, _with_margin(due, began), give_up, self._program.core_guided)
         except RuntimeError as error:
             raise ThinkError(self._program.failure(error)) from None
+        self._searched = ground, result
         if self._trace:
             self._trace.end(ground, result)
         # A new process would break ties differently from a reused solver, so a --fast run could not be repeated.
@@ -113,6 +126,13 @@ class Asp(Brain):
         if self.request.cancelled or missed:
             return None
         if result.status == "unsat":
+            if not self._diagnosis:
+                from .diagnosis import Diagnosis
+
+                self._diagnosis = Diagnosis(
+                    self._program, self.settings, self.context, percept.tick, facts.all()
+                )
+                self._say_diagnosis()
             raise ThinkError("no answer set: the program is unsatisfiable with this tick's facts")
         if result.status == "timeout":
             setting = "conflicts" if self.context.virtual else "limits.seconds"
@@ -129,7 +149,36 @@ class Asp(Brain):
     def overlay(self) -> Sequence[Shape]:
         return self._shapes
 
+    def collect_evidence(self) -> Evidence:
+        from . import native
+        from .evidence import RecordedSearch, source_files
+
+        self._source_files = self._source_files or source_files(self._program.source)
+        if self._searched is None or len(self._searched[1].symbols) > _MOST_RECORDED_ATOMS:
+            return Evidence(None, self._source_files)
+        ground, result = self._searched
+        cost = list(zip(result.priorities, native.true_cost(ground.control, result), strict=True))
+        floats = dict(self._facts.turned_out_float)
+        return Evidence(
+            RecordedSearch(result.status, native.texts(result.symbols), cost, floats), self._source_files
+        )
+
+    @classmethod
+    def explain_answer(cls, settings: AspSettings, context: Context, inquiry: Inquiry) -> Iterable[Reason]:
+        from .evidence import explain_request
+
+        return explain_request(settings, context, inquiry)
+
+    def report(self) -> Mapping[str, Any]:
+        self._say_diagnosis(_DIAGNOSIS_PATIENCE)
+        return {}
+
+    def _say_diagnosis(self, patience: float = 0) -> None:
+        if self._diagnosis and (note := self._diagnosis.take_note(patience)):
+            self.say(note)
+
     def rest(self) -> None:
+        self._searched = None
         self._grounder.rest()
 
     def cancel(self) -> None:
@@ -139,6 +188,9 @@ class Asp(Brain):
     def close(self) -> None:
         if search := vars(self).get("_search"):
             search.close()
+        if diagnosis := vars(self).get("_diagnosis"):
+            diagnosis.close()
+        self._searched = None
         # The brain is in reference cycles, and the collector does not see how much memory its solvers hold.
         vars(self).pop("_grounder", None)
 

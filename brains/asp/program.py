@@ -12,11 +12,12 @@ from clingo.ast import ASTType
 from loopengine import InputError
 from loopengine.plugin import suggest
 
+from .facts import LANDS_IN
 from .overflow import SUM_OVERFLOWED, guarded, integer_bound, reports_overflow
 from .source import MAX_ERRORS, ProgramSource, split_location
 from .syntax import Node, Signature, derived, functions, parse, parse_term
 
-_PLACE_IN_CPP = re.compile(r"In context .*?: |^.*\)(?: const)?@\d+: ")
+_PLACE_IN_CPP = re.compile(r"In context .*?: |^.*[\w)]@\d+: ")
 _CONST_OPTION = re.compile(r"\0(?:-c|--const)[\0= ]?([\w']+)=([^\0]*)")
 _SEPARATORS = str.maketrans(dict.fromkeys('!"#$%&()*+,-./:;<=>?@[\\]^`{|}~', " "))
 _SOLVER_OVERFLOWS = {"Integer overflow": "#sum", "weight too large": ":~"}
@@ -26,6 +27,14 @@ _OVERFLOW = "leaves clingo's 32-bit integers. Divide earlier, or give the sensor
 def words(text: str) -> list[str]:
     """Every name in `text`, among other words such as numbers and the insides of strings."""
     return text.translate(_SEPARATORS).split()
+
+
+def safe_options(options: Sequence[str]) -> list[str]:
+    """The options that set a constant or guide the search. A recording must not give others, since some name files."""
+    constants = [
+        f"--const={name}={value}" for name, value in _CONST_OPTION.findall("\0".join(["", *options]))
+    ]
+    return [*constants, *(one for one in options if re.fullmatch(r"--heuristic=[\w,]+", one))]
 
 
 class LogicProgram:
@@ -51,15 +60,16 @@ class LogicProgram:
         self._grounding = False
         for note in source.notes:
             say(note)
-        self._rules = [one for one in statements if not one.is_data]
+        self.rules = [one for one in statements if not one.is_data]
         self.words = Counter(words(" ".join([one.text for one in statements])))
-        declared = [one.name for one in self._rules if one.ast_type is ASTType.Definition]
+        declared = [one.name for one in self.rules if one.ast_type is ASTType.Definition]
         for name in constants.keys() - self.words:
             raise InputError(f'the program has no constant "{name}"{suggest(name, declared or self.words)}')
         self.definitions = [f"{name}={_value(name, str(value))}" for name, value in constants.items()]
         in_options = dict(_CONST_OPTION.findall("\0".join(["", *options])))
         for name, value in in_options.items():
             _value(name, value)
+        self.explaining_options = [*safe_options(options), *(f"--const={one}" for one in self.definitions)]
         self._arguments = [*options, *(f"--const={definition}" for definition in self.definitions)]
         self._loaded = self._to_load(inputs, outputs)
         self._variants = {0: [one.original for one in self._loaded]}
@@ -95,7 +105,7 @@ class LogicProgram:
     def variant(self, bound: int) -> list[ast.AST]:
         """The statements to ground, with the overflow guards that facts within `bound` need."""
         if bound not in self._variants:
-            replaced = guarded(self._rules, self.constants, bound)
+            replaced = guarded(self.rules, self.constants, bound)
             self._variants[bound] = (
                 [new for one in self._loaded for new in replaced.get(one, [one.original])]
                 if replaced
@@ -134,16 +144,20 @@ class LogicProgram:
 
     def derives(self) -> set[Signature]:
         """The predicates that rules, facts, `#external`, `#show` and `#defined` account for."""
-        declared = [one for one in self._rules if one.ast_type is ASTType.Defined]
+        declared = [one for one in self.rules if one.ast_type is ASTType.Defined]
         atoms = [atom for one in self.statements for atom, _ in derived(one)]
         return {signature for atom in atoms for signature, _ in functions(atom)} | {
             ("-" * (not one.positive) + one.name, one.arity) for one in declared
         }
 
+    def wants_landing(self, sensed: Collection[Signature]) -> bool:
+        """Whether the program uses the fact `landsIn`. One that has it from a sensor or a rule keeps its own."""
+        return LANDS_IN[0] in self.words and LANDS_IN not in {*sensed, *self.derives()}
+
     def mentions(self) -> dict[Signature, int]:
         """The predicates of the atoms in rules, each with the line where it first stands."""
         found: dict[Signature, int] = {}
-        for rule in self._rules:
+        for rule in self.rules:
             for atom in rule.find(ASTType.SymbolicAtom):
                 for signature, _ in functions(atom.symbol):
                     found.setdefault(signature, rule.line)
@@ -156,9 +170,7 @@ class LogicProgram:
         message = _PLACE_IN_CPP.sub("", str(error)).strip()
         # The solver adds up weights too, and does not know which rule they came from.
         mark = next((mark for cause, mark in _SOLVER_OVERFLOWS.items() if cause in message), None)
-        places = dict.fromkeys(
-            self.source.place(one.line) for one in self._rules if mark and mark in one.text
-        )
+        places = dict.fromkeys(self.source.place(one.line) for one in self.rules if mark and mark in one.text)
         return f"clingo: {message}" + (
             f" (weights exceed 32 bits at one of {', '.join(places)})" if places else ""
         )
@@ -182,7 +194,7 @@ class LogicProgram:
 
     def _to_load(self, inputs: Collection[Signature], outputs: Collection[Signature] | None) -> list[Node]:
         """The statements for each Control. Each costs time there, so none is added that cannot matter."""
-        shows = [one for one in self._rules if one.ast_type is ASTType.ShowSignature]
+        shows = [one for one in self.rules if one.ast_type is ASTType.ShowSignature]
         if outputs is None:
             # Before grounding clingo reports each shown predicate as missing, which costs a call into Python.
             shown = [(one.name, one.arity) for one in shows if one.positive and self.words[one.name] > 1]

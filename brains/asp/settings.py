@@ -8,6 +8,7 @@ from pydantic import Field, StrictInt, field_validator, model_validator
 
 from loopengine import Settings
 
+SHIPPED = Path(__file__).resolve().parent / "programs"
 MAX_DOMAIN = 10_000
 MAX_OPEN_FACTS = 100_000
 Scale = Annotated[float, Field(gt=0, strict=True)]

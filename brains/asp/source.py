@@ -53,6 +53,11 @@ def read_text(path: Path | str) -> str:
     return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
 
 
+def repaired(text: str) -> str:
+    """The result of `read_text` with a replacement character for each byte that could not be decoded."""
+    return text if text.isascii() else _UNDECODED.sub("\ufffd", text)
+
+
 def split_location(message: str) -> tuple[int, str]:
     """The line that a message of clingo's is about, or 0, and the rest of the message."""
     at = _LOCATION.match(message)
@@ -77,12 +82,28 @@ class ProgramSource:
         self._first_lines: list[int] = [*after._first_lines] if after else [1]
         self.statements: list[Node] = []
         self.notes: list[str] = []
+        self.originals: dict[Path, str] = {**after.originals} if after else {}
+        self.texts: dict[Path, str] = {**after.texts} if after else {}
+        """Each file's text with spaces in place of its `#include`s. Together they make the same program."""
         self.text = "".join(self._add_file(path) for path in paths)
         """All files as one, with each `#include` replaced by its file."""
 
     def place(self, line: int) -> str:
         index = min(bisect.bisect(self._first_lines, line), len(self._files)) - 1
         return f"{self._files[index]}:{line - self._first_lines[index] + 1}"
+
+    def quote(self, statement: Node) -> str:
+        """A statement in one line, as its file has it. An element of a `#minimize` is given as a weak constraint."""
+        begin, end = statement.location
+        index = min(bisect.bisect(self._first_lines, begin.line), len(self._files)) - 1
+        first = self._first_lines[index]
+        lines = (
+            self.texts[self._files[index]].encode().split(b"\n")[begin.line - first : end.line - first + 1]
+        )
+        lines[-1] = lines[-1][: end.column - 1]
+        lines[0] = lines[0][begin.column - 1 :]
+        text = " ".join(line.strip().decode(errors="replace") for line in lines)
+        return text if text.endswith((".", "]")) and "%" not in text else statement.text
 
     def located(self, message: str) -> str:
         """A message of clingo's, with the files and lines that the user knows."""
@@ -96,9 +117,10 @@ class ProgramSource:
             original = self._read(path)
         except InputError as error:
             raise InputError(f"{asked_by}{error}") from None
-        text = original if original.isascii() else _UNDECODED.sub("\ufffd", original)
+        text = repaired(original)
         first = self._first_lines[-1]
         self._files.append(path)
+        self.originals[path] = self.texts[path] = text
         self._first_lines.append(first + text.count("\n") + 1)
         whole, done = [], 0
         for statement, include in self._parse(path, text, first, undecoded=text != original):
@@ -111,7 +133,8 @@ class ProgramSource:
             found = self._included(path, statement.term.symbol.string, where)
             included = self._add_file(found, depth + 1, f"{where}: cannot include ")
             whole += [text[done : include.start], "\n", included]
-            done = include.stop
+            done, held = include.stop, self.texts[path]
+            self.texts[path] = held[: include.start] + re.sub(".", " ", held[include]) + held[done:]
         return "".join([*whole, text[done:], "\n"])
 
     def _included(self, path: Path, name: str, where: str) -> Path:

@@ -1,7 +1,7 @@
 """Files as users have them. Never record these again: a failure means that users' files fail too.
 
 `zoo-witnessed` and those after it are of version 2, and `zoo-large` to `dice` were made by release 0.2.0.
-The others are of version 1.
+`tetris-requests` is of version 3, and the others are of version 1.
 """
 
 from pathlib import Path
@@ -27,6 +27,7 @@ ENDINGS = {
     "herd": (900, "3234afa17e80f710"),
     "pong-net": (900, "ed49ab34dfa64d66"),
     "dice": (600, "c6abd2cfeabb4b51"),
+    "tetris-requests": (200, "6fff6f324cb60d49"),
 }
 
 

@@ -23,7 +23,7 @@ def replay(
         Path, typer.Argument(metavar="FILE", help="What `run --record` or `serve --record` wrote.")
     ],
     view: Annotated[
-        Literal["window", "terminal", "none"],
+        Literal["window", "terminal", "web", "none"],
         typer.Option("--view", help="Where to draw. With none it only verifies, at full speed."),
     ] = "none",
     scene: Annotated[

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..core.errors import InputError, suggest
 from ..core.reasons import WIDTH, Reason
-from ..loop.request_log import abridged, answer_data, answer_in_words, in_words
+from ..loop.request_log import abridged, answer_data, answer_in_words, reading_in_words
 from ..loop.world import Decisions
 from ..recording.replay import Replay, open_replay
 from ..scene.loading import Source, load_scene
@@ -167,6 +167,9 @@ def _lines(explanation: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _reading_lines(name: str, value: Any) -> list[str]:
-    return textwrap.wrap(
-        f"{name} = {in_words(value)}", WIDTH, subsequent_indent="    ", break_on_hyphens=False
-    )
+    lines = f"{name} = {reading_in_words(value)}".split("\n")
+    return [
+        part
+        for line in lines
+        for part in textwrap.wrap(line, WIDTH, subsequent_indent="    ", break_on_hyphens=False)
+    ]

@@ -27,7 +27,7 @@ import msgspec
 
 from ..core.errors import InputError
 from ..core.outputs import output_file, writing
-from ..loop.request_log import abridged, answer_data, answer_in_words, in_words
+from ..loop.request_log import abridged, answer_data, answer_in_words, reading_in_words
 from ..recording.replay import Replay, open_replay
 from ..scene.loading import Source
 from ..view.web.encoding import PictureEncoder
@@ -150,7 +150,9 @@ class _PageBuilder:
         request, history = self._requests[number], self._history
         entry, percept = request.entry, rebuilder.percept(request)
         readings = (
-            {} if percept is None else {name: in_words(abridged(percept[name], 400)) for name in percept}
+            {}
+            if percept is None
+            else {name: reading_in_words(abridged(percept[name], 400)) for name in percept}
         )
         # None stands for the decision that is written on the tick of landing.
         answer = answer_of(request, {}) if entry.answer is not None or entry.outcome != "applied" else None

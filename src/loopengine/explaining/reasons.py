@@ -1,6 +1,7 @@
 """Asks a brain's class for the reasons behind a recorded answer, in a process that has limits."""
 
 import functools
+import inspect
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -11,7 +12,6 @@ from ..core.brain import Brain, Context
 from ..core.errors import InputError, LoopError
 from ..core.percept import Percept
 from ..core.reasons import Evidence, Inquiry, Reason, SourceFile
-from ..loop.runner import overrides
 from ..loop.worker import ProcessWorker, Service
 from .history import History, RecordedRequest
 
@@ -54,8 +54,8 @@ class ReasonFinder:
             self._worker.close()
 
     def can_explain(self, request: RecordedRequest) -> bool:
-        history = self._history
-        return overrides(history.spec_of(request).brain, "explain_answer") and not history.is_remote(request)
+        hook = inspect.getattr_static(self._history.spec_of(request).brain, "explain_answer")
+        return hook is not vars(Brain)["explain_answer"] and not self._history.is_remote(request)
 
     def find(
         self, rebuilt: RebuiltRequest, answer: Mapping[str, Any] | None, why_not: str | None = None

@@ -120,6 +120,16 @@ def in_words(data: Any) -> str:
     return f"{data:.6g}" if type(data) is float else str(data)
 
 
+def reading_in_words(data: Any) -> str:
+    """Like `in_words`, but a long list of lists gets a line for each, in which a boolean is # or a dot."""
+    text = in_words(data)
+    if len(text) < 80 or type(data) is not list or not all(type(row) is list for row in data):
+        return text
+    flags = all(type(cell) is bool for row in data for cell in row)
+    rows = ("".join(".#"[cell] for cell in row) if flags else in_words(row) for row in data)
+    return "".join(f"\n  {index:>2}: {row}" for index, row in enumerate(rows))
+
+
 def answer_in_words(answer: Mapping[str, Any]) -> list[str]:
     """`answer_data` as lines: one for each write, each step of its plan and each step of its chunk."""
     lines = []
