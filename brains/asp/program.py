@@ -17,7 +17,7 @@ from .overflow import SUM_OVERFLOWED, guarded, integer_bound, reports_overflow
 from .source import MAX_ERRORS, ProgramSource, split_location
 from .syntax import Node, Signature, derived, functions, parse, parse_term
 
-_PLACE_IN_CPP = re.compile(r"In context .*?: |^.*[\w)]@\d+: ")
+_PLACE_IN_CPP = re.compile(r"In context .*?: |^(?:.*\)(?: const)?|\w+(?:::\w+)+)@\d+: (?:value too large: )?")
 _CONST_OPTION = re.compile(r"\0(?:-c|--const)[\0= ]?([\w']+)=([^\0]*)")
 _SEPARATORS = str.maketrans(dict.fromkeys('!"#$%&()*+,-./:;<=>?@[\\]^`{|}~', " "))
 _SOLVER_OVERFLOWS = {"Integer overflow": "#sum", "weight too large": ":~"}

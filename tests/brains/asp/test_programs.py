@@ -165,7 +165,7 @@ def test_a_set_that_starts_empty_has_the_arity_of_its_annotation(rig):
 
 
 def test_a_sum_that_overflows_is_an_error_without_a_place_in_clingos_source(rig):
-    with pytest.raises(ThinkError, match=r"^clingo: [^:@]*: Integer overflow.*rules.lp:1"):
+    with pytest.raises(ThinkError, match=r"^clingo: [^@]*Integer overflow.*rules.lp:1"):
         rig("{a;b}. :- #sum { 2147483647,1 : a; 2147483647,2 : b } < 5.").think()
 
 
