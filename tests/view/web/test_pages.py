@@ -165,6 +165,10 @@ def test_a_desktop_plays_a_phone_and_a_reload_keeps_the_seat(host, open_page):
     desktop.wait_for_selector("#badge:has-text('you play left')")
     desktop.keyboard.down("ArrowUp")
     expect_paddle(phone, LEFT, top=True)
+    # A headless browser has no tab in the background, so the page is only told that it is hidden.
+    desktop.evaluate("Object.defineProperty(document, 'hidden', {value: true}) && 0")
+    desktop.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    phone.wait_for_selector("text=left · away")
     assert fits(desktop) and fits(phone) and phone.locator("img").count() == 0
     (match,) = server.report()["rooms"]
     assert [player["name"] for player in match["players"].values()] == [name, "Bo"]
