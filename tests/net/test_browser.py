@@ -275,8 +275,9 @@ def test_a_study_plays_each_condition_and_tells_nobody(serve, tmp_path, cli):
     assert [round(one["link"]["p50"], -1) for one in trips] == [0, 120]
     assert trips[1]["browser"]["p50"] == pytest.approx(30, abs=1)
     assert json.loads((tmp_path / "room-0-match-2.json").read_text())["players"] == laggy["players"]
-    match = open_replay(tmp_path / "room-0-match-2.rec").recording.header.scene["match"]
-    assert (match["condition"], match["players"]["right"]["name"]) == ("laggy", "Bo")
+    recording = open_replay(tmp_path / "room-0-match-2.rec").recording
+    assert recording.notes == {key: laggy[key] for key in ("match", "condition", "set", "players")}
+    assert recording.header.scene["match"]["condition"] == "laggy"
     cli("predictor", "import", "room-0-match-2.rec", "--scene", "pong-net", "--out", "logs")
     assert ";Ada;player;Bo;player" in "".join(file.read_text() for file in (tmp_path / "logs").glob("*.csv"))
 

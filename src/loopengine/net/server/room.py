@@ -95,6 +95,7 @@ class Room:
         for slot, label in labels.items():
             brains[slot] = copy.copy(brains[slot])
             brains[slot]["label"] = label
+        # The notes are written last, so a recording that is cut short has only this copy of them.
         if description := self.describe():
             document["match"] = description
         scene = dataclasses.replace(self.scene, document=document)
@@ -154,8 +155,7 @@ class Room:
         while self.lag:
             self.step()
         self._make_final(self.live.tick)
-        if self.recorder:
-            self.recorder.close()
+        self._close_recording()
         self._result = result = self.final.result()
         self.ending = MatchEnd(self.final.tick, self.final.checksum(), result if _fits(result) else {}, how)
 
@@ -206,10 +206,14 @@ class Room:
 
     def _break_off(self, how: str) -> None:
         self.ending = MatchEnd(self.final.tick, "", {}, how)
+        # The first cause is the one worth reporting.
+        with contextlib.suppress(Exception):
+            self._close_recording()
+
+    def _close_recording(self) -> None:
         if self.recorder:
-            # The first cause is the one worth reporting.
-            with contextlib.suppress(Exception):
-                self.recorder.close()
+            self.recorder.notes |= self.describe()
+            self.recorder.close()
 
     def _own_decisions(self, state: Any, tick: int) -> dict[str, ValidatedDecision]:
         if tick not in self._answers:
