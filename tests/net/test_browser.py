@@ -12,7 +12,7 @@ from loopengine.loop.spec import Mode
 from loopengine.net.browser.lobby import Lobby
 from loopengine.net.browser.proxy import keyboard_scene
 from loopengine.net.browser.series import Hosting
-from loopengine.net.browser.study import Schedule
+from loopengine.net.browser.study import StudySchedule
 from loopengine.net.client.client import Client
 from loopengine.net.client.connection import DisconnectedError
 from loopengine.net.client.prediction import Prediction
@@ -49,7 +49,7 @@ class Served:
         self.stack, self.scene, self.arrivals, self.clients = stack, load_scene(PONG), [], []
         if study:
             (folder / "study.yaml").write_text(study)
-        schedule = Schedule(self.scene, rooms, study and folder / "study.yaml")
+        schedule = StudySchedule(self.scene, rooms, study and folder / "study.yaml")
         self.network = MemoryNetwork(KEY)
         self.server = self.network.server = Server(
             self.scene,
@@ -294,11 +294,21 @@ def test_a_study_repeats_the_condition_of_an_abandoned_match(serve):
     assert played == [("clean", "abandoned", "Ada"), ("clean", "interrupted", "Cy")]
 
 
+def test_a_recording_names_no_folder_of_a_condition(serve, tmp_path):
+    (file := tmp_path / "private" / "mine.yaml").parent.mkdir()
+    file.write_text("preset: repeat")
+    served = serve(ticks=5, study=f"conditions: {{a: {{brains.left.fallback: '{file}'}}}}")
+    served.tab("Ada"), served.tab("Bo")
+    served.run(1)
+    recording = open_replay(tmp_path / "room-0-match-1.rec").recording
+    assert recording.notes["set"] == {"brains.left.fallback": "mine.yaml"}
+
+
 def test_each_round_of_a_shuffled_study_has_every_condition(tmp_path):
     (file := tmp_path / "study.yaml").write_text(
         "conditions: {0: , 50: , 100: , 200: }\norder: shuffled\nrounds: 2"
     )
-    schedule = Schedule(load_scene(PONG), 3, file)
+    schedule = StudySchedule(load_scene(PONG), 3, file)
     rounds = [
         tuple(schedule.condition_of(room, first + step) for step in range(4))
         for room in range(3)
@@ -310,7 +320,7 @@ def test_each_round_of_a_shuffled_study_has_every_condition(tmp_path):
 def test_a_condition_can_choose_a_brain_from_a_file_beside_the_study(tmp_path):
     (tmp_path / "mine.yaml").write_text("preset: bot")
     (tmp_path / "study.yaml").write_text("conditions: {a: {brains.right.preset: mine.yaml}}")
-    right = Schedule(load_scene(PONG), 1, tmp_path / "study.yaml").scene_of(0, 1, 1).brains["right"]
+    right = StudySchedule(load_scene(PONG), 1, tmp_path / "study.yaml").scene_of(0, 1, 1).brains["right"]
     assert (right.label, right.brain.__name__, right.fallback.label) == ("mine", "Bot", "decay")
 
 
@@ -326,4 +336,4 @@ def test_a_condition_can_choose_a_brain_from_a_file_beside_the_study(tmp_path):
 def test_a_bad_study_is_refused_with_its_cause(tmp_path, text, cause):
     (tmp_path / "study.yaml").write_text(text)
     with pytest.raises(InputError, match=cause):
-        Schedule(load_scene(PONG), 1, tmp_path / "study.yaml")
+        StudySchedule(load_scene(PONG), 1, tmp_path / "study.yaml")

@@ -21,7 +21,7 @@ from ..roles import players_of
 from ..server.server import Server
 from .proxy import keyboard_scene
 from .series import KEPT_SECONDS, RESULT_SECONDS, Hosting, Player, Series
-from .study import Schedule
+from .study import StudySchedule
 
 MAX_NAME = 24
 LEAST_DRAWING = 0.1
@@ -41,7 +41,11 @@ class Visitor:
 
 @contextlib.contextmanager
 def open_lobby(
-    server: Server, schedule: Schedule, address: WebAddress, folder: Path | None, say: Callable[[str], None]
+    server: Server,
+    schedule: StudySchedule,
+    address: WebAddress,
+    folder: Path | None,
+    say: Callable[[str], None],
 ) -> Iterator["Lobby"]:
     """A lobby for a started server. End the server's matches before the block ends."""
     slots = players_of(schedule.scene)

@@ -21,7 +21,7 @@ from ..server.room import Room
 from ..server.server import Server
 from ..server.session import Seat
 from .proxy import ProxyClient
-from .study import Schedule
+from .study import StudySchedule, without_folders
 
 RESULT_SECONDS = 3
 """How long spectators see a result before a room that its players have left opens again."""
@@ -61,7 +61,7 @@ class Hosting:
     """What all the rooms of a server share."""
 
     server: Server
-    schedule: Schedule
+    schedule: StudySchedule
     keyboards: Mapping[tuple[str | None, str], Scene]
     """By condition and slot, the scene of a proxy."""
     background: Executor
@@ -164,7 +164,10 @@ class Series:
         self.records = records = dict[str, PlayerRecord]()
         about: dict[str, Any] = {"match": self.match}
         if schedule.study and self._condition is not None:
-            about |= {"condition": self._condition, "set": schedule.study.conditions[self._condition] or {}}
+            about |= {
+                "condition": self._condition,
+                "set": without_folders(schedule.study.conditions[self._condition] or {}),
+            }
         room.describe = lambda: about | {"players": {slot: one.data() for slot, one in records.items()}}
         self._reserve_seats()
 

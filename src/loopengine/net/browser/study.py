@@ -25,7 +25,7 @@ class StudySettings(Settings):
     """How many times each room plays all the conditions."""
 
 
-class Schedule:
+class StudySchedule:
     """Each room's steps, numbered from 1. Without a study's `file`, they go on for ever with the same scene.
 
     A step is one match, or more if a match is abandoned and so is played again.
@@ -61,6 +61,15 @@ class Schedule:
         """A room adds its number to the scene's seed, so no two matches have the same seed."""
         scene = self.scenes[self.condition_of(room, step)]
         return dataclasses.replace(scene, seed=(scene.seed + (match - 1) * self._rooms) % 2**63)
+
+
+def without_folders(value: Any) -> Any:
+    """A condition's keys with each absolute path cut down to its name, since people share recordings."""
+    if isinstance(value, dict):
+        return {key: without_folders(held) for key, held in value.items()}
+    if isinstance(value, list):
+        return [without_folders(held) for held in value]
+    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
 
 
 def _scene_under(scene: Scene, conditions: YamlMapping, name: str) -> Scene:

@@ -21,7 +21,7 @@ from ...ending import concluded, play
 from ...loop.game_loop import Control, GameLoop, PanelEntry, Stop
 from ...scene.model import Scene
 from ...view.web.address import WebAddress
-from ..browser.study import Schedule
+from ..browser.study import StudySchedule
 from ..protocol.keys import check_strength, new_key
 from ..sockets import LOOPBACK, UdpSocket
 from .server import Server
@@ -108,7 +108,7 @@ def serve(
     if web is None and (study or public_url):
         raise InputError("--study and --public-url need --web PORT")
     secret = new_key() if key is None else key
-    schedule = Schedule(scene, rooms, None if study is None else Path(study))
+    schedule = StudySchedule(scene, rooms, None if study is None else Path(study))
     names = [f"room-{number}{'' if web is None else '-match-1'}.rec" for number in range(rooms)]
     lobby = None
     with contextlib.ExitStack() as stack:
