@@ -92,10 +92,9 @@ def lint() -> None:
 
 
 def benchmarks(*arguments: str) -> None:
-    """The peers are no dependencies of ours, and tetris-gymnasium's own would bring in JAX, which is not needed."""
+    """EnvPool is the rival in one benchmark, and no dependency of ours."""
     install("test")
-    pip("install", "ale-py==0.12.1", "opencv-python-headless")
-    pip("install", "--no-deps", "tetris-gymnasium==0.3.1")
+    pip("install", "envpool==1.2.5")
     call("python", "benchmarks/run_all.py", *arguments)
 
 

@@ -1,12 +1,15 @@
 """Steps a second through Gymnasium
 
-Each environment comes from `gymnasium.make` with its default wrappers, takes seeded random actions, one
-move or frame a step, and is reset when an episode ends. Rounds of ours and of the peer alternate, and the
-figure is the median of each side's CPU time. Our Tetris observation is 222 float32 values (the 22x10 screen,
-the piece and the next); tetris-gymnasium's is its default dictionary of uint8 arrays (board, mask, holder,
-queue). Our Pong observation is 8 float32 values, and the step includes the opponent's `bot`; ALE's is its
-128 bytes of RAM, with no frame skip. The peers are not dependencies:
-`pip install ale-py opencv-python-headless && pip install --no-deps tetris-gymnasium`.
+Tetris is timed beside EnvPool's `Tetris-v0`, which is C++, on one thread. On both sides the board is 10x10, a step
+drops one piece straight down, and an episode that has ended restarts on the next step. Both get the same seeded
+random rotations and columns, from the 7 columns in which every piece fits. Only steps that place a piece are
+counted, and the restarts are in the time. Ours comes from `gymnasium.make_vec` and observes 122 float32 values: the
+12x10 screen, the piece and the next piece. EnvPool observes its board, its piece and a mask of the legal actions.
+Our agent needs no mask, since a column too far right counts as the last that fits, but one row adds ours (`reach`).
+Rounds of the two sides alternate, and a figure is the median by the CPU time of the whole process.
+
+The last rows time one environment from `gymnasium.make`, one move a step; Pong's includes the opponent's `bot`.
+EnvPool is not a dependency: `pip install envpool`.
 """
 
 import importlib.metadata
@@ -17,39 +20,68 @@ import gymnasium
 import numpy
 from figures import Figure, main
 
-ROUNDS = 9
+ROUNDS, STEPS = 9, 10_000
+PLACEMENTS = {
+    "set": {"game.rules": "research", "game.height": 10},
+    "actuators": ["target.rotation", "target.column"],
+    "trigger": {"changed": "piece.number"},
+}
 
 
-def steps_a_second(env, steps, seed):
-    actions = numpy.random.default_rng(seed).integers(env.action_space.n, size=steps).tolist()
+def placements_a_second(envs, count, seed):
+    actions = numpy.random.default_rng(seed).integers([4, 7], size=(STEPS // count, count, 2), dtype="int32")
+    envs.reset()
+    ends = []
+    began = time.process_time()
+    for action in actions:
+        ends.append(envs.step(action)[2:4])
+    took = time.process_time() - began
+    restarts = numpy.any(ends[:-1], axis=1).sum()
+    return (len(actions) * count - restarts) / took
+
+
+def beside_envpool(what, count, target="", **keywords):
+    ours = gymnasium.make_vec("loopengine.envs:loopengine/Tetris-v0", count, **PLACEMENTS, **keywords)
+    ours.reset(seed=0)
+    try:
+        import envpool
+    except ModuleNotFoundError as error:
+        mine = statistics.median(placements_a_second(ours, count, seed) for seed in range(ROUNDS))
+        return Figure(what, f"{mine:,.0f}", f"not measured: {error}", target)
+    rival = envpool.make_gymnasium("Tetris-v0", num_envs=count, num_threads=1, seed=0)
+    rounds = [[placements_a_second(envs, count, seed) for envs in (ours, rival)] for seed in range(ROUNDS)]
+    mine, theirs = map(statistics.median, zip(*rounds, strict=True))
+    baseline = f"EnvPool {importlib.metadata.version('envpool')}: {theirs:,.0f}"
+    return Figure(
+        what, f"{mine:,.0f} ({mine / theirs:.2f}x)", baseline, target, mine > theirs if target else None
+    )
+
+
+def steps_a_second(env, seed):
+    actions = numpy.random.default_rng(seed).integers(env.action_space.n, size=STEPS).tolist()
     env.reset(seed=seed)
     began = time.process_time()
     for action in actions:
         _, _, terminated, truncated, _ = env.step(action)
         if terminated or truncated:
             env.reset()
-    return steps / (time.process_time() - began)
+    return STEPS / (time.process_time() - began)
 
 
-def compare(game, factor, package, peer_id, **peer_settings):
-    ours = gymnasium.make(f"loopengine.envs:loopengine/{game}-v0")
-    what, target = f"{game}, steps a second", f"{factor}x"
-    try:
-        peer = gymnasium.make(peer_id, **peer_settings)
-    except ModuleNotFoundError as error:
-        return Figure(what, f"{steps_a_second(ours, 50_000, 0):,.0f}", f"not measured: {error}", target)
-    rounds = [
-        (steps_a_second(ours, 30_000, seed), steps_a_second(peer, 3000, seed)) for seed in range(ROUNDS)
-    ]
-    mine, theirs = map(statistics.median, zip(*rounds, strict=True))
-    baseline = f"{package} {importlib.metadata.version(package)}: {theirs:,.0f}"
-    return Figure(what, f"{mine:,.0f} ({mine / theirs:.1f}x)", baseline, target, mine >= factor * theirs)
+def alone(game):
+    env = gymnasium.make(f"loopengine.envs:loopengine/{game}-v0")
+    rate = statistics.median(steps_a_second(env, seed) for seed in range(ROUNDS))
+    return Figure(f"{game}, moves a second, 1 environment", f"{rate:,.0f}")
 
 
 def measure() -> list[Figure]:
+    masked = ["screen", "piece.kind", "reach"]
     return [
-        compare("Tetris", 10, "tetris-gymnasium", "tetris_gymnasium.envs:tetris_gymnasium/Tetris"),
-        compare("Pong", 3, "ale-py", "ale_py:ALE/Pong-v5", obs_type="ram", frameskip=1),
+        beside_envpool("Tetris, placements a second, 256 environments", 256, "over 1x"),
+        beside_envpool("The same, with a mask of legal actions", 256, sensors=masked),
+        beside_envpool("Tetris, placements a second, 1 environment", 1),
+        alone("Tetris"),
+        alone("Pong"),
     ]
 
 

@@ -21,6 +21,7 @@ BALL_LIMIT_Y = WALL_Y - BALL_RADIUS
 PADDLE_LIMIT_Y = WALL_Y - PADDLE_HEIGHT / 2
 CONTACT_X = PADDLE_X - PADDLE_WIDTH / 2 - BALL_RADIUS
 """How far from the middle the ball's centre is when it meets a paddle's face."""
+_CROSSING, _ROUND_TRIP = 2 * BALL_LIMIT_Y, 4 * BALL_LIMIT_Y
 
 
 class Phase(enum.IntEnum):
@@ -54,13 +55,15 @@ class Ball:
     def arrival(self) -> float:
         """The y at which the ball will reach the paddle ahead. Once past that paddle, the ball's own y."""
         position, velocity = self.position, self.velocity
-        vx = velocity.x
-        ahead = CONTACT_X - position.x if vx > 0 else CONTACT_X + position.x
-        if ahead <= 0 or not vx:
+        if (speed := velocity.x) > 0.0:
+            ahead = CONTACT_X - position.x
+        else:
+            ahead, speed = CONTACT_X + position.x, -speed
+        if ahead <= 0.0 or not speed:
             return position.y
         # A mirror bounce is a straight line through mirrored copies of the field.
-        unfolded = position.y + velocity.y * ahead / abs(vx)
-        return abs((unfolded - BALL_LIMIT_Y) % (4 * BALL_LIMIT_Y) - 2 * BALL_LIMIT_Y) - BALL_LIMIT_Y
+        unfolded = position.y + velocity.y * ahead / speed
+        return abs((unfolded - BALL_LIMIT_Y) % _ROUND_TRIP - _CROSSING) - BALL_LIMIT_Y
 
 
 @dataclass(slots=True)

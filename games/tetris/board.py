@@ -34,14 +34,20 @@ class Board:
     def fits(self, form: Form, x: int, y: int) -> bool:
         if x < 0 or y < 0 or x + form.width > self.width:
             return False
-        for mask, row in zip(form.rows, self.rows[y : y + 4], strict=False):  # noqa: SIM110
-            if mask << x & row:
+        rows = self.rows
+        top = len(rows)
+        for mask in form.rows:
+            if y >= top:
+                break
+            if mask << x & rows[y]:
                 return False
+            y += 1
         return True
 
     def landing(self, form: Form, x: int, y: int) -> int:
         """The row on which a piece comes to rest if it falls straight from (x, y)."""
-        y = min(y, len(self.rows))
+        if y > len(self.rows):
+            y = len(self.rows)
         while self.fits(form, x, y - 1):
             y -= 1
         return y
@@ -49,13 +55,18 @@ class Board:
     def settle(self, form: Form, x: int, y: int, paint: int) -> tuple[int, ...]:
         """Add a piece that lies within the board, take away the full rows, and say which they were."""
         width = self.width
-        rows, painted = list(self.rows), bytearray(self.paint)
+        rows, painted = [*self.rows], bytearray(self.paint)
         rows += [0] * (y + len(form.rows) - len(rows))
+        corner = y * width + x
         for dx, dy in form.cells:
             rows[y + dy] |= 1 << x + dx
-            painted[(y + dy) * width + x + dx] = paint
-        full = tuple([row for row in range(y, y + len(form.rows)) if rows[row] == (1 << width) - 1])
-        for row in reversed(full):
-            del rows[row], painted[row * width : (row + 1) * width]
-        self.rows, self.paint = tuple(rows), bytes(painted) + bytes(width * len(full))
+            painted[corner + dy * width + dx] = paint
+        full: tuple[int, ...] = ()
+        if (whole := (1 << width) - 1) in rows:
+            for row in reversed(range(y, y + len(form.rows))):
+                if rows[row] == whole:
+                    full = (row, *full)
+                    del rows[row], painted[row * width : (row + 1) * width]
+            painted += bytes(width * len(full))
+        self.rows, self.paint = tuple(rows), bytes(painted)
         return full

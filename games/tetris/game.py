@@ -19,7 +19,8 @@ GRAVITY = (48, 43, 38, 33, 28, 23, 18, 13, 8, 6, 5, 5, 5, 4, 4, 4, 3, 3, 3, 2)
 """Ticks a row, by level. Higher levels keep the last."""
 POINTS = (0, 100, 300, 500, 800)
 """By the number of lines cleared at once, to be multiplied by the level."""
-_NO_MOVE = Move.NONE
+# Reading a member from its enum class is slow.
+_NO_MOVE, _DOWN, _DROP = Move.NONE, Move.DOWN, Move.DROP
 
 
 class TetrisSettings(Settings):
@@ -73,7 +74,7 @@ class Tetris(Game):
         else:
             piece.age += 1
             if piece.age >= self.settings.patience:
-                self._make(Move.DROP)
+                self._drop()
 
     @property  # type: ignore[misc]
     def over(self) -> bool:
@@ -106,24 +107,30 @@ class Tetris(Game):
     def _make(self, move: Move) -> None:
         state = self.state
         piece, board = state.piece, state.board
-        if move is Move.DOWN and state.gravity:
+        if move is _DOWN and state.gravity:
             state.score += piece.shift(board, 0, -1)
-        elif move is Move.DROP or move is Move.DOWN:
-            landing = board.landing(piece.form(), piece.x, piece.y)
-            state.score += 2 * (piece.y - landing) if state.gravity else 0
-            piece.y = landing
-            self._lock()
+        elif move is _DROP or move is _DOWN:
+            self._drop()
         else:
             piece.make(board, move)
             if not state.gravity:
                 piece.y = board.height
+
+    def _drop(self) -> None:
+        state = self.state
+        piece = state.piece
+        landing = state.board.landing(FORMS[piece.kind][piece.rotation], piece.x, piece.y)
+        if state.gravity:
+            state.score += 2 * (piece.y - landing)
+        piece.y = landing
+        self._lock()
 
     def _travel(self, column: int, rotation: Rotation) -> None:
         state = self.state
         piece, board = state.piece, state.board
         if not state.gravity:
             piece.x, piece.rotation = piece.nearest_column(board, column, rotation), rotation
-            self._make(Move.DROP)
+            self._drop()
         elif piece.steer(board, column, rotation):
             if piece.shift(board, 0, -1):
                 state.score += 1
@@ -132,7 +139,8 @@ class Tetris(Game):
 
     def _lock(self) -> None:
         state, settings = self.state, self.settings
-        piece, form = state.piece, state.piece.form()
+        piece = state.piece
+        form = FORMS[piece.kind][piece.rotation]
         state.target.column = None
         if piece.y + len(form.rows) > settings.height:
             state.over = True
@@ -152,11 +160,12 @@ class Tetris(Game):
         return GRAVITY[min(level, len(GRAVITY) - 1)] if self.settings.rules == "classic" else 0
 
     def _enter(self, kind: Kind, number: int) -> Piece:
-        return Piece(kind, number, (self.settings.width - FORMS[kind][0].width) // 2, self.settings.height)
+        settings = self.settings
+        return Piece(kind, number, (settings.width - FORMS[kind][0].width) // 2, settings.height)
 
     def _deal(self, rng: Rng, bag: list[Kind]) -> Kind:
         if self.settings.randomizer == "uniform":
-            return rng.choice(KINDS)
+            return KINDS[rng.below(len(KINDS))]
         if not bag:
             bag += KINDS
             rng.shuffle(bag)

@@ -93,7 +93,8 @@ class Piece(Preview):
 
     def nearest_column(self, board: Board, column: int, rotation: int) -> int:
         """`column`, moved left as far as is needed for the piece to fit within the board."""
-        return min(column, board.width - FORMS[self.kind][rotation].width)
+        last = board.width - FORMS[self.kind][rotation].width
+        return column if column < last else last
 
     def steer(self, board: Board, column: int, rotation: int) -> bool:
         """Try one move towards a column and a rotation, turns first. True if the piece is there already."""

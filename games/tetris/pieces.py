@@ -1,7 +1,7 @@
 """The seven pieces, their rotations and their wall kicks, after the Super Rotation System."""
 
 import enum
-from typing import NamedTuple
+from dataclasses import dataclass
 
 Cell = tuple[int, int]
 
@@ -16,7 +16,8 @@ class Kind(enum.StrEnum):
     L = "l"
 
 
-class Form(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Form:
     """A piece in one rotation. Cells count from the lower left corner of the smallest box around it."""
 
     cells: tuple[Cell, ...]

@@ -1,5 +1,7 @@
 """Everything in a game of Tetris that brains can sense or write."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -7,7 +9,7 @@ from loopengine import Rng
 
 from .board import Board
 from .piece import Move, Piece, Preview, Reach, Rotation
-from .pieces import CELLS, KINDS, PAINTS, Cell, Kind
+from .pieces import CELLS, FORMS, KINDS, PAINTS, Cell, Kind
 
 FALLING = len(KINDS) + 1
 """What `State.screen` holds for the cells of the falling piece."""
@@ -64,12 +66,20 @@ class State:
 
     @property
     def screen(self) -> Any:
-        """A numpy array by row and column, with two rows above the board: `board.paint` and the piece."""
-        import numpy
-
+        """A read-only numpy array by row and column: `board.paint`, two rows above it, and the piece."""
         board, piece = self.board, self.piece
-        cells = bytearray(board.paint) + bytes(2 * board.width)
-        for dx, dy in piece.form().cells:
-            if piece.y + dy < board.height + 2:
-                cells[(piece.y + dy) * board.width + piece.x + dx] = FALLING
-        return numpy.ndarray((board.height + 2, board.width), numpy.uint8, cells)
+        width = board.width
+        cells = bytearray(board.paint + bytes(2 * width))
+        corner, size = piece.y * width + piece.x, len(cells)
+        for dx, dy in FORMS[piece.kind][piece.rotation].cells:
+            if (at := corner + dy * width + dx) < size:
+                cells[at] = FALLING
+        return _array_maker(board.height + 2, width)(bytes(cells))
+
+
+@functools.cache
+def _array_maker(rows: int, columns: int) -> Callable[[bytes], Any]:
+    # Here, so that a game whose screen nobody senses does not import numpy.
+    import numpy
+
+    return functools.partial(numpy.ndarray, (rows, columns), numpy.dtype(numpy.uint8))

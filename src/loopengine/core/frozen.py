@@ -9,9 +9,7 @@ from typing import Any, NoReturn
 
 import msgspec
 
-from .schema import PLAIN, schema_of
-from .schema import fields_of as fields_of
-from .schema import is_array as is_array
+from .schema import PLAIN, fields_of, is_array, schema_of
 
 ATOMS: set[type] = set(PLAIN)
 """Types whose values need no copy. Other immutable types, such as enums, join when they are first frozen."""
@@ -128,6 +126,8 @@ def comparable(value: Any) -> Any:
 
 def jsonable(value: Any) -> Any:
     """`value` as JSON holds it, for reports. NaN and the infinities become None."""
+    if value is None or type(value) in (bool, int, str):
+        return value
     if isinstance(value, Mapping):
         return {_json_key(key): jsonable(value[key]) for key in value}
     if isinstance(value, list | tuple | Set):
@@ -136,13 +136,11 @@ def jsonable(value: Any) -> Any:
         return float(value) if math.isfinite(value) else None
     if hasattr(value, "tolist"):
         return jsonable(value.tolist())
-    if value is None or type(value) in (bool, int, str):
-        return value
     return jsonable(msgspec.to_builtins(value, enc_hook=str))
 
 
 def _json_key(key: Any) -> str:
-    return str(key.value if isinstance(key, enum.Enum) else key)
+    return key if type(key) is str else str(key.value if isinstance(key, enum.Enum) else key)
 
 
 def _make_freezer(cls: Any) -> Callable[[Any], Any]:
@@ -182,10 +180,13 @@ def _freeze_items(items: Iterable[Any]) -> tuple[Any, ...]:
 
 
 def _freeze_array(array: Any) -> Any:
+    if type(array.base) is bytes and not array.flags.writeable:
+        # Nothing can write to its memory.
+        return array
     if not is_array(array):
         return array.item()
     if array.dtype == object:
         return freeze(array.tolist())
     copy = array.copy()
-    copy.flags.writeable = False
+    copy.setflags(write=False)
     return copy

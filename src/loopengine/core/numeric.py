@@ -4,6 +4,7 @@ The environments and the `onnx` brain share this module, so a model plays on the
 """
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from typing import Any, NamedTuple
@@ -51,6 +52,17 @@ def layout_of(
     whole = builder.repeated(builder.value(field.element, field.example[-1], stars, length), window)
     # Until the window has filled, the oldest reading stands for those before it.
     return whole._replace(flatten=lambda past: whole.flatten(past[:1] * (window - len(past)) + past))
+
+
+def flatten_all(layout: Layout, readings: Sequence[Any]) -> Any:
+    """An array with a row for each reading, which holds what `layout.flatten` gives."""
+    if layout.plain and None not in readings:
+        return numpy.array(readings, numpy.float64)[:, None]
+    rows = list(map(layout.flatten, readings))
+    if type(rows[0]) is numpy.ndarray:
+        return numpy.concatenate(rows).reshape(len(rows), -1)
+    numbers = numpy.fromiter(itertools.chain.from_iterable(rows), numpy.float64, len(rows) * len(layout.low))
+    return numbers.reshape(len(rows), -1)
 
 
 def leaves(name: str, field: StateField) -> Iterator[tuple[str, StateField]]:
@@ -161,7 +173,10 @@ def _array(field: StateField, example: Any) -> Layout:
     size, blank = like.size, [min(max(0, low), high)] * like.size
 
     def flatten(reading: Any) -> Any:
-        numbers = blank if reading is None else as_array(reading).ravel()
+        if type(reading) is numpy.ndarray:
+            numbers: Any = reading.ravel()
+        else:
+            numbers = blank if reading is None else as_array(reading).ravel()
         if len(numbers) != size:
             raise RunError(f'"{field.path}" changed from {size} numbers to {len(numbers)}')
         return numbers

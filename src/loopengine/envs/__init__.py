@@ -17,11 +17,12 @@ except ModuleNotFoundError as error:
 from ..scene import plugins
 from ..scene.document import read_file
 from .single import SceneEnv
+from .vector import SceneVectorEnv
 
 if TYPE_CHECKING:
     from .parallel import ParallelSceneEnv
 
-__all__ = ["ParallelSceneEnv", "SceneEnv"]
+__all__ = ["ParallelSceneEnv", "SceneEnv", "SceneVectorEnv"]
 
 
 def __getattr__(name: str) -> Any:
@@ -37,9 +38,13 @@ def _register() -> None:
     entry_point = f"{__name__}:SceneEnv"
     gymnasium.register("loopengine/Scene-v0", entry_point)
     for name, file in plugins.scenes().items():
-        if "env" in (read_file(file) or ()):
+        if "env" in (document := read_file(file) or {}):
             title = "".join(filter(str.isalnum, name.title()))
-            gymnasium.register(f"loopengine/{title}-v0", entry_point, kwargs={"scene": name})
+            # With a vector entry point `make_vec` takes no `wrappers`, so only scenes that can gain get one.
+            vector = f"{__name__}.vector:make_vector_env" if len(document.get("brains") or ()) == 1 else None
+            gymnasium.register(
+                f"loopengine/{title}-v0", entry_point, vector_entry_point=vector, kwargs={"scene": name}
+            )
 
 
 _register()

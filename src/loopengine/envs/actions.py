@@ -37,8 +37,8 @@ class Actions:
         self._options = {
             key: _options(f) for key, f in self._fields.items() if f.choices or not f.takes_fractions
         }
-        self.known: dict[int, Reply] = {}
-        """The answers to the discrete actions that have been decoded so far."""
+        self.known: dict[int | tuple[int, ...], Reply] = {}
+        """The answers to the discrete actions that have been decoded so far, by their indexes."""
         self._fixed, self._chunk = fixed and not self._elements, chunk
         counts = [len(values) for values in self._options.values()]
         self.space: spaces.Space[Any]
@@ -55,12 +55,13 @@ class Actions:
             )
         self._step_space = self.space
         self.space = batch_space(self.space, chunk) if chunk else self.space
-        self._single = self._fixed and isinstance(self.space, spaces.Discrete)
+        self._remembers = self._fixed and not chunk and len(counts) == len(self._fields)
 
     def decode(self, actuators: Actuators, state: Any, action: Any) -> Reply:
         """The answer that an action stands for, or RefusedError. A float is clipped to its range."""
         try:
-            if self._single and (known := self.known.get(operator.index(action))):
+            indexes = self._indexes(action) if self._remembers else None
+            if indexes is not None and (known := self.known.get(indexes)):
                 return known
             if self._chunk:
                 steps = zip(range(self._chunk), iterate(self.space, action), strict=True)
@@ -70,9 +71,14 @@ class Actions:
             raise RefusedError(f"the action {action!r:.80} is not in {self.space}") from None
         validated = actuators.check(state, decision)
         reply = Reply(decision, validated=validated if self._fixed else None)
-        if self._single and len(self.known) < MAX_REMEMBERED:
-            self.known[operator.index(action)] = reply
+        if indexes is not None and len(self.known) < MAX_REMEMBERED:
+            self.known[indexes] = reply
         return reply
+
+    def _indexes(self, action: Any) -> int | tuple[int, ...]:
+        if len(self._fields) == 1:
+            return operator.index(action)
+        return tuple(map(operator.index, numpy.asarray(action).ravel().tolist()))
 
     def _writes(self, actuators: Actuators, state: Any, action: Any) -> dict[str, Any]:
         if isinstance(self._step_space, spaces.Dict):

@@ -21,6 +21,7 @@ from ..loop.world import World
 from ..scene.env import EnvSettings
 from .actions import Actions
 from .observations import Observations
+from .rewards import Rewards
 
 
 class Agent(Source):
@@ -34,7 +35,7 @@ class Agent(Source):
         self.spec, self._world, self._weights, self.first_key = spec, world, reward, key
         slot, wiring = spec.slot, Wiring(spec, world, key)
         self.name = wiring.name
-        self._observations = Observations(
+        self.observations = Observations(
             [sensor.model_copy(update={"path": wiring.expand(sensor.path)}) for sensor in slot.sensors],
             wiring.sensors.fields,
             world.root,
@@ -42,15 +43,15 @@ class Agent(Source):
             env.lengths,
             by_name=env.observation == "dict",
         )
-        self._actions = Actions(wiring.actuators, env.chunk, fixed=key is None)
-        self.observation_space, self.action_space = self._observations.space, self._actions.space
+        self.actions = Actions(wiring.actuators, env.chunk, fixed=key is None)
+        self.observation_space, self.action_space = self.observations.space, self.actions.space
         self._given: dict[int, Any] | None = {} if env.pending_actions else None
         """By the tick on which it was given, each action that may still be on its way, as numbers."""
         if env.pending_actions:
             self.observation_space = _with_pending(self.observation_space, self.action_space, slot.in_flight)
         simulates = slot.anticipate or slot.model
         self._simulator = Simulator(world_factory(world), spec, key, 0) if simulates else None
-        self._terms = self._reward_terms(wiring)
+        self.rewards = self._rewards_for(wiring)
         self._reply, self.answer_now = NO_CHANGE, self.ask
         self.history: dict[int, Any] | None = None
         """By tick, the actions of this episode. They are kept only if a copy of the environment needs them."""
@@ -70,21 +71,21 @@ class Agent(Source):
         self.slot, self._reply = slot, NO_CHANGE
         self._given = None if self._given is None else {}
         if self.first_key is not None:
-            self._terms = self._reward_terms(slot.wiring)
-        self.worth = [read(self._world.root) for read, _ in self._terms]
+            self.rewards = self._rewards_for(slot.wiring)
+        self.worth = self.rewards.read(self._world.root)
         """What each path of the reward held when the reward was last given."""
         if self._simulator:
             self._simulator.key = self.first_key
             self._simulator.reset(derive_seed(self._world.seed, self.name))
 
     def moved(self, key: Any) -> None:
-        self._terms = self._reward_terms(self.slot.wiring)
+        self.rewards = self._rewards_for(self.slot.wiring)
         if self._simulator:
             self._simulator.key = key
 
     def act(self, action: Any) -> None:
-        reply = self._actions.known.get(action) if type(action) is int else None
-        reply = reply or self._actions.decode(self.slot.wiring.actuators, self._world.root, action)
+        reply = self.actions.known.get(action) if type(action) is int else None
+        reply = reply or self.actions.decode(self.slot.wiring.actuators, self._world.root, action)
         if self.due:
             self._reply = reply
             if self.history is not None:
@@ -108,7 +109,7 @@ class Agent(Source):
                 if self._simulator and self.due
                 else self.slot.percept(world.root, world.tick)
             )
-            self.last = self._observations.encode(percept)
+            self.last = self.observations.encode(percept)
             if self._given is not None:
                 self.last = self._add_pending(self.last, self._given)
         return self.last
@@ -117,17 +118,6 @@ class Agent(Source):
         if not (self._simulator and self.spec.slot.model and self.due):
             raise RunError("simulate() needs `model=True`, and an episode in which the agent is due")
         return self._simulator.simulate()
-
-    def reward(self) -> float:
-        """What it has earned since it was last asked."""
-        state, worth, earned = self._world.root, self.worth, 0.0
-        for index, (read, weight) in enumerate(self._terms):
-            now, before = read(state), worth[index]
-            if now != before:
-                worth[index] = now
-                if now is not None and before is not None:
-                    earned += weight * (float(now) - float(before))
-        return earned
 
     def _anticipated(self) -> Percept:
         question = self.slot.question(self._world.root, self._world.tick)
@@ -149,8 +139,8 @@ class Agent(Source):
             return observation | {"pending": rows}
         return numpy.concatenate([observation, rows.ravel()])
 
-    def _reward_terms(self, wiring: Wiring) -> list[tuple[Callable[[Any], Any], float]]:
-        return [(self._reader(wiring, path), weight) for path, weight in self._weights.items()]
+    def _rewards_for(self, wiring: Wiring) -> Rewards:
+        return Rewards([(self._reader(wiring, path), weight) for path, weight in self._weights.items()])
 
     def _reader(self, wiring: Wiring, text: str) -> Callable[[Any], Any]:
         path = StatePath(self._world.root, wiring.expand(text))

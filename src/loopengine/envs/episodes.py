@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..core.actuators import ValidatedDecision
 from ..core.errors import InputError, RunError, suggest
 from ..core.game import Game
 from ..core.paths import StatePath, keys_of, part_for
@@ -28,6 +29,7 @@ from ..scene.slots import expand
 from .agent import Agent
 
 MAX_TICKS_A_STEP = 1_000_000
+NEVER_DUE = f"the agent's trigger did not fire in {MAX_TICKS_A_STEP:,} ticks"
 RENDER_MODES = ("rgb_array",)
 
 
@@ -53,6 +55,11 @@ def playable_slots(scene: Scene) -> list[str]:
     if not scene.brains:
         raise InputError("the scene has no slot for an agent; add one under `brains`")
     return [name for name, spec in scene.brains.items() if spec.slot.actuators] or list(scene.brains)
+
+
+def default_slot(scene: Scene) -> str:
+    """The slot of a Gymnasium agent that names none."""
+    return scene.section("env", EnvSettings).slot or playable_slots(scene)[0]
 
 
 class _OptionalInt(int):
@@ -88,9 +95,10 @@ class Episodes:
             raise InputError(f'there is no render mode "{render_mode}"{suggest(render_mode, RENDER_MODES)}')
         self.scene, self._env = scene, scene.section("env", EnvSettings)
         self._given: YamlMapping = scene.document.get("env") or YamlMapping(scene.document.origin)
-        self.world = build_world(scene)
+        self.world, self.max_ticks = build_world(scene), self._env.max_ticks
         self.agents = {one.name: one for place in places for one in self._agents_at(place, only_first)}
         self._playing = list(self.agents.values())
+        self._slots: list[SceneSlot] = []
         self._each: list[EachSlot] = []
         self._always_due = self._replays = False
         self._render_mode = render_mode
@@ -115,7 +123,7 @@ class Episodes:
             makers = {slot: functools.partial(self._fill, slot) for slot in slots}
             engine = build_engine(self.scene, virtual=True, makers=makers, world=self.world)
             engine.start()
-            self._engine = engine
+            self._engine, self._slots = engine, list(engine.slots.values())
         self._engine.reset(seed)
         self._playing = []
         for agent in self.agents.values():
@@ -134,27 +142,52 @@ class Episodes:
 
     def play(self) -> None:
         """Run at least one tick, and stop when an agent is due or the episode has ended."""
-        engine, world, last = self._engine, self.world, self._env.max_ticks
+        engine, world, last = self._engine, self.world, self.max_ticks
         if engine is None:
             raise RunError("call reset before step")
         if self.over or self.truncated:
             return
-        for _ in range(MAX_TICKS_A_STEP):
-            engine.tick()
+        ticks = 0
+        while (ticks := ticks + 1) <= MAX_TICKS_A_STEP:
+            # Not `engine.tick()`: nothing listens to this engine or swaps its slots, and that costs a tenth of a step.
+            decisions: dict[str, ValidatedDecision] = {}
+            state, tick = world.root, world.tick
+            for slot in self._slots:
+                slot.gather(state, tick, decisions)
+            world.apply(decisions)
+            world.step()
             due = self._always_due or self._poll()
-            self.over, self.truncated = world.over, world.tick == last
-            if self.over or self.truncated:
+            if world.over or world.tick == last:
+                self.over, self.truncated = world.over, world.tick == last
                 # Results against an opponent that never played must not pass for real ones.
                 if failure := engine.failure():
                     raise RunError(failure)
                 return
             if due:
                 return
-        raise RunError(f"the agent's trigger did not fire in {MAX_TICKS_A_STEP:,} ticks")
+        raise RunError(NEVER_DUE)
 
     def playing(self) -> list[Agent]:
         """The agents whose elements are still there."""
         return self._playing
+
+    def why_engine_is_needed(self) -> str | None:
+        """None if a lone agent's actions can go straight to the world, because its slot has nothing to judge."""
+        (agent,) = self.agents.values()
+        slot, env = agent.spec.slot, self._env
+        causes = {
+            "other slots": len(self.scene.brains) > 1,
+            "`each`": slot.each,
+            "a latency": slot.latency_ticks or slot.in_flight > 1 or env.pending_actions,
+            "`anticipate` or `model`": slot.anticipate or slot.model,
+            "`valid_while`": slot.valid_while,
+            "the trigger `no_plan`": slot.trigger.no_plan,
+            "chunks or pulses": env.chunk or any(one.pulse for one in slot.actuators),
+            "sensors that keep readings": any(
+                one.window or one.every > 1 or one.static for one in slot.sensors
+            ),
+        }
+        return next((cause for cause, applies in causes.items() if applies), None)
 
     def progress(self) -> EpisodeProgress | None:
         """What `resume` needs to bring another environment of this scene to the same point."""
@@ -200,10 +233,11 @@ class Episodes:
         """In game time, for videos. With a trigger other than `every`, it is the most there can be."""
         return self.scene.tick_rate / min(one.spec.slot.trigger.every or 1 for one in self.agents.values())
 
-    def result(self) -> dict[str, Any]:
+    def result(self, world: World | None = None) -> dict[str, Any]:
+        """The result of its own world, or of another world of the same scene."""
         return {
             name: _OptionalInt(value) if name in self._optional and type(value) is int else value
-            for name, value in self.world.result().items()
+            for name, value in (world or self.world).result().items()
         }
 
     def render(self) -> Any:
@@ -296,6 +330,10 @@ class Episodes:
             update["deadline"] = None
             update["in_flight"] = self._env.in_flight or max(1, self._longest(self._env.latency_ticks))
         rules_now = spec.slot.model_copy(update=update)
+        validity = rules_now.valid_while
+        if validity and validity.unchanged and not (rules_now.latency_ticks or rules_now.anticipate):
+            # Nothing changes between a question and an answer of the same tick.
+            rules_now = rules_now.model_copy(update={"valid_while": None})
         can_miss = rules_now.deadline and rules_now.latency_ticks
         return dataclasses.replace(spec, slot=rules_now, fallback=own.fallback if can_miss else None)
 

@@ -1,6 +1,7 @@
 """From a slot's sensors to an observation space, and from percepts to its float32 arrays."""
 
 import functools
+import struct
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,10 +10,12 @@ from gymnasium import spaces
 
 from ..core.errors import InputError
 from ..core.fields import StateField
-from ..core.numeric import Layout, layout_of
+from ..core.numeric import Layout, flatten_all, layout_of
 from ..core.paths import StatePath
 from ..core.percept import Percept
 from ..core.sensors import SensorSpec, field_at
+
+_FLOAT32 = numpy.dtype(numpy.float32)
 
 
 class Observations:
@@ -38,7 +41,13 @@ class Observations:
         if not self._size:
             raise InputError("an agent needs something to sense; list paths under env.sensors")
         self._by_name = by_name
-        self._plain = all(layout.plain for _, layout, _ in self._parts)
+        self._arrays = [(name, one.flatten, place) for name, one, place in self._parts if one.shape]
+        self._scalars = [
+            (name, one.flatten, place.start) for name, one, place in self._parts if not one.shape
+        ]
+        plain = all(one.plain for _, one, _ in self._parts)
+        self._pack = struct.Struct(f"{self._size}f").pack_into if plain else None
+        """If every sensor is a plain number: writes them all into an array, in half the time that numpy takes."""
         self.space: spaces.Space[Any]
         if by_name:
             self.space = spaces.Dict([(name, _box([one], one.shape or (1,))) for name, one, _ in self._parts])
@@ -46,17 +55,33 @@ class Observations:
             self.space = _box([layout for _, layout, _ in self._parts], (self._size,))
 
     def encode(self, percept: Percept) -> Any:
-        if self._plain and None not in (readings := [*percept.values()]):
-            numbers = numpy.array(readings, numpy.float32)
-        else:
-            numbers = numpy.empty(self._size, numpy.float32)
-            for name, layout, place in self._parts:
-                if layout.shape:
-                    numbers[place] = layout.flatten(percept[name])
-                else:
-                    numbers[place.start] = layout.flatten(percept[name])[0]
+        numbers = numpy.empty(self._size, _FLOAT32)
+        try:
+            if pack := self._pack:
+                pack(numbers, 0, *percept.values())
+        except (struct.error, OverflowError):
+            # A reading is None, or is too large for a float32.
+            pack = None
+        if not pack:
+            for name, flatten, place in self._arrays:
+                numbers[place] = flatten(percept[name])
+            for name, flatten, index in self._scalars:
+                numbers[index] = flatten(percept[name])[0]
         if self._by_name:
             return {name: numbers[place].reshape(one.shape or 1) for name, one, place in self._parts}
+        return numbers
+
+    def encode_all(self, percepts: Sequence[Percept]) -> Any:
+        """The observations of a vector environment: what `encode` gives, with a first axis for the percepts."""
+        count = len(percepts)
+        numbers = numpy.empty((count, self._size), _FLOAT32)
+        for name, layout, place in self._parts:
+            numbers[:, place] = flatten_all(layout, [percept[name] for percept in percepts])
+        if self._by_name:
+            return {
+                name: numbers[:, place].reshape(count, *one.shape or (1,)).copy()
+                for name, one, place in self._parts
+            }
         return numbers
 
 

@@ -80,7 +80,7 @@ class ParallelSceneEnv(ParallelEnv, EzPickle):  # type: ignore[misc]
             infos[name]["result"] = episodes.result()
         return (
             {name: agent.observation() for name, agent in agents.items()},
-            {name: agent.reward() for name, agent in agents.items()},
+            {name: agent.rewards.earned(self.world.root, agent.worth) for name, agent in agents.items()},
             terminated,
             dict.fromkeys(agents, episodes.truncated),
             infos,

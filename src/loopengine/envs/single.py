@@ -6,10 +6,9 @@ import gymnasium
 from gymnasium.utils import EzPickle
 
 from ..core.errors import RunError
-from ..scene.env import EnvSettings
 from ..scene.loading import Source
 from ..scene.presets import Overrides
-from .episodes import RENDER_MODES, Episodes, playable_slots, scene_with
+from .episodes import RENDER_MODES, Episodes, default_slot, scene_with
 
 
 class SceneEnv(gymnasium.Env[Any, Any], EzPickle):
@@ -33,8 +32,7 @@ class SceneEnv(gymnasium.Env[Any, Any], EzPickle):
     ) -> None:
         EzPickle.__init__(self, scene, slot, set=set, brain=brain, render_mode=render_mode, **env)
         loaded = scene_with(scene, set, brain, env)
-        place = slot or loaded.section("env", EnvSettings).slot or playable_slots(loaded)[0]
-        self._episodes = Episodes(loaded, [place], render_mode, only_first=True)
+        self._episodes = Episodes(loaded, [slot or default_slot(loaded)], render_mode, only_first=True)
         (self._agent,) = self._episodes.agents.values()
         self.world = self._episodes.world
         """The game and its state, for wrappers that need more than the observation."""
@@ -59,7 +57,8 @@ class SceneEnv(gymnasium.Env[Any, Any], EzPickle):
             episodes.play()
         terminated, truncated = episodes.over or not agent.slot.present, episodes.truncated
         info = {"result": episodes.result()} if terminated or truncated else {}
-        return agent.observation(), agent.reward(), terminated, truncated, info
+        reward = agent.rewards.earned(self.world.root, agent.worth)
+        return agent.observation(), reward, terminated, truncated, info
 
     def simulate(self) -> Any:
         """With `model=True`: a private copy of the game as the last observation shows it, with new chance."""
