@@ -23,8 +23,8 @@ log = logging.getLogger("loopengine")
 Keyed = dict[Hashable, Shape]
 MAX_GLIDE = 0.3
 """A correction of more than this share of the picture's size is shown as the jump that it is."""
-CATCH_UP = 2
-"""An interpolated player, too, moves at twice its speed while it catches up after a late packet."""
+CATCH_UP = 3
+"""How many times their top speed forecast players move at, when corrected. A fade after a wrong turn starts as fast."""
 TOP_SPEED_SECONDS = 10
 """The time in which the top speed that other players have shown is forgotten to a third."""
 CAMERA = object()
