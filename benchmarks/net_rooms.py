@@ -6,6 +6,8 @@ and clock, behind a simulated link of 40 ms and 2% loss each way. They speak the
 random keys four times a second and simulate no game. Late ticks are counted over the server's whole life,
 handshakes included. Bytes include the 28 of the IP and UDP headers. That link hardly ever needs the
 fallback, so in a second run of 500 ticks each client also has an outage of 1 s in every 10, at its own time.
+A third run does the same with 250 rooms. Its clients need about as much CPU as the server, so on two cores
+the CPU time of a tick, out of 20 ms, says more than the share of late ticks.
 """
 
 import json
@@ -26,14 +28,14 @@ from loopengine.net.protocol.wire import Join
 from loopengine.net.settings import NetSettings
 from loopengine.net.sockets import LOOPBACK, UdpSocket
 
-ROOMS, TICKS, RATE, KEY = 100, 1000, 50, "rooms-7qx2-benchmark-k9"
+ROOMS, MANY_ROOMS, TICKS, RATE, KEY = 100, 250, 1000, 50, "rooms-7qx2-benchmark-k9"
 LINK = {"delay_ms": 40, "loss": 0.02}
 
 
 class LightClient:
     def __init__(self, connection: Connection, slot: str, seed: int, outages: bool = False) -> None:
         self.connection, self.slot, self.over = connection, slot, False
-        outage = {"at_ms": seed * 100, "for_ms": 1000, "every_ms": 10_000}
+        outage = {"at_ms": seed % ROOMS * 100, "for_ms": 1000, "every_ms": 10_000}
         net = NetSettings(link=LINK | {"outages": [outage] * outages})
         connection.up, connection.down = links_for(net, slot, seed)
         self._time_sync, self._rng = TimeSync(RATE, net.lead_ms), Rng(2 * seed + len(slot))
@@ -83,9 +85,9 @@ class LightClient:
             self._tick += 1
 
 
-def play(port: int, outages: bool) -> list[LightClient]:
+def play(port: int, rooms: int, outages: bool) -> list[LightClient]:
     ends = []
-    for room in range(ROOMS):
+    for room in range(rooms):
         for slot in ("left", "right"):
             socket = UdpSocket.dial(LOOPBACK, port)
             connection = Connection(KEY, socket.send, Join(room, slot), 10)
@@ -103,16 +105,16 @@ def play(port: int, outages: bool) -> list[LightClient]:
     return [client for _, client in ends]
 
 
-def serve(ticks: int, outages: bool) -> tuple[dict, list[LightClient]]:
-    options = f"serve pong-net --port 0 --key {KEY} --rooms {ROOMS} --ticks {ticks} --idle 10 --json"
+def serve(ticks: int, outages: bool, rooms: int = ROOMS) -> tuple[dict, list[LightClient]]:
+    options = f"serve pong-net --port 0 --key {KEY} --rooms {rooms} --ticks {ticks} --idle 10 --json"
     command = [sys.executable, "-m", "loopengine", *options.split(), "--set", "game.points=1000"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
         port = next(int(found[1]) for line in server.stderr if (found := re.search(r"join \S+:(\d+)", line)))
         # It logs a line for each client that comes or goes, and would wait on a full pipe.
         threading.Thread(target=server.stderr.read, daemon=True).start()
-        clients = play(port, outages)
+        clients = play(port, rooms, outages)
         report = json.loads(server.stdout.read())
-    assert [room["ticks"] for room in report["rooms"]] == [ticks] * ROOMS
+    assert [room["ticks"] for room in report["rooms"]] == [ticks] * rooms
     return report, clients
 
 
@@ -133,7 +135,8 @@ def measure() -> list[Figure]:
     traffic = f"{up:.1f} kB/s up, {down:.1f} down"
     return [
         load_of(report, f"Ticks of {ROOMS} rooms with the fallback `{fallback}`", "under 1% late"),
-        load_of(troubled, "The same with outages"),
+        load_of(troubled, "The same with outages", "under 1% late"),
+        load_of(serve(TICKS // 2, True, MANY_ROOMS)[0], f"{MANY_ROOMS} rooms with outages", "under 1% late"),
         Figure("The busiest client's traffic", traffic, "", "under 8", max(up, down) < 8),
     ]
 

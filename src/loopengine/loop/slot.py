@@ -22,7 +22,7 @@ from .pool import BrainPool
 from .request_log import LoggedRequest, RequestLog, Result, abridged, answer_data, answer_in_words, in_words
 from .runner import BrainRunner, overrides
 from .schedule import END_PLAN, Answer, Chunk, Schedule, decision_of, merged, validate_steps
-from .source import Outcome, Question, Reply, Source
+from .source import NO_CHANGE, Outcome, Question, Reply, Source
 from .spec import Mode, SlotSpec
 from .wiring import Readings, Wiring
 from .world import World
@@ -288,6 +288,23 @@ class Slot(SceneSlot):
             answer = self._schedule.play(state, tick, answer)
         if answer is not None:
             decisions[self.name] = answer  # type: ignore[assignment]
+
+    def skip(self, state: Any, tick: int) -> bool:
+        """A shortcut for `gather`, on a tick on which the source is known to answer "no change" at once.
+
+        It lets the fallback observe. If the tick needs more than that, it does nothing and returns False.
+        """
+        if self.uncovered or self._standing_in or self._fallback_planned or self._schedule.active:
+            return False
+        if fallback := self.fallback:
+            source = fallback._source
+            if not (fallback.always_due and source.answer_now) or fallback._requests:
+                return False
+            if source.observes and not source.observe(fallback._read(state, tick)):
+                fallback.uncovered = True
+        if self._log:
+            self._log.by_tick[tick].append(self._entry(self.name, NO_CHANGE, None))
+        return True
 
     def poll(self, state: Any, tick: int) -> bool:
         """The first part of `gather`: collect what lands, and say whether the source will be asked on this tick.

@@ -112,7 +112,9 @@ class World:
 
     def advance(self, decisions: Decisions) -> None:
         """Run one tick: `apply`, then `step`."""
-        self.apply(decisions)
+        if decisions or self.plans.running:
+            self.apply(decisions)
+        self.torn = True
         self.step()
 
     def apply(self, decisions: Decisions) -> None:

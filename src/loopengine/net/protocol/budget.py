@@ -12,8 +12,10 @@ class SendBudget:
 
     def tick(self) -> bool:
         """Let a tick pass, and return whether a packet may be sent on it."""
-        self._owed = max(0.0, self._owed - self._each_tick)
-        return self._owed < self._each_tick / 2
+        owed = self._owed - self._each_tick
+        self._owed = owed if owed > 0 else 0.0
+        return owed < self._each_tick / 2
 
     def spend(self, size: int) -> None:
-        self._owed = min(self._owed + size, self._most)
+        owed = self._owed + size
+        self._owed = owed if owed < self._most else self._most

@@ -9,6 +9,7 @@ OVERHEAD = 21
 WINDOW = 256
 _ALL = (1 << WINDOW) - 1
 _RECENT = 100
+_RECENT_BITS = (1 << _RECENT) - 1
 _PADDING = bytes(7)
 
 
@@ -43,10 +44,11 @@ class Channel:
             self._seen |= 1 << age
         else:
             self._highest -= age
-            self._seen = (self._seen << min(-age, WINDOW) | 1) & _ALL
+            self._seen = (self._seen << -age | 1) & _ALL if -age < WINDOW else 1
         return message
 
     @property
     def loss(self) -> int:
         """How many of the other end's last 100 packets have not come."""
-        return min(self._highest + 1, _RECENT) - (self._seen & ((1 << _RECENT) - 1)).bit_count()
+        expected = self._highest + 1 if self._highest < _RECENT else _RECENT
+        return expected - (self._seen & _RECENT_BITS).bit_count()

@@ -66,7 +66,9 @@ class RemotePlayer(Source):
 
     def take(self, packet: Inputs, final: int, head: int) -> int | None:
         """Keep the inputs that are new and not too late, and return the tick of the first."""
-        start, end = max(packet.first, self.next, final), packet.first + len(packet.inputs)
+        start, end = self.next, packet.first + len(packet.inputs)
+        if start < packet.first or start < final:
+            start = max(packet.first, final)
         if start >= end:
             return None
         for tick in range(start, end):
@@ -90,6 +92,12 @@ class RemotePlayer(Source):
 
     def gather(self, state: Any, tick: int, decisions: dict[str, ValidatedDecision]) -> None:
         """The slot's decision, marked on every tick on which it is uncovered, so that clients can tell."""
+        packet = self.inputs.get(tick)
+        unchanged = (
+            packet is not None and packet.inputs[tick - packet.first] is None and tick - 1 in self.inputs
+        )
+        if unchanged and self.slot.skip(state, tick):
+            return
         self.slot.gather(state, tick, decisions)
         if self.slot.uncovered:
             decision = decisions.get(self.name, UNCOVERED)

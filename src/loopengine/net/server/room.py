@@ -34,7 +34,7 @@ _NOTHING = msgspec.Raw(encode({}))
 
 
 class Room:
-    """On each tick the server calls `rewind`, then `step` until `lag` is 0, then `settle`."""
+    """On each tick the server calls `rewind` if it is `outdated`, `step` until `lag` is 1, and then `finish_tick`."""
 
     def __init__(
         self, scene: Scene, number: int, mode: Mode, encoder: WorldEncoder, ticks: int | None = None
@@ -109,6 +109,11 @@ class Room:
         if first is not None and first < self.live.tick:
             self._rewind_to = first if self._rewind_to is None else min(first, self._rewind_to)
 
+    @property
+    def outdated(self) -> bool:
+        """An input has come for a tick that has run."""
+        return self._rewind_to is not None
+
     def rewind(self, clock: int) -> None:
         """Go back to the oldest tick whose input has come since it ran."""
         if (tick := self._rewind_to) is None:
@@ -132,8 +137,10 @@ class Room:
         state, tick = self.live.root, self.live.tick
         decisions: dict[str, ValidatedDecision] = {}
         # Only to a tick that lacks an input can a rewind come back.
-        if any(slot.next <= tick for slot in self._remote):
-            self._snapshots[tick] = self.live.snapshot(), [one.slot.snapshot() for one in self._remote]
+        for slot in self._remote:
+            if slot.next <= tick:
+                self._snapshots[tick] = self.live.snapshot(), [one.slot.snapshot() for one in self._remote]
+                break
         for slot in self._remote:
             slot.gather(state, tick, decisions)
         if self._own:
@@ -142,11 +149,17 @@ class Room:
         self._log.append(decisions)
         self.entries.append(msgspec.Raw(encode(self._names.pack_all(decisions))) if decisions else _NOTHING)
 
-    def settle(self) -> None:
-        """Make final the ticks that no input can change: those with all their inputs, or older than `rewind_ms`."""
-        live, complete = self.live, min([slot.next for slot in self._remote])
-        self._make_final(min(live.tick, max(complete, (self.head or 0) - self._window)))
-        if not self._log and (self.head or 0) > 0 and (live.tick >= self._limit or live.over):
+    def finish_tick(self) -> None:
+        """Run the newest tick, and make final those that have all their inputs or are older than `rewind_ms`."""
+        live, head = self.live, self.head or 0
+        while live.tick < head and live.tick < self._limit and not live.over:
+            self.step()
+        until, expired = live.tick, head - self._window
+        for slot in self._remote:
+            if slot.next < until and expired < until:
+                until = max(slot.next, expired)
+        self._make_final(until)
+        if not self._log and head > 0 and (live.tick >= self._limit or live.over):
             self.end("over" if live.over else "stopped")
 
     def end(self, how: str) -> None:
@@ -232,8 +245,9 @@ class Room:
             final.advance(decisions)
             for listener in self.listeners:
                 listener(tick, decisions)
-            self._snapshots.pop(tick, None)
-            self._answers.pop(tick, None)
+            if self._snapshots or self._answers:
+                self._snapshots.pop(tick, None)
+                self._answers.pop(tick, None)
             if is_check_tick(final.tick, self.number, self._second):
                 self._checking = self._checking or (final.tick, self.encoder.checksum(final))
                 forgotten = max(0, final.tick - HISTORY_SECONDS * self._second - self.oldest)

@@ -72,7 +72,7 @@ class Server:
         self._scene, self._handshake, self._send, self._say = scene, ServerHandshake(key), send, say
         self._stop = stop
         self.net, self._rate = scene.section("net", NetSettings), scene.tick_rate
-        self._mode, self._ticks = mode or Mode(), ticks
+        self._mode, self._ticks, self._timeout = mode or Mode(), ticks, self.net.timeout_s
         self.encoder = WorldEncoder(self._mode.virtual)
         self._encoders = [((scene.settings, scene.shared), self.encoder)]
         """An encoder's worker makes worlds of one kind, so each kind has an encoder."""
@@ -174,18 +174,27 @@ class Server:
 
     def tick(self, now: float) -> None:
         self.clock += 1
-        self._play()
+        running = self._running = [room for room in self._running if not room.ending]
+        self._replay(running)
+        # With many rooms a room's objects leave the processor's cache, so all its work is done in one go.
+        for room in running:
+            room.attempt(room.finish_tick)
+            self._update(room, now)
+        played = set(running)
         # Seats change slowly, and with many rooms a look at each on every tick would show.
         if now - self._reviewed >= 0.1:
             self._review(now)
-        self._update(now)
+        for room in self.rooms:
+            if room not in played:
+                self._update(room, now)
 
     def end(self, now: float) -> None:
         """End every match now, and tell its players. Nothing is resent after this, so three copies go out."""
         self._interrupt()
         for _ in range(3):
             self.clock += 1
-            self._update(now)
+            for room in self.rooms:
+                self._update(room, now)
 
     def report(self) -> dict[str, Any]:
         return {
@@ -210,27 +219,28 @@ class Server:
         for room in self.rooms:
             room.attempt(room.end, "unplayed" if room.head is None else "interrupted")
 
-    def _play(self) -> None:
-        """Run the rooms' ticks in rounds, so that fallbacks can batch what they queued in the round before."""
-        running = self._running = [room for room in self._running if not room.ending]
+    def _replay(self, running: Sequence[Room]) -> None:
+        """Make a new tick due, and bring the rooms that must rewind back to the tick before it.
+
+        They play in rounds, a tick of each, so that fallbacks can batch what they queued in the round before.
+        """
         rounds: dict[int, list[Room]] = {}
         for room in running:
             room.head = (room.head or 0) + 1
-            room.attempt(room.rewind, self.clock)
-            rounds.setdefault(room.lag, []).append(room)
+            if room.outdated:
+                room.attempt(room.rewind, self.clock)
+                rounds.setdefault(room.lag, []).append(room)
         playing: list[Room] = []
-        for lag in range(max(rounds, default=0), 0, -1):
+        for lag in range(max(rounds, default=0), 1, -1):
             playing = [room for room in playing if not room.ending and room.lag] + rounds.get(lag, [])
             for room in playing:
                 room.attempt(room.step)
-        for room in running:
-            room.attempt(room.settle)
 
-    def _update(self, now: float) -> None:
-        clock, oldest = self.clock, now - self.net.timeout_s
-        for seat in self._all_seats:
+    def _update(self, room: Room, now: float) -> None:
+        oldest = now - self._timeout
+        for seat in self.seats[room]:
             if (session := seat.session) and session.newest and session.heard > oldest:
-                session.update(seat, session.newest, clock, now)
+                session.update(seat, session.newest, self.clock, now)
 
     def _review(self, now: float) -> None:
         """Start matches whose players are all present, end abandoned ones, and apply observers' kicks."""

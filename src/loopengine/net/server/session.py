@@ -87,7 +87,9 @@ class Session:
 
     def pay(self, now: float, packets: float = 1) -> bool:
         """Charge packets to the client's rate limit, and return whether they are within it."""
-        credit = min(BURST, self._credit + (now - self._paid) * self._rate * PACKETS_A_TICK)
+        credit = self._credit + (now - self._paid) * self._rate * PACKETS_A_TICK
+        if credit > BURST:
+            credit = BURST
         self._paid, self._credit = now, credit - packets if credit >= packets else credit
         return credit >= packets
 
@@ -104,20 +106,21 @@ class Session:
 
     def take(self, seat: Seat, packet: Inputs, clock: int, now: float) -> bool:
         """Pass inputs on to the room. Return False for inputs in the far future, which are dropped."""
-        room, evidence = seat.room, seat.slot.evidence
-        lead = packet.first + len(packet.inputs) - max(0, room.head or 0)
+        # This and `update` run for each packet, where a condition takes a fifth of the time of `max`.
+        room, evidence, newest = seat.room, seat.slot.evidence, self.newest
+        lead = packet.first + len(packet.inputs) - (room.head if room.head and room.head > 0 else 0)
         if lead > MAX_AHEAD * self._rate + 1:
             evidence.far_future += 1
             return False
-        if self.newest is None or packet.stamp >= self.newest.stamp:
-            if packet.seen > (self.newest.seen if self.newest else 0):
-                self.round_trip = max(0, clock - packet.seen)
+        if newest is None or packet.stamp >= newest.stamp:
+            if packet.seen > (newest.seen if newest else 0):
+                self.round_trip = clock - packet.seen if clock > packet.seen else 0
             self.newest, self._arrived = packet, (now, clock)
             # The client's clock began after `opened` and was read before `now`, whatever the link did.
             # A client in this process has the server's own clock.
             elapsed = (now - self.opened) * 1000 if self.player is None else packet.stamp
             evidence.clock_gain_ms = gain = packet.stamp - elapsed
-            evidence.clock_rate, evidence.lead_ticks = 1 + gain / max(elapsed, 1000), lead
+            evidence.clock_rate, evidence.lead_ticks = 1 + gain / (elapsed if elapsed > 1000 else 1000), lead
         if not room.ending:
             room.take(seat.slot, packet)
         return True
@@ -142,9 +145,9 @@ class Session:
                 final,
                 None if lost else since,
                 entries,
-                max(final, seat.slot.next),
+                final if final > seat.slot.next else seat.slot.next,
                 newest.stamp,
-                max(0, round((now - at) * 1000)),
+                int((now - at) * 1000 + 0.5) if now > at else 0,
                 clock - tick,
                 self.channel.loss,
                 room.check if newest.final < room.check_until else None,
