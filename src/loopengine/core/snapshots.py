@@ -1,44 +1,56 @@
 """The default snapshot of a game: its `state`, and the attributes that it keeps beside `state`.
 
 Both are copied in one pass, so an attribute that refers into the state, such as `self.player`, still does so in
-the copy. References to the game itself are kept as references.
+the copy. References to the game itself are kept as references. A lambda is copied with the variables that it has
+captured, so that after a restore it acts on the restored state.
 """
 
 import copy
 import copyreg
 import functools
+import gc
+import importlib
 import io
 import logging
+import marshal
 import os
 import pickle
+import sys
 import threading
-from types import BuiltinFunctionType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CellType, FunctionType, ModuleType
 from typing import Any
 
 from .state import from_data, to_data
 
 ENGINE_ATTRIBUTES = frozenset({"state", "settings", "tick_rate", "actions", "_assigned_over", "_uncopyable"})
 _RESOURCES = (
-    *(
-        io.IOBase,
-        os.PathLike,
-        logging.Logger,
-        threading.Thread,
-        type(threading.Lock()),
-        type(threading.RLock()),
-    ),
-    *(ModuleType, FunctionType, BuiltinFunctionType),
+    io.IOBase,
+    os.PathLike,
+    logging.Logger,
+    threading.Thread,
+    type(threading.Lock()),
+    type(threading.RLock()),
+    ModuleType,
+    BuiltinFunctionType,
 )
 """Kinds of attribute that are no part of a game's progress."""
 
 
 def beside_state(game: Any) -> dict[str, Any]:
-    """The game's own attributes by name, without its `caches`, its cached properties, files, locks and functions."""
+    """The game's own attributes by name, without its `caches`, its cached properties, files and locks."""
     return {
         name: held
         for name, held in vars(game).items()
-        if may_be_state(game, name) and not isinstance(held, _RESOURCES)
+        if may_be_state(game, name) and not isinstance(held, _RESOURCES) and not _wraps_resource(held)
     }
+
+
+def _wraps_resource(held: Any) -> bool:
+    """Whether this is a function around a file or a lock, such as `lambda text: log.write(text)`."""
+    return type(held) is FunctionType and any(
+        isinstance(captured, _RESOURCES) and not isinstance(captured, ModuleType | os.PathLike)
+        for captured in gc.get_referents(*held.__closure__ or ())
+    )
 
 
 def may_be_state(game: Any, name: str) -> bool:
@@ -97,12 +109,14 @@ def _copied(game: Any) -> dict[str, Any]:
 
 def _copy_out(game: Any) -> Any:
     held = game.state, _copied(game)
-    try:
-        return (_dumps(game, held),)
-    except (pickle.PicklingError, AttributeError, TypeError):
-        # Pickling is ten times faster, but cannot name a lambda or a class defined in a function.
-        marker = _TheGame()
-        return [marker, copy.deepcopy(held, {id(game): marker})]
+    for kind in (pickle.Pickler, _ClosurePickler):
+        try:
+            return (_dumps(kind, game, held),)
+        except (pickle.PicklingError, AttributeError, TypeError):
+            pass
+    # Pickling is ten times faster, but cannot name a class defined in a function.
+    marker = _TheGame()
+    return [marker, copy.deepcopy(held, {id(game): marker})]
 
 
 def _can_copy(game: Any, value: Any) -> bool:
@@ -117,8 +131,41 @@ class _TheGame:
     """Stands for the game inside a snapshot, which may be restored into another game of the same class."""
 
 
-def _dumps(game: Any, value: Any) -> bytes:
-    pickler = pickle.Pickler(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
+class _ClosurePickler(pickle.Pickler):
+    """Also copies lambdas and nested functions, at the cost of one Python call for each object.
+
+    cloudpickle would copy their global variables too, which must stay those of their module.
+    """
+
+    def reducer_override(self, held: Any) -> Any:
+        if type(held) is CellType:
+            return _empty_cell, (), gc.get_referents(held), None, None, _fill_cell
+        if type(held) is ModuleType:
+            return importlib.import_module, (held.__name__,)
+        if type(held) is FunctionType and "<" in held.__qualname__:
+            module = sys.modules.get(held.__globals__.get("__name__", ""))
+            if module and vars(module) is held.__globals__:
+                parts = marshal.dumps(held.__code__), module, held.__closure__
+                names = "__defaults__", "__kwdefaults__", "__name__", "__qualname__"
+                return _function, parts, (vars(held), {name: getattr(held, name) for name in names})
+        return NotImplemented
+
+
+def _empty_cell() -> CellType:
+    return CellType()
+
+
+def _fill_cell(cell: CellType, contents: list[Any]) -> None:
+    if contents:
+        (cell.cell_contents,) = contents
+
+
+def _function(code: bytes, module: ModuleType, closure: tuple[CellType, ...] | None) -> FunctionType:
+    return FunctionType(marshal.loads(code), vars(module), closure=closure)
+
+
+def _dumps(kind: type[pickle.Pickler], game: Any, value: Any) -> bytes:
+    pickler = kind(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
     # Unlike `persistent_id`, a dispatch table costs no Python call for each object.
     table: Any = copyreg.dispatch_table | {
         type(game): lambda one: (_TheGame, ()) if one is game else one.__reduce_ex__(4)
