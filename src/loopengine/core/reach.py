@@ -6,6 +6,7 @@ import functools
 import gc
 import importlib
 import logging
+import random
 import sys
 from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
@@ -70,7 +71,11 @@ def reachable(*roots: Any, seen: dict[int, Any] | None = None) -> Iterator[Any]:
 def _parts(held: Any) -> list[Any]:
     cls = type(held)
     if cls is FunctionType:
-        named = [] if is_library(held) else _named_by(held.__code__, held.__globals__)
+        # A library's module that imports `random` may draw for the game, as `arcade.math` does.
+        searched = not is_library(held) or (
+            held.__globals__.get("random") is random and not module_of(held).startswith("loopengine.")
+        )
+        named = _named_by(held.__code__, held.__globals__) if searched else []
         return [*named, *(held.__closure__ or ()), held.__defaults__, held.__kwdefaults__]
     if issubclass(cls, type):
         members = () if is_library(held) else vars(held).items()
@@ -101,6 +106,9 @@ def _named_by(code: CodeType, names: dict[str, Any]) -> list[Any]:
             members = [vars(module)[name] for name in code.co_names if name in vars(module)]
             found += members
             modules += [one for one in members if type(one) is ModuleType and one not in modules]
+    # A library's class is not searched as a whole, so only the methods that this code names are.
+    classes = [one for one in found if issubclass(type(one), type) and is_library(one)]
+    found += [vars(one)[name] for one in classes for name in code.co_names if name in vars(one)]
     inner = (one for one in code.co_consts if type(one) is CodeType)
     return found + [held for one in inner for held in _named_by(one, names)]
 
