@@ -20,7 +20,7 @@ except ModuleNotFoundError as error:
 
 
 @dataclass(slots=True)
-class State:
+class GymnasiumState:
     observation: Any
     action: Any
     """The environment gets this on every tick, until a brain writes another."""
@@ -45,7 +45,7 @@ class GymnasiumGame(Game):
         """The `options` of the environment's `reset`."""
 
     settings: Settings
-    state: State
+    state: GymnasiumState
     caches = ("_draws", "_steps")
     _draws = True
 
@@ -67,7 +67,7 @@ class GymnasiumGame(Game):
         """How many steps the environment has made. A state that came as data may be of another step."""
         env = self.environment.env
         observation, _ = env.reset(seed=seed, options=copy.deepcopy(self.settings.options))
-        self.state = State(
+        self.state = GymnasiumState(
             spaces.to_state(env.observation_space, observation), spaces.at_rest(env.action_space)
         )
 

@@ -40,7 +40,7 @@ _MAX_FORMS = 32
 _integers = msgspec.json.Decoder(list[int]).decode
 
 
-class _Column(NamedTuple):
+class _WildcardWrites(NamedTuple):
     """Many unchecked writes under one path with `*`."""
 
     pattern: Parts
@@ -73,7 +73,9 @@ class Targets:
         """Check one entry of a decision."""
         if type(value) is ElementWrites:
             pattern = self._allowed(key)
-            self._add_column(writes, state, _Column(pattern, value, _keys_by_path(pattern, value)), moved)
+            self._add_column(
+                writes, state, _WildcardWrites(pattern, value, _keys_by_path(pattern, value)), moved
+            )
         elif self._stars.get(key):
             self._add_star(writes, state, key, value, moved)
         else:
@@ -121,7 +123,7 @@ class Targets:
         def key_of(row: int) -> str:
             return ".".join([name, *(part_for(column[row]) for column in rows.keys)])
 
-        self._add_column(writes, state, _Column(tuple(path.parts), rows, key_of), moved)
+        self._add_column(writes, state, _WildcardWrites(tuple(path.parts), rows, key_of), moved)
 
     def _present(self, state: Any, name: str) -> Columns:
         """The keys of all elements that a `*` actuator reaches now."""
@@ -141,7 +143,7 @@ class Targets:
                 raise RefusedError(f'"{name}" has {present:,} elements, but the answer has {size:,} values')
 
     def _add_column(
-        self, writes: dict[str, Any], state: Any, column: _Column, moved: Moved | None, start: int = 0
+        self, writes: dict[str, Any], state: Any, column: _WildcardWrites, moved: Moved | None, start: int = 0
     ) -> None:
         """Rows that do not pass together are halved, until each odd one is checked, or refused, by its own key."""
         pattern, rows, key_of = column
@@ -290,7 +292,7 @@ class Targets:
 
 def _split_off(
     pattern: Parts, around: list[str], keys: list[Any], values: list[Any]
-) -> tuple[_Column, list[Any], list[Any]] | None:
+) -> tuple[_WildcardWrites, list[Any], list[Any]] | None:
     """The entries whose keys have the text `around` their indexes, as a column, and the other keys and values."""
     start, *between, end = around
     other_keys, other_values = [], []
@@ -308,7 +310,7 @@ def _split_off(
         before, _, middles = zip(*map(str.partition, middles, itertools.repeat(separator)), strict=True)
         columns.append(before)
     return (
-        _Column(pattern, ElementWrites((*columns, middles), values), keys.__getitem__),
+        _WildcardWrites(pattern, ElementWrites((*columns, middles), values), keys.__getitem__),
         other_keys,
         other_values,
     )
