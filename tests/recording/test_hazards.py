@@ -157,6 +157,14 @@ def test_a_game_with_generators_of_its_own_pays_for_no_swap(game):
         ({"top": "SEEN = []", "step": "SEEN.append(1); state.x = len(SEEN)"}, 'changes "SEEN"'),
         ({"step": "for name in state.names: state.x = len(name)"}, 'the set "names"'),
         ({"step": "state.bag = {'a', 'b'}; state.last = state.bag.pop()"}, 'the set "bag"'),
+        ({"reset": "state.loot = ['a', 'b']", "step": "state.x = list(set(state.loot))"}, 'the set "loot"'),
+        ({"step": "state.x = hash(f'room {state.ticks}')"}, "takes the hash of text"),
+        ({"step": "from time import time as now; state.x = now()"}, "reads the clock by now"),
+        ({"top": "STATS = {}", "step": "STATS['n'] = STATS.get('n', 0) + 1"}, 'changes "STATS"'),
+        (
+            {"top": "def count(seen=[]): seen.append(1); return len(seen)", "step": "count()"},
+            'changes "seen"',
+        ),
     ],
 )
 def test_what_cannot_be_made_to_work_is_named_by_the_run(game, record, caplog, parts, cause):
@@ -168,7 +176,9 @@ def test_what_cannot_be_made_to_work_is_named_by_the_run(game, record, caplog, p
     "parts",
     [
         {"step": "state.x = sum(len(n) for n in state.names) + len([n for n in sorted(state.names)])"},
-        {"step": "state.cells = {(1, 2), (3, 4)}; state.x = [y for _, y in state.cells][0]"},
+        {"reset": "state.ids = [2, 1]", "step": "state.x = list(set(state.ids))[0] + hash((1, state.ticks))"},
+        {"reset": "state.loot = ['a', 'b']", "step": "state.x = [len(one) for one in state.loot][0]"},
+        {"top": "SQUARES = {}", "step": "SQUARES[state.ticks] = state.ticks**2; state.x = SQUARES[1]"},
         {"top": "class Game(Game): deck = []", "reset": "self.deck = [1]", "step": "self.deck.pop()"},
         {"top": "LOG = []", "step": "LOG.append(1)"},
         {"reset": "state.rng = random.Random(); state.rng.seed(seed)"},
@@ -179,7 +189,14 @@ def test_harmless_code_is_not_named(game, parts):
     assert replay_hazards(world, networked=True) == []
 
 
-@pytest.mark.parametrize("scene", ["pong", "tetris"])
+def test_a_set_of_numbers_is_named_only_where_the_game_is_rewound(game):
+    world = world_of(game(reset="state.cells = {(1, 2), (3, 4)}", step="state.x = state.cells.pop()[0]"))
+    assert replay_hazards(world) == []
+    (hazard,) = replay_hazards(world, networked=True)
+    assert '"cells"' in hazard and "a rewind can change their order" in hazard
+
+
+@pytest.mark.parametrize("scene", ["pong", "tetris", "race"])
 def test_the_bundled_games_have_no_hazard(scene):
     assert replay_hazards(world_of(scene), networked=True) == []
 

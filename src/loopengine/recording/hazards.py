@@ -42,7 +42,10 @@ _MAX_HAZARDS = 5
 
 
 class _Finding(NamedTuple):
-    """What one line of a game's code does: a key of `_SENTENCES`, "seeds", "reads", "assigns" or "iterates"."""
+    """What one line of a game's code does: a key of `_SENTENCES`, "seeds", "reads", "assigns" or "iterates".
+
+    "iterates as set" is a loop over `set(name)`.
+    """
 
     kind: str
     name: str
@@ -57,6 +60,9 @@ _SENTENCES = {
     "adds": 'changes "{name}" ({where}), which belongs to a module or a class; keep it in `state`',
     "set": 'takes the members of the set "{name}" in turn ({where}), and their order differs between processes;'
     " use sorted(...)",
+    "rewound set": 'takes the members of the set "{name}" in turn ({where}), and a rewind can change their order;'
+    " use sorted(...)",
+    "hash": "takes the {name} of text ({where}), which differs between processes; use zlib.crc32",
 }
 
 
@@ -69,7 +75,7 @@ def replay_hazards(world: World, networked: bool = False) -> list[str]:
     found = list(reachable(game))
     functions = own_functions(game, found)
     findings = [one for function in functions for one in _read(function)]
-    causes = [_SENTENCES[one.kind].format(**one._asdict()) for one in _harmful(findings, found)]
+    causes = [_SENTENCES[one.kind].format(**one._asdict()) for one in _harmful(findings, found, networked)]
     if type(game).__init__ is not Game.__init__ and generators_used_by(type(game).__init__):
         causes.append("draws random numbers in __init__, before there is a seed; draw them in reset")
     if networked:
@@ -114,21 +120,24 @@ def _is_installed(file: str) -> bool:
     return any(str(folder) in sys.path and any(folder.glob("*.dist-info")) for folder in Path(file).parents)
 
 
-def _harmful(findings: list[_Finding], found: list[Any]) -> Iterator[_Finding]:
+def _harmful(findings: list[_Finding], found: list[Any], networked: bool) -> Iterator[_Finding]:
     """Leaves out the findings that the rest of the code, or the state, shows to be harmless."""
     seeded = {one.name for one in findings if one.kind == "seeds"}
     read = {one.name for one in findings if one.kind == "reads"}
     # An attribute of an instance hides the class's of that name.
     assigned = {one.name for one in findings if one.kind == "assigns"}
-    findings = [
-        one for one in findings if one.kind == "iterates" or one.name.partition("[")[0] not in assigned
-    ]
-    iterated = {one.name for one in findings if one.kind == "iterates"}
-    unordered = {name for owner in found for name in _unordered_sets(owner, iterated)}
+    findings = [one for one in findings if one.name.partition("[")[0] not in assigned]
+    iterated = {one.name for one in findings if one.kind.startswith("iterates")}
+    looped = [pair for owner in found for pair in _collections(owner, iterated)]
+    sets = {name for name, held in looped if type(held) in (set, frozenset)}
+    varying = {name for name, held in looped if not _has_fixed_hash(next(iter(held), 0))}
     for one in findings:
-        if one.kind == "iterates":
-            if one.name in unordered:
+        if one.kind.startswith("iterates"):
+            if one.name in varying and (one.name in sets or one.kind == "iterates as set"):
                 yield one._replace(kind="set")
+            elif networked and one.name in sets:
+                # A set's order depends on what was added and removed, which a copy does not keep.
+                yield one._replace(kind="rewound set")
         elif one.kind == "adds":
             # A list that the game only appends to is a log.
             if one.name in read:
@@ -141,14 +150,14 @@ def _harmful(findings: list[_Finding], found: list[Any]) -> Iterator[_Finding]:
             yield one
 
 
-def _unordered_sets(owner: Any, names: set[str]) -> list[str]:
-    """Those of `names` under which `owner` holds, or as a class declares, a set whose order varies."""
+def _collections(owner: Any, names: set[str]) -> list[tuple[str, Any]]:
+    """The collections that `owner` holds under any of `names`. A class that declares a set of text gives a sample."""
     # By `type`, since `isinstance` runs the code of proxies.
     cls = type(owner)
     if issubclass(cls, type):
         hints = vars(owner).get("__annotations__")
         return (
-            [n for n in names & hints.keys() if _TEXT_SET.search(str(hints[n]))]
+            [(n, {"text"}) for n in names & hints.keys() if _TEXT_SET.search(str(hints[n]))]
             if type(hints) is dict
             else []
         )
@@ -161,8 +170,9 @@ def _unordered_sets(owner: Any, names: set[str]) -> list[str]:
         fields = {**getattr(owner, "__dict__", {}), **slots}
     else:
         return []
-    sets = (name for name in names if type(fields.get(name)) in (set, frozenset))
-    return [name for name in sets if not _has_fixed_hash(next(iter(fields[name]), 0))]
+    return [
+        (name, fields[name]) for name in names if type(fields.get(name)) in (*_CONTAINERS, tuple, frozenset)
+    ]
 
 
 def _has_fixed_hash(value: Any) -> bool:
@@ -218,6 +228,13 @@ def _is_generator(value: Any) -> bool:
     return isinstance(value, (Rng, random.Random, *((numpy.Generator, numpy.RandomState) if numpy else ())))
 
 
+def _is_text(node: ast.AST) -> bool:
+    match node:
+        case ast.JoinedStr() | ast.Constant(str()) | ast.Call(ast.Name("str")):
+            return True
+    return False
+
+
 class _FunctionReader:
     """Finds the hazards in the syntax tree of one function."""
 
@@ -229,6 +246,14 @@ class _FunctionReader:
         for node in self._nodes:
             if isinstance(node, ast.Import):
                 self._names |= {one.asname or one.name: sys.modules.get(one.name) for one in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                module = sys.modules.get(node.module or "")
+                self._names |= {one.asname or one.name: member_of(module, one.name) for one in node.names}
+        # A default argument lasts from call to call, as a global variable does.
+        defaults = zip(
+            code.co_varnames[: code.co_argcount][::-1], (function.__defaults__ or ())[::-1], strict=False
+        )
+        self._names |= {name: held for name, held in defaults if isinstance(held, _CONTAINERS)}
         self._class = self._names.get(function.__qualname__.partition(".")[0])
         self._accounted: set[ast.AST] = set()
         """Nodes whose use is known from their parent, which `ast.walk` gives first."""
@@ -248,6 +273,10 @@ class _FunctionReader:
                 yield "global", ast.unparse(node.target)
             case ast.Assign([ast.Attribute(owner) as target]) if self._is_shared(owner):
                 yield "adds", ast.unparse(target)
+            case ast.Assign([ast.Subscript(owner, ast.Constant())]) if self._is_shared(owner):
+                # A key that is computed is left out, since that is how a cache is filled.
+                self._accounted.add(owner)
+                yield "adds", ast.unparse(owner)
             case ast.Attribute(ast.Name("self"), ctx=ast.Store()):
                 yield "assigns", ast.unparse(node)
             case ast.For(_, source):
@@ -281,6 +310,8 @@ class _FunctionReader:
             yield "adds" if name in _ADDS else "global", ast.unparse(owner)
         elif name == "next" and given and isinstance(self._value(given[0]), Iterator):
             yield "global", ast.unparse(given[0])
+        elif text == "hash" and any(map(_is_text, ast.walk(call))):
+            yield "hash", text
         elif name in _IGNORES_ORDER:
             self._accounted.update(one for one in given if isinstance(one, ast.GeneratorExp | ast.ListComp))
         elif name in _KEEPS_ORDER:
@@ -298,6 +329,8 @@ class _FunctionReader:
                     yield "set", source.id
             case ast.Name(name) | ast.Attribute(_, name) | ast.Subscript(_, ast.Constant(str(name))):
                 yield "iterates", name
+            case ast.Call(ast.Name("set" | "frozenset"), [ast.Name(name) | ast.Attribute(_, name)]):
+                yield "iterates as set", name
             case ast.BinOp(inner) | ast.Call(ast.Attribute(inner, "copy" | "union" | "difference")):
                 yield from self._iterates(inner)
 
