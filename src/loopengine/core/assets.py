@@ -33,7 +33,7 @@ class Assets(msgspec.Struct, frozen=True):
     used: bool = False
     """Whether the game's code makes sprites or sounds."""
 
-    def path(self, name: str | os.PathLike[str]) -> Path:
+    def path(self, name: str | Path) -> Path:
         """The file of a sprite or a sound.
 
         A name can come from the game's state or settings, and so from a recording or a server. It may therefore
@@ -43,7 +43,7 @@ class Assets(msgspec.Struct, frozen=True):
 
 
 @functools.lru_cache(maxsize=4096)
-def _allowed_path(assets: Assets, name: str | os.PathLike[str]) -> Path:
+def _allowed_path(assets: Assets, name: str | Path) -> Path:
     paths = [Path(os.path.normpath(Path(folder, name))) for folder in assets.folders]
     allowed = [
         path for path in paths if str(path) in assets.named or any(map(path.is_relative_to, assets.folders))
@@ -69,7 +69,7 @@ def assets_of(game: type) -> Assets:
     declared = getattr(game, "assets", ())
     declared = [declared] if isinstance(declared, str) else declared
     listed = _strings_in(declared) if isinstance(declared, list | tuple | set | frozenset) else ()
-    required, optional = [name for name in listed if _is_media(name)], []
+    required, optional = [name for name in listed if _is_media(name)], list[str]()
     sources = [_Source(module) for module in _with_neighbours(modules, folders)]
     used = bool(required) or any(source.makes_media for source in sources)
     for source in sources if used else ():

@@ -6,7 +6,7 @@ cover earlier ones. Angles are in degrees, anticlockwise, around the shape's (`x
 """
 
 from collections.abc import Hashable, Sequence
-from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
@@ -115,7 +115,7 @@ class Sprite(msgspec.Struct, frozen=True):
     y: float
     width: float
     height: float
-    image: str | PathLike[str]
+    image: str | Path
     angle: float = 0.0
     color: Color = (255, 255, 255)
     key: Hashable = None
@@ -154,7 +154,7 @@ class Sound(msgspec.Struct, frozen=True):
     from 0 to 1, and a `pitch` of 2 plays twice as fast. `key` tells apart two sounds with the same file.
     """
 
-    file: str | PathLike[str]
+    file: str | Path
     count: int = 1
     volume: float = 1.0
     pitch: float = 1.0

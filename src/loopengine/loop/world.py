@@ -71,7 +71,8 @@ class World:
         self._over_is_method = callable(over)
         self._over_is_set = over is vars(Game)["over"] or isinstance(over, bool)
         self.writer = StateWriter()
-        self.assets = assets_of(type(game))
+        game_class: type = type(game)
+        self.assets = assets_of(game_class)
         self.refused: Callable[[str, str], None] = lambda slot, cause: None
         """Called when a property's setter refuses a slot's decision."""
         self.global_random, self.game_data = GlobalRandom(game), GameData(game)

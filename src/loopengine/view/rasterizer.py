@@ -93,7 +93,7 @@ class Rasterizer:
         """The picture's box, grown to a grid that is fixed in the world, so that a moving camera reuses textures."""
 
     def blits(self, shape: Any) -> Sequence[Blit]:
-        if not (rasterize := _method_for(type(shape))):
+        if not (rasterize := _method_for(shape.__class__)):
             raise RunError(
                 f"cannot draw {shape!r:.80}: a picture holds Rect, Circle, Line, Polygon, Sprite, Text and Pixels"
             )
@@ -161,29 +161,25 @@ class Rasterizer:
         return self._polygon(Polygon(points, rect.color, None, rect.x, rect.y, rect.angle))
 
     def _polygon(self, polygon: Polygon) -> Sequence[Blit]:
-        return list(self._polygon_tiles(polygon))
-
-    def _polygon_tiles(self, polygon: Polygon) -> Iterator[Blit]:
         """A polygon is drawn in tiles, so that only its visible part costs time, and its inside is a plain fill."""
         if len(polygon.points) < 3:
-            return
-        points, (left, top, right, bottom) = _corners(polygon.points, polygon.angle, self.viewport.scale)
+            return ()
         x, y = map(_quarters, self.viewport.pixel(polygon.x, polygon.y))
-        left, top = math.floor(x + left), math.floor(y + top)
-        right, bottom = math.ceil(x + right) + 1, math.ceil(y + bottom) + 1
-        if max(right - left, bottom - top) > _FAR / 1000:
-            return
-        box, alpha = self._clip(left, top, right, bottom), opacity(polygon.color)
-        if box[0] >= box[2] or box[1] >= box[3]:
-            return
-        for down in range(box[1] - (box[1] - top) % _TILE, box[3], _TILE):
-            for across in range(box[0] - (box[0] - left) % _TILE, box[2], _TILE):
-                width, height = min(_TILE, right - across), min(_TILE, bottom - down)
-                mask = self._texture(textures.polygon, points, x - across, y - down, width, height, alpha)
-                if mask.size != (1, 1):
-                    yield from self._placed(mask, across, down, polygon.color)
-                elif mask.getpixel((0, 0)):
-                    yield *self._clip(across, down, across + width, down + height), polygon.color, None
+        color, blits = polygon.color, list[Blit]()
+        place = polygon.angle, self.viewport.scale, x % 1, y % 1
+        tiles = self._texture.polygon(polygon.points, *place, opacity(color))
+        x, y = math.floor(x) + tiles.left, math.floor(y) + tiles.top
+        left, top, right, bottom = self._clip(x, y, x + tiles.width, y + tiles.height)
+        if left >= right or top >= bottom or max(tiles.width, tiles.height) > _FAR / 1000:
+            return ()
+        for across, down, to_x, to_y, mask in tiles.parts(left - x, top - y, right - x, bottom - y):
+            if mask:
+                blits += self._placed(mask, x + across, y + down, color)
+            elif (box := self._clip(x + across, y + down, x + to_x, y + to_y))[0] < box[2] and box[1] < box[
+                3
+            ]:
+                blits.append((*box, color, None))
+        return blits
 
     def _sprite(self, sprite: Sprite) -> Sequence[Blit]:
         width, height = sprite_size(sprite.width, sprite.height, self.viewport.scale)
@@ -246,8 +242,8 @@ class Rasterizer:
         return [(*box, texture, texture if texture.mode == "RGBA" else None)]
 
     def _circle(self, circle: Circle) -> Sequence[Blit]:
-        scale, x, y, box = self.viewport
-        x, y = round((x + circle.x * scale) * 4) / 4, round((y - circle.y * scale) * 4) / 4
+        scale, origin_x, origin_y, box = self.viewport
+        x, y = round((origin_x + circle.x * scale) * 4) / 4, round((origin_y - circle.y * scale) * 4) / 4
         radius = max(0.7, round(circle.radius * scale * 4) / 4)
         reach = math.ceil(radius) + 1
         left, top, side = int(x) - reach + 1, int(y) - reach + 1, 2 * reach - 1
@@ -362,19 +358,6 @@ def sprite_size(width: float, height: float, scale: float) -> tuple[int, int]:
     """A sprite's signed size in pixels. A side that is not 0 has a pixel at least."""
     wide, high = (round(side * scale) or (side > 0) - (side < 0) for side in map(float, (width, height)))
     return wide, high
-
-
-@functools.lru_cache(maxsize=4096)
-def _corners(
-    points: Sequence[Sequence[float]], angle: float, scale: float
-) -> tuple[tuple[tuple[float, float], ...], tuple[float, float, float, float]]:
-    """A polygon's turned corners in pixels from its origin, and their left, top, right and bottom."""
-    cos, sin = math.cos(math.radians(angle)) * scale, math.sin(math.radians(angle)) * scale
-    corners = tuple([(x * cos - y * sin, -x * sin - y * cos) for x, y in points])
-    across, down = zip(*corners, strict=True)
-    if not math.isfinite(sum(across) + sum(down)):
-        raise ValueError("a corner is not finite")
-    return corners, (min(across), min(down), max(across), max(down))
 
 
 def one_line(text: object) -> str:

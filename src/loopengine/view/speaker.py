@@ -27,7 +27,7 @@ class Speaker:
         """Start the sounds that begin on this frame, and keep the picture's loops going unless `paused`."""
         started = tracker.started(picture.sounds)[:MAX_VOICES]
         loops = [sound for sound in picture.sounds if sound.loop and not paused][:MAX_VOICES]
-        wanted = {(sound.file, sound.key): sound for sound in loops}
+        wanted: dict[Hashable, Sound] = {(sound.file, sound.key): sound for sound in loops}
         new = [*started, *(sound for name, sound in wanted.items() if name not in self._loops)]
         if self._failed:
             return

@@ -73,7 +73,7 @@ class SpriteBatch:
             mode=context.TRIANGLE_STRIP,
         )
         self._quads: list[float] = []
-        self._side = 0
+        self._side = self._x = self._y = self._bottom = 0
         self._known: dict[Hashable, tuple[float, ...]] = {}
         """The results of `_sprite_quad`."""
         self._blits: dict[Hashable, dict[Shape, Sequence[Blit]]] = {}

@@ -10,11 +10,10 @@ from PIL import Image, ImageChops, ImageDraw
 from ..core.media import load_image
 from ..core.picture import Color
 from .fonts import font_for
+from .polygons import TiledPolygon
 
 _MAX_PIXELS = 16_000_000
 _MAX_TEXTURES = 16_384
-_SAMPLES = 4
-"""A polygon's edge is sampled this many times across and down each pixel."""
 
 
 class TextureCache:
@@ -22,17 +21,34 @@ class TextureCache:
 
     def __init__(self) -> None:
         self._cache: dict[Hashable, Image.Image] = {}
+        self._polygons: dict[Hashable, TiledPolygon] = {}
         self._pixels = 0
 
     def __call__(self, draw: Callable[..., Image.Image], *arguments: Any) -> Image.Image:
         texture = self._cache.get((draw, arguments))
         if texture is None:
-            if self._pixels > _MAX_PIXELS or len(self._cache) >= _MAX_TEXTURES:
-                self._cache.clear()
-                self._pixels = 0
+            self._make_room()
             texture = self._cache[draw, arguments] = draw(*arguments)
             self._pixels += texture.width * texture.height
         return texture
+
+    def polygon(self, *arguments: Any) -> TiledPolygon:
+        """The `TiledPolygon` of these arguments, whose masks count towards the cache's limits."""
+        polygon = self._polygons.get(arguments)
+        if polygon is None:
+            self._make_room()
+            polygon = self._polygons[arguments] = TiledPolygon(self._count, *arguments)
+        return polygon
+
+    def _count(self, pixels: int) -> None:
+        self._pixels += pixels
+        self._make_room()
+
+    def _make_room(self) -> None:
+        if self._pixels > _MAX_PIXELS or len(self._cache) + len(self._polygons) >= _MAX_TEXTURES:
+            self._cache.clear()
+            self._polygons.clear()
+            self._pixels = 0
 
 
 def block(width: int, height: int, color: Color) -> Image.Image:
@@ -69,18 +85,6 @@ def stroke(
     across, down, dx, dy = across - x, down - y, dx / length, dy / length
     along, beside = across * dx + down * dy, across * dy - down * dx
     return _mask(np.minimum(thickness / 2 - abs(beside), length / 2 - abs(along - length / 2)), alpha)
-
-
-def polygon(
-    points: tuple[tuple[float, float], ...], x: float, y: float, width: int, height: int, alpha: int
-) -> Image.Image:
-    """The part of a polygon, moved by (`x`, `y`), that falls on a texture of this size. A uniform part is one pixel."""
-    mask = Image.new("L", (width * _SAMPLES, height * _SAMPLES))
-    corners = [((across + x) * _SAMPLES, (down + y) * _SAMPLES) for across, down in points]
-    ImageDraw.Draw(mask).polygon(corners, alpha)
-    mask = mask.reduce(_SAMPLES)
-    least, most = mask.getextrema()
-    return mask.crop((0, 0, 1, 1)) if least == most else mask
 
 
 def sprite(path: Path, width: int, height: int, color: Color) -> Image.Image:

@@ -184,7 +184,8 @@ class Window(arcade.Window):
             return [box]
         gl.glEnable(gl.GL_SCISSOR_TEST)
         gl.glScissor(left, self.compositor.size[1] - bottom, right - left, bottom - top)
-        gl.glClearColor(*(channel / 255 for channel in self.compositor.picture.background[:3]), 1)
+        red, green, blue = (channel / 255 for channel in self.compositor.picture.background[:3])
+        gl.glClearColor(red, green, blue, 1)
         gl.glClear(gl.GL_COLOR_BUFFER_BIT)
         return []
 
