@@ -1,5 +1,6 @@
 import itertools
 
+import numpy as np
 import pyglet
 import pytest
 import soundfile
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from loopengine import Picture, Sound
+from loopengine.core.media import load_sound
 from loopengine.view.audio import SoundTracker
 
 
@@ -47,13 +49,13 @@ class FakePlayer:
         self.log = log
 
     def queue(self, source):
-        self.seconds = source.duration
+        self.stream = source
 
     def play(self):
-        self.log.append(("play", self.loop, self.pitch))
+        self.log.append(("play", self.stream.sound.loop, self.stream.sound.pitch))
 
     def delete(self):
-        self.log.append(("stop", self.loop, self.pitch))
+        self.log.append(("stop", self.stream.sound.loop, self.stream.sound.pitch))
 
 
 @pytest.fixture
@@ -84,3 +86,22 @@ def test_a_device_that_fails_is_reported_once_and_ends_nothing(speaker, monkeypa
     for count in range(4):
         device.play(Picture(1, 1, sounds=(Sound("a.ogg", count),)), tracker, False)
     assert caplog.messages == ["the game goes on without sound: unplugged"]
+
+
+@pytest.mark.parametrize(
+    ("sound", "samples"),
+    [
+        (Sound("", volume=0.5), [0, 50, 100, 150, 0, 0]),
+        (Sound("", pitch=0.5), [0, 50, 100, 150, 200, 250]),
+        (Sound("", pitch=2, loop=True), [0, 200, 0, 200, 0, 200]),
+    ],
+)
+def test_a_stream_has_the_sounds_volume_and_pitch_and_ends_unless_it_loops(speaker, tmp_path, sound, samples):
+    soundfile.write(tmp_path / "ramp.wav", np.array([0, 100, 200, 300], np.int16), 8000)
+    stream = speaker.SoundStream(sound, load_sound(tmp_path / "ramp.wav"))
+    assert (
+        np.frombuffer(stream.get_audio_data(6).data + stream.get_audio_data(6).data, np.int16).tolist()
+        == samples
+    )
+    stream.get_audio_data(100_000)
+    assert (stream.get_audio_data(2) is not None) == sound.loop

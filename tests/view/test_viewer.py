@@ -178,3 +178,11 @@ def test_a_seek_is_silent_and_a_single_step_is_not(slider):
         viewer.on_key(KeyEvent(key, True))
         heard.append(len(viewer.sounds.started([Sound("step.wav", slider.x)])))
     assert heard == [0, 1, 0, 1]
+
+
+def test_an_entry_shows_its_details_only_while_paused(slider):
+    slider.entries = [slider.entries[0]._replace(details=lambda: ["move=1"])]
+    viewer = Viewer(GameLoop(slider))
+    assert viewer.entries()[0].lines == ["a line"]
+    viewer.on_key(KeyEvent("p", True))
+    assert viewer.entries()[0].lines == ["move=1"]

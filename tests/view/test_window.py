@@ -230,5 +230,6 @@ def test_many_sprites_look_as_in_an_export_and_the_mouse_reaches_the_game(play, 
         # OpenGL and Pillow sample the edges of a turned sprite differently.
         session.eventually(lambda: (abs(session.screen(980, 720) - expected) > 128).mean() < 0.01)  # noqa: B023
     session.eventually(lambda: (session.screen(980, 720) == expected).all())
+    session.xdotool("sleep", 2)  # The last sound ends.
     result = session.quit()["result"]
     assert (result["x"], result["y"], result["clicks"]) == pytest.approx((124.5, 54, 2), abs=0.11)

@@ -17,7 +17,7 @@ GOOD, WARNING, ALARM = (88, 214, 141), (245, 190, 80), (255, 107, 107)
 MUTED, _BACKGROUND, _CARD, _EDGE = (148, 157, 180), (21, 24, 35), (30, 34, 49), (48, 54, 75)
 _LEFT, _RIGHT, _INNER = 20, WIDTH - 20, WIDTH - 40
 _GRAPH, _LINE, _HEAD, _GAP = 54, 18, 36, 8
-_MOST_LINES = 10
+_MOST_LINES = 24
 _CAPS = {"left": "←", "right": "→", "up": "↑", "down": "↓", "escape": "esc"}
 
 
@@ -28,9 +28,10 @@ def draw_panel(viewer: Viewer, height: float) -> Picture:
     late = f"  ·  {game_loop.late_ticks:,} late" if game_loop.late_ticks else ""
     shapes.append(Text(_LEFT, -54, f"{game_loop.ticks:,} ticks{late}", 13, MUTED, align="left"))
     shapes.append(Text(_RIGHT, -54, viewer.speed_label(), 13, WARNING, align="right"))
-    shapes += _frames(viewer, -92)
+    # While paused, the cards are longer and the frame times say nothing.
+    shapes += () if game_loop.paused else _frames(viewer, -92)
     keys, keys_top = _keys(tuple(viewer.help()), -height)
-    top = -114 - _GRAPH - 2 * _GAP
+    top = -72 if game_loop.paused else -114 - _GRAPH - 2 * _GAP
     shapes += _cards(viewer.entries(), top, top - keys_top - _GAP)
     if keys_top < top:
         shapes += keys

@@ -3,9 +3,14 @@
 import functools
 import io
 import logging
+import wave
 from collections.abc import Hashable
 
-from pyglet.media import Player, Source, load
+import numpy as np
+from numpy.typing import NDArray
+from pyglet.media import Player, StreamingSource
+from pyglet.media.codecs import AudioData, AudioFormat
+from pyglet.media.drivers.base import AbstractAudioPlayer
 
 from ..core.media import Audio, load_sound
 from ..core.picture import Picture, Sound
@@ -14,13 +19,16 @@ from .painter import drawing
 
 MAX_VOICES = 24
 """When this many sounds are playing, a new one stops the oldest."""
+_LEAST_FRAMES = 32_768
+# A loop's new pitch or volume is heard after this many seconds, or after 32 KiB of samples if that is longer.
+AbstractAudioPlayer.audio_buffer_length = 0.2
 log = logging.getLogger("loopengine")
 
 
 class Speaker:
     def __init__(self) -> None:
         self._voices: list[Player] = []
-        self._loops: dict[Hashable, tuple[Player, Sound]] = {}
+        self._loops: dict[Hashable, tuple[Player, SoundStream]] = {}
         self._failed = False
 
     def play(self, picture: Picture, tracker: SoundTracker, paused: bool) -> None:
@@ -49,31 +57,68 @@ class Speaker:
             player.delete()
 
     def _update_loops(self, wanted: dict[Hashable, Sound]) -> None:
-        for name, (player, sound) in list(self._loops.items()):
-            if name not in wanted:
-                self._loops.pop(name)[0].delete()
-            elif wanted[name] != sound:
-                _adjust(player, wanted[name])
-                self._loops[name] = player, wanted[name]
+        for name, (player, stream) in list(self._loops.items()):
+            if name in wanted:
+                stream.sound = wanted[name]
+            else:
+                del self._loops[name]
+                player.delete()
 
     def _start(self, sound: Sound, clip: Audio) -> None:
-        player = Player()
-        player.queue(_source(clip))
-        player.loop = sound.loop
-        _adjust(player, sound)
+        player, stream = Player(), SoundStream(sound, clip)
+        player.queue(stream)
         player.play()
         if sound.loop:
-            self._loops[sound.file, sound.key] = player, sound
+            self._loops[sound.file, sound.key] = player, stream
             return
         self._voices = [voice for voice in self._voices if voice.source] + [player]
         if len(self._voices) > MAX_VOICES:
             self._voices.pop(0).delete()
 
 
-def _adjust(player: Player, sound: Sound) -> None:
-    player.volume, player.pitch = min(1.0, max(0.0, sound.volume)), min(4.0, max(0.25, sound.pitch))
+class SoundStream(StreamingSource):
+    """A sound's samples at its present volume and pitch, read by pyglet's audio thread.
+
+    pyglet's own looping leaves a gap, and under PulseAudio each change of pitch multiplies the one before.
+    """
+
+    def __init__(self, sound: Sound, clip: Audio) -> None:
+        self.sound, self._position = sound, 0.0
+        self._samples, self._rate = _samples(clip)
+        self.audio_format = AudioFormat(self._samples.shape[1], 16, self._rate)
+        self._frames_read = 0
+
+    def seek(self, timestamp: float) -> None:
+        """Does nothing. pyglet rewinds a source when it has ended, and this one is not played again."""
+
+    def is_precise(self) -> bool:
+        return True
+
+    def get_audio_data(self, num_bytes: int, compensation_time: float = 0.0) -> AudioData | None:
+        sound, (length, channels) = self.sound, self._samples.shape
+        # PulseAudio starts a stream only once its buffer is full, so silence follows a short sound.
+        if not sound.loop and self._position >= length and self._frames_read >= _LEAST_FRAMES:
+            return None
+        pitch, volume = min(4.0, max(0.25, sound.pitch)), min(1.0, max(0.0, sound.volume))
+        count = num_bytes // (2 * channels)
+        places = self._position + pitch * np.arange(count)
+        whole = places.astype(np.int64)
+        low, high = (self._samples.take(whole + step, axis=0, mode="wrap") for step in (0, 1))
+        share = (places - whole)[:, None]
+        mixed = volume * (low * (1 - share) + high * share)
+        if not sound.loop:
+            mixed[places > length - 1] = 0
+        self._position += pitch * count
+        self._frames_read += count
+        if sound.loop:
+            self._position %= length
+        data = mixed.astype(np.int16).tobytes()
+        return AudioData(data, len(data), (self._frames_read - count) / self._rate, count / self._rate)
 
 
 @functools.lru_cache(maxsize=256)
-def _source(clip: Audio) -> Source:
-    return load("sound.wav", io.BytesIO(clip.wav), streaming=False)
+def _samples(clip: Audio) -> tuple[NDArray[np.int16], int]:
+    """A row of samples for each frame, and the frames a second."""
+    with wave.open(io.BytesIO(clip.wav)) as file:
+        samples = np.frombuffer(file.readframes(file.getnframes()), np.int16)
+        return samples.reshape(-1, file.getnchannels()), file.getframerate()

@@ -200,9 +200,13 @@ class Viewer:
         return [(" ".join(names), label) for label, names in keys.items()]
 
     def entries(self) -> list[PanelEntry]:
+        """The panel's entries. While paused, a slot shows its decision and percept in place of its statistics."""
         notice, until = self._notice
         failed = [PanelEntry("Key", "failed", [notice], alarm=True)] if time.perf_counter() < until else []
-        return [*failed, *self.playable.panel()]
+        entries = [*failed, *self.playable.panel()]
+        if self.game_loop.paused:
+            return [entry._replace(lines=entry.details()) if entry.details else entry for entry in entries]
+        return entries
 
     def speed_label(self) -> str:
         """ "paused", "fast" or a speed such as "2x speed"; empty at normal speed."""
