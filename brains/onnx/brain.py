@@ -11,8 +11,8 @@ from loopengine import Brain, Decision, Percept, ThinkError
 from .settings import OnnxSettings
 
 
-class Onnx(Brain):
-    """Feeds sensors to a neural network, and writes its outputs to actuators."""
+class _ModelBrain(Brain):
+    """Opens the model, and tells the engine about it."""
 
     Settings = OnnxSettings
     settings: OnnxSettings
@@ -29,6 +29,38 @@ class Onnx(Brain):
 
     def reset(self, seed: int) -> None:
         self._seed = seed
+
+    def report(self) -> dict[str, Any]:
+        return {"provider": self._policy.provider}
+
+    def check(self) -> Sequence[str]:
+        used = {source.sensor for spec in self._policy.input_specs.values() for source in spec.sensors}
+        return [
+            f'no input takes the sensor "{name}"' for name in self.context.sensors if name not in used
+        ] + [
+            f'no output writes the actuator "{name}"'
+            for name in self.context.actuators
+            if name not in self._policy.written
+        ]
+
+    def files(self) -> Sequence[Path]:
+        return self._policy.files
+
+    def reload(self) -> None:
+        self.setup()
+        self.reset(self._seed)
+
+
+class Onnx(_ModelBrain):
+    """Feeds sensors to a neural network, and writes its outputs to actuators."""
+
+    @classmethod
+    def batched(cls, settings: Any) -> type[Brain]:
+        windows = [settings.window, *(one.window or 1 for one in settings.inputs.values())]
+        return ObservingBatchOnnx if max(windows) > 1 and settings.every != "decision" else BatchOnnx
+
+    def reset(self, seed: int) -> None:
+        super().reset(seed)
         self._policy.seed(seed)
         self._state = self._policy.start
         every = self.settings.every
@@ -62,32 +94,12 @@ class Onnx(Brain):
             phases={"inference": (perf_counter() - began) * 1000},
         )
 
-    def report(self) -> dict[str, Any]:
-        return {"provider": self._policy.provider}
-
     def snapshot(self) -> tuple[Any, ...]:
         return self._state, tuple(self._past)
 
     def restore(self, snapshot: Any) -> None:
         self._state = snapshot[0]
         self._past = deque(snapshot[1], self._past.maxlen)
-
-    def check(self) -> Sequence[str]:
-        used = {source.sensor for spec in self._policy.input_specs.values() for source in spec.sensors}
-        return [
-            f'no input takes the sensor "{name}"' for name in self.context.sensors if name not in used
-        ] + [
-            f'no output writes the actuator "{name}"'
-            for name in self.context.actuators
-            if name not in self._policy.written
-        ]
-
-    def files(self) -> Sequence[Path]:
-        return self._policy.files
-
-    def reload(self) -> None:
-        self.setup()
-        self.reset(self._seed)
 
     def _windows(self, percept: Percept) -> Sequence[Sequence[Any]]:
         """For each input, its rows up to this percept, oldest first."""
@@ -103,3 +115,27 @@ class Onnx(Brain):
 
     def _rows(self, percept: Percept) -> list[Any]:
         return [one.row(percept) for one in self._policy.inputs]
+
+
+class BatchOnnx(_ModelBrain):
+    """`Onnx` for all the elements of a slot with `each`."""
+
+    def setup(self) -> None:
+        from .batch import BatchPolicy
+
+        super().setup()
+        self._batch = BatchPolicy(self._policy, self.settings)
+
+    def reset(self, seed: int) -> None:
+        super().reset(seed)
+        self._batch.reset()
+
+    def think(self, percept: Any) -> Decision:
+        return self._batch.think(percept)
+
+
+class ObservingBatchOnnx(BatchOnnx):
+    """For a window of ticks. Only a brain that has `observe` is sent the ticks on which it is not asked."""
+
+    def observe(self, percept: Any) -> None:
+        self._batch.observe(percept)

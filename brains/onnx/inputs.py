@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 
 from loopengine import InputError, Percept, RunError, ThinkError
-from loopengine.plugin import Layout, StateField, layout_of, options, suggest
+from loopengine.plugin import Layout, StateField, flatten_all, layout_of, options, suggest
 
 from .settings import Input, InputSensor, OnnxSettings
 from .shapes import Fit, check_size, concrete, dtype_of, fit, shown
@@ -25,17 +25,17 @@ class SensedInput:
         self._time_last = spec.time == "last" and self.window > 1
         self._zeros = settings.pad == "zeros"
         self._parts: list[tuple[str, Layout, slice]] = []
-        self._size = 0
+        self.size = 0
         for source in spec.sensors:
             layout = _layout(self.name, source, sensors)
-            self._parts.append((source.sensor, layout, slice(self._size, self._size + len(layout.low))))
-            self._size += len(layout.low)
+            self._parts.append((source.sensor, layout, slice(self.size, self.size + len(layout.low))))
+            self.size += len(layout.low)
         self._plain = [name for name, layout, _ in self._parts if layout.plain]
-        check_size((self.window, self._size))
+        check_size((self.window, self.size))
         for key, numbers in ("mean", spec.mean), ("scale", spec.scale):
-            if len(numbers) not in (1, self._size):
+            if len(numbers) not in (1, self.size):
                 raise InputError(
-                    f"inputs.{self.name}.{key} has {len(numbers)} numbers, but its sensors give {self._size}"
+                    f"inputs.{self.name}.{key} has {len(numbers)} numbers, but its sensors give {self.size}"
                 )
         self._scaled = (spec.mean, spec.scale) != ((0,), (1,))
         self._mean, self._scale, self._clip = numpy.array(spec.mean), numpy.array(spec.scale), spec.clip
@@ -54,36 +54,78 @@ class SensedInput:
         if len(self._plain) == len(self._parts) and None not in (held := [percept[n] for n in self._plain]):
             row = numpy.array(held, numpy.float64)
         else:
-            row = numpy.empty(self._size)
+            row = numpy.empty(self.size)
             try:
                 for name, layout, place in self._parts:
                     row[place] = layout.flatten(percept[name])
             except RunError as error:
                 raise ThinkError(str(error)) from None
-        if self._scaled:
-            row = (row - self._mean) / self._scale
-        return row.clip(-self._clip, self._clip) if self._clip else row
+        return self._normalised(row)
+
+    def rows(self, columns: Mapping[str, Sequence[Any]], count: int, faults: dict[int, str]) -> Any:
+        """`row` for `count` elements. One that cannot be read gets zeros, and an entry in `faults`."""
+        rows = numpy.zeros((count, self.size))
+        try:
+            for name, layout, place in self._parts:
+                rows[:, place] = flatten_all(layout, columns[name])
+        except RunError:
+            for at in range(count):
+                try:
+                    rows[at] = self.row(Percept(0, {name: held[at] for name, held in columns.items()}))
+                except ThinkError as error:
+                    faults[at] = str(error)
+            return rows
+        return self._normalised(rows)
 
     def tensor(self, rows: Sequence[Any]) -> Any:
         """The tensor for the newest rows, oldest first. There may be fewer than the window holds."""
         if self.window == 1:
             numbers = rows[-1]
         else:
-            before = numpy.zeros(self._size) if self._zeros else rows[0]
+            before = numpy.zeros(self.size) if self._zeros else rows[0]
             numbers = numpy.concatenate([*[before] * (self.window - len(rows)), *rows[-self.window :]])
         # A model that takes its own argmax would hide a NaN behind a valid index. `argmax` stops at a NaN, and
         # unlike `dot` it wakes no BLAS threads, which would spin between ticks.
         if math.isnan(numbers[at := numbers.argmax()]):
-            name = next(name for name, _, place in self._parts if at % self._size < place.stop)
-            raise ThinkError(f'the sensor "{name}" is NaN, so the model was not run')
-        if self._time_last:
-            numbers = numbers.reshape(self.window, self._size).T
-        elif self._channels_last:
-            numbers = numbers.reshape(len(self._parts), -1).T
-        return self.fit.fill(numbers.astype(self._dtype, order="C"))
+            raise ThinkError(self._not_a_number(at))
+        return self.fit.fill(self._in_order(numbers))
+
+    def tensors(self, readings: Sequence[Any], known: Any, faults: dict[int, str]) -> Any:
+        """`tensor` for many elements, from their `rows`, newest first. Element i is in `known[i]` of the readings."""
+        count, numbers = len(known), readings[0]
+        if self.window > 1:
+            back = numpy.arange(self.window)[::-1]
+            numbers = numpy.stack(readings)[
+                numpy.minimum(back, known[:, None] - 1), numpy.arange(count)[:, None]
+            ]
+            if self._zeros:
+                numbers[back >= known[:, None]] = 0
+            numbers = numbers.reshape(count, -1)
+        if (missing := numpy.isnan(numbers)).any():
+            for row in numpy.flatnonzero(missing.any(axis=1)).tolist():
+                faults.setdefault(row, self._not_a_number(missing[row].argmax()))
+            numbers = numpy.where(missing, 0, numbers)
+        tensors = self._in_order(numbers).reshape(count, *self.fit.shape)
+        return tensors if self.fit.batch == 1 else tensors.repeat(self.fit.batch, self.fit.axis + 1)
+
+    def _normalised(self, rows: Any) -> Any:
+        if self._scaled:
+            rows = (rows - self._mean) / self._scale
+        return rows.clip(-self._clip, self._clip) if self._clip else rows
+
+    def _in_order(self, numbers: Any) -> Any:
+        """The numbers of the last axis in the model's order and type."""
+        if self._time_last or self._channels_last:
+            outer = self.window if self._time_last else len(self._parts)
+            numbers = numbers.reshape(*numbers.shape[:-1], outer, -1).swapaxes(-1, -2)
+        return numbers.astype(self._dtype, order="C")
+
+    def _not_a_number(self, at: int) -> str:
+        name = next(name for name, _, place in self._parts if at % self.size < place.stop)
+        return f'the sensor "{name}" is NaN, so the model was not run'
 
     def _fit(self, declared: Sequence[Any], time_first: bool) -> Fit:
-        size, window = self._size, self.window
+        size, window = self.size, self.window
         own = self._parts[0][1].shape if len(self._parts) == 1 else ()
         steps = [own, (size,)] if len(own) > 1 else [(size,)]
         if window == 1:

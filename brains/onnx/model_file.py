@@ -46,6 +46,19 @@ def read_model(path: Path) -> ModelFile:
     return ModelFile(content, path, weights, any(map(_is_random, nodes)), _classes(model.graph), loops)
 
 
+def with_free_axes(model: ModelFile) -> ModelFile:
+    """The model with every declared length of 1 left open, since exporters often fix the batch size at 1."""
+    proto = _messages().ModelProto.FromString(model.content)
+    graph = proto.graph
+    weights = {tensor.name for tensor in graph.initializer}
+    del graph.value_info[:]
+    for tensor in (*graph.input, *graph.output):
+        for dim in () if tensor.name in weights else tensor.type.tensor_type.shape.dim:
+            if dim.dim_value <= 1:
+                dim.Clear()
+    return model._replace(content=proto.SerializeToString())
+
+
 @functools.cache
 def _messages() -> Any:
     """onnx's protobuf classes alone. `import onnx` would also load ml_dtypes, which holds the GIL for 0.7 s."""

@@ -77,11 +77,14 @@ class OutputDecoder:
         elif not spec.decode and (sample.dtype.kind in "iub" or name.endswith("discrete_actions")):
             decode = "index"
         self._readers: list[tuple[str, int | slice, Reader]] = []
+        self._scored: dict[str, Sequence[Any]] = {}
+        """The choices of each actuator that gets the one with the highest score."""
         at = 0
         for key, field in fields.items():
             among = choices[key]
             if among and decode == "argmax":
                 self._readers.append((key, slice(at, at + len(among)), self._best(among)))
+                self._scored[key] = among
                 at += len(among)
             else:
                 labels = self._labels[key] if is_label else None
@@ -108,6 +111,26 @@ class OutputDecoder:
             return
         for step, row in enumerate(numbers):
             self._write(row, chunk.setdefault(step * self._spec.every, {}))
+
+    def decode_all(self, tensors: Any, columns: dict[str, list[Any]]) -> bool:
+        """Add each actuator's values for a tensor of every element. False if they must go through `decode`."""
+        if tensors.shape[1:] != self._shape or self._places.ndim > 1:
+            return False
+        numbers = tensors.reshape(len(tensors), -1)[:, self._places]
+        for key, place, read in self._readers:
+            held = numbers[:, place]
+            finite = held.dtype.kind != "f" or numpy.isfinite(held).all()
+            if not (finite or (held.ndim > 1 and numpy.isfinite(held.max(axis=1)).all())):
+                return False
+            try:
+                if held.ndim > 1:
+                    # The same as `read`, which takes three times as long.
+                    columns[key] = list(map(self._scored[key].__getitem__, held.argmax(axis=1).tolist()))
+                else:
+                    columns[key] = list(map(read, held.tolist()))
+            except ThinkError:
+                return False
+        return True
 
     def _write(self, numbers: list[Any], writes: Writes) -> None:
         for key, place, read in self._readers:

@@ -14,7 +14,7 @@ from loopengine.plugin import WorkerError, suggest
 from .inputs import SensedInput, constant
 from .model_file import read_model
 from .outputs import InputAxes, OutputDecoder, Writes
-from .session import open_session, reason, run_within
+from .session import open_session, reason, run_within, shared_session
 from .settings import Input, OnnxSettings, Output, RecurrentState
 from .shapes import Fit, check_size, concrete, dtype_of, shown
 
@@ -26,11 +26,10 @@ class Policy:
 
     def __init__(self, settings: OnnxSettings, context: Context) -> None:
         self._settings = settings
-        model = read_model(settings.model)
-        self._session = open_session(model, settings.device)
+        self.model = model = read_model(settings.model)
+        self._session = shared_session(model, settings.device)
         self.provider: str = self._session.get_providers()[0]
         self._limit = context.limit_seconds if model.loops else None
-        self._random = model if model.samples else None
         self.files: list[Path] = [settings.model, *(settings.model.parent / name for name in model.weights)]
         required = {tensor.name: tensor for tensor in self._session.get_inputs()}
         takes = {tensor.name: tensor for tensor in self._session.get_overridable_initializers()} | required
@@ -43,7 +42,7 @@ class Policy:
         ]
         batch = max((one.fit.batch for one in self.inputs), default=1)
         self.window = max((one.window for one in self.inputs), default=1)
-        self._constants = {
+        self.constants = {
             name: constant(takes[name], spec.constant, batch)
             for name, spec in self.input_specs.items()
             if not spec.sensors
@@ -52,9 +51,9 @@ class Policy:
             name: _first_state(takes[name], gives[memory.output], memory, batch)
             for name, memory in settings.state.items()
         }
-        self._wanted = list(dict.fromkeys([*outputs, *(memory.output for memory in settings.state.values())]))
-        self._feeds = {name: self._wanted.index(memory.output) for name, memory in settings.state.items()}
-        for name in self._wanted:
+        self.wanted = list(dict.fromkeys([*outputs, *(memory.output for memory in settings.state.values())]))
+        self._feeds = {name: self.wanted.index(memory.output) for name, memory in settings.state.items()}
+        for name in self.wanted:
             if not (name in outputs and gives[name].type == "tensor(string)"):
                 dtype_of(gives[name])
         first = Percept(0, {name: field.example for name, field in context.sensors.items()})
@@ -74,18 +73,23 @@ class Policy:
 
     def seed(self, seed: int) -> None:
         """A model that samples its actions, as Unity's do, takes its seed only when it is opened."""
-        if self._random:
-            self._session = open_session(self._random, self._settings.device, seed)
+        if self.model.samples:
+            self._session = open_session(self.model, self._settings.device, seed)
 
     def run(self, rows: Sequence[Sequence[Any]], state: Tensors) -> tuple[Writes, dict[int, Writes], Tensors]:
         """The writes, the chunk and the next state. `rows` holds the window of each of `inputs`."""
-        feed = self._feed(rows, state)
+        return self.decode(self.infer(self._feed(rows, state)))
+
+    def infer(self, feed: Tensors) -> Any:
+        """The `wanted` outputs, or ThinkError."""
         try:
-            results = self._infer(feed)
+            return self._infer(feed)
         except WorkerError:
             raise
         except Exception as error:
             raise ThinkError(f"the model failed: {reason(error)}") from None
+
+    def decode(self, results: Sequence[Any]) -> tuple[Writes, dict[int, Writes], Tensors]:
         writes: Writes = {}
         chunk: dict[int, Writes] = {}
         for index, decoder in self._decoders:
@@ -94,19 +98,37 @@ class Policy:
         for name, index in self._feeds.items():
             if not numpy.isfinite(results[index]).all():
                 raise ThinkError(
-                    f'the state "{self._wanted[index]}" holds NaN or infinity, so nothing was applied'
+                    f'the state "{self.wanted[index]}" holds NaN or infinity, so nothing was applied'
                 )
-            after[name] = results[index].reshape(state[name].shape).astype(state[name].dtype, copy=False)
+            after[name] = (
+                results[index].reshape(self.start[name].shape).astype(self.start[name].dtype, copy=False)
+            )
         return writes, chunk, after
+
+    def decode_all(
+        self, results: Sequence[Any], state: Tensors
+    ) -> tuple[dict[str, list[Any]], Tensors] | None:
+        """For results and a state with a first axis of elements: each actuator's values, and the next state.
+
+        None if the rows must go through `decode`, because one is faulty or they hold chunks.
+        """
+        columns: dict[str, list[Any]] = {}
+        decoded = all(decoder.decode_all(results[index], columns) for index, decoder in self._decoders)
+        if not (decoded and all(numpy.isfinite(results[index]).all() for index in self._feeds.values())):
+            return None
+        return columns, {
+            name: results[index].reshape(state[name].shape).astype(state[name].dtype, copy=False)
+            for name, index in self._feeds.items()
+        }
 
     def _infer(self, feed: Tensors) -> Any:
         # Under the virtual clock the brain runs inline, where nothing else could stop an endless loop.
         if self._limit:
-            return run_within(self._limit, self._session, self._wanted, feed)
-        return self._session.run(self._wanted, feed)
+            return run_within(self._limit, self._session, self.wanted, feed)
+        return self._session.run(self.wanted, feed)
 
     def _feed(self, rows: Sequence[Sequence[Any]], state: Tensors) -> Tensors:
-        feed = self._constants | state
+        feed = self.constants | state
         for one, past in zip(self.inputs, rows, strict=True):
             feed[one.name] = one.tensor(past)
         return feed
@@ -138,7 +160,7 @@ class Policy:
             if [dim for dim in before if dim != 1] != [dim for dim in after if dim != 1]:
                 raise InputError(
                     f'the state "{name}" has the shape {shown(before)}, '
-                    f'but the output "{self._wanted[index]}" that feeds it has {shown(after)}'
+                    f'but the output "{self.wanted[index]}" that feeds it has {shown(after)}'
                 )
         return samples
 

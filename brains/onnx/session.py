@@ -7,6 +7,7 @@ import re
 import sys
 import tempfile
 import threading
+import weakref
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,6 +21,7 @@ _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _ERRORS, _FATAL_ONLY = 3, 4
 _PROCESS_SETTINGS = threading.RLock()
 """Guards onnxruntime's seed and log level, which belong to the whole process."""
+_SESSIONS: weakref.WeakValueDictionary[Any, Any] = weakref.WeakValueDictionary()
 # A file and line, and then a function's whole signature or only its name.
 _PLACE_IN_CPP = re.compile(
     r"\S+\.(?:cc|h):\d+ (?:(?:\S+ ){0,3}?\w+::.*?\)(?: const)?(?: \[with .*?\])?|\w+) "
@@ -42,6 +44,15 @@ def open_session(model: ModelFile | Path | bytes, device: Device = "cpu", seed: 
     except Exception as error:
         name = model.path or "this"
         raise InputError(f"{name} is not an ONNX model that onnxruntime can load: {reason(error)}") from None
+
+
+def shared_session(model: ModelFile, device: Device) -> Any:
+    """`open_session`, but all brains of this process that have the same model get the same session."""
+    key = model.content, model.path, tuple(model.weights.items()), device
+    session = _SESSIONS.get(key)
+    if session is None:
+        session = _SESSIONS[key] = open_session(model, device)
+    return session
 
 
 def run_within(seconds: float, session: Any, outputs: list[str], feed: dict[str, Any]) -> Any:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from .core.keys import AXES as AXES
     from .core.keys import BUTTONS as BUTTONS
     from .core.numeric import Layout as Layout
+    from .core.numeric import flatten_all as flatten_all
     from .core.numeric import layout_of as layout_of
     from .core.numeric import leaves as leaves
     from .core.numeric import options as options
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
     from .core.paths import StatePath as StatePath
     from .core.paths import part_for as part_for
     from .core.paths import split_path as split_path
+    from .core.percept import Batch as Batch
+    from .core.percept import BatchDecision as BatchDecision
     from .core.plans import arguments_of as arguments_of
     from .core.reasons import Evidence as Evidence
     from .core.reasons import Inquiry as Inquiry
@@ -86,9 +89,10 @@ else:
             "core.fields": "StateField",
             "core.frozen": "FrozenDict jsonable",
             "core.keys": "AXES BUTTONS",
-            "core.numeric": "Layout layout_of leaves options",
+            "core.numeric": "Layout flatten_all layout_of leaves options",
             "core.outputs": "output_file output_folder writing",
             "core.paths": "StatePath part_for split_path",
+            "core.percept": "Batch BatchDecision",
             "core.plans": "arguments_of",
             "core.reasons": "Evidence Inquiry Reason SourceFile",
             "core.rng": "derive_seed",

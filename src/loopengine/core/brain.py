@@ -101,6 +101,15 @@ class Brain(Configurable):
         """
         return None
 
+    @classmethod
+    def batched(cls, settings: Any) -> "type[Brain] | None":
+        """A brain class with the same settings that can play all the elements of a slot with `each` at once.
+
+        Its `observe` and `think` get a `Batch`, and `think` returns a `BatchDecision`. Its context describes one
+        element. The engine takes it only where all elements are asked on the same ticks, so it must decide alike.
+        """
+        return None
+
     def setup(self) -> None:
         """Load programs or models. Raise `InputError` for a fault that is the user's to mend."""
 

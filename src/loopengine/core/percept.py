@@ -33,6 +33,33 @@ class Sensed(Percept):
     __init__ = dict.__init__
 
 
+class Batch(Percept):
+    """One tick for many elements of a slot with `each`: `batch[name]` is a tuple with a reading for each element."""
+
+    __slots__ = ("elements", "ids", "seeds")
+    elements: tuple[Any, ...]
+    """The index or key that each element has on this tick."""
+    ids: tuple[int, ...]
+    """A number for each element that stays with it when it moves, and that no other element ever gets."""
+    seeds: tuple[int, ...]
+    """The seed that each element's own brain would have been given."""
+
+    def __init__(
+        self,
+        tick: int,
+        readings: Mapping[str, Any],
+        elements: tuple[Any, ...],
+        ids: tuple[int, ...],
+        seeds: tuple[int, ...],
+    ) -> None:
+        super().__init__(tick, readings)
+        for name, value in ("elements", elements), ("ids", ids), ("seeds", seeds):
+            vars(Batch)[name].__set__(self, value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Batch, (self.tick, dict(self), self.elements, self.ids, self.seeds)
+
+
 set_tick = vars(Percept)["tick"].__set__
 
 
@@ -58,3 +85,12 @@ class Decision(msgspec.Struct, frozen=True):
     proven: bool = True
     phases: Mapping[str, float] | None = None
     chunk: Mapping[int, Mapping[str, Any]] | None = None
+
+
+class BatchDecision(Decision, frozen=True):
+    """The answer to a `Batch`. In `set` and in each step of `chunk`, an actuator takes `{element: value}`.
+
+    Each element's writes are applied or refused by themselves. `faults` says why some elements got none.
+    """
+
+    faults: Mapping[Any, str] = {}

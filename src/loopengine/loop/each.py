@@ -5,6 +5,8 @@ from typing import Any
 
 from ..core.actuators import ValidatedDecision
 from ..core.identity import ElementTracker
+from ..core.paths import StatePath
+from .batch import BatchSlot, SeedNames, batch_brain
 from .pool import BrainPool
 from .slot import SceneSlot, Slot
 from .source import Source
@@ -15,11 +17,11 @@ from .world import World
 
 def brain_slot(spec: SlotSpec, world: World, mode: Mode, readings: Readings | None = None) -> SceneSlot:
     """A scene's slot with its own brains."""
-    return (
-        EachSlot(spec, world, mode, readings=readings)
-        if spec.slot.each
-        else Slot(spec, world, mode, readings=readings)
-    )
+    if not spec.slot.each:
+        return Slot(spec, world, mode, readings=readings)
+    if not readings and (brain := batch_brain(spec, world, mode)):
+        return BatchSlot(spec, world, mode, brain)
+    return EachSlot(spec, world, mode, readings=readings)
 
 
 class EachSlot(SceneSlot):
@@ -41,10 +43,13 @@ class EachSlot(SceneSlot):
         self._world, self._mode, self._others, self._readings = world, mode, others or {}, readings
         self._elements = ElementTracker(world.root, spec.slot.each)
         self.by_key: dict[Any, Slot] = {}
+        self._collection = StatePath(world.root, spec.slot.each).peek
+        self._kinds: dict[Slot, type] = {}
+        """The class of each member's element. A wiring checks values as that class declares them."""
         self._keys: list[Any] = []
         self._newest_first: list[Slot] = []
         self._round: list[Slot] = []
-        self._round_began = self._indexes_used = 0
+        self._round_began = 0
         self._releases: dict[str, Any] = {}
         """For the last pulses of members that have just left."""
         self.reset()
@@ -67,7 +72,7 @@ class EachSlot(SceneSlot):
             for key, one in self.by_key.items()
             if one.name == one.seed_name and key not in self._others
         }
-        self._indexes_used = 0
+        self._seed_names = SeedNames(self.spec.name)
         self._arrange(keys, kept, self._others)
         self._releases = {}
         for key, member in self.by_key.items():
@@ -86,7 +91,9 @@ class EachSlot(SceneSlot):
         wirings = {
             place: members[place].wirings()
             for place, member in moving.items()
-            if place in members and members[place].spec is member.spec
+            if place in members
+            and members[place].spec is member.spec
+            and self._kinds[members[place]] is self._kinds[member]
         }
         memories = {place: [one.snapshot() for one in member.wirings()] for place, member in moving.items()}
         for place, member in moving.items():
@@ -104,17 +111,15 @@ class EachSlot(SceneSlot):
                 member.leave()
         self._keys = keys
         self.by_key = {key: kept.get(key) or self._member(key, others.get(key)) for key in keys}
-        if keys == list(range(len(keys))):
-            self._indexes_used = max(self._indexes_used, len(keys))
+        self._seed_names.taken(keys)
+        collection, kinds = self._collection(self._world.root), self._kinds
+        self._kinds = {one: kinds.get(one) or type(collection[key]) for key, one in self.by_key.items()}
         new = [member for member in reversed(self.by_key.values()) if member not in staying]
         self._newest_first = new + [member for member in self._newest_first if member in staying]
         self._round = [member for member in self._round if member in staying]
 
     def _member(self, key: Any, other: tuple[Source, SlotSpec] | None) -> Slot:
         source, spec = other or (None, self.spec)
-        # Newcomers to a queue all arrive at the same index, and must not all get the same seed.
-        reused = type(key) is int and 0 <= key < self._indexes_used
-        name = f"{spec.name}.{key}@{self._world.tick}" if reused else None
         return Slot(
             spec,
             self._world,
@@ -123,7 +128,7 @@ class EachSlot(SceneSlot):
             pool=self.pool,
             key=key,
             readings=self._readings,
-            seed_name=name,
+            seed_name=self._seed_names.for_newcomer(key, self._world.tick),
         )
 
     def _in_turn(self, tick: int) -> list[Slot]:

@@ -137,7 +137,7 @@ class Slot(SceneSlot):
 
     With no `source`, the brains of `spec` answer. `key` names its element in a slot with `each`, whose members
     share one `pool`. `readings` adds values to each percept that do not come from the state. Its seeds come from
-    `seed_name`, which by default is its name.
+    `seed_name`, which by default is its name. `wiring` replaces the one that it would make from `spec`.
     """
 
     # Past 30 attributes, Python looks them up more slowly without slots.
@@ -204,6 +204,7 @@ class Slot(SceneSlot):
         pool: BrainPool | None = None,
         key: Any = None,
         readings: Readings | None = None,
+        wiring: Wiring | None = None,
         seed_name: str | None = None,
     ) -> None:
         super().__init__(spec, pool or BrainPool(spec, world, mode))
@@ -211,7 +212,7 @@ class Slot(SceneSlot):
         self._traces = mode.trace is not None
         self.present = True
         """False once its element has gone."""
-        self._use(Wiring(spec, world, key, readings))
+        self._use(wiring or Wiring(spec, world, key, readings))
         slot, self.seed_name = spec.slot, seed_name or self.name
         self.sources: list[Source] = [
             source or self.pool.add_runner(self.wiring, self.seed_name, number)
