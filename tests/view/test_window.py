@@ -36,7 +36,7 @@ class Lamp(Game):
         return Picture(10, 10, (Rect(5, 1, 10, 2, (0, 0, 255)), lamp))
 
 class Fingers(Brain):
-    cheap = True
+    cheap = reads_keys = True
     def think(self, percept):
         keys = self.context.keys
         return Decision(set={"taps": keys.presses["right"], "held": "space" in keys.held})

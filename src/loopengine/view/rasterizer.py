@@ -166,7 +166,9 @@ class Rasterizer:
             return ()
         x, y = map(_quarters, self.viewport.pixel(polygon.x, polygon.y))
         color, blits = polygon.color, list[Blit]()
-        place = polygon.angle, self.viewport.scale, x % 1, y % 1
+        scale = self.viewport.scale
+        angle = polygon.angle and _rounded_angle(polygon.angle, _reach(polygon.points) * scale)
+        place = angle, scale, x % 1, y % 1
         tiles = self._texture.polygon(polygon.points, *place, opacity(color))
         x, y = math.floor(x) + tiles.left, math.floor(y) + tiles.top
         left, top, right, bottom = self._clip(x, y, x + tiles.width, y + tiles.height)
@@ -191,13 +193,12 @@ class Rasterizer:
         return self._turned(sprite, width, height, textures.sprite, path, width, height, sprite.color)
 
     def _turned(self, shape: Rect | Sprite, width: int, height: int, *texture: Any) -> Sequence[Blit]:
-        """Centres a texture on the shape. The angle is rounded so that a corner is off by half a pixel at most."""
+        """Centres a texture on the shape."""
         x, y = self.viewport.pixel(shape.x, shape.y)
         reach, (left, top, right, bottom) = math.hypot(width, height) / 2, self.viewport.box
         if not (left - reach < x < right + reach and top - reach < y < bottom + reach):
             return ()
-        steps = 8 * math.ceil(reach * math.tau / 8)
-        if angle := round(shape.angle * steps / 360) % steps * 360 / steps:
+        if angle := _rounded_angle(shape.angle, reach):
             image = self._texture(textures.turned, angle, self._texture, *texture)
         else:
             image = self._texture(*texture)
@@ -358,6 +359,17 @@ def sprite_size(width: float, height: float, scale: float) -> tuple[int, int]:
     """A sprite's signed size in pixels. A side that is not 0 has a pixel at least."""
     wide, high = (round(side * scale) or (side > 0) - (side < 0) for side in map(float, (width, height)))
     return wide, high
+
+
+def _rounded_angle(angle: float, reach: float) -> float:
+    """Rounds an angle, so that textures are reused. A corner `reach` pixels out is off by half a pixel at most."""
+    steps = 8 * math.ceil(reach * math.tau / 8) or 8
+    return round(angle * steps / 360) % steps * 360 / steps
+
+
+@functools.lru_cache(maxsize=4096)
+def _reach(points: Sequence[Sequence[float]]) -> float:
+    return max(math.hypot(x, y) for x, y in points)
 
 
 def one_line(text: object) -> str:
