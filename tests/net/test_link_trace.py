@@ -128,6 +128,7 @@ def test_under_a_mahimahi_trace_packets_queue_for_its_deliveries(tmp_path):
         ("time_ms,delay_ms,loss\n0,20,5,0", "more cells"),
         ("time_ms,delay_ms,loss\n9,1,0\n3,1,0", "x:3: .*sort"),
         ("time_ms,delay_ms,loss", "no rows"),
+        ("time_ms;delay_ms;loss\n2.000;20,5;0", "thousands"),
     ],
 )
 def test_other_files_are_refused_with_the_cause(text, cause):

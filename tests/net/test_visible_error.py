@@ -71,7 +71,7 @@ def test_the_error_is_that_of_the_picture_which_a_view_shows(match, opponent):
     game = match(walk(opponent, fallback="repeat"))
     drawn, true = {}, {}
     game.clients["a"].before_final_tick.append(lambda final, _: true.update({final.tick: final.game.state.b}))
-    for _ in range(400):
+    for _ in range(800):
         game.play(1)
         drawn[game.clients["a"].engine.world.tick] = game.presenters["a"].draw().shapes[1].x
     expected = statistics.fmean(abs(drawn[tick] - true[tick]) for tick in drawn.keys() & true.keys())
@@ -136,7 +136,7 @@ def test_a_joined_client_runs_the_fallback_that_the_server_names(pong, hall):
             presenter.draw()
         # An idle twin stands where the server's news end.
         known = client.final.game.state.right.position.y
-        assert presenter.keyed_shapes()["right"].y == pytest.approx(known, abs=0.13)
+        assert presenter.others_shapes()["right"].y == pytest.approx(known, abs=0.13)
 
 
 def test_a_fallback_that_names_a_file_is_not_taken_from_a_server(tmp_path, pong, hall):

@@ -32,6 +32,8 @@ _SUMMARY = re.compile(r"(\d{1,9})\D[^%]{0,200}%(?:\D{0,80}(\d{1,12}) ?\D{1,3}$)?
 _SEQUENCE_WRAP = 2**16
 # In "1,000" the comma may mark either the thousands or the fraction.
 _NUMBER = re.compile(r"\+?(\d+(?:\.\d*|,(?!\d{3}$)\d+)?|0,\d+|\.\d+)([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 Lines = Sequence[tuple[int, str]]
 """The lines that are not blank, each with its number."""
 
@@ -83,7 +85,7 @@ def _read_once(file: Path, _saved: int) -> DelayTrace | DeliveryTrace:
 
 def parse_trace(text: str, name: str) -> DelayTrace | DeliveryTrace:
     """Raises InputError, which names the file as `name`."""
-    numbered = enumerate(map(str.strip, text.splitlines()), 1)
+    numbered = enumerate(map(str.strip, _COLOUR.sub("", text).splitlines()), 1)
     lines = [(number, line) for number, line in numbered if line]
     for at, (_, line) in enumerate(lines[:20]):
         named = sum(column in _column_name(line[:1000]) for column in COLUMNS)
@@ -135,6 +137,10 @@ def _read_csv(lines: Lines, name: str) -> DelayTrace | None:
         if any(row[len(header) :]):
             raise InputError(f"{where}: the row has more cells than the header; write fractions with a point")
         time, delay, loss = (dict(zip(header, row, strict=False)).get(column, "") for column in COLUMNS)
+        if separator == ";" and (unclear := next(filter(_THOUSANDS.fullmatch, (time, delay)), None)):
+            raise InputError(
+                f'{where}: the point in "{unclear}" may mark thousands; save the file without those'
+            )
         percent = 100 if loss.endswith("%") else 1
         share = _number(loss.rstrip("% "), percent, where, "loss (a share, or a percentage with %)") / percent
         ms = None if share == 1 and not delay else _number(delay, MAX_DELAY_MS, where, "delay_ms")

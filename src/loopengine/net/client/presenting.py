@@ -142,9 +142,10 @@ class Presenter:
         across, up = offsets.get(CAMERA, (0.0, 0.0))
         return replace(picture, shapes=glided, left=picture.left + across, bottom=picture.bottom + up)
 
-    def keyed_shapes(self) -> Keyed:
-        """The game's shapes that have a key, where `draw` puts them."""
-        shapes = self._unsmoothed()
+    def others_shapes(self) -> Keyed:
+        """The other players' shapes, where `draw` puts them. The result may hold other keyed shapes too."""
+        prediction = self._client.prediction
+        shapes = (prediction and self._theirs(prediction)) or self._unsmoothed()
         return shapes | {key: _glided(shapes[key], self._offsets) for key in self._offsets if key in shapes}
 
     def keyed_shapes_of(self, world: World) -> Keyed:

@@ -11,7 +11,9 @@ from ...loop.world import Decisions, World
 from ..client.client import Client
 from ..client.presenting import CAMERA, Presenter, distance, owner_of
 
-SAMPLES_A_SECOND = 10
+SAMPLES_A_SECOND = 5
+_GOLDEN = (math.sqrt(5) - 1) / 2
+"""Its multiples vary the gaps between samples, so that no player's rhythm falls in step with them."""
 
 
 class Sample(NamedTuple):
@@ -33,8 +35,8 @@ class VisibleErrorMeter:
 
     def __init__(self, client: Client, presenter: Presenter, keep_series: bool) -> None:
         self._client, self._presenter = client, presenter
-        self._stride = max(1, round(client.scene.tick_rate / SAMPLES_A_SECOND))
-        self._due = 0
+        self._stride = client.scene.tick_rate / SAMPLES_A_SECOND
+        self._due = self._samples = 0
         self._pending: dict[int, tuple[Mapping[Hashable, Shape], Sample]] = {}
         self._errors, self._corrections, self._largest = Timings(), Timings(), 0.0
         self.series: list[Sample] | None = [] if keep_series else None
@@ -45,10 +47,11 @@ class VisibleErrorMeter:
         client, world = self._client, self._client.engine.world
         if world.tick < self._due or not client.playing or client.ending or world.over:
             return
-        self._due = world.tick + self._stride
+        self._samples += 1
+        self._due = world.tick + max(1, round(self._stride * (0.5 + self._samples * _GOLDEN % 1)))
         rtt_ms = round((client.connection.round_trip or 0) * 1000, 1)
         sample = Sample(world.tick / world.tick_rate, None, self._largest, rtt_ms)
-        self._pending[world.tick], self._largest = (self._presenter.keyed_shapes(), sample), 0.0
+        self._pending[world.tick], self._largest = (self._presenter.others_shapes(), sample), 0.0
 
     def report(self) -> dict[str, Any]:
         """A figure is None if nothing was measured. Without a correction, their size is 0."""
