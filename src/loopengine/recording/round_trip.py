@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..core.errors import InputError
+from ..core.schema import PLAIN
 from ..core.state import checksum, from_data, to_data
 from ..core.state.classes import kinds_in
-from ..core.state.layout import PLAIN
 from ..core.writes import ElementWrites
 from ..loop.world import Decisions, World
 from ..scene.loading import load_scene

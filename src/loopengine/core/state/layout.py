@@ -18,7 +18,6 @@ from typing import Any, NamedTuple
 
 from ..frozen import BUILTIN_SETS
 from ..hints import UNKNOWN, bare, class_of
-from ..schema import PLAIN as PLAIN
 from ..schema import schema_of
 
 LEVELS = 100
