@@ -110,6 +110,7 @@ class Shoot(Action):
 class Invaders(Game):
     state: State
     actions: ClassVar = {"go": Go, "stay": Stay, "shoot": Shoot}
+    assets: ClassVar = [f"art/{kind}-{pose}.png" for kind in ROWS for pose in (0, 1)]
 
     def reset(self, seed: int) -> None:
         self.state = State(Rng(seed))

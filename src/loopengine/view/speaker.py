@@ -85,7 +85,7 @@ class SoundStream(StreamingSource):
     def __init__(self, sound: Sound, clip: Audio) -> None:
         self.sound, self._position = sound, 0.0
         self._samples, self._rate = _samples(clip)
-        self.audio_format = AudioFormat(self._samples.shape[1], 16, self._rate)
+        self.audio_format = AudioFormat(self._samples.shape[1], 16, self._rate)  # type: ignore[assignment]
         self._frames_read = 0
 
     def seek(self, timestamp: float) -> None:
