@@ -49,12 +49,12 @@ def place(
         return Placement("process")
     cost = _cost(spec, context)
     known_cheap = cost is not None and cost <= CHEAP_SECONDS * 1000
-    claims_cheap = brain.cheap and cost is None and not global_random
+    claims_cheap = brain.cheap and cost is None
     if virtual:
         return Placement(
             "inline" if cost is not None or brain.cheap or brain.bounded(spec.settings) else "process"
         )
-    if slot.anticipate or slot.model or (mid_game and brain.setup is not Brain.setup):
+    if slot.anticipate or slot.model or (mid_game and not claims_cheap and brain.setup is not Brain.setup):
         return Placement("process")
     return Placement("inline", claims_cheap) if known_cheap or claims_cheap else Placement("process")
 

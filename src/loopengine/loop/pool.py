@@ -75,6 +75,7 @@ class BrainPool:
                 )
             if probation:
                 self.probation, self.times_inline_calls = Probation(self.world.tick_rate), True
+            if probation and not self.world.global_random.used:
                 self._trial = ThreadWorker(TrialHost(self.host), seconds=spec.slot.patient_limits().seconds)
         name = f"{name}#{number + 1}" if number else name
         trace = mode.trace / name if mode.trace and overrides(spec.brain, "trace") else None
@@ -140,7 +141,7 @@ class BrainPool:
         if starting and not (self.probation or self.mode.virtual or self.spec.slot.executor):
             self.probation = None if self.spec.brain.reads_keys else Probation(self.world.tick_rate)
         if self.probation and self.probation.judge(seconds, self.world.tick) == "slow":
-            self._move_to_processes()
+            self._move_out_of_the_tick()
 
     def wasted(self, seconds: float, cause: str) -> None:
         """A question has failed after this long. Under the virtual clock that could go on for hours."""
@@ -199,7 +200,7 @@ class BrainPool:
         assert self.probation and self._trial
         verdict = self.probation.judge(reply.seconds, self.world.tick)
         if verdict == "slow" or reply.fault == "hang":
-            self._move_to_processes()
+            self._move_out_of_the_tick()
         elif verdict == "cheap" and all(runner.idle for runner in (*self.runners.values(), *self._retiring)):
             self._trial.close(wait=False)
             self._former.append(self._trial)
@@ -207,13 +208,15 @@ class BrainPool:
             for runner in self.runners.values():
                 runner.place(None)
 
-    def _move_to_processes(self) -> None:
+    def _move_out_of_the_tick(self) -> None:
+        # The keys do not reach a process, and this may be the brain that has claimed some.
+        self.executor = "thread" if self.mode.keys.claimed else "process"
         self.stats.note(
-            "it is too slow to run inside the tick, and starts afresh in a process;"
-            " give its slot `executor: process` to begin there"
+            f"it is too slow to run inside the tick, and starts afresh in a {self.executor};"
+            f" give its slot `executor: {self.executor}` to begin there"
         )
         self._former += [self._trial] if self._trial else []
-        self.executor, self.probation, self._trial = "process", None, None
+        self.probation = self._trial = None
         for runner in self.runners.values():
             runner.restart_elsewhere(self._least_loaded())
 

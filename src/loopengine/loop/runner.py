@@ -135,7 +135,7 @@ class BrainRunner(Source):
         self._call(BrainHost.finish)
         if self._thinking:
             self._thinking.finish(
-                (Reply(None, perf_counter(), "lost", "it was moved to a process while it thought"), None)
+                (Reply(None, perf_counter(), "lost", "it was moved while it thought"), None)
             )
         self.ready, self._opening, self._observing = False, None, None
         self.place(worker)
