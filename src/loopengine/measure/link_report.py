@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..net.local.visible_error import Sample
+from ..net.local.visible_error import ErrorSample
 from .report import Plot, Table, new_figure, plain, write_csv, write_html
 
 _LABELS = ("visible error", "correction", "round trip, ms")
@@ -14,13 +14,13 @@ _MOST_CURVES = 10
 
 
 def write_link_report(
-    folder: Path, report: Mapping[str, Any], series: Mapping[str, Sequence[Sample]]
+    folder: Path, report: Mapping[str, Any], series: Mapping[str, Sequence[ErrorSample]]
 ) -> None:
     """Write `link.csv` and `link.html`. `series` holds each client's samples, by slot."""
     rows = (
         (slot, *(cell and round(cell, 6) for cell in sample)) for slot in series for sample in series[slot]
     )
-    write_csv(folder / "link.csv", ("client", *Sample._fields), rows)
+    write_csv(folder / "link.csv", ("client", *ErrorSample._fields), rows)
     spreads = [(key, name) for key in ("visible_error", "correction_size") for name in ("mean", "p95")]
     table = Table(
         "Clients",
@@ -43,11 +43,13 @@ def _rounded(distance: float | None) -> str:
     return "" if distance is None else f"{distance:.3g}"
 
 
-def _plot(series: Mapping[str, Sequence[Sample]]) -> Plot:
+def _plot(series: Mapping[str, Sequence[ErrorSample]]) -> Plot:
     figure = new_figure(height=6)
     errors, corrections, round_trips = panes = figure.subplots(3, sharex=True)
     for slot in list(series)[:_MOST_CURVES]:
-        seconds, error, correction, rtt_ms = np.array(series[slot], float).reshape(-1, len(Sample._fields)).T
+        seconds, error, correction, rtt_ms = (
+            np.array(series[slot], float).reshape(-1, len(ErrorSample._fields)).T
+        )
         errors.plot(seconds, error, linewidth=0.9, label=plain(f"{slot}'s client"))
         corrections.plot(seconds[correction > 0], correction[correction > 0], ".", markersize=4)
         round_trips.plot(seconds, rtt_ms, linewidth=0.9)

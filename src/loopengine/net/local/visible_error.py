@@ -16,7 +16,7 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 """Its multiples vary the gaps between samples, so that no player's rhythm falls in step with them."""
 
 
-class Sample(NamedTuple):
+class ErrorSample(NamedTuple):
     """A row of a client's time series. Distances are in the picture's units."""
 
     seconds: float
@@ -37,9 +37,9 @@ class VisibleErrorMeter:
         self._client, self._presenter = client, presenter
         self._stride = client.scene.tick_rate / SAMPLES_A_SECOND
         self._due = self._samples = 0
-        self._pending: dict[int, tuple[Mapping[Hashable, Shape], Sample]] = {}
+        self._pending: dict[int, tuple[Mapping[Hashable, Shape], ErrorSample]] = {}
         self._errors, self._corrections, self._largest = Timings(), Timings(), 0.0
-        self.series: list[Sample] | None = [] if keep_series else None
+        self.series: list[ErrorSample] | None = [] if keep_series else None
         client.before_final_tick.append(self._compare)
         presenter.jump_listeners.append(self._add_correction)
 
@@ -50,7 +50,7 @@ class VisibleErrorMeter:
         self._samples += 1
         self._due = world.tick + max(1, round(self._stride * (0.5 + self._samples * _GOLDEN % 1)))
         rtt_ms = round((client.connection.round_trip or 0) * 1000, 1)
-        sample = Sample(world.tick / world.tick_rate, None, self._largest, rtt_ms)
+        sample = ErrorSample(world.tick / world.tick_rate, None, self._largest, rtt_ms)
         self._pending[world.tick], self._largest = (self._presenter.others_shapes(), sample), 0.0
 
     def report(self) -> dict[str, Any]:
