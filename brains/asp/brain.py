@@ -1,5 +1,6 @@
 """The `asp` brain: facts from sensors, and a decision from the best answer set."""
 
+import importlib
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -40,6 +41,9 @@ class Asp(Brain):
         from .growth import MemoryGrowth
         from .search import Search
 
+        if not self.context.virtual:
+            # Imported by the first answer that needs it, this would make that answer late.
+            importlib.import_module(".diagnosis", __package__)
         self._facts = FactEncoder(self.settings, self.context, self.say)
         self._answers = AnswerDecoder(self.settings, self.context, self.say, self._facts.turned_out_float)
         self._search = Search(lambda: self.request.cancelled)
@@ -190,7 +194,7 @@ class Asp(Brain):
             search.close()
         if diagnosis := vars(self).get("_diagnosis"):
             diagnosis.close()
-        self._searched = None
+        self._searched = self._diagnosis = None
         # The brain is in reference cycles, and the collector does not see how much memory its solvers hold.
         vars(self).pop("_grounder", None)
 

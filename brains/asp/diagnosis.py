@@ -9,7 +9,6 @@ from typing import Any
 from loopengine import Context
 from loopengine.plugin import ProcessWorker, Service, SourceFile
 
-from .conflicts import ConflictFinder
 from .evidence import copied_program
 from .program import LogicProgram, safe_options
 from .settings import AspSettings
@@ -70,6 +69,8 @@ def _search(
 
 
 def _note_on(program: LogicProgram, tick: int, facts: Sequence[str]) -> str:
+    from .conflicts import ConflictFinder
+
     finder = ConflictFinder(program, _SECONDS, _CONFLICTS)
     if not (conflict := finder.find(facts)) or not conflict.instances:
         return ""

@@ -5,7 +5,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from clingo import Symbol, Tuple_
@@ -15,12 +15,14 @@ from loopengine.plugin import Inquiry, Reason, SourceFile, jsonable
 
 from . import native
 from .answers import AnswerDecoder
-from .explainer import Explainer, GivenAnswer, parse_atom
 from .facts import LANDS_IN, FactEncoder
 from .program import LogicProgram, safe_options
 from .settings import SHIPPED, AspSettings
 from .source import ProgramSource, read_text, repaired
 from .syntax import Signature
+
+if TYPE_CHECKING:
+    from .explainer import Explainer
 
 MAX_COPIED = 128_000
 """A recording holds a copy of a program of up to so many characters. Of a longer one it holds only digests."""
@@ -50,6 +52,8 @@ def source_files(source: ProgramSource) -> tuple[SourceFile, ...]:
 
 
 def explain_request(settings: AspSettings, context: Context, inquiry: Inquiry) -> Iterator[Reason]:
+    from .explainer import GivenAnswer, parse_atom
+
     why_not = None if inquiry.why_not is None else parse_atom(inquiry.why_not)
     evidence, search = inquiry.evidence, None
     if evidence and evidence.data is not None:
@@ -114,7 +118,9 @@ def _load(
     constants: tuple[tuple[str, Any], ...],
     options: tuple[str, ...],
     outputs: frozenset[Signature],
-) -> tuple[LogicProgram, Explainer]:
+) -> tuple[LogicProgram, "Explainer"]:
+    from .explainer import Explainer
+
     if all(file.text is not None for file in files):
         program = copied_program(files, dict(constants), options)
     else:

@@ -5,8 +5,12 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import msgspec
+
+from ..core.actuators import ValidatedDecision
 from ..core.errors import InputError, suggest
 from ..core.reasons import WIDTH, Reason
+from ..core.writes import writes_by_path
 from ..loop.request_log import abridged, answer_data, answer_in_words, reading_in_words
 from ..loop.world import Decisions
 from ..recording.replay import Replay, open_replay
@@ -66,8 +70,7 @@ def explain_tick(
                 f'--why-not needs a brain that gives reasons, such as asp; "{slot}" has none on tick {tick}'
             )
         described = [_describe(replay, history, finder, request, why_not) for request in chosen]
-    replay.seek(tick)
-    decision = replay.step().get(slot)
+    decision = _play_tick(replay, history, slot, tick).get(slot)
     return {
         "slot": slot,
         "tick": tick,
@@ -81,10 +84,13 @@ def explain_tick(
 
 
 def _requests_of(history: History, slot: str) -> list[RecordedRequest]:
+    """The requests of a slot or an element. One that served a whole batch counts as each element's own."""
     name, requests, elements = slot.partition(".")[0], [], dict[str, None]()
     for request in history.requests():
         if request.entry.slot == slot:
             requests.append(request)
+        elif request.slot == name and slot != name and history.is_batch(request):
+            requests.append(request._replace(entry=msgspec.structs.replace(request.entry, slot=slot)))
         elif request.slot == name:
             elements[request.entry.slot] = None
     if not requests and (elements or slot != name):
@@ -93,17 +99,33 @@ def _requests_of(history: History, slot: str) -> list[RecordedRequest]:
     return requests
 
 
+def _play_tick(replay: Replay, history: History, slot: str, tick: int) -> Decisions:
+    """The decisions of a tick. Where a batch has written to the element `slot`, those writes stand under its name."""
+    replay.seek(tick)
+    decisions = replay.step() if tick < replay.ticks else {}
+    name, _, key = slot.partition(".")
+    if not key or slot in decisions:
+        return decisions
+    element = f"{history.spec_at(name, tick)[1].slot.each}.{key}."
+    own = [one for writer, one in decisions.items() if writer.partition(".")[0] == name]
+    writes = {
+        path: value for one in own for path, value in writes_by_path(one.set) if path.startswith(element)
+    }
+    return {slot: ValidatedDecision(writes)} if writes else {}
+
+
 def _describe(
     replay: Replay, history: History, finder: ReasonFinder, request: RecordedRequest, why_not: str | None
 ) -> dict[str, Any]:
     entry, spec = request.entry, history.spec_of(request)
     rebuilder = PerceptRebuilder(replay, history, [request.slot], request.asked)
     percept, notes, reasons = rebuilder.percept(request), history.caveats(request), []
-    rebuilt = None if percept is None else RebuiltRequest(request, percept, rebuilder.context(request))
-    replay.seek(request.landed)
-    answer = answer_of(request, replay.step() if request.landed < replay.ticks else {})
-    if rebuilt and finder.can_explain(request):
-        reasons = finder.find(rebuilt, answer, why_not)
+    context = rebuilder.context(request)
+    answer = answer_of(request, _play_tick(replay, history, entry.slot, request.landed))
+    if percept is None:
+        notes.append(f"There was no element {entry.slot} on tick {request.asked}.")
+    elif context and finder.can_explain(request):
+        reasons = finder.find(RebuiltRequest(request, percept, context), answer, why_not)
     elif spec.brain is UnloadedBrain and entry.evidence is not None:
         notes.append(
             "This brain gives reasons, but is not installed. To run its code, name its scene with --scene."

@@ -2,6 +2,7 @@
 
 import bisect
 import dataclasses
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -17,12 +18,13 @@ from ..scene.model import MAX_SLOTS, Scene
 from ..scene.slots import slot_spec, with_rivals
 
 _SLOT_KEYS = (*SlotSettings.model_fields.keys() - {"model"}, "fallback")
+_BATCH = re.compile(r"#\d+$")
 _OUTCOMES = {
     "applied": "applied",
     "stale": "stale, so dropped",
     "late": "late, so dropped",
     "refused": "refused",
-    "failed": "no answer",
+    "failed": "failed",
     "unused": "not played then, since the slot was covered",
     "unfinished": "unfinished",
 }
@@ -85,6 +87,11 @@ class History:
 
     def is_remote(self, request: RecordedRequest) -> bool:
         return request.slot in self.remote and not request.entry.fallback
+
+    def is_batch(self, request: RecordedRequest) -> bool:
+        """Whether one request served all elements of a slot with `each`, or all those of one class."""
+        name = request.entry.slot
+        return bool(self.spec_of(request).slot.each) and bool(name == request.slot or _BATCH.search(name))
 
     def requests(self) -> Iterator[RecordedRequest]:
         """All requests, in the order in which their answers came."""

@@ -5,6 +5,7 @@
   const LEGEND = { applied: "applied", stale: "stale", late: "late", failed: "refused or no answer", outage: "outage", standIn: "stand-in" };
   const MISSES = ["stale", "slow", "late", "refused", "failed"];
   const KEPT_BLOCKS = 24;
+  const MOST_ROWS = 2000;
   const FOLDED_FROM = 600; // A section of more characters starts folded.
 
   const byId = (id) => document.getElementById(id);
@@ -111,7 +112,8 @@
   function section(title, lines, inline = false) {
     if (!lines.length) return element("p", {}, title);
     const [text, kind] = [lines.join(inline ? " " : "\n"), title.replace(/\d+/g, "")];
-    const made = element("details", { open: unfolded.get(kind) ?? text.length < FOLDED_FROM }, element("summary", {}, title), element("pre", {}, text));
+    const rows = inline ? [text] : text.split("\n", MOST_ROWS).map((row) => element("div", {}, row));
+    const made = element("details", { open: unfolded.get(kind) ?? text.length < FOLDED_FROM }, element("summary", {}, title), element("pre", {}, ...rows));
     made.firstChild.onclick = () => unfolded.set(kind, !made.open);
     return made;
   }

@@ -162,8 +162,8 @@ class _PageBuilder:
         self._append(
             "requests", [label, history.caveats(request), ahead, entry.proven, words, fate, readings]
         )
-        if reasoned and percept is not None:
-            self._rebuilt[number] = RebuiltRequest(request, percept, rebuilder.context(request))
+        if reasoned and percept is not None and (context := rebuilder.context(request)):
+            self._rebuilt[number] = RebuiltRequest(request, percept, context)
 
     def _add_reasons(self, finder: ReasonFinder, numbers: list[int]) -> int:
         """Store the reasons of as many requests as the time allows, and say how many."""

@@ -1,6 +1,7 @@
 """Rebuilds what brains sensed, by running their slots' sensors beside a replay. No brain is started."""
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
@@ -20,6 +21,7 @@ from .history import History, RecordedRequest, UnloadedBrain
 
 MAX_ANTICIPATION = 100_000
 """The most ticks that a copy of the game is played on for one percept."""
+_BATCH_ELEMENTS = 20
 _MODE = Mode(virtual=True)
 
 
@@ -53,7 +55,7 @@ class PerceptRebuilder:
         """What the brain was given for a request of the present tick. None if its element is not there."""
         world, entry = self._world, request.entry
         if (wiring := self._wiring(request)) is None:
-            return None
+            return self._batch_percept(request.slot) if self._history.is_batch(request) else None
         present, spec = wiring.read(world.root, world.tick), self._history.spec_of(request)
         if not (spec.slot.anticipate and entry.lands_in):
             return present
@@ -72,10 +74,17 @@ class PerceptRebuilder:
         self._simulators[key].key = wiring.key
         return self._simulators[key].anticipate(forecast, present)[0]
 
-    def context(self, request: RecordedRequest) -> Context:
+    def context(self, request: RecordedRequest) -> Context | None:
         wiring = self._wiring(request)
-        assert wiring
-        return wiring.context(_MODE)
+        return wiring and wiring.context(_MODE)
+
+    def _batch_percept(self, slot: str) -> Percept:
+        """Each sensor's readings by the key of the element, for the first few elements."""
+        world, columns = self._world, defaultdict[str, dict[Any, Any]](dict)
+        for member in self._slots[slot].members()[:_BATCH_ELEMENTS]:
+            for name, reading in dict.items(member.wiring.read(world.root, world.tick)):
+                columns[name][member.wiring.key] = reading
+        return Percept(world.tick, columns)
 
     def _wiring(self, request: RecordedRequest) -> Wiring | None:
         name = request.entry.slot

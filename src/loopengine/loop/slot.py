@@ -47,8 +47,8 @@ class SceneSlot:
         """The world has been reset."""
         raise NotImplementedError
 
-    def log_into(self, log: RequestLog) -> None:
-        """From now on, note in `log` what becomes of each request, the fallback's too."""
+    def log_into(self, log: RequestLog | None) -> None:
+        """From now on, note in `log` what becomes of each request, the fallback's too. None ends that."""
         for pool in self.pools():
             pool.stats.log = log
         for member in self.members():

@@ -187,6 +187,8 @@ class Recorder:
                     self._finish()
         finally:
             self._closed = True
+            for slot in self._slots.values():
+                slot.log_into(None)
             self._exits.close()
 
     def __enter__(self) -> Self:
