@@ -47,6 +47,7 @@ def record(scene: loopengine.Scene, ticks: int, path: Path, paced: bool = False)
         loopengine.build_engine(scene, virtual=True) as engine,
         Recorder(path, scene, engine.world) as recorder,
     ):
+        recorder.log_requests(engine.slots)
         for tick in range(ticks):
             if paced:
                 time.sleep(1 / scene.tick_rate)

@@ -82,7 +82,7 @@ class FileSolver(Service):
         atoms, cost = sorted(set(native.texts(result.symbols))), native.true_cost(ground.control, result)
         ms = (perf_counter() - began) * 1000
         line = {"file": file, "atoms": atoms, "cost": cost, "status": result.status, "ms": ms}
-        self._solved = line, result.priorities
+        self._solved = result.status, atoms, list(zip(result.priorities, cost, strict=True))
         notes, self._notes[:] = self._notes[:], []
         return Solution(line, notes, self._growth.too_large())
 
@@ -90,10 +90,9 @@ class FileSolver(Service):
         """Begin the reasons for the last `solve`, which `next_reason` then gives one by one."""
         from .explainer import Explainer, GivenAnswer, parse_atom
 
-        program, (line, levels) = self._used, self._solved
+        program, given = self._used, GivenAnswer(*self._solved)
         if self._explainer is None or self._explainer[0] is not program:
             self._explainer = program, Explainer(program)
-        given = GivenAnswer(line["status"], line["atoms"], list(zip(levels, line["cost"], strict=True)))
         reasons = self._explainer[1].explain(
             self._facts, given, None if why_not is None else parse_atom(why_not)
         )

@@ -122,7 +122,8 @@ class _PageBuilder:
         return sorted([*before.values(), *chosen], key=lambda request: request.asked)
 
     def _play(self, reasoned: set[int]) -> None:
-        replay, requests, encoder, files = self._replay, self._requests, PictureEncoder(), {}
+        replay, requests, encoder = self._replay, self._requests, PictureEncoder()
+        files: dict[int, Any] = {}
         begin = min(self._first, requests[0].asked) if requests else self._first
         rebuilder = PerceptRebuilder(replay, self._history, list(self._history.slots), begin)
         landing: dict[int, list[int]] = defaultdict(list)

@@ -76,7 +76,7 @@ class PerceptRebuilder:
 
     def context(self, request: RecordedRequest) -> Context | None:
         wiring = self._wiring(request)
-        return wiring and wiring.context(_MODE)
+        return wiring.context(_MODE) if wiring else None
 
     def _batch_percept(self, slot: str) -> Percept:
         """Each sensor's readings by the key of the element, for the first few elements."""

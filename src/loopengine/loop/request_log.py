@@ -67,7 +67,8 @@ class RequestLog:
 def answer_data(answer: Any) -> dict[str, Any]:
     """The parts of a decision that are not empty, as plain data of a bounded size."""
     if isinstance(answer, ValidatedDecision):
-        steps = answer.plan and [(step.action, step.arguments) for step in answer.plan.steps[:MAX_VALUES]]
+        plan = answer.plan
+        steps = [(step.action, step.arguments) for step in plan.steps[:MAX_VALUES]] if plan else None
         writes = dict(itertools.islice(writes_by_path(answer.set), MAX_VALUES + 1))
         answer = Decision(writes, steps, answer.restart)
     if not isinstance(answer, Decision):
