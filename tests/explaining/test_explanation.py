@@ -8,7 +8,7 @@ import pytest
 import loopengine
 from loopengine import InputError, explain_tick
 from loopengine.explaining.explanation import as_text
-from loopengine.explaining.history import History
+from loopengine.explaining.history import RunHistory
 from loopengine.loop.request_log import abridged
 from loopengine.recording.format import Recording
 from loopengine.recording.recorder import Recorder
@@ -22,7 +22,7 @@ WINDOWS = [
 
 
 def requests(path):
-    return list(History(Recording(path)).requests())
+    return list(RunHistory(Recording(path)).requests())
 
 
 def all_text(path):

@@ -15,7 +15,7 @@ from ..loop.request_log import abridged, answer_data, answer_in_words, reading_i
 from ..loop.world import Decisions
 from ..recording.replay import Replay, open_replay
 from ..scene.loading import Source, load_scene
-from .history import History, RecordedRequest, UnloadedBrain, outages
+from .history import RunHistory, RecordedRequest, UnloadedBrain, outages
 from .percepts import PerceptRebuilder
 from .reasons import SECONDS, ReasonFinder, RebuiltRequest
 
@@ -23,8 +23,8 @@ MAX_SENSED_VALUES = 20_000
 _MOST_OTHERS = 10
 
 
-def history_of(replay: Replay, scene: Source | None) -> History:
-    return History(replay.recording, None if scene is None else load_scene(scene))
+def history_of(replay: Replay, scene: Source | None) -> RunHistory:
+    return RunHistory(replay.recording, None if scene is None else load_scene(scene))
 
 
 def answer_of(request: RecordedRequest, decisions: Decisions) -> Mapping[str, Any] | None:
@@ -83,7 +83,7 @@ def explain_tick(
     }
 
 
-def _requests_of(history: History, slot: str) -> list[RecordedRequest]:
+def _requests_of(history: RunHistory, slot: str) -> list[RecordedRequest]:
     """The requests of a slot or an element. One that served a whole batch counts as each element's own."""
     name, requests, elements = slot.partition(".")[0], [], dict[str, None]()
     for request in history.requests():
@@ -99,7 +99,7 @@ def _requests_of(history: History, slot: str) -> list[RecordedRequest]:
     return requests
 
 
-def _play_tick(replay: Replay, history: History, slot: str, tick: int) -> Decisions:
+def _play_tick(replay: Replay, history: RunHistory, slot: str, tick: int) -> Decisions:
     """The decisions of a tick. Where a batch has written to the element `slot`, those writes stand under its name."""
     replay.seek(tick)
     decisions = replay.step() if tick < replay.ticks else {}
@@ -115,7 +115,7 @@ def _play_tick(replay: Replay, history: History, slot: str, tick: int) -> Decisi
 
 
 def _describe(
-    replay: Replay, history: History, finder: ReasonFinder, request: RecordedRequest, why_not: str | None
+    replay: Replay, history: RunHistory, finder: ReasonFinder, request: RecordedRequest, why_not: str | None
 ) -> dict[str, Any]:
     entry, spec = request.entry, history.spec_of(request)
     rebuilder = PerceptRebuilder(replay, history, [request.slot], request.asked)

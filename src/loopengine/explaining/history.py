@@ -52,7 +52,7 @@ class RecordedRequest(NamedTuple):
         return self.entry.slot.partition(".")[0]
 
 
-class History:
+class RunHistory:
     """Loads only installed brains, and those of `scene`, which the user has named."""
 
     def __init__(self, recording: Recording, scene: Scene | None = None) -> None:

@@ -32,7 +32,7 @@ from ..recording.replay import Replay, open_replay
 from ..scene.loading import Source
 from ..view.web.encoding import PictureEncoder
 from .explanation import answer_of, history_of
-from .history import History, RecordedRequest, outages
+from .history import RunHistory, RecordedRequest, outages
 from .percepts import PerceptRebuilder
 from .reasons import ReasonFinder, RebuiltRequest
 
@@ -74,7 +74,7 @@ def inspect_recording(
     return build_page(replay, history_of(replay, scene), start, last)
 
 
-def build_page(replay: Replay, history: History, first: int, last: int) -> InspectorPage:
+def build_page(replay: Replay, history: RunHistory, first: int, last: int) -> InspectorPage:
     """The page for the ticks from `first` until `last` have run. The replay is left at `last`."""
     blocks = _PageBuilder(replay, history, first, last).build()
     own, views = resources.files(__package__), resources.files("loopengine.view.web")
@@ -89,7 +89,7 @@ def build_page(replay: Replay, history: History, first: int, last: int) -> Inspe
 
 
 class _PageBuilder:
-    def __init__(self, replay: Replay, history: History, first: int, last: int) -> None:
+    def __init__(self, replay: Replay, history: RunHistory, first: int, last: int) -> None:
         self._replay, self._history, self._first, self._last = replay, history, first, last
         self._blocks: dict[str, str] = {}
         self._bytes = 0

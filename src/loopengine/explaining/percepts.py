@@ -17,7 +17,7 @@ from ..loop.spec import Limits, Mode, SlotSpec
 from ..loop.wiring import Wiring
 from ..loop.world import Decisions
 from ..recording.replay import Replay
-from .history import History, RecordedRequest, UnloadedBrain
+from .history import RunHistory, RecordedRequest, UnloadedBrain
 
 MAX_ANTICIPATION = 100_000
 """The most ticks that a copy of the game is played on for one percept."""
@@ -28,7 +28,7 @@ _MODE = Mode(virtual=True)
 class PerceptRebuilder:
     """Follows the slots `names` from the tick `first` on. `percept` reads the tick that `step` will play next."""
 
-    def __init__(self, replay: Replay, history: History, names: Collection[str], first: int) -> None:
+    def __init__(self, replay: Replay, history: RunHistory, names: Collection[str], first: int) -> None:
         self._replay, self._history, self._world = replay, history, replay.world
         self._slots: dict[str, SceneSlot] = {}
         self._swaps = {(tick, name): spec for name in names for tick, spec in history.slots[name]}

@@ -13,7 +13,7 @@ from ..core.errors import InputError, LoopError
 from ..core.percept import Percept
 from ..core.reasons import Evidence, Inquiry, Reason, SourceFile
 from ..loop.worker import ProcessWorker, Service
-from .history import History, RecordedRequest
+from .history import RunHistory, RecordedRequest
 
 SECONDS, MEMORY_MB = 30.0, 2048
 """What the reasons for one request may take."""
@@ -41,7 +41,7 @@ class _ReasonService(Service):
 class ReasonFinder:
     """Use it in a `with` block. Its process starts with the first request that has reasons."""
 
-    def __init__(self, history: History, seconds: float = SECONDS) -> None:
+    def __init__(self, history: RunHistory, seconds: float = SECONDS) -> None:
         self._history, self._seconds = history, seconds
         self._worker: ProcessWorker[_ReasonService] | None = None
         self._files = functools.lru_cache(8)(self._read_files)

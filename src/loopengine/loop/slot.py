@@ -375,11 +375,11 @@ class Slot(SceneSlot):
         lines = ["no decision yet"]
         if self._newest_decision:
             tick, decision = self._newest_decision
-            lines = [f"decision on tick {tick}: {', '.join(answer_in_words(answer_data(decision))):.100}"]
+            lines = [f"decision on tick {tick}: {', '.join(answer_in_words(answer_data(decision)))}"]
         if (percept := self._newest_percept) is not None:
-            readings = (f"{name}={in_words(abridged(percept[name], 12)):.40}" for name in percept)
-            lines += [f"percept of tick {percept.tick}:", "  ".join(itertools.islice(readings, 24))]
-        return lines
+            readings = (f"{name}={in_words(abridged(percept[name], 12))}" for name in percept)
+            lines += [f"percept of tick {percept.tick}:", *itertools.islice(readings, 24)]
+        return [line if len(line) <= 70 else f"{line[:69]}…" for line in lines]
 
     def log_unanswered(self, cause: str) -> None:
         """Log the requests in flight, whose answers will never be taken."""
