@@ -162,10 +162,11 @@ class Asp(Brain):
             return Evidence(None, self._source_files)
         ground, result = self._searched
         cost = list(zip(result.priorities, native.true_cost(ground.control, result), strict=True))
-        floats = dict(self._facts.turned_out_float)
-        return Evidence(
-            RecordedSearch(result.status, native.texts(result.symbols), cost, floats), self._source_files
+        search = RecordedSearch(
+            result.status, native.texts(result.symbols), cost, dict(self._facts.turned_out_float)
         )
+        # As a plain tuple, or the game's process would have to import clingo to receive it.
+        return Evidence(tuple(search), self._source_files)
 
     @classmethod
     def explain_answer(cls, settings: AspSettings, context: Context, inquiry: Inquiry) -> Iterable[Reason]:

@@ -5,7 +5,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 from clingo import Symbol, Tuple_
@@ -29,7 +29,7 @@ MAX_COPIED = 128_000
 _BUNDLED = "bundled/"
 
 
-class RecordedSearch(msgspec.Struct, array_like=True):
+class RecordedSearch(NamedTuple):
     """The `data` of the brain's evidence."""
 
     status: str

@@ -7,7 +7,7 @@ import random
 from dataclasses import dataclass, field
 
 from loopengine import Brain, Decision, Game, ThinkError
-from loopengine.plugin import jsonable
+from loopengine.plugin import BatchDecision, jsonable
 
 
 @dataclass
@@ -67,6 +67,15 @@ class Witness(Brain):
 class Chunky(Witness):
     def decide(self, percept):
         return Decision(chunk={n: {"push": (percept.tick + n) % 5} for n in range(12)})
+
+
+class Swarm(Brain):
+    @classmethod
+    def batched(cls, settings):
+        return cls
+
+    def think(self, batch):
+        return BatchDecision({"push": {key: key + 1 for key in batch.elements}})
 
 
 class Faulty(Witness):

@@ -103,6 +103,16 @@ def test_a_failure_shows_the_outage_and_the_fallback_and_no_absolute_path(walk):
     assert len(explain_tick(path, "a", 7, scene=scene)["requests"]) == 1
 
 
+def test_an_element_of_a_batch_gets_its_own_percept_and_writes(walk):
+    actuators = [{"path": "ants.{key}.push", "name": "push"}]
+    path, scene, _ = walk(brain="Swarm", each="ants", sensors=["ants.{key}.x"], actuators=actuators)
+    (request,) = explain_tick(path, "a.1", 5, scene=scene)["requests"]
+    assert (request["percept"], request["answer"]) == ({"ants.x": 110}, {"set": {"ants.1.push": 2}})
+    (request,) = explain_tick(path, "a", 5, scene=scene)["requests"]
+    assert request["percept"] == {"ants.x": {"0": 5, "1": 110, "2": 215}}
+    assert "requests-0" in loopengine.inspect_recording(path, scene=scene).html
+
+
 def test_a_swapped_brain_is_explained_with_its_own_sensors(tmp_path):
     from loopengine.loop.each import brain_slot
 

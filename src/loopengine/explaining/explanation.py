@@ -15,7 +15,7 @@ from ..loop.request_log import abridged, answer_data, answer_in_words, reading_i
 from ..loop.world import Decisions
 from ..recording.replay import Replay, open_replay
 from ..scene.loading import Source, load_scene
-from .history import RunHistory, RecordedRequest, UnloadedBrain, outages
+from .history import RecordedRequest, RunHistory, UnloadedBrain, outages
 from .percepts import PerceptRebuilder
 from .reasons import SECONDS, ReasonFinder, RebuiltRequest
 

@@ -32,7 +32,7 @@ from ..recording.replay import Replay, open_replay
 from ..scene.loading import Source
 from ..view.web.encoding import PictureEncoder
 from .explanation import answer_of, history_of
-from .history import RunHistory, RecordedRequest, outages
+from .history import RecordedRequest, RunHistory, outages
 from .percepts import PerceptRebuilder
 from .reasons import ReasonFinder, RebuiltRequest
 

@@ -17,7 +17,7 @@ from ..loop.spec import Limits, Mode, SlotSpec
 from ..loop.wiring import Wiring
 from ..loop.world import Decisions
 from ..recording.replay import Replay
-from .history import RunHistory, RecordedRequest, UnloadedBrain
+from .history import RecordedRequest, RunHistory, UnloadedBrain
 
 MAX_ANTICIPATION = 100_000
 """The most ticks that a copy of the game is played on for one percept."""

@@ -13,7 +13,7 @@ from ..core.errors import InputError, LoopError
 from ..core.percept import Percept
 from ..core.reasons import Evidence, Inquiry, Reason, SourceFile
 from ..loop.worker import ProcessWorker, Service
-from .history import RunHistory, RecordedRequest
+from .history import RecordedRequest, RunHistory
 
 SECONDS, MEMORY_MB = 30.0, 2048
 """What the reasons for one request may take."""

@@ -244,3 +244,13 @@ def test_an_old_recording_gets_the_reasons_of_a_bundled_program():
     sample = Path(__file__).parents[2] / "recording" / "samples" / "tetris-plan.rec"
     titles = [one["title"] for one in explain_tick(sample, "player", 200)["requests"][0]["reasons"]]
     assert titles[-2:] == ["Shown atoms", "Cost"]
+
+
+def test_recording_a_brain_in_a_worker_loads_no_clingo_into_the_games_process(tmp_path):
+    script = (
+        "import sys, loopengine;"
+        "loopengine.run('tetris', view='none', fast=True, ticks=2, record='a.rec',"
+        " set=['brains.player.executor=process']);"
+        "sys.exit('clingo' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
