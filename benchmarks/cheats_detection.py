@@ -1,4 +1,4 @@
-"""CheatKind detection
+"""Cheat detection
 
 Whole networked matches under the virtual clock, against a `bot`, on five links in turn: clean; 80 ms round
 trip with 2% loss; 150 ms with 30 ms of jitter and 20% loss; 300 ms with bursts, duplicates and reordering;

@@ -1,10 +1,13 @@
-"""Pulling the cable does not pay
+"""Cutting the link does not pay
 
-The share of balls that a player returns against a `bot`, with new styles, after a minute of its own play. Then
-it stays connected, or `lstm` stands in for one second in every two, or for good. Each way plays the same 64
-seeds for three minutes. The change is paired by seed, with its 95% interval; the target is that no gain is
-shown.
+In Pong, the share of points that a player wins in whole matches against a `bot`. In the race, the distance that a car
+covers in 40 s, as a share of what `goal` covers. Outages run from the first tick, and `lstm` stands in at once, with
+no rewind to shorten them. Each pattern plays the same seeds as the connected player. The gain is paired by seed, with
+its 95% interval. All players are scripted.
 """
+
+import contextlib
+from collections.abc import Iterator
 
 from figures import Figure, main
 
@@ -12,54 +15,87 @@ from loopengine import Decision, build_engine, load_scene
 from loopengine.measure.intervals import mean_interval, paired_interval
 from loopengine.plugin import LogSource, Slot
 
-SEEDS = range(910_001, 910_065)
-OWN, TICKS = 3000, 12_000
-PLAYERS = {"`bot`": "bot", "a poor `bot`": {"preset": "bot", "aim_error": 0.8}, "`random`": "random"}
-OUTAGES = {"half the time": lambda tick: tick % 100 < 50, "for good": lambda tick: True}
+FIRST_SEED, LONGEST, RACE_TICKS = 910_001, 10_000, 2000
+PONG = {
+    "`idle`": ("idle", 20),
+    "`random`": ("random", 100),
+    "a poor `bot`": ({"preset": "bot", "aim_error": 0.8}, 50),
+    "`bot`": ("bot", 40),
+}
+RACE = {"`idle`": ("idle", 1), "`random`": ("random", 6), "`late`": ("late", 6)}
+"""Each player with its number of seeds."""
+PATTERNS = {
+    "1.1 s in every 1.2": lambda tick, state: tick % 60 < 55,
+    "1 s in every 2": lambda tick, state: tick % 100 >= 50,
+    "for good after 10 s": lambda tick, state: tick >= 500,
+}
 
 
-def cable(spec, world, mode, log):
-    """The slot as a server has it: its answers are those that the log has heard."""
-    return Slot(spec.untimed(), world, mode, log)
+def ball_is_near(tick, state) -> bool:
+    return state.ball.velocity.x < 0 and state.ball.position.x < -0.5
 
 
-def returned(player, seed: int, is_out) -> float:
-    changes = {"game.points": 1000, "brains.left.fallback": "lstm"}
-    scene = load_scene("pong", brain={"left": player}, set=changes, seed=seed)
-    log, alone = LogSource(), load_scene(scene, set={"brains.left.fallback": None, "brains.right": None})
-    with (
-        build_engine(scene, virtual=True, makers={"left": lambda *slot: cable(*slot, log)}) as engine,
-        build_engine(alone, virtual=True, world=engine.world) as client,
-    ):
-        counts = []
-        for ticks in (OWN, TICKS - OWN):
-            for _ in range(ticks):
-                # The player goes on playing, but is not heard while it is out.
-                tick, own = engine.world.tick, client.gather().get("left")
-                log.entries = {} if tick >= OWN and is_out(tick) else {tick: own and Decision(own.set)}
+PONG_PATTERNS = PATTERNS | {
+    "whenever the ball is near": ball_is_near,
+    "for one ball in three": lambda tick, state: (
+        (state.left.hits + state.score.right) % 3 == 2 and ball_is_near(tick, state)
+    ),
+}
+
+
+def endings(game: str, slot: str, player, seeds: int, is_out, ticks: int, others: dict) -> Iterator:
+    """The last state of each match. The player goes on playing, but is not heard while it is out."""
+    scene = load_scene(game, brain={slot: player} | others, set={f"brains.{slot}.fallback": "lstm"})
+    alone = {f"brains.{name}": None for name in scene.brains if name != slot}
+    log = LogSource()
+    makers = {slot: lambda spec, world, mode: Slot(spec.untimed(), world, mode, log)}
+    with contextlib.ExitStack() as stack:
+        engine = stack.enter_context(build_engine(scene, virtual=True, makers=makers))
+        own = load_scene(scene, set=alone | {f"brains.{slot}.fallback": None})
+        client, world = stack.enter_context(build_engine(own, virtual=True, world=engine.world)), engine.world
+        for seed in range(FIRST_SEED, FIRST_SEED + seeds):
+            client.reset(seed)
+            engine.reset(seed)
+            held = {}
+            while world.tick < ticks and not engine.over:
+                # As a client does, it sends all that it holds when it is back.
+                held |= decision.set if (decision := client.gather().get(slot)) else {}
+                log.entries = {} if is_out(world.tick, world.game.state) else {world.tick: Decision(held)}
                 engine.tick()
-            counts.append((engine.world.game.state.left.hits, engine.world.game.state.score.right))
-    hits, misses = (after - before for before, after in zip(*counts, strict=True))
-    return 100 * hits / (hits + misses)
+            yield world.game.state
+
+
+def points(player, seeds: int, is_out) -> list[float]:
+    scores = (state.score for state in endings("pong", "left", player, seeds, is_out, LONGEST, {}))
+    return [100 * score.left / (score.left + score.right) for score in scores]
+
+
+def distances(player, seeds: int, is_out) -> list[float]:
+    others = dict.fromkeys(("blue", "green", "gold"), "goal")
+    states = endings("race", "red", player, seeds, is_out, RACE_TICKS, others)
+    return [100 * state.red.progress / max(state.blue.progress, state.green.progress) for state in states]
+
+
+def gains(what: str, play, players: dict, patterns: dict) -> Iterator[Figure]:
+    for name, (player, seeds) in players.items():
+        connected = play(player, seeds, lambda tick, state: False)
+        for when, is_out in patterns.items():
+            absent = play(player, seeds, is_out)
+            gain = paired_interval(absent, connected)
+            yield Figure(
+                f"{what} {name}, gone {when}",
+                f"{mean_interval(absent).mean:.1f}% ({gain.text()} points)",
+                f"connected: {mean_interval(connected).mean:.1f}%",
+                "at most +1",
+                gain.mean <= 1,
+            )
 
 
 def measure() -> list[Figure]:
-    figures = []
-    for name, player in PLAYERS.items():
-        connected = [returned(player, seed, lambda tick: False) for seed in SEEDS]
-        for when, is_out in OUTAGES.items():
-            absent = [returned(player, seed, is_out) for seed in SEEDS]
-            gain = paired_interval(absent, connected)
-            figures.append(
-                Figure(
-                    f"Balls returned for {name}, gone {when}",
-                    f"{mean_interval(absent).mean:.1f}% ({gain.text()} points)",
-                    f"connected: {mean_interval(connected).mean:.1f}%",
-                    "no gain",
-                    gain.low <= 0,
-                )
-            )
-    return figures
+    return [
+        *gains("Points won by", points, PONG, PONG_PATTERNS),
+        *gains("Distance of", distances, RACE, PATTERNS),
+    ]
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
 """The cost of a prediction
 
 CPU time for each room and tick of an outage. Ours is all that the `lstm` brain does: `observe` and `think` on
-each tick, catching up on the rally when the outage begins, and every network call. It sees a recorded match,
-with outages of one second, and of ten, after a minute of play and then six seconds apart. A player's first outage
-costs more, since all its habits are new. The reference is one bare onnxruntime call of the thesis' physics network on
+each tick, and every network call. It sees a recorded match, with outages of one second, and of ten, after a minute of
+play and then six seconds apart. `fair` is off, so that it never rests.
+Following a connected player includes learning it.
+The reference is one bare onnxruntime call of the thesis' physics network on
 a ready window of 20 steps, all rooms in one batch. Rounds alternate; medians of 7.
 """
 
@@ -40,7 +41,7 @@ class Rooms:
 
     def __init__(self, percepts: list[Percept], count: int) -> None:
         context = context_for(load_scene("pong", brain={"left": "lstm"}), "left")
-        self.twins = [Twin.create(Twin.Settings(), context=context) for _ in range(count)]
+        self.twins = [Twin.create(Twin.Settings(fair=False), context=context) for _ in range(count)]
         self.percepts, self.tick = percepts, 0
         for seed, twin in enumerate(self.twins):
             twin.setup()
@@ -81,15 +82,17 @@ def networks_alone(rooms: Rooms, theirs: float) -> list[Figure]:
         spent.append(process_time() - began)
         return outputs
 
-    for network in (models.habits, models.behaviour, models.intent):
+    for network in (models.behaviour.encoder, models.behaviour.decoder):
         network.run = functools.partial(timed, network.run)
     figures = []
     for length, ticks, rounds in (("1 s", 50, ROUNDS), ("10 s", 500, 2)):
-        spent.clear()
+        total = 0.0
         for _ in range(rounds):
             rooms.play(200, False)
+            spent.clear()
             rooms.play(ticks, True)
-        ours = 1e6 * sum(spent) / rounds / ticks / len(rooms.twins)
+            total += sum(spent)
+        ours = 1e6 * total / rounds / ticks / len(rooms.twins)
         what = f"Of a {length} outage in 64 rooms, the onnxruntime calls alone"
         figures.append(Figure(what, f"{ours:.1f} µs ({theirs / ours:.1f}x cheaper)"))
     return figures

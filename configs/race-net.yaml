@@ -2,10 +2,10 @@
 game: {type: race}
 tick_rate: 50
 brains:
-  red: {preset: racing-line, fallback: repeat}
-  blue: {preset: overtaker, fallback: repeat}
-  green: {preset: pursuit, fallback: repeat}
-  gold: {preset: bang-bang, fallback: repeat}
+  red: {preset: racing-line, fallback: lstm}
+  blue: {preset: overtaker, fallback: lstm}
+  green: {preset: pursuit, fallback: lstm}
+  gold: {preset: bang-bang, fallback: lstm}
 net:
   rewind_ms: 200
   link: {delay_ms: 0, jitter_ms: 0, loss: 0}

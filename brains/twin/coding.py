@@ -47,7 +47,8 @@ class PathCoding:
         self.knots = np.unique(
             [layout.ticks(ms) for ms in (PADDLE_KNOTS_MS if effects else COMMAND_KNOTS_MS)]
         )
-        self.scale = 2 * np.sqrt(self.knots)[:, None] * np.array(units or [1])
+        growth = 2 * np.sqrt(self.knots) if effects else self.knots**1.4 / 8
+        self.scale = growth[:, None] * np.array(units or [1])
         """By knot and axis, the distance that the network calls 1."""
         self._choices = np.array(choices, np.float32)
         self._discrete = [index for index in range(len(choices[0])) if index not in continuous]
@@ -65,6 +66,15 @@ class PathCoding:
         if self.effects:
             return np.array(self.effects)[self.nearest(commands)]
         return np.hstack([commands[:, self.continuous], self._counted[self.nearest(commands)]])
+
+    def expected(self, commands: NDArray[Any]) -> NDArray[np.float64]:
+        """The paths that the network predicts the difference from, given each row of a player's newest commands.
+
+        Most commands change smoothly, so theirs is that of `repeat`. A paddle's is 0.
+        """
+        if self.effects:
+            return np.zeros((len(commands), 1, 1))
+        return self.moves(commands)[:, None] * self.knots[:, None]
 
     def positions(self, rows: NDArray[Any], seat: int) -> NDArray[Any]:
         """The point of the path at each row."""

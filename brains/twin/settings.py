@@ -34,7 +34,7 @@ class PredictorSettings(loopengine.Settings):
     velocity: dict[str, str] = {}  # noqa: RUF012
     """The velocity of each position, for dead reckoning. Other paths go on changing as they last did."""
     rally: _Paths = ()
-    """History is cleared whenever one of these changes."""
+    """Counts that change when play starts anew. No prediction reaches across a change."""
     conceded: str | None = None
     """The count, among `rally`, of rallies that a player has lost. A stand-in never beats that record."""
     any_settings: _Paths = ()

@@ -35,19 +35,19 @@ class BehaviourModel(Protocol):
         """
 
 
-class Solution(NamedTuple):
+class RidgeSolution(NamedTuple):
     weights: Floats
     habits: Floats
 
 
-class Fit(NamedTuple):
+class RidgeFit(NamedTuple):
     """A ridge regression from the network's features to the errors of its prior path."""
 
     moments: Floats
     """The sum over steps of the features' products with themselves, with the errors, and with 1."""
     count: float
-    solution: Solution
-    earlier: Solution
+    solution: RidgeSolution
+    earlier: RidgeSolution
     """Without the newest block, whose paths reach into the next block and would flatter the score there."""
 
 
@@ -60,30 +60,40 @@ class AdaptiveModel:
         self.decoder = open_network("decoder", hidden=None, prior=outputs, correction=outputs, habits=None)
         self._windows = -1 - np.arange(CONTEXT)[::-1, None] * coding.step - coding.lags
         self._width = width = self.decoder.widths["habits"] - 1
-        self._penalty = np.eye(width)
-        blank = Solution(np.zeros((width, outputs), np.float32), np.zeros(width + 1, np.float32))
-        self.unknown = Fit(np.zeros((width, width + outputs + 1), np.float32), 0, blank, blank)
+        self._penalty, self._commands = np.eye(width), np.array(coding.commands)
+        blank = RidgeSolution(np.zeros((width, outputs), np.float32), np.zeros(width + 1, np.float32))
+        self.unknown = RidgeFit(np.zeros((width, width + outputs + 1), np.float32), 0, blank, blank)
 
-    def predict(self, rows: Floats, seats: Sequence[int], fits: Sequence[Fit]) -> NDArray[Any]:
+    def predict(self, rows: Floats, seats: Sequence[int], fits: Sequence[RidgeFit]) -> NDArray[Any]:
         encoded = self.encoder.run({"windows": rows.take(self._windows, 1), "seat": np.array(seats)})
-        return self._decode([part[:, -1:] for part in encoded], [fit.solution for fit in fits])[:, 0]
+        paths = self._decode([part[:, -1:] for part in encoded], [fit.solution for fit in fits])[:, 0]
+        commands = rows[np.arange(len(rows))[:, None], -1, self._commands[seats]]
+        return np.asarray(paths + self._coding.expected(commands))
 
     def learn(
-        self, fit: Fit, seat: int, rows: Floats, starts: NDArray[Any], paths: NDArray[Any], own: NDArray[Any]
-    ) -> tuple[Fit, NDArray[Any]]:
+        self,
+        fit: RidgeFit,
+        seat: int,
+        rows: Floats,
+        starts: NDArray[Any],
+        paths: NDArray[Any],
+        own: NDArray[Any],
+    ) -> tuple[RidgeFit, NDArray[Any]]:
         windows = rows.take(starts[:, None] - self._coding.lags, 0)
         encoded = self.encoder.run({"windows": windows[None], "seat": np.array([seat])})
-        features, errors = encoded[1][0], (paths / self._coding.scale).reshape(BLOCK, -1) - encoded[2][0]
+        expected = self._coding.expected(rows[starts[:, None], self._commands[seat]])
+        features = encoded[1][0]
+        errors = ((paths - expected) / self._coding.scale).reshape(BLOCK, -1) - encoded[2][0]
         factors = np.concatenate([features, errors, own[:, None]], 1, dtype=np.float32)
         moments = KEPT * fit.moments + (features.T * own) @ factors
         count, width = KEPT * fit.count + int(own.sum()), self._width
         weights = np.linalg.solve(moments[:, :width] + self._penalty, moments[:, width:-1])
         habits = np.append(moments[:, -1], count) / (count + DOUBT)
-        solution = Solution(weights.astype(np.float32), habits.astype(np.float32))
+        solution = RidgeSolution(weights.astype(np.float32), habits.astype(np.float32))
         predicted = self._decode([part[:, SCORED] for part in encoded], [fit.earlier])[0]
-        return Fit(moments, count, solution, fit.solution), predicted
+        return RidgeFit(moments, count, solution, fit.solution), predicted + expected[SCORED]
 
-    def _decode(self, encoded: Sequence[Floats], solutions: Sequence[Solution]) -> NDArray[Any]:
+    def _decode(self, encoded: Sequence[Floats], solutions: Sequence[RidgeSolution]) -> NDArray[Any]:
         hidden, features, prior = encoded
         feeds = {
             "hidden": hidden,

@@ -30,6 +30,8 @@ class Imitator:
         self._commands_of, self._paddle_of = pick(coding.commands[seat]), pick(coding.paddles[seat])
         self._targets = [pick(places) for places in models.simple.targets[seat]]
         self._continuous, self._slack = coding.continuous, SLACK * models.choices.step
+        scaling, places = models.card.scaling, [coding.commands[seat][index] for index in coding.continuous]
+        self._ranges = [(scaling.low[place], scaling.high[place]) for place in places]
         self._points = int(coding.knots[-1]) + 1
         self._ticks = models.behaviour.reach
         if not coding.effects:
@@ -37,7 +39,7 @@ class Imitator:
         self._request: PathRequest | None = None
         self._asked = self._choice = 0
         self._origin: Sequence[float] = ()
-        """Where a paddle's path starts. For a path of commands, how often each choice has been given on it."""
+        """Where a paddle's path starts. For a path of commands, the running sums of those given so far."""
 
     def choose(self, row: Sequence[float], tick: int) -> Commands:
         """The commands for `tick`, whose `row` is the history's newest. Ticks may be skipped."""
@@ -45,7 +47,7 @@ class Imitator:
         if request is None or step >= self._ticks:
             commands = self._commands_of(row)
             self._choice = self._choices.nearest(commands)
-            self._ask(row, tick)
+            self._ask(row, tick, commands)
         elif (chased := request.block.knowledge.chased) is not None:
             commands = self._steer(tuple(map(sub, self._targets[chased](row), self._paddle_of(row))))
         else:
@@ -55,9 +57,9 @@ class Imitator:
             if self._choices.effects:
                 commands = self._steer(tuple(map(sub, map(add, self._origin, point), self._paddle_of(row))))
             else:
-                commands = self._commands(path[step * axes : (step + 1) * axes], point)
+                commands = self._commands(point)
             if step + 1 == self._ticks:
-                self._ask(row, tick)
+                self._ask(row, tick, commands)
         return commands
 
     def stop(self) -> None:
@@ -72,12 +74,11 @@ class Imitator:
         self._batcher.waiting.pop(self, None)
         self._request, self._asked, self._choice, self._origin = snapshot
 
-    def _ask(self, row: Sequence[float], tick: int) -> None:
-        history, choices = self.history, self._choices
+    def _ask(self, row: Sequence[float], tick: int, commands: Commands) -> None:
+        history = self.history
         self._request = PathRequest(history.seat, history.rows, len(history.rows), history.block)
         self._batcher.waiting[self], self._asked = self._request, tick
-        given = [float(index == self._choice) for index in range(len(choices.commands))]
-        self._origin = self._paddle_of(row) if choices.effects else given
+        self._origin = self._paddle_of(row) if self._choices.effects else self._move(commands)
 
     def _steer(self, gap: Sequence[float]) -> Commands:
         choices = self._choices
@@ -85,12 +86,18 @@ class Imitator:
             self._choice = choices.steer(self._choice, gap)
         return tuple(choices.commands[self._choice])
 
-    def _commands(self, before: Sequence[float], after: Sequence[float]) -> Commands:
-        """A continuous command is the path's slope. The choice is the one whose count is furthest behind the path."""
-        if behind := list(map(sub, after[len(self._continuous) :], self._origin)):
+    def _commands(self, point: Sequence[float]) -> Commands:
+        """The commands that bring their running sums to `point`. The choice is the one that is furthest behind."""
+        gap = list(map(sub, point, self._origin))
+        if behind := gap[len(self._continuous) :]:
             self._choice = behind.index(max(behind))
-            self._origin = [count + (index == self._choice) for index, count in enumerate(self._origin)]
         commands = list(self._choices.commands[self._choice])
-        for axis, index in enumerate(self._continuous):
-            commands[index] = after[axis] - before[axis]
+        for index, missing, (low, high) in zip(self._continuous, gap, self._ranges, strict=False):
+            commands[index] = min(max(missing, low), high)
+        self._origin = tuple(map(add, self._origin, self._move(commands)))
         return tuple(commands)
+
+    def _move(self, commands: Sequence[float]) -> Sequence[float]:
+        """What a tick adds to the running sums."""
+        counts = (index == self._choice for index in range(len(self._choices.commands)))
+        return (*(commands[index] for index in self._continuous), *counts)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,25 +79,36 @@ def rows_around(
     )
 
 
-def held_commands(
-    game: Scene, layout: RowLayout, segments: Sequence[Segment], outages: Sequence[SampledOutage], ticks: int
-) -> Floats:
-    """The game's own steps while every player holds its last command, as [outage, tick, column]."""
-    logged, played = LoggedGame(build_world(game), layout), []
+def starting_worlds(
+    game: Scene, layout: RowLayout, segments: Sequence[Segment], outages: Sequence[SampledOutage]
+) -> dict[SampledOutage, Any]:
+    """A snapshot of the world at each outage's row. All predictors share them, so a match is replayed only once."""
+    logged, starts = LoggedGame(build_world(game), layout), {}
     for index, group in by_segment(outages):
-        rows, replayed = segments[index].rows.tolist(), None
+        segment, replayed = segments[index], None
         for outage in group:
             logged.begin(outage.seed)
             if outage.seed is None:
-                logged.set(rows[outage.row])
+                logged.set(segment.rows[outage.row].tolist())
+                logged.world.tick = segment.first_tick + outage.row + 1
             else:
                 if replayed:
                     logged.world.restore(replayed)
-                for row in rows[logged.world.tick : outage.row + 1]:
+                for row in segment.rows[logged.world.tick : outage.row + 1].tolist():
                     logged.play(row)
                 replayed = logged.world.snapshot()
-            steps = np.vstack([rows[outage.row], logged.play_through([rows[outage.row]] * ticks)])
-            played.append(steps[np.minimum(np.arange(1, ticks + 1), len(steps) - 1)].astype(np.float32))
+            starts[outage] = logged.world.snapshot()
+    return starts
+
+
+def held_commands(game: Scene, layout: RowLayout, starts: Iterable[Any], ticks: int) -> Floats:
+    """The game's own steps while every player holds its last command, as [outage, tick, column]."""
+    logged, played = LoggedGame(build_world(game), layout), []
+    for start in starts:
+        logged.world.restore(start)
+        row = logged.row()
+        steps = np.vstack([row, logged.play_through([row] * ticks)])
+        played.append(steps[np.minimum(np.arange(1, ticks + 1), len(steps) - 1)].astype(np.float32))
     return np.stack(played)
 
 
@@ -120,42 +131,49 @@ class OutagePlayer:
         self._others = [path for path in layout.commands if path not in layout.seats[seat].commands]
 
     def play(
-        self, segment: Segment, outages: Sequence[SampledOutage], ticks: int
+        self, segment: Segment, starts: Mapping[SampledOutage, Any], ticks: int
     ) -> Iterator[list[tuple[float, ...]]]:
-        """For each outage of a segment, in order, the rows that the game goes through."""
-        slot, world, game = self._slot, self._world, self._game
-        rows, seen, streams = segment.rows.tolist(), 0, self._watches and self._rewinds
-        replayed = None
-        for number, outage in enumerate(outages):
-            game.begin(outage.seed)
-            if not (streams and number):
+        """For each outage of a segment, in order, the rows that the game goes through from its starting world."""
+        slot, previous = self._slot, None
+        for outage, start in starts.items():
+            if not (previous and self._watches and self._rewinds):
                 slot.reset()
-            if not streams:
-                seen = max(0, outage.row - WARM_UP_TICKS) if self._watches else outage.row
-            if outage.seed is not None:
-                if replayed:
-                    world.restore(replayed)
-                for row in rows[world.tick : seen]:
-                    game.play(row)
-                replayed = world.snapshot()
-            for index in range(seen, outage.row + 1):
-                if outage.seed is None:
-                    game.set(rows[index])
-                else:
-                    game.play(rows[index])
-                world.tick = segment.first_tick + index + 1
-                if index < outage.row:
-                    self._log.entries = {world.tick: None}
-                    slot.gather(world.game.state, world.tick, {})
-            self._log.entries = {}
-            seen, before = outage.row, slot.snapshot()
-            played = [
-                self._tick(row) for row in rows[outage.row + 1 : outage.row + 1 + min(ticks, outage.logged)]
-            ]
+                previous = None
+            if self._watches:
+                seen = (
+                    previous.row if previous else 0 if self._rewinds else max(0, outage.row - WARM_UP_TICKS)
+                )
+                self._watch(
+                    segment,
+                    outage,
+                    seen,
+                    starts[previous] if previous and previous.seed == outage.seed else None,
+                )
+            self._world.restore(start)
+            previous, before = outage, slot.snapshot()
+            rows = segment.rows[outage.row + 1 : outage.row + 1 + min(ticks, outage.logged)]
+            played = [self._tick(row) for row in rows.tolist()]
             if self._stats.errors:
                 raise RunError(f"{self._label} failed as a fallback: {self._stats.last_fault}")
             slot.restore(before)
             yield played + played[-1:] * (ticks - len(played))
+
+    def _watch(self, segment: Segment, outage: SampledOutage, first: int, at_first: Any) -> None:
+        """Show the fallback the rows from `first` up to the outage's. `at_first` is the world there, if known."""
+        world, game = self._world, self._game
+        game.begin(outage.seed)
+        if at_first:
+            world.restore(at_first)
+        for index, row in enumerate(segment.rows[first : outage.row].tolist(), first):
+            if outage.seed is None:
+                game.set(row)
+                world.tick = segment.first_tick + index + 1
+            else:
+                for earlier in segment.rows[world.tick : index + 1].tolist():
+                    game.play(earlier)
+            self._log.entries = {world.tick: None}
+            self._slot.gather(world.game.state, world.tick, {})
+        self._log.entries = {}
 
     def _make_slot(self, spec: Any, world: World, mode: Any) -> Slot:
         self._slot = Slot(spec.untimed(), world, mode, self._log)

@@ -29,9 +29,8 @@ def summarise(scoring: ScoringRun, chosen: Sequence[bool] | None = None) -> dict
     paddle = np.array([layout.places(layout.seats[o.seat].paddle) for o in outages])
     ball = np.tile(layout.places(layout.ball), (len(outages), 1))
     # The forecasts that are given the players' bodies cannot miss those.
-    others = np.tile(
-        layout.places(path for path in layout.ball if path not in layout.behaviour), (len(outages), 1)
-    )
+    places = layout.places(path for path in layout.ball if path not in layout.behaviour)
+    others = np.tile(np.array(places, int), (len(outages), 1))
     report: dict[str, Any] = {}
     for ms in HORIZONS:
         tick = np.minimum(layout.ticks(ms), in_rally) - 1

@@ -21,7 +21,15 @@ from ..playing.models import Models, open_models
 from ..playing.network import Floats
 from ..settings import PredictorSettings
 from .baselines import ReferenceModel, dead_reckoning, open_reference
-from .outages import OutagePlayer, SampledOutage, by_segment, draw_outages, held_commands, rows_around
+from .outages import (
+    OutagePlayer,
+    SampledOutage,
+    by_segment,
+    draw_outages,
+    held_commands,
+    rows_around,
+    starting_worlds,
+)
 from .replay_validation import validate_outages
 
 HORIZONS = (100, 200, 500, 1000, 2000)
@@ -79,12 +87,13 @@ def run_scoring(
             f"The twin was trained on {len(known)} of these matches, which flatters it. "
             "Record others with another --seed."
         )
+    starts = starting_worlds(game, layout, segments, outages)
     for done, (name, scenes) in enumerate(fallbacks.items()):
         progress("scoring", done, len(fallbacks) + 1)
-        scoring.fallbacks[name] = _stand_in(scoring, scenes, ticks)
+        scoring.fallbacks[name] = _stand_in(scoring, scenes, starts, ticks)
     progress("scoring", len(fallbacks), len(fallbacks) + 1)
     _forecast(scoring, models, _reference(scoring, models_folder), ticks)
-    scoring.forecasts["physics"] = held_commands(game, layout, segments, outages, ticks)
+    scoring.forecasts["physics"] = held_commands(game, layout, starts.values(), ticks)
     return scoring
 
 
@@ -177,15 +186,16 @@ def _first_rows(segments: Iterable[Segment]) -> Iterator[Segment]:
             return
 
 
-def _stand_in(scoring: ScoringRun, scenes: Sequence[Scene], ticks: int) -> Floats:
+def _stand_in(
+    scoring: ScoringRun, scenes: Sequence[Scene], starts: Mapping[SampledOutage, Any], ticks: int
+) -> Floats:
     played = {}
     for seat, scene in enumerate(scenes):
         player = OutagePlayer(scene, scoring.layout, seat)
         with player.engine:
             for index, outages in by_segment(outage for outage in scoring.outages if outage.seat == seat):
-                for outage, rows in zip(
-                    outages, player.play(scoring.segments[index], outages, ticks), strict=True
-                ):
+                own = {outage: starts[outage] for outage in outages}
+                for outage, rows in zip(own, player.play(scoring.segments[index], own, ticks), strict=True):
                     played[outage] = np.array(rows, np.float32)
     return np.stack([played[outage] for outage in scoring.outages])
 

@@ -81,7 +81,7 @@ class BehaviourLoss(SampledLoss):
 
     def __init__(self, data: Dataset, device: torch.device) -> None:
         super().__init__(data, device)
-        layout, count, self._data = data.layout, len(data.rows), data
+        count, self._data = len(data.rows), data
         self._limits = limits = [data.windows(own) for own in data.genuine.T]
         self._keep(
             {
@@ -99,15 +99,13 @@ class BehaviourLoss(SampledLoss):
         self._positions = [coding.positions(data.rows, seat) for seat in range(len(limits))]
         seat, row = np.divmod(some[:: len(some) // 20_000 + 1], count)
         sample = torch.from_numpy(data.rows[np.maximum(row[:, None, None] - coding.lags, 0)])
-        self.network = Behaviour(
-            layout, data.scaling, coding.scale.size, sample, torch.from_numpy(seat).long()
-        )
+        self.network = Behaviour(coding, data.scaling, sample, torch.from_numpy(seat).long())
         usual = np.median(data.matches.last[row] - data.matches.first[row])
         self._blocks = min(int(usual) // (BLOCK * coding.step) + 1, self.MOST_BLOCKS)
         age = self._count(self._blocks)[:, None] - self._count(self._blocks) - 2
         self._earlier = torch.where(age >= 0, KEPT**age, 0)
         """How much each block counts for each later one. The paths of a block reach into the next."""
-        self.steps = min(max(len(self.anchors[TRAINING]) // 20_000, 8), 130)
+        self.steps = min(max(len(self.anchors[TRAINING]) // 20_000, 16), 130)
 
     def optimizer(self) -> torch.optim.Optimizer:
         return Muon(self.network.parameters(), self.rate)
@@ -136,7 +134,8 @@ class BehaviourLoss(SampledLoss):
         now = np.minimum(times, last)
         ends = self._limits[seat].last[now]
         known = times[..., None] + coding.knots <= ends[..., None]
-        path = coding.paths(self._positions[seat], now, ends) / coding.scale
+        expected = coding.expected(data.rows[now.reshape(-1, 1), coding.commands[seat]])
+        path = (coding.paths(self._positions[seat], now.ravel(), ends.ravel()) - expected) / coding.scale
         return (
             np.maximum(now[..., None] - coding.lags, first),
             np.full(len(now), seat),
@@ -146,7 +145,7 @@ class BehaviourLoss(SampledLoss):
         )
 
     def _fit(self, features: Tensor, errors: Tensor, own: Tensor) -> tuple[Tensor, Tensor]:
-        """For each block, the regression's weights and the habits, as `Adaptation` gives them from earlier blocks."""
+        """For each block, the regression's weights and the habits, as `AdaptiveModel` has them from earlier blocks."""
 
         def total(each: Tensor) -> Tensor:
             return (self._earlier @ each.reshape(self.PLAYERS, self._blocks, -1)).reshape(each.shape)

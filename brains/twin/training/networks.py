@@ -7,8 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ..card import Scaling
-from ..coding import LAGS_MS
-from ..layout import RowLayout
+from ..coding import LAGS_MS, PathCoding
 from .regimes import Regimes
 
 
@@ -24,7 +23,7 @@ def _remember(lstm: nn.LSTM, inputs: Tensor, memory: Tensor) -> tuple[Tensor, Te
     return outputs, torch.cat(after, -1)[0]
 
 
-class Dispatcher(nn.Module):
+class ColumnDispatcher(nn.Module):
     """Picks and standardises columns. Each view is a list of columns, and those of them that change sign."""
 
     weight: Tensor
@@ -61,24 +60,26 @@ class Behaviour(nn.Module):
     2. A ridge regression on those features is fitted to the errors of that path on this player's earlier play.
     3. `decode` weighs the regression's correction, given the player's average features, which show its habits.
 
-    So the features become those with which a new player is learned quickest. playing/adaptation.py has stage 2.
+    So the features become those with which a new player is learned quickest. playing/behaviour.py has stage 2.
     """
 
     MEMORY, FEATURES, WIDE = 64, 72, 160
     whitening: Tensor
 
-    def __init__(
-        self, layout: RowLayout, scaling: Scaling, outputs: int, sample: Tensor, seat: Tensor
-    ) -> None:
+    def __init__(self, coding: PathCoding, scaling: Scaling, sample: Tensor, seat: Tensor) -> None:
         """`sample` holds windows like those of `encode`, from which the inputs' correlations are measured."""
         super().__init__()
+        layout, outputs = coding.layout, coding.scale.size
         views = [(layout.places(s.sees + s.commands), layout.places(s.mirrored)) for s in layout.seats]
-        self.dispatcher, self.seats = Dispatcher(scaling, views), len(views)
+        self.dispatcher, self.seats = ColumnDispatcher(scaling, views), len(views)
         seen = self._seen(sample, seat).flatten(0, 1)
         # Consecutive rows are nearly equal, and what matters is their difference.
         variances, axes = torch.linalg.eigh(seen.T @ seen / len(seen))
         self.register_buffer("whitening", axes * (variances + 0.03).rsqrt() @ axes.T)
-        inputs, features = seen.shape[1] + self.dispatcher.width, self.FEATURES + self.dispatcher.width
+        width = self.dispatcher.width
+        self.trends = 0 if coding.effects else 2 * width
+        """How many whitened inputs the regression gets too. Steering is often linear in how the inputs change."""
+        inputs, features = seen.shape[1] + width, self.FEATURES + width + self.trends
         self.encoder = _layers(inputs, 128, 80)
         self.lstm = nn.LSTM(80, self.MEMORY, batch_first=True)
         self.features = _layers(80 + self.MEMORY, self.FEATURES)
@@ -93,10 +94,11 @@ class Behaviour(nn.Module):
         """From [player, step, lag, column] to each step's hidden values, features and path."""
         seen = self._seen(windows, seat)
         now = seen[..., : self.dispatcher.width]
-        encoded = self.encoder(torch.cat([seen @ self.whitening, 2 * now], -1))
+        whitened = seen @ self.whitening
+        encoded = self.encoder(torch.cat([whitened, 2 * now], -1))
         zero = torch.zeros_like(encoded[None, :, 0, : self.MEMORY])
         hidden = torch.cat([encoded, self.lstm(encoded, (zero, zero))[0]], -1)
-        features = torch.cat([self.features(hidden), now], -1)
+        features = torch.cat([self.features(hidden), now, whitened[..., : self.trends]], -1)
         hidden = torch.cat([hidden, features], -1)
         return hidden, features * self.gains.exp(), self.prior(hidden)
 
@@ -130,7 +132,7 @@ class Dynamics(nn.Module):
 
     def __init__(self, scaling: Scaling, inputs: Sequence[int], own: Sequence[int], regimes: Regimes) -> None:
         super().__init__()
-        self.dispatcher = Dispatcher(scaling, [(inputs, ())])
+        self.dispatcher = ColumnDispatcher(scaling, [(inputs, ())])
         self.quantities, self.count = regimes.bias.shape
         self.register_buffer("weight", torch.tensor(regimes.weight).flatten(0, 1).T.contiguous().float())
         self.register_buffer("bias", torch.tensor(regimes.bias).flatten().float())

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from loopengine import load_scene
+from loopengine import Decision, build_engine, load_scene
 from loopengine.brains.scripted.players.families import FAMILIES, TRAINED
 from loopengine.brains.twin.card import SHIPPED
 from loopengine.brains.twin.logs.folder import read_logs
@@ -11,6 +11,7 @@ from loopengine.brains.twin.logs.recording import record
 from loopengine.brains.twin.playing.history import History, rows_seen
 from loopengine.brains.twin.playing.models import open_models
 from loopengine.brains.twin.playing.simple import NETWORK
+from loopengine.plugin import LogSource, Slot
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,7 @@ def watched(models, rows, absent=False):
 
 def test_a_minute_of_a_strange_players_own_play_lowers_the_error(models, layout, tmp_path):
     player = {"preset": "player", "family": "feinting", "style": 3}
-    record(load_scene("pong", seed=5, brain={"left": player, "right": "goal"}), 45_000, tmp_path, workers=1)
+    record(load_scene("pong", seed=5, brain={"left": player, "right": "goal"}), 40_000, tmp_path, workers=1)
     rows, knots = max((s.rows for s in read_logs(tmp_path, layout)), key=len), models.coding.knots
     starts = np.arange(3000, len(rows) - 101, 7)
     seen = rows[starts[:, None] + np.arange(1 - rows_seen(models.coding), 1)]
@@ -61,3 +62,24 @@ def test_a_simple_stand_in_takes_over_where_it_is_better(models, logs, layout):
 def test_each_held_out_family_has_a_habit_that_training_lacks(name):
     trained = {habit for family in TRAINED.values() for habits in family for habit in habits}
     assert any(trained.isdisjoint(habits) for habits in FAMILIES[name])
+
+
+def test_the_races_twin_steers_continuously_and_keeps_the_car_on_the_track():
+    log, steering, offsets = LogSource(), set(), []
+    scene = load_scene("race", set={"brains.red.fallback": "lstm"})
+    makers = {"red": lambda spec, world, mode: Slot(spec.untimed(), world, mode, log)}
+    with (
+        build_engine(scene, virtual=True, makers=makers) as engine,
+        build_engine(load_scene("race"), virtual=True, world=engine.world) as client,
+    ):
+        for tick in range(300):
+            own = client.gather().get("red")
+            log.entries = {tick: own and Decision(own.set)}
+            engine.tick()
+        log.entries, start = {}, engine.world.game.state.red.progress
+        for _ in range(200):
+            engine.tick()
+            car = engine.world.game.state.red
+            steering.add(car.steer)
+            offsets.append(abs(car.offset))
+    assert len(steering) > 100 and max(offsets) < 5.5 and car.progress - start > 50
