@@ -4,11 +4,13 @@ Local matches under the virtual clock, on a link of 100 ms each way, with the de
 once for each `net.opponent`, which changes only the picture, so the three figures are of the same match. A figure
 is `visible_error.mean` in the picture's units, averaged over clients and seeds. All players of a match are
 scripted, and of one family that the shipped twin was not trained on. The seeds were not used in training or tuning.
+Part of the gain over `predict` comes from the quicker glide after a correction that `twin` has.
 """
 
 from statistics import fmean, geometric_mean
 
 from figures import Figure, main
+from twin_race import FAMILIES as DRIVERS
 
 import loopengine
 from loopengine.brains.scripted.players.families import HELD_OUT, SEALED
@@ -17,13 +19,15 @@ SEEDS, TICKS = (910_001, 910_002), 2000
 MODES = ("twin", "predict", "interpolate")
 
 
-def errors_of(scene: str, player: dict, changes: dict, seeds: tuple[int, ...] = SEEDS) -> dict[str, float]:
+def errors_of(
+    scene: str, player: object, changes: dict, seeds: tuple[int, ...] = SEEDS, ticks: int = TICKS
+) -> dict[str, float]:
     loaded = loopengine.load_scene(scene, set={"net.link.delay_ms": 100, **changes})
     brains = {slot: player for slot, spec in loaded.brains.items() if spec.slot.actuators}
     errors = {}
     for mode in MODES:
         played = loopengine.load_scene(loaded, set={"net.opponent": mode}, brain=brains)
-        reports = [loopengine.run(played, view="none", fast=True, ticks=TICKS, seed=seed) for seed in seeds]
+        reports = [loopengine.run(played, view="none", fast=True, ticks=ticks, seed=seed) for seed in seeds]
         errors[mode] = fmean(
             one["visible_error"]["mean"] for run in reports for one in run["clients"].values()
         )
@@ -49,7 +53,8 @@ def measure() -> list[Figure]:
         family: errors_of("pong-net", {"preset": "player", "family": family}, {"game.points": 1000})
         for family in HELD_OUT | SEALED
     }
-    return figures_of("Pong", pong)
+    race = {family: errors_of("race-net", family, {}, SEEDS[:1], TICKS // 4) for family in DRIVERS}
+    return figures_of("Pong", pong) + figures_of("Race", race)
 
 
 if __name__ == "__main__":
