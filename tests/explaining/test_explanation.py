@@ -200,3 +200,41 @@ def test_any_value_is_abridged_to_bounded_plain_data():
     ]:
         assert len(msgspec.json.encode(abridged(value))) < 20_000
     assert abridged({1: (float("nan"), True)}) == {"1": ["nan", True]}
+
+
+def test_a_recording_with_any_requests_in_it_is_explained_or_refused(tmp_path):
+    rng, scene = random.Random(3), loopengine.load_scene("pong", set={"brains.left.anticipate": True})
+    values = [
+        None,
+        -1,
+        0,
+        3,
+        10**12,
+        True,
+        "left",
+        "left.9",
+        "late",
+        "\x1b[2J",
+        [],
+        [[1, 2]],
+        {"set": 1},
+        {"plan": [1]},
+    ]
+    for number in range(40):
+        entry, path = (
+            ["left", 1, "applied", False, False, "", None, None, True, 2, None],
+            tmp_path / f"{number}.rec",
+        )
+        entry[number % len(entry)] = rng.choice(values)
+        world = loopengine.build_world(scene)
+        with Recorder(path, scene, world) as recorder:
+            recorder.log_requests({})
+            recorder._request_encoder.encode = lambda *_, entry=entry: msgspec.msgpack.encode([entry])
+            for tick in range(4):
+                world.advance({})
+                recorder.record(tick, {})
+        try:
+            assert "\x1b" not in as_text(explain_tick(path, "left", 2))
+            loopengine.inspect_recording(path)
+        except InputError as error:
+            assert "damaged" in str(error) or "no decision" in str(error)
