@@ -179,12 +179,17 @@ def test_bad_questions_name_their_cause_and_no_code_runs_without_the_scene(walk)
         explain_tick(path, "a.0", 0)
 
 
-def test_a_paused_panel_gets_the_newest_decision_and_percept(walk):
-    _, scene, _ = walk(1, latency_ticks=2)
+@pytest.mark.parametrize(
+    ("brain", "decision"), [("Witness", "push = 2"), ("Chunky", "chunk +0: {push: 4}, ")]
+)
+def test_a_paused_panel_gets_the_newest_decision_and_percept(walk, brain, decision):
+    _, scene, _ = walk(1, brain, latency_ticks=2)
     with loopengine.build_engine(loopengine.load_scene(scene), virtual=True) as engine:
         for _ in range(6):
             engine.tick()
-        assert engine.panel()[0].details() == ["decision on tick 4: push = 2", "percept of tick 4:", "x=0"]
+        first, *rest = engine.panel()[0].details()
+        assert first.startswith(f"decision on tick 4: {decision}") and len(first) <= 70
+        assert rest[0] == "percept of tick 4:" and rest[1].startswith("x=")
 
 
 def test_any_value_is_abridged_to_bounded_plain_data():

@@ -13,7 +13,7 @@ import msgspec
 from ..core.actuators import ValidatedDecision
 from ..core.errors import RefusedError, RunError
 from ..core.identity import IdentityTracker, Moved
-from ..core.percept import Percept
+from ..core.percept import Decision, Percept
 from ..core.rng import derive_seed
 from .anticipation import Forecast
 from .game_loop import PanelEntry
@@ -143,6 +143,7 @@ class Slot(SceneSlot):
     # Past 30 attributes, Python looks them up more slowly without slots.
     __slots__ = (
         "_answer_within",
+        "_answered_on",
         "_anticipates",
         "_check",
         "_clock",
@@ -157,7 +158,7 @@ class Slot(SceneSlot):
         "_landed_from",
         "_latency",
         "_log",
-        "_newest_decision",
+        "_newest_answer",
         "_newest_percept",
         "_next",
         "_no_plan",
@@ -262,7 +263,8 @@ class Slot(SceneSlot):
         self._refusal = ""
         """Why the last refused decision was refused."""
         self._newest_percept: Percept | None = None
-        self._newest_decision: tuple[int, Any] | None = None
+        self._newest_answer: Answer | None = None
+        self._answered_on = 0
         self._latency = Latency(
             self.spec.slot, world.tick_rate, derive_seed(world.seed, f"{self.seed_name} latency")
         )
@@ -373,9 +375,16 @@ class Slot(SceneSlot):
     def newest_in_words(self) -> list[str]:
         """The last decision that landed, and the last percept that was asked about, for a panel."""
         lines = ["no decision yet"]
-        if self._newest_decision:
-            tick, decision = self._newest_decision
-            lines = [f"decision on tick {tick}: {', '.join(answer_in_words(answer_data(decision)))}"]
+        if answer := self._newest_answer:
+            shown: Any = answer
+            if isinstance(answer, Chunk):
+                steps = {
+                    at - self._answered_on: writes for at, writes in answer.steps if at >= self._answered_on
+                }
+                shown = Decision(answer.decision.set, chunk=steps)
+            lines = [
+                f"decision on tick {self._answered_on}: {', '.join(answer_in_words(answer_data(shown)))}"
+            ]
         if (percept := self._newest_percept) is not None:
             readings = (f"{name}={in_words(abridged(percept[name], 12))}" for name in percept)
             lines += [f"percept of tick {percept.tick}:", *itertools.islice(readings, 24)]
@@ -701,7 +710,8 @@ class Slot(SceneSlot):
                 self.uncovered = True
                 return None
             stats.decisions += 1
-            self._newest_decision = tick, reply.validated or decision
+            self._newest_answer = answer
+            self._answered_on = tick
             if not (valid.set or valid.plan or valid.restart or decision.chunk):
                 stats.empty += 1
             if not decision.proven:
