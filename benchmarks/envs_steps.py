@@ -20,7 +20,7 @@ import gymnasium
 import numpy
 from figures import Figure, main
 
-ROUNDS, STEPS = 9, 10_000
+ROUNDS, STEPS = 7, 10_000
 PLACEMENTS = {
     "set": {"game.rules": "research", "game.height": 10},
     "actuators": ["target.rotation", "target.column"],

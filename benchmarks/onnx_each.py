@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Literal
 
 import numpy
-import onnx
 from figures import Figure, main
 
 import loopengine
@@ -50,6 +49,9 @@ class Ants(loopengine.Game):
 
 
 def model(batch):
+    # Here, so that the worker, which may import this script, does not spend its start on it.
+    import onnx
+
     made = onnx.parser.parse_model(
         f"""<ir_version: 8, opset_import: ["": 17]> g (float[{batch},4] x) => (float[{batch},3] y) {{
         a = MatMul(x, w0) b = Tanh(a) c = MatMul(b, w1) d = Tanh(c) y = MatMul(d, w2) }}"""

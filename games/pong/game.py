@@ -28,6 +28,7 @@ from .state import (
     Wall,
 )
 
+_LEFT_CONTACT_X, _LOWEST_BALL_Y, _LOWEST_PADDLE_Y = -CONTACT_X, -BALL_LIMIT_Y, -PADDLE_LIMIT_Y
 _PLAY = Phase.PLAY
 
 
@@ -76,7 +77,7 @@ class Pong(Game):
             state.phase, state.wait = _PLAY, 0.0
         position, velocity = state.ball.position, state.ball.velocity
         x, y = position.x + velocity.x * dt, position.y + velocity.y * dt
-        if -CONTACT_X < x < CONTACT_X and -BALL_LIMIT_Y < y < BALL_LIMIT_Y:
+        if _LEFT_CONTACT_X < x < CONTACT_X and _LOWEST_BALL_Y < y < BALL_LIMIT_Y:
             position.x, position.y = x, y
             return
         fly(state, dt, self._bounce)
@@ -159,7 +160,7 @@ def _slide(paddle: Paddle, speed: float, dt: float) -> None:
     else:
         y = paddle.reported
         velocity = (y - position.y) / dt
-    if not -PADDLE_LIMIT_Y <= y <= PADDLE_LIMIT_Y:
+    if not _LOWEST_PADDLE_Y <= y <= PADDLE_LIMIT_Y:
         y = math.copysign(PADDLE_LIMIT_Y, y)
         velocity = (y - position.y) / dt
     position.y, paddle.velocity.y = y, velocity

@@ -82,4 +82,5 @@ def _array_maker(rows: int, columns: int) -> Callable[[bytes], Any]:
     # Here, so that a game whose screen nobody senses does not import numpy.
     import numpy
 
-    return functools.partial(numpy.ndarray, (rows, columns), numpy.dtype(numpy.uint8))
+    array: Any = numpy.ndarray
+    return functools.partial(array, (rows, columns), numpy.dtype(numpy.uint8))

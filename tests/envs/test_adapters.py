@@ -214,3 +214,8 @@ def test_a_fault_is_put_down_to_the_keyword_that_has_it(keywords, start):
     with pytest.raises(InputError) as caught:
         SceneEnv("pong", **keywords)
     assert str(caught.value).startswith(start)
+
+
+def test_a_step_before_any_reset_says_so():
+    with pytest.raises(RunError, match="call reset before step"):
+        SceneEnv("pong").step(STAY)

@@ -3,10 +3,11 @@
 The environments and the `onnx` brain share this module, so a model plays on the numbers that it was trained on.
 """
 
+import contextlib
 import dataclasses
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 import numpy
@@ -58,6 +59,16 @@ def flatten_all(layout: Layout, readings: Sequence[Any]) -> Any:
     """An array with a row for each reading, which holds what `layout.flatten` gives."""
     if layout.plain and None not in readings:
         return numpy.array(readings, numpy.float64)[:, None]
+    if type(readings[0]) is tuple:
+        # Tables, such as the legal moves, often repeat. A tuple that holds an array cannot be hashed.
+        with contextlib.suppress(TypeError):
+            distinct: dict[Any, int] = {}
+            indexes = [distinct.setdefault(reading, len(distinct)) for reading in readings]
+            return _stacked(layout, distinct)[indexes]
+    return _stacked(layout, readings)
+
+
+def _stacked(layout: Layout, readings: Iterable[Any]) -> Any:
     rows = list(map(layout.flatten, readings))
     if type(rows[0]) is numpy.ndarray:
         return numpy.concatenate(rows).reshape(len(rows), -1)

@@ -1,17 +1,15 @@
 """A learning agent as the source of a slot: what it observes, how its actions become answers, and what it earns."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy
 from gymnasium import spaces
 
-from ..core.errors import InputError, RunError
-from ..core.paths import StatePath
+from ..core.errors import RunError
 from ..core.percept import Percept
 from ..core.rng import derive_seed
-from ..core.sensors import field_at
 from ..loop.anticipation import Simulator, world_factory
 from ..loop.slot import Slot
 from ..loop.source import NO_CHANGE, Question, Reply, Source
@@ -100,15 +98,12 @@ class Agent(Source):
             return Reply(reply.value, validated=reply.validated, unchanged=self._unchanged)
         return reply
 
-    def observation(self) -> Any:
+    def observation(self, state: Any) -> Any:
         """Once its element has gone, the last that it had: its paths may now lead to a neighbour."""
-        if self.slot.present:
-            world = self._world
-            percept = (
-                self._anticipated()
-                if self._simulator and self.due
-                else self.slot.percept(world.root, world.tick)
-            )
+        slot = self.slot
+        if slot.present:
+            ahead = self._simulator and self.due
+            percept = self._anticipated() if ahead else slot.percept(state, self._world.tick)
             self.last = self.observations.encode(percept)
             if self._given is not None:
                 self.last = self._add_pending(self.last, self._given)
@@ -140,15 +135,7 @@ class Agent(Source):
         return numpy.concatenate([observation, rows.ravel()])
 
     def _rewards_for(self, wiring: Wiring) -> Rewards:
-        return Rewards([(self._reader(wiring, path), weight) for path, weight in self._weights.items()])
-
-    def _reader(self, wiring: Wiring, text: str) -> Callable[[Any], Any]:
-        path = StatePath(self._world.root, wiring.expand(text))
-        if "*" in path.parts or field_at(path, {}).kind not in (int, float, bool):
-            raise InputError(f'env.reward needs one number at each path, and "{path.text}" is not one')
-        if "{key}" not in text:
-            return path.peek
-        return lambda state: path.peek(state) if self.slot.present else None
+        return Rewards(self._weights, self._world.root, wiring.expand)
 
 
 def _own_copy(action: Any) -> Any:

@@ -147,8 +147,8 @@ class Episodes:
             raise RunError("call reset before step")
         if self.over or self.truncated:
             return
-        ticks = 0
-        while (ticks := ticks + 1) <= MAX_TICKS_A_STEP:
+        first = world.tick
+        while True:
             # Not `engine.tick()`: nothing listens to this engine or swaps its slots, and that costs a tenth of a step.
             decisions: dict[str, ValidatedDecision] = {}
             state, tick = world.root, world.tick
@@ -165,7 +165,8 @@ class Episodes:
                 return
             if due:
                 return
-        raise RunError(NEVER_DUE)
+            if world.tick - first == MAX_TICKS_A_STEP:
+                raise RunError(NEVER_DUE)
 
     def playing(self) -> list[Agent]:
         """The agents whose elements are still there."""
@@ -211,7 +212,7 @@ class Episodes:
         ):
             for agent in self._playing:
                 # Under `anticipate`, observing draws from the agent's random generator.
-                agent.observation()
+                agent.observation(self.world.root)
                 if self.world.tick in progress.history[agent.name]:
                     agent.act(progress.history[agent.name][self.world.tick])
             self.play()
@@ -223,7 +224,7 @@ class Episodes:
             agent = self.agents[name]
             agent.slot.forget_percept()
             # This also brings `simulate` to the present.
-            agent.observation()
+            agent.observation(self.world.root)
             agent.worth, agent.last, wiring = progress.memory[name]
             if progress.history is None:
                 agent.slot.wiring.restore(wiring)

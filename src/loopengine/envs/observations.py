@@ -55,7 +55,7 @@ class Observations:
             self.space = _box([layout for _, layout, _ in self._parts], (self._size,))
 
     def encode(self, percept: Percept) -> Any:
-        numbers = numpy.empty(self._size, _FLOAT32)
+        numbers: Any = numpy.empty(self._size, _FLOAT32)
         try:
             if pack := self._pack:
                 pack(numbers, 0, *percept.values())

@@ -63,7 +63,7 @@ class ParallelSceneEnv(ParallelEnv, EzPickle):  # type: ignore[misc]
             self._random, _ = seeding.np_random(seed)
         self._episodes.reset(seed)
         self.agents = [agent.name for agent in self._episodes.playing()]
-        observations = {name: self._by_name[name].observation() for name in self.agents}
+        observations = {name: self._by_name[name].observation(self.world.root) for name in self.agents}
         return observations, {name: {"seed": seed, "due": self._by_name[name].due} for name in self.agents}
 
     def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
@@ -79,8 +79,11 @@ class ParallelSceneEnv(ParallelEnv, EzPickle):  # type: ignore[misc]
         for name in agents.keys() - set(self.agents):
             infos[name]["result"] = episodes.result()
         return (
-            {name: agent.observation() for name, agent in agents.items()},
-            {name: agent.rewards.earned(self.world.root, agent.worth) for name, agent in agents.items()},
+            {name: agent.observation(self.world.root) for name, agent in agents.items()},
+            {
+                name: agent.rewards.earned(self.world.root, agent.worth, agent.present)
+                for name, agent in agents.items()
+            },
             terminated,
             dict.fromkeys(agents, episodes.truncated),
             infos,

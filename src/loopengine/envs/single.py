@@ -48,17 +48,21 @@ class SceneEnv(gymnasium.Env[Any, Any], EzPickle):
         self._episodes.reset(seed)
         if not self._episodes.playing():
             raise RunError(f'the game of seed {seed} has no "{self._agent.name}" at its start')
-        return self._agent.observation(), {"seed": seed}
+        return self._agent.observation(self.world.root), {"seed": seed}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         episodes, agent = self._episodes, self._agent
-        if agent.slot.present:
+        try:
+            slot = agent.slot
+        except AttributeError:
+            raise RunError("call reset before step") from None
+        if slot.present:
             agent.act(action)
             episodes.play()
-        terminated, truncated = episodes.over or not agent.slot.present, episodes.truncated
+        state, terminated, truncated = self.world.root, episodes.over or not slot.present, episodes.truncated
         info = {"result": episodes.result()} if terminated or truncated else {}
-        reward = agent.rewards.earned(self.world.root, agent.worth)
-        return agent.observation(), reward, terminated, truncated, info
+        reward = agent.rewards.earned(state, agent.worth, slot.present)
+        return agent.observation(state), reward, terminated, truncated, info
 
     def simulate(self) -> Any:
         """With `model=True`: a private copy of the game as the last observation shows it, with new chance."""

@@ -159,16 +159,17 @@ class SceneVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _play(self, env: _SubEnv, decisions: dict[str, ValidatedDecision]) -> bool:
         """Run ticks until the agent is due again, and say whether the episode has ended first."""
-        world, ticks = env.world, 0
-        while (ticks := ticks + 1) <= MAX_TICKS_A_STEP:
+        world, first = env.world, env.world.tick
+        while True:
             world.apply(decisions)
             world.step()
             if world.over or world.tick == self._episodes.max_ticks:
                 return True
             if env.wiring.fires(world.root, world.tick):
                 return False
+            if world.tick - first == MAX_TICKS_A_STEP:
+                raise RunError(NEVER_DUE)
             decisions = {}
-        raise RunError(NEVER_DUE)
 
     def _decode(self, actions: Any) -> list[ValidatedDecision | None]:
         """The decision for each game, or None for one that restarts. A bad action is refused before any game moves."""

@@ -141,9 +141,12 @@ class BatchSlot(SceneSlot):
             for key in keys
         }
         self._seed_names.taken(keys)
-        by_kind: dict[type, dict[Any, _Element]] = {}
-        for key, element in self._elements.items():
-            by_kind.setdefault(element.kind, {})[key] = element
+        by_kind = dict.fromkeys([element.kind for element in self._elements.values()], self._elements)
+        if len(by_kind) > 1:
+            by_kind = {
+                kind: {key: one for key, one in self._elements.items() if one.kind is kind}
+                for kind in by_kind
+            }
         for kind in [kind for kind in self._members if kind not in by_kind]:
             self._members.pop(kind)[0].leave()
         for kind, elements in by_kind.items():
