@@ -65,17 +65,17 @@ if TYPE_CHECKING:
     from .measure.intervals import mean_interval as mean_interval
     from .measure.jobs import Job as Job
     from .measure.jobs import open_runner as open_runner
-    from .measure.report import Plot as Plot
-    from .measure.report import Table as Table
-    from .measure.report import new_figure as new_figure
-    from .measure.report import plain as plain
-    from .measure.report import print_table as print_table
-    from .measure.report import write_csv as write_csv
-    from .measure.report import write_html as write_html
     from .recording.format import MAGIC as MAGIC
     from .recording.replay import Replay as Replay
     from .recording.replay import open_replay as open_replay
     from .scene.building import context_for as context_for
+    from .view.report import Plot as Plot
+    from .view.report import Table as Table
+    from .view.report import new_figure as new_figure
+    from .view.report import plain as plain
+    from .view.report import print_table as print_table
+    from .view.report import write_csv as write_csv
+    from .view.report import write_html as write_html
 else:
     __all__, __getattr__, __dir__ = lazy_exports(
         globals(),
@@ -105,7 +105,7 @@ else:
             "loop.worker.process_tree": "ProcessTree",
             "measure.intervals": "mean_interval",
             "measure.jobs": "Job open_runner",
-            "measure.report": "Plot Table new_figure plain print_table write_csv write_html",
+            "view.report": "Plot Table new_figure plain print_table write_csv write_html",
             "recording.format": "MAGIC",
             "recording.replay": "Replay open_replay",
             "scene.building": "context_for",

@@ -140,7 +140,7 @@ def _play_networked(
     if report["ended"] == "interrupted" and not stop.requested:
         report["ended"] = "stopped"
     if mode.trace:
-        from .measure.link_report import write_link_report
+        from .net.local.link_report import write_link_report
 
         write_link_report(mode.trace, report, {slot: one.series or () for slot, one in match.meters.items()})
     return concluded(report, match.failure() or failure)

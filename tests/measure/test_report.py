@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from loopengine.measure.intervals import mean_interval, paired_interval
-from loopengine.measure.report import Plot, Table, new_figure, plain, print_table, write_csv, write_html
+from loopengine.view.report import Plot, Table, new_figure, plain, print_table, write_csv, write_html
 
 
 @pytest.mark.parametrize("count", [2, 3, 9, 10, 40])

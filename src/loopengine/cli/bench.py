@@ -37,7 +37,7 @@ def bench(
     """Measure the frame rate with a scene's brains, beside a brainless baseline."""
     from ..measure import bench as measuring
     from ..measure.bench.reporting import FILES, tables
-    from ..measure.report import print_table
+    from ..view.report import print_table
 
     def work() -> dict[str, Any]:
         return measuring.bench(

@@ -107,7 +107,7 @@ def evaluate(
 
 def _show(report: dict[str, Any], out: Path | None) -> None:
     from ..measure.evaluation.reporting import remarks, tables
-    from ..measure.report import print_table
+    from ..view.report import print_table
 
     for table in tables(report):
         print_table(table)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from ..core.errors import InputError, suggest
 from ..scene.document import Origin, plain, read_text
-from .report import encodable
+from ..view.report import encodable
 
 MAX_ENTRANTS = 1000
 MAX_GAMES = 200_000

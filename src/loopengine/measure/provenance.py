@@ -14,7 +14,7 @@ from typing import Any
 import psutil
 
 from ..scene.document import to_yaml
-from .report import Listing, Section, Table, encodable
+from ..view.report import Listing, Section, Table, encodable
 
 _MAX_LISTED_SCENES = 20
 

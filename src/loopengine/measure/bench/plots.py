@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..report import Plot, new_figure, plain
+from ...view.report import Plot, new_figure, plain
 from .figures import pooled_latencies
 from .rounds import Pair, Variant
 

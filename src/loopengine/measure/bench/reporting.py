@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ...core.outputs import writing
+from ...view.report import Section, Table, write_csv, write_html
 from ..intervals import Interval
 from ..provenance import provenance_sections
-from ..report import Section, Table, write_csv, write_html
 from .figures import COUNTS, LATE, NETWORK_COUNTS, NETWORK_PARTS, PARTS
 from .plots import plots
 from .rounds import Pair, Variant

@@ -8,10 +8,10 @@ from time import perf_counter
 from typing import Any
 
 from ...core.errors import InputError, RunError
+from ...view.report import encodable
 from ..entrants import MAX_GAMES, entrant_named, entrants_of, seeds_of
 from ..jobs import open_runner
 from ..provenance import command_line, provenance, scene_data
-from ..report import encodable
 from .games import Evaluation, OnProgress
 from .store import VERSION, open_store
 from .summary import compare, summarise

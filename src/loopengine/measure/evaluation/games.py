@@ -8,9 +8,9 @@ import msgspec
 
 from ...core.errors import InputError, suggest
 from ...scene.loading import Source
+from ...view.report import encodable
 from ..entrants import Entrant
 from ..jobs import Job, JobResult, Runner
-from ..report import encodable
 from .playing import PreparedEntrant, play, prepare
 from .store import Store, Thinking
 from .summary import figures_of

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..report import Plot, new_figure, plain
+from ...view.report import Plot, new_figure, plain
 from .summary import figures_of
 
 MAX_FIELDS, MAX_KEYS, MAX_PLOTTED, MAX_LINES = 3, 2, 60, 10

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ...core.outputs import writing
+from ...view.report import Section, Table, printable, write_csv, write_html
 from ..intervals import Interval
 from ..provenance import provenance_sections
-from ..report import Section, Table, printable, write_csv, write_html
 from .plots import plots
 from .store import REPORTS
 from .summary import figures_of, numbers_in

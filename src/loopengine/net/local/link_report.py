@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..net.local.visible_error import ErrorSample
-from .report import Plot, Table, new_figure, plain, write_csv, write_html
+from ...view.report import Plot, Table, new_figure, plain, write_csv, write_html
+from .visible_error import ErrorSample
 
 _LABELS = ("visible error", "correction", "round trip, ms")
 _MOST_CURVES = 10
