@@ -10,7 +10,11 @@ from pathlib import Path
 
 PAGE = Path(__file__).with_name("reference.md")
 MODULES = ("loopengine", "loopengine.plugin", "loopengine.physics", "loopengine.envs", "loopengine.testing")
-HEAD = "# Reference\n\nEvery public name. `python docs/make_reference.py` writes this page from the docstrings.\n"
+HEAD = """# Python reference
+
+Every public name, by module. [Writing a plugin](plugins.md) says what each module is for, and
+[Concepts](concepts.md) defines the words. `python docs/make_reference.py` writes this page from the docstrings.
+"""
 Definition = tuple[ast.stmt, str]
 """A statement, and the docstring in it or under it."""
 
@@ -51,7 +55,8 @@ def signature(name: str, node: ast.stmt) -> str:
         if any(ast.unparse(decorator).endswith("property") for decorator in node.decorator_list):
             return name + returns.replace(" ->", ":")
         arguments = ast.unparse(node.args).removeprefix("self").removeprefix("cls").removeprefix(", ")
-        return f"{name}({arguments}){returns}"
+        on_class = any(ast.unparse(decorator) == "classmethod" for decorator in node.decorator_list)
+        return f"{'classmethod ' if on_class else ''}{name}({arguments}){returns}"
     if isinstance(node, ast.ClassDef):
         constructor = definitions(node.body).get("__init__")
         return signature(name, constructor[0]) if constructor else name
@@ -73,7 +78,10 @@ def members(node: ast.ClassDef) -> Iterator[tuple[str, Definition]]:
 
 def entry(module: str, name: str) -> str:
     node, text = find(module, name)
-    lines = [f"### {name}", "", f"`{signature(name, node)}`", "", *([text, ""] if text else [])]
+    lines, form = [f"### {name}", ""], signature(name, node)
+    if form != name:
+        lines += [f"`{form}`", ""]
+    lines += [text, ""]
     for member, (inner, said) in members(node) if isinstance(node, ast.ClassDef) else ():
         if not member.startswith("_"):
             lines.append(f"- `{signature(member, inner)}`" + (f": {' '.join(said.split())}" if said else ""))

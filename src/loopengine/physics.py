@@ -108,16 +108,19 @@ class RewindableSpace(pymunk.Space):
         )
 
     def add(self, *objs: _Member) -> None:
+        """Add bodies, shapes or joints. They are solved in the order in which they were first added."""
         for member in objs:
             self._ranks.setdefault(member, next(self._next_rank))
             self._changed = True
         super().add(*objs)
 
     def remove(self, *objs: _Member) -> None:
+        """Remove bodies, shapes or joints. One that is added again keeps its place in the order."""
         self._changed = True
         super().remove(*objs)
 
     def step(self, dt: float) -> None:
+        """Move the bodies on by `dt` seconds, with a result that depends on no earlier step."""
         if self._changed:
             self._list_members()
         simple = self._simple and not (self._handlers or self._post_step_callbacks)

@@ -21,11 +21,15 @@ class Context:
     """What a brain knows of its place before the first percept."""
 
     slot: str = ""
+    """The name of its slot."""
     key: Any = None
     """The index or key of its element, in a slot with `each`. The context is replaced when the index changes."""
     sensors: Mapping[str, StateField] = field(default_factory=dict)
+    """The type and range of each sensor, by name."""
     actuators: Mapping[str, StateField] = field(default_factory=dict)
+    """The type, range and default of each actuator, by name."""
     actions: Mapping[str, type[Action]] = field(default_factory=dict)
+    """The game's actions, which plans are made of."""
     game: str = ""
     """The name of the game's class."""
     game_settings: Mapping[str, Any] = field(default_factory=dict)
@@ -81,7 +85,9 @@ class Brain(Configurable):
     plays: ClassVar[bool] = True
     """False for a brain made only to stand in or to observe, which the window's swap key then passes over."""
     context: Context = Context()
+    """Its slot, sensors, actuators and timing. It is set before `setup`."""
     request: Request
+    """In `think`: the `Request` being answered, with its ticks, its time limit and whether it was cancelled."""
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         brain = super().__new__(cls)

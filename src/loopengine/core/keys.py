@@ -15,7 +15,9 @@ PAD_AXES = ("left_x", "left_y", "right_x", "right_y", "left_trigger", "right_tri
 PADS = ("pad", "pad2", "pad3", "pad4")
 """A gamepad's buttons and axes are named with its prefix: `pad_a`, `pad2_left_x`."""
 BUTTONS = (*MOUSE_BUTTONS, *(f"{pad}_{button}" for pad in PADS for button in PAD_BUTTONS))
+"""The names of the buttons of the mouse and of the gamepads, as `Keys` has them."""
 AXES = (*MOUSE_AXES, *(f"{pad}_{axis}" for pad in PADS for axis in PAD_AXES))
+"""The names of the axes of the mouse and of the gamepads, as `Keys.axes` has them."""
 
 
 class Keys:
@@ -35,10 +37,12 @@ class Keys:
         """The keys and axes that brains use. A view passes these on to the brain, even if it has a control for them."""
 
     def press(self, name: str) -> None:
+        """Hold a key or a button down, and count the press."""
         self.held.add(name)
         self.presses[name] += 1
 
     def release(self, name: str) -> None:
+        """Let a key or a button go."""
         self.held.discard(name)
 
     def move(self, axis: str, value: float) -> None:

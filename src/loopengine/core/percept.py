@@ -14,6 +14,7 @@ class Percept(FrozenDict):
 
     __slots__ = ("tick",)
     tick: int
+    """The tick that the readings show, counted from 0."""
 
     def __init__(self, tick: int, readings: Mapping[str, Any]) -> None:
         dict.update(self, readings)

@@ -49,13 +49,16 @@ class Rng:
         return self.randrange(low, high + 1)
 
     def uniform(self, low: float, high: float) -> float:
+        """A float from `low` to `high`."""
         return low + (high - low) * self.random()
 
     def gauss(self, mean: float = 0.0, deviation: float = 1.0) -> float:
+        """A normally distributed float."""
         radius = math.sqrt(-2.0 * math.log(1.0 - self.random()))
         return mean + deviation * radius * math.cos(math.tau * self.random())
 
     def choice(self, options: Sequence[T]) -> T:
+        """One element of a sequence."""
         if not len(options):
             raise IndexError(f"there is nothing to choose from in {options!r}")
         return options[self.below(len(options))]
@@ -85,6 +88,7 @@ class Rng:
         return taken
 
     def shuffle(self, items: MutableSequence[T]) -> None:
+        """Shuffle in place."""
         for last in range(len(items) - 1, 0, -1):
             other = self.below(last + 1)
             items[last], items[other] = items[other], items[last]

@@ -160,6 +160,7 @@ class Sensors:
         self.read: Callable[[Any, int], Percept] = compile_source("s, t", source, keys, slowly, **names)
 
     def sample(self, state: Any, tick: int) -> None:
+        """Take this tick's readings for the sensors that keep past ones."""
         for history in self._histories:
             history.sample(state, tick)
 
@@ -174,9 +175,11 @@ class Sensors:
         return changed
 
     def snapshot(self) -> tuple[Any, ...]:
+        """The past readings, for `restore`."""
         return tuple(history.snapshot() for history in self._histories)
 
     def restore(self, snapshot: tuple[Any, ...]) -> None:
+        """Go back to the past readings of a snapshot."""
         for history, readings in zip(self._histories, snapshot, strict=True):
             history.restore(readings)
 

@@ -57,6 +57,7 @@ class ElementWrites:
         return ((".".join(fill_stars(pattern, keys)), value) for keys, value in rows)
 
     def rows(self, start: int, end: int) -> "ElementWrites":
+        """The writes from `start` up to, but not including, `end`."""
         return ElementWrites(tuple(column[start:end] for column in self.keys), self.values[start:end])
 
 

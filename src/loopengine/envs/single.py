@@ -43,6 +43,7 @@ class SceneEnv(gymnasium.Env[Any, Any], EzPickle):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        """Begin the game that `run --seed` plays with this seed. The info holds the seed."""
         super().reset(seed=seed)
         seed = int(self.np_random.integers(2**31)) if seed is None else seed
         self._episodes.reset(seed)
@@ -51,6 +52,7 @@ class SceneEnv(gymnasium.Env[Any, Any], EzPickle):
         return self._agent.observation(self.world.root), {"seed": seed}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Give an action, and play until the agent is next asked. The last step's info holds the game's `result`."""
         episodes, agent = self._episodes, self._agent
         try:
             slot = agent.slot
@@ -69,9 +71,11 @@ class SceneEnv(gymnasium.Env[Any, Any], EzPickle):
         return self._agent.simulate()
 
     def render(self) -> Any:
+        """The game's picture as an RGB array, under `render_mode="rgb_array"`."""
         return self._episodes.render()
 
     def close(self) -> None:
+        """Stop the brains of the other slots."""
         self._episodes.close()
 
     def __getstate__(self) -> dict[str, Any]:

@@ -122,6 +122,7 @@ class SceneVectorEnv(VectorEnv[Any, Any, Any]):
         return self._agent.observations.encode_all(percepts), self._batch_infos(infos)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        """Give each game its action. A game that ended on the last step ignores its action, and begins anew."""
         if not self._began:
             raise RunError("call reset before step")
         name, earned, last_tick = self._agent.name, self._agent.rewards.earned, self._episodes.max_ticks

@@ -88,12 +88,14 @@ class Engine:
         return decisions
 
     def advance(self, decisions: Decisions) -> None:
+        """Write the decisions, step the game, and call the `listeners`."""
         self.world.apply(decisions)
         self.world.step()
         for listener in self.listeners:
             listener(self.world.tick - 1, decisions)
 
     def tick(self) -> None:
+        """Run one tick: `gather`, then `advance`."""
         self.advance(self.gather())
 
     def reset(self, seed: int) -> None:
@@ -133,17 +135,21 @@ class Engine:
 
     @property
     def over(self) -> bool:
+        """Whether the game has ended."""
         return self.world.over
 
     def draw(self) -> Picture:
+        """The game's picture, with the brains' overlays on top."""
         picture = self.world.draw()
         overlay = [shape for runner in self.runners() for shape in runner.overlay()]
         return msgspec.structs.replace(picture, shapes=(*picture.shapes, *overlay)) if overlay else picture
 
     def panel(self) -> Sequence[PanelEntry]:
+        """What a view's panel says about each slot."""
         return [entry for slot in self.slots.values() for entry in slot.panel()]
 
     def controls(self) -> Mapping[str, Control]:
+        """The view's keys that act on this engine, by name."""
         return self.bindings
 
     def failure(self) -> str | None:

@@ -125,6 +125,7 @@ class Source:
         """Its element of a list has a new index."""
 
     def snapshot(self) -> Any:
+        """What it remembers, for `restore`."""
         return None
 
     def restore(self, snapshot: Any) -> None:

@@ -80,6 +80,7 @@ class World:
         self.global_random.search(game)
 
     def reset(self, seed: int) -> None:
+        """Begin the game of this seed, at tick 0."""
         self.seed = seed
         self.tick = 0
         """How many ticks have run, which is also the number of the next."""
@@ -108,6 +109,7 @@ class World:
 
     @property
     def over(self) -> bool:
+        """Whether the game has ended."""
         game: Any = self.game
         return bool(game.over() if self._over_is_method else game.over)
 
@@ -153,6 +155,7 @@ class World:
         self.torn = False
 
     def snapshot(self) -> Snapshot:
+        """A copy of the game, its running plans and its shared fields, for `restore`."""
         plans = self.plans
         return Snapshot(
             self.tick,
@@ -165,6 +168,7 @@ class World:
         )
 
     def restore(self, snapshot: Snapshot) -> None:
+        """Go back to a snapshot, which may be restored again later."""
         self.tick, game, running, over, shared, moved, random = snapshot
         self.global_random.restore(random)
         if over is not None:

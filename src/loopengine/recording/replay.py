@@ -151,6 +151,7 @@ class Replay:
             self.step()
 
     def report(self) -> dict[str, Any]:
+        """The result so far, and how much of it was verified, as `replay --json` prints them."""
         world = self.world
         return {
             "ticks": world.tick,

@@ -56,6 +56,7 @@ class Call(Generic[T]):
 
     @classmethod
     def completed(cls, value: T) -> "Call[T]":
+        """A call that is already done, with this value."""
         call: Call[T] = cls()
         call.finish((value, None))
         return call

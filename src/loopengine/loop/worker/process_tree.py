@@ -39,6 +39,7 @@ class ProcessTree:
         return largest
 
     def kill(self) -> None:
+        """Kill the process and all that it has started."""
         self._group.kill()
 
     def close(self) -> None:
