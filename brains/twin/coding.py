@@ -74,7 +74,7 @@ class PathCoding:
         """
         if self.effects:
             return np.zeros((len(commands), 1, 1))
-        return self.moves(commands)[:, None] * self.knots[:, None]
+        return np.asarray(self.moves(commands)[:, None] * self.knots[:, None])
 
     def positions(self, rows: NDArray[Any], seat: int) -> NDArray[Any]:
         """The point of the path at each row."""

@@ -45,7 +45,7 @@ class RidgeFit(NamedTuple):
 
     moments: Floats
     """The sum over steps of the features' products with themselves, with the errors, and with 1."""
-    count: float
+    steps: float
     solution: RidgeSolution
     earlier: RidgeSolution
     """Without the newest block, whose paths reach into the next block and would flatter the score there."""
@@ -86,7 +86,7 @@ class AdaptiveModel:
         errors = ((paths - expected) / self._coding.scale).reshape(BLOCK, -1) - encoded[2][0]
         factors = np.concatenate([features, errors, own[:, None]], 1, dtype=np.float32)
         moments = KEPT * fit.moments + (features.T * own) @ factors
-        count, width = KEPT * fit.count + int(own.sum()), self._width
+        count, width = KEPT * fit.steps + int(own.sum()), self._width
         weights = np.linalg.solve(moments[:, :width] + self._penalty, moments[:, width:-1])
         habits = np.append(moments[:, -1], count) / (count + DOUBT)
         solution = RidgeSolution(weights.astype(np.float32), habits.astype(np.float32))

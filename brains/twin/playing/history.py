@@ -127,7 +127,8 @@ class History:
     def own_commands(self) -> Floats:
         """The player's own commands in the rows that are still kept."""
         rows = self.newest(len(self.rows))
-        return rows[_bits(self._absent, len(rows)) == 0][:, self._models.coding.commands[self.seat]]
+        own: Floats = rows[_bits(self._absent, len(rows)) == 0]
+        return own[:, self._models.coding.commands[self.seat]]
 
     def newest(self, count: int) -> Floats:
         rows = self.rows[-count * self._row_bytes :]

@@ -38,7 +38,7 @@ class RunningScore(NamedTuple):
 
         Knots that lie further ahead than any comparison has reached go with the last one that has been reached.
         """
-        scored = np.minimum(np.arange(len(self.counts)), max(np.count_nonzero(self.counts) - 1, 0))
+        scored = np.minimum(np.arange(len(self.counts)), max(int(np.count_nonzero(self.counts)) - 1, 0))
         errors = self.errors.copy()
         errors[NETWORK] *= self.counts / (self.counts + _HEAD_START)
         errors = errors[:, scored] + 1e-9
@@ -56,7 +56,7 @@ class SimpleStandIns:
         knots = coding.knots[:, None]
         self._held = np.stack([knots, np.minimum(knots, layout.ticks(DECAY_MS)), 0 * knots])
         self._rested = (knots - self._held) * coding.moves(np.array([coding.choices[rest]]))
-        self._farthest = knots * np.abs(coding.effects or [0]).max(0)
+        self._farthest = knots * np.abs(coding.effects or [[0.0]]).max(0)
         ends = (scaling.low or [-np.inf] * len(scaling.mean), scaling.high or [np.inf] * len(scaling.mean))
         self._low, self._high = (np.array(end) for end in ends)
         self.unscored = [

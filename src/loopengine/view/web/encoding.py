@@ -145,7 +145,7 @@ class _Files:
         self.new: dict[int, tuple[str, str]] = {}
 
     def number(self, assets: Assets, name: str | os.PathLike[str], kind: str) -> int:
-        if (path := assets.path(name)) not in self._numbers:
+        if (path := assets.path(os.fspath(name))) not in self._numbers:
             text = (
                 _png(load_image(path)) if kind == "image" else base64.b64encode(load_sound(path).wav).decode()
             )
