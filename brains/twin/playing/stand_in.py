@@ -17,8 +17,9 @@ REVIEW_MS = 2000
 class StandIn:
     """Where imitating would be better than what the player has shown, it repeats for `ASSISTED_MS` and then rests.
 
-    That is so while the `Ledger` owes a loss. It is also so until the running score has begun, if the player has
-    never changed its commands or has been absent for longer than it has played. With `fair` false it always imitates.
+    That is so while the `Ledger` owes a loss, and while the player has been absent for longer than it has played: a
+    few attempts give only a rough rate of losses, which must not decide a whole match. Until the running score has
+    begun, it is also so for a player who has never changed its commands. With `fair` false it always imitates.
     """
 
     def __init__(self, models: Models, history: History, batcher: InferenceBatcher, fair: bool) -> None:
@@ -108,7 +109,9 @@ class StandIn:
 
     def _is_unproven(self) -> bool:
         history = self.history
+        if history.own_ticks() <= history.absences:
+            return True
         if history.block.knowledge.score.counts[0]:
             return False
         commands = history.own_commands()
-        return history.own_ticks() <= history.absences or bool((commands == commands[:1]).all())
+        return bool((commands == commands[:1]).all())

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import loopengine
 from loopengine.brains.twin.playing.fairness import Ledger
+from loopengine.recording.replay import open_replay
 
 
 def match(player, outage, seed=1, **options):
@@ -33,6 +34,13 @@ def test_a_good_player_is_covered_and_then_loses_in_the_end():
         return match("goal", {"at_ms": 20_000, "for_ms": 10**6}, ticks=ticks)["result"]["right"]
 
     assert conceded(1400) == 0 < conceded(4500)
+
+
+def test_a_player_who_leaves_is_imitated_for_no_longer_than_it_played(tmp_path):
+    match("follow", {"at_ms": 6000, "for_ms": 10**6}, ticks=900, record=tmp_path / "a.rec")
+    replay = open_replay(tmp_path / "a.rec")
+    moves = [replay.world.game.state.left.move for _ in replay.play()]
+    assert any(moves[350:550]) and not any(moves[720:])
 
 
 @given(st.integers(0, 30), st.integers(0, 30), st.integers(1, 200))
