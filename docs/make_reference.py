@@ -26,6 +26,8 @@ def definitions(body: list[ast.stmt]) -> dict[str, Definition]:
             found.setdefault(node.name, (node, ast.get_docstring(node) or ""))
         elif isinstance(node, ast.Assign | ast.AnnAssign):
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            if isinstance(target, ast.Tuple):
+                continue
             text = (
                 getattr(getattr(below, "value", None), "value", None) if isinstance(below, ast.Expr) else None
             )
