@@ -9,12 +9,13 @@ import numbers
 import reprlib
 import types
 import typing
-from collections.abc import Callable, Collection, Iterable, KeysView, Mapping, Set
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
+from .columns import Column, Kinds, kinds_of, transposed
 from .errors import RefusedError
 from .frozen import ATOMS, BUILTIN_SETS, SORTED_SETS, FrozenDict, freeze
 from .hints import EXACT, UNKNOWN, bare, class_of, element_hint, first_element, is_collection
@@ -108,13 +109,7 @@ class StateField:
 
     def check_all(self, values: Collection[Any]) -> list[Any]:
         """`check` for many values, with no Python call for each where they are plain numbers, text or choices."""
-        return _convert_all(self, _items(values), StateField.check)
-
-
-def kinds_of(values: Iterable[Any]) -> KeysView[type]:
-    """The types among `values`, in the order in which they first occur."""
-    kinds = list(map(type, values))
-    return dict.fromkeys(kinds[:1] if kinds and kinds.count(kinds[0]) == len(kinds) else kinds).keys()
+        return _convert_all(self, values if isinstance(values, list) else _items(values), StateField.check)
 
 
 def brief(value: Any) -> str:
@@ -263,25 +258,33 @@ def _convert_all(
         for kind in kinds:
             convert(field, values[0] if len(kinds) == 1 else values[list(map(type, values)).index(kind)])
         if field.choices:
-            if len(kinds) == 1 and kinds <= ATOMS:
+            if len(kinds) == 1 and kinds[0] in ATOMS:
                 converted = {value: convert(field, value) for value in set(values)}
                 same = all(type(new) is type(old) and new == old for old, new in converted.items())
-                return values if same else list(map(converted.__getitem__, values))
-        elif kinds == {field.kind} == {str}:
-            return values
-        elif field.kind in (int, float) and kinds <= {int, field.kind} and not field.takes:
-            if int in kinds or field.low is not None or field.high is not None:
+                return Column(values, kinds) if same else list(map(converted.__getitem__, values))
+        elif kinds == (field.kind,) == (str,):
+            return Column(values, kinds)
+        elif field.kind in (int, float) and {int, field.kind}.issuperset(kinds) and not field.takes:
+            if field.low is not None or field.high is not None:
                 convert(field, min(values))
                 convert(field, max(values))
-            if field.kind is int or math.isfinite(sum(values, 0.0)):
-                return values if kinds == {field.kind} else list(map(float, values))
+            if _are_finite(values):
+                return Column(values if kinds == (field.kind,) else map(float, values), (field.kind,))
         elif parts := _columns(field, values, kinds):
-            rows = zip(*(_convert_all(part, list(column), convert) for part, column in parts), strict=True)
-            return list(rows if field.kind is tuple else map(row_maker(field.kind), rows))
+            items = [_convert_all(part, column, convert) for part, column in parts]
+            rows, row_kind = zip(*items, strict=True), field.kind or tuple
+            return Column(rows if row_kind is tuple else map(row_maker(row_kind), rows), (row_kind,), items)
     return [convert(field, value) for value in values]
 
 
-def _columns(field: StateField, values: list[Any], kinds: Set[type]) -> list[tuple[StateField, Any]]:
+def _are_finite(numbers: list[Any]) -> bool:
+    try:
+        return math.isfinite(sum(numbers, 0.0))
+    except OverflowError:
+        return False
+
+
+def _columns(field: StateField, values: list[Any], kinds: Kinds) -> list[tuple[StateField, Any]]:
     """Short sequences of one length, such as positions, as a field and a column for each index. Otherwise empty."""
     named = field.kind and is_plain_named_tuple(field.kind)
     if not field.element or field.takes or not (named or field.kind in (list, tuple)):
@@ -292,9 +295,9 @@ def _columns(field: StateField, values: list[Any], kinds: Set[type]) -> list[tup
         return []
     length = len(values[0])
     parts = list(field.members.values()) if named else field.places or [field.element] * length
-    if length > len(values) or set(map(len, values)) != {len(parts)}:
+    if length > len(values) or length != len(parts):
         return []
-    return list(zip(parts, zip(*values, strict=True), strict=True))
+    return list(zip(parts, transposed(values), strict=False))
 
 
 def is_plain_named_tuple(kind: type) -> bool:
@@ -402,7 +405,7 @@ def _collection(field: StateField, element: StateField, kind: Any, value: Any) -
             itertools.starmap(_convert, zip(field.places, _items(value, len(field.places)), strict=True))
         )
     schema = schema_of(kind)
-    items = _convert_all(element, _items(value, 4 if schema.vector else math.inf), _convert)
+    items = _convert_all(element, _items(value, 4 if schema.vector else math.inf), _convert)[:]
     if kind in (list, tuple):
         return kind(items)
     abstract = arguments and kind.__module__.endswith(".abc")

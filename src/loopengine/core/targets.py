@@ -11,8 +11,9 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 from pydantic import ValidationError
 
+from .columns import Column, kinds_of
 from .errors import RefusedError, suggest
-from .fields import StateField, kinds_of
+from .fields import StateField
 from .hints import bare
 from .identity import Moved, follow, follow_columns
 from .paths import (
@@ -198,13 +199,14 @@ class Targets:
         self, state: Any, pattern: Parts, access: ElementAccess, values: Sequence[Any]
     ) -> list[Any]:
         """Check the values of each kind of place together. A kind is the holder's class, and the value's if need be."""
-        first, kinds = access.first, list(map(type, access.holders))
-        uniform = kinds.count(kinds[0]) == len(kinds)
-        groups: list[Any] = kinds
+        first, kinds = access.first, kinds_of(access.holders)
+        uniform = len(kinds) == 1
+        groups: Sequence[Any] = kinds
         if not uniform or first.member.hint is Any or first.steps[-1].kind == "item":
-            held = list(map(type, access.read()))
-            uniform = uniform and held.count(held[0]) == len(held)
-            groups = [(kinds[0], held[0])] if uniform else list(zip(kinds, held, strict=True))
+            held = access.read()
+            uniform = uniform and len(kinds_of(held)) == 1
+            pairs = zip(map(type, access.holders), map(type, held), strict=True)
+            groups = [next(pairs)] if uniform else list(pairs)
 
         def check(group: Any, row: int, given: Sequence[Any]) -> list[Any]:
             path = (
@@ -298,12 +300,12 @@ def _split_off(
     other_keys, other_values = [], []
     if len(around) != pattern.count("*") + 1:
         return None
-    if (middles := _middles(keys, start, end)) is None:
+    if (middles := _middles(keys, start, end, not between)) is None:
         mine = [type(key) is str and key.startswith(start) and key.endswith(end) for key in keys]
         others = [not one for one in mine]
         other_keys, other_values = (list(itertools.compress(one, others)) for one in (keys, values))
         keys, values = (list(itertools.compress(one, mine)) for one in (keys, values))
-        if (middles := _middles(keys, start, end)) is None:
+        if (middles := _middles(keys, start, end, not between)) is None:
             return None
     columns: list[Sequence[Any]] = []
     for separator in between:
@@ -316,20 +318,32 @@ def _split_off(
     )
 
 
-def _middles(keys: list[Any], start: str, end: str) -> Sequence[str] | None:
-    """What stands between `start` and `end` in each key, or None unless all keys have both."""
+def _middles(keys: list[Any], start: str, end: str, indexes: bool) -> Sequence[Any] | None:
+    """What stands between `start` and `end` in each key, or None unless all keys have both.
+
+    With `indexes`, middles that all spell integers are given as integers.
+    """
     try:
         text = "\n".join(keys)
     except TypeError:
         return None
-    if (
-        not (text.startswith(start) and text.endswith(end))
-        or text.count("\n") != len(keys) - 1
-        or "\\" in text
-    ):
+    if not (text.startswith(start) and text.endswith(end)) or "\\" in text:
         return None
-    middles = text[len(start) : len(text) - len(end)].split(f"{end}\n{start}")
-    return middles if len(middles) == len(keys) else None
+    inner, joint = text[len(start) : len(text) - len(end)], f"{end}\n{start}"
+    if indexes and "," not in text and (found := _spelled_integers(inner.replace(joint, ","), len(keys))):
+        return found
+    middles = inner.split(joint)
+    return middles if len(middles) == len(keys) == text.count("\n") + 1 else None
+
+
+def _spelled_integers(text: str, count: int) -> Column | None:
+    """The integers in a text that holds exactly `count` of them, with commas between."""
+    digits = text.encode(errors="replace")
+    if not digits.translate(None, b",0123456789"):
+        with contextlib.suppress(msgspec.DecodeError):
+            if len(found := _integers(b"[%b]" % digits)) == count:
+                return Column(found, (int,))
+    return None
 
 
 def _as_integers(keys: Sequence[Any]) -> Sequence[Any]:
@@ -337,11 +351,7 @@ def _as_integers(keys: Sequence[Any]) -> Sequence[Any]:
     if type(keys) is range:
         return keys
     if type(keys[0]) is str:
-        text = ",".join(keys).encode(errors="replace")
-        if not text.translate(None, b",0123456789"):
-            with contextlib.suppress(msgspec.DecodeError):
-                found = _integers(b"[%b]" % text)
-                keys = found if len(found) == len(keys) else keys
+        keys = _spelled_integers(",".join(keys), len(keys)) or keys
     else:
         [kind] = kinds_of(keys)
         if kind.__module__ == "numpy" and issubclass(kind, numbers.Integral):
@@ -349,9 +359,14 @@ def _as_integers(keys: Sequence[Any]) -> Sequence[Any]:
         elif kind in (bool, float):
             raise TypeError
     whole = (
-        type(keys[0]) is int and (keys[0], keys[-1]) == (0, len(keys) - 1) and keys == list(range(len(keys)))
+        type(keys[0]) is int and (keys[0], keys[-1]) == (0, len(keys) - 1) and keys == _counting(len(keys))
     )
-    return range(len(keys)) if whole else list(keys)
+    return range(len(keys)) if whole else Column(keys, (type(keys[0]),))
+
+
+@functools.lru_cache(maxsize=4)
+def _counting(size: int) -> list[int]:
+    return list(range(size))
 
 
 def _keys_by_path(pattern: Parts, rows: ElementWrites) -> Callable[[int], str]:

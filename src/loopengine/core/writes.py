@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
 from typing import Any
 
+from .columns import Column, kinds_of, transposed
 from .errors import RefusedError, explain
-from .fields import brief, is_plain_named_tuple, kinds_of
+from .fields import brief, is_plain_named_tuple
 from .frozen import ATOMS
 from .paths import ABSENT, MAX_REMEMBERED, Parts, PathError, StatePath, fill_stars, keys_of, split_path
 from .schema import is_array
@@ -36,14 +37,14 @@ class ElementWrites:
         return frozenset(kinds_of(self.values))
 
     @functools.cached_property
-    def items(self) -> list[tuple[Any, ...]]:
+    def items(self) -> Sequence[Sequence[Any]]:
         """Where the values are lists or tuples of one class and length that hold atoms: a column for each index."""
         kind = type(self.values[0])
         rows = len(self.kinds) == 1 and (kind in (list, tuple) or is_plain_named_tuple(kind))
-        if not rows or len(set(map(len, self.values))) > 1:
+        if not rows:
             return []
-        columns = list(zip(*self.values, strict=True))
-        return columns if all(kinds_of(column) <= ATOMS for column in columns) else []
+        columns = (type(self.values) is Column and self.values.items) or transposed(self.values)
+        return columns if all(ATOMS.issuperset(kinds_of(column)) for column in columns) else []
 
     def copied_values(self) -> Sequence[Any]:
         """The values, sharing nothing mutable with these writes."""
@@ -83,13 +84,26 @@ def one_level_down(keys: Columns, collections: Sequence[Any]) -> tuple[Columns, 
     """The elements of all `collections`, whose own keys are `keys`, with one more column of keys."""
     if not keys:
         [only] = collections
-        return (list(only) if isinstance(only, Mapping) else range(len(only)),), list(_values(only))
+        values = _values(only)
+        column = list(only) if isinstance(only, Mapping) else range(len(only))
+        return (column,), values if type(values) is list else list(values)
     sizes = list(map(len, collections))
-    outer = (list(chain.from_iterable(map(repeat, column, sizes))) for column in keys)
+    outer = (_repeated(column, sizes) for column in keys)
     if {list, tuple}.issuperset(map(type, collections)):
-        return (*outer, list(chain.from_iterable(map(range, sizes)))), list(chain.from_iterable(collections))
+        counting = list(range(max(sizes, default=0)))
+        return (*outer, Column(_joined(counting[:size] for size in sizes), (int,))), _joined(collections)
     inner = list(chain.from_iterable(map(keys_of, collections)))
     return (*outer, inner), list(chain.from_iterable(map(_values, collections)))
+
+
+def _repeated(column: Sequence[Any], sizes: Sequence[int]) -> list[Any]:
+    repeated = _joined([key] * size for key, size in zip(column, sizes, strict=True))
+    return Column(repeated, kinds_of(column)) if all(sizes) else repeated
+
+
+def _joined(parts: Iterable[Sequence[Any]]) -> list[Any]:
+    joined: list[Any] = functools.reduce(operator.iadd, parts, [])
+    return joined
 
 
 def _values(collection: Any) -> Iterable[Any]:
@@ -187,8 +201,9 @@ class ElementAccess:
         held, star = [self._state], min(self._columns)
         for at in range(min(steps, star)):
             held = self._step_down(held, at)
-        if steps > star and type(held[0]) is list and self._columns[star] == range(len(held[0])):
-            held, star = held[0][:], star + 1
+        if steps > star and type(whole := held[0]) is list:
+            column, star = self._columns[star], star + 1
+            held = whole[:] if column == range(len(whole)) else [whole[key] for key in column]
         else:
             held *= self._size
         for at in range(star, steps):

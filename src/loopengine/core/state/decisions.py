@@ -7,8 +7,9 @@ from typing import Any
 import msgspec
 
 from ..actuators import ValidatedDecision
+from ..columns import kinds_of
 from ..errors import InputError, RefusedError, suggest
-from ..fields import is_plain_named_tuple, kinds_of, row_maker
+from ..fields import is_plain_named_tuple, row_maker
 from ..game import Game
 from ..paths import split_path
 from ..plans import MAX_STEPS, Plan, Step, arguments_of
@@ -73,7 +74,7 @@ def _write_to_data(value: Any) -> Any:
 def _column_to_data(column: Sequence[Any], kinds: frozenset[type] | None = None) -> list[Any]:
     kinds = kinds or frozenset(kinds_of(column))
     if kinds <= PLAIN:
-        packable: list[Any] = pack(column if type(column) is list else list(column))[0]
+        packable: list[Any] = pack(list(column))[0]
         return packable
     if len(kinds) == 1 and isinstance(column[0], enum.Enum):
         members = dict(zip(map(id, column), column, strict=True))
