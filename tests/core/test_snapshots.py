@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from loopengine import Game
+from loopengine.loop.world import World
 
 
 def walk(state):
@@ -102,3 +103,26 @@ def test_a_function_around_a_file_is_left_alone(tmp_path):
         game.write = write = lambda text: log.write(text)
         game.restore(pickle.loads(pickle.dumps(game.snapshot())))
     assert game.write is write
+
+
+class Slotted(Base):
+    __slots__ = ("__steps", "late")
+
+    def begin(self, state):
+        self.__steps = 0
+
+    def play(self, state):
+        self.__steps += 1
+        if state.tick == 15:
+            self.late = getattr(self, "late", 0) + 100
+        state.x = self.__steps + getattr(self, "late", 0)
+
+
+def test_attributes_in_slots_are_rewound_and_stored():
+    world, other = World(Slotted(), 0, 10), World(Slotted(), 0, 10)
+    played(world.game, 10)
+    snapshot = world.snapshot()
+    other.load_data(world.to_data(), 10)
+    assert played(world.game, 10) == 120
+    world.restore(snapshot)
+    assert (played(world.game, 10), played(other.game, 10)) == (120, 120)

@@ -5,7 +5,7 @@ from typing import Any
 from .errors import InputError
 from .game import Game
 from .rng import objects_in
-from .snapshots import beside_state, may_be_state
+from .snapshots import attributes_of, beside_state, may_be_state, put_attributes
 from .state import from_data, hidden_state, to_data
 
 
@@ -45,12 +45,12 @@ class GameData:
         else:
             state, values = from_data(data, game.state), []
         for name in names:
-            if not may_be_state(game, name) or (name not in own and name in vars(game)):
+            if not may_be_state(game, name) or (name not in own and name in attributes_of(game)):
                 raise InputError(f"the data would replace the game's {name!r:.60}")
         game.state = state
         for name in own.keys() - names:
             delattr(game, name)
-        vars(game).update(zip(names, values, strict=True))
+        put_attributes(game, dict(zip(names, values, strict=True)))
 
     def _survives(self, name: str, value: Any) -> bool:
         key = name, type(value)

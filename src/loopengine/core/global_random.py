@@ -5,7 +5,6 @@ back. So brains, other worlds and the host program neither see nor disturb the g
 """
 
 import importlib
-import pickle
 import random
 import sys
 import threading
@@ -15,8 +14,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .errors import InputError
+from .frozen import comparable
 from .reach import reachable
 from .rng import derive_seed
+from .snapshots import attributes_of
 
 MODULES = ("random", "numpy.random")
 _SWAPPING = threading.RLock()
@@ -71,7 +72,7 @@ class GlobalRandom:
         self._seed = 0
         self._searched: dict[int, Any] = {}
         self._outer: dict[str, Any] = {}
-        self._untouched: dict[str, bytes] = {}
+        self._untouched: dict[str, Any] = {}
         self.states: Mapping[str, Any] = {}
         """By module. The mapping is replaced and never changed, so a snapshot may keep it."""
         self.needed = bool(self._trials)
@@ -81,7 +82,7 @@ class GlobalRandom:
     def search(self, game: object) -> None:
         """Call this again after the first reset, for the objects that the game has made."""
         if self._trials:
-            self.used |= generators_used_by(type(game), *vars(game).values(), seen=self._searched)
+            self.used |= generators_used_by(type(game), *attributes_of(game).values(), seen=self._searched)
         self.needed |= bool(self.used)
 
     def seed(self, seed: int) -> None:
@@ -105,14 +106,14 @@ class GlobalRandom:
                 _set(name, self.states[name])
             elif self.seeded:
                 sys.modules[name].seed(derive_seed(self._seed, name))
-        self._untouched = {name: pickle.dumps(_get(name)) for name in names if name not in self.used}
+        self._untouched = {name: _get(name) for name in names if name not in self.used}
 
     def __exit__(self, *_: object) -> None:
         try:
             states = {name: _get(name) for name in self._outer}
             for name, outer in self._outer.items():
                 _set(name, outer)
-            self.used.update(n for n, before in self._untouched.items() if pickle.dumps(states[n]) != before)
+            self.used.update(n for n, before in self._untouched.items() if _differ(states[n], before))
             self.states = {name: state for name, state in states.items() if name in self.used}
             if self._trials == 1:
                 self._usage.settled_for, self._searched = self._settings, {}
@@ -146,6 +147,11 @@ def as_states(generators: Any) -> dict[str, Any]:
         else:
             raise InputError("the data holds no state of a global random generator")
     return states
+
+
+def _differ(state: Any, other: Any) -> bool:
+    """`random`'s state is a tuple of numbers, and numpy's a mapping that holds an array."""
+    return bool(state != other if type(state) is tuple else comparable(state) != comparable(other))
 
 
 def _get(name: str) -> Any:

@@ -20,6 +20,7 @@ import threading
 from types import BuiltinFunctionType, CellType, FunctionType, ModuleType
 from typing import Any
 
+from .schema import schema_of
 from .state import from_data, to_data
 
 ENGINE_ATTRIBUTES = frozenset({"state", "settings", "tick_rate", "actions", "_assigned_over", "_uncopyable"})
@@ -36,11 +37,28 @@ _RESOURCES = (
 """Kinds of attribute that are no part of a game's progress."""
 
 
+def attributes_of(game: Any) -> dict[str, Any]:
+    """All that the game holds by name, in its `__dict__` and in its `__slots__`."""
+    own: dict[str, Any] = vars(game)
+    slots = schema_of(type(game)).slots
+    return own | {name: getattr(game, name) for name in slots if hasattr(game, name)} if slots else own
+
+
+def put_attributes(game: Any, attributes: dict[str, Any]) -> None:
+    """The inverse of `attributes_of`. No `__setattr__` of the game's runs."""
+    slots = schema_of(type(game)).slots
+    for name, held in attributes.items():
+        if name in slots:
+            object.__setattr__(game, name, held)
+        else:
+            vars(game)[name] = held
+
+
 def beside_state(game: Any) -> dict[str, Any]:
     """The game's own attributes by name, without its `caches`, its cached properties, files and locks."""
     return {
         name: held
-        for name, held in vars(game).items()
+        for name, held in attributes_of(game).items()
         if may_be_state(game, name) and not isinstance(held, _RESOURCES) and not _wraps_resource(held)
     }
 
@@ -67,7 +85,7 @@ def uncopyable(game: Any) -> set[str]:
 
 def take(game: Any) -> Any:
     """A snapshot: a pickled state. With attributes: a pickle in a tuple, copies in a list, or data in a dict."""
-    if ENGINE_ATTRIBUTES.issuperset(vars(game)):
+    if ENGINE_ATTRIBUTES.issuperset(attributes_of(game)):
         try:
             return pickle.dumps(game.state, pickle.HIGHEST_PROTOCOL)
         except (pickle.PicklingError, AttributeError, TypeError, RecursionError):
@@ -95,11 +113,12 @@ def restore(game: Any, snapshot: Any) -> None:
     else:
         marker, held = snapshot
         game.state, attributes = copy.deepcopy(held, {id(marker): game})
-    if not ENGINE_ATTRIBUTES.issuperset(vars(game)):
+    if not ENGINE_ATTRIBUTES.issuperset(attributes_of(game)):
         for name, held in _copied(game).items():
             if name not in attributes and _can_copy(game, held):
                 delattr(game, name)
-    vars(game).update(attributes)
+    if attributes:
+        put_attributes(game, attributes)
 
 
 def _copied(game: Any) -> dict[str, Any]:
