@@ -158,10 +158,19 @@ def _line(**message: Any) -> bytes:
     return json.dumps(jsonable(message)).encode()
 
 
+def _number(text: str) -> float:
+    """JSON has one kind of number, so `1.0` is an integer too. An integer does for a float everywhere."""
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+_decode = msgspec.json.Decoder(dict[str, Any] | None, float_hook=_number).decode
+
+
 def _decision(line: bytes, tick: int) -> Decision | None:
     """A line that is no decision may be a stray print with the answer behind it, so it ends the program."""
     try:
-        answer = msgspec.json.decode(line.removeprefix(codecs.BOM_UTF8), type=dict[str, Any] | None)
+        answer = _decode(line.removeprefix(codecs.BOM_UTF8))
         if answer is None:
             return None
         if (echoed := answer.pop("tick", tick)) != tick:

@@ -353,3 +353,8 @@ def test_a_recording_replays_without_the_program(cli, tmp_path):
     (tmp_path / "pids").unlink()
     cli("replay", "a.rec", "--view", "none")
     assert not (tmp_path / "pids").exists()
+
+
+def test_a_whole_number_is_an_integer_however_the_program_spells_it(play):
+    result = play("answer({'set': {'push': [1.0, 0.5, 2.0][tick], 'cells.*': [3.0, -0.0, 1e2]}})")
+    assert repr(result) == repr({"seen": [1, 1, 2], "cells": [3, 0, 100]})
