@@ -10,6 +10,8 @@ from pathlib import Path
 
 PAGE = Path(__file__).with_name("reference.md")
 MODULES = ("loopengine", "loopengine.plugin", "loopengine.physics", "loopengine.envs", "loopengine.testing")
+GIVEN = (("loopengine.core.brain", "Request"), ("loopengine.attaching", "Minds"))
+"""Classes that users meet but never import."""
 HEAD = """# Python reference
 
 Every public name, by module. [Writing a plugin](plugins.md) says what each module is for, and
@@ -103,6 +105,7 @@ def page() -> str:
             f"## {module}\n",
             *(entry(module, name) for name in public_names(module)),
         ]
+    parts += ["## Objects that you are given\n", *itertools.starmap(entry, GIVEN)]
     return "\n".join(parts)
 
 
