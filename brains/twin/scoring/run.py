@@ -74,7 +74,7 @@ def run_scoring(
     fallbacks = _fallback_scenes(
         game, layout, {"lstm": lstm, **{name: name for name in BASELINES}}, predictors or {}
     )
-    segments = list(_first_rows(read_logs(folder, layout)))
+    segments, has_more = _first_rows(read_logs(folder, layout))
     if not (outages := draw_outages(layout, segments, count, seed)):
         raise InputError(f"the logs in {folder} have no two rows in a row of players' own play")
     ticks = layout.ticks(HORIZONS[-1])
@@ -82,6 +82,8 @@ def run_scoring(
         game, manifest, segments, outages, ticks, _sensed(fallbacks, predictors or {})
     )
     scoring = ScoringRun(layout, segments, outages, rows_around(segments, outages, 0, ticks), notes=notes)
+    if has_more:
+        scoring.notes.append(f"Only the first {MAX_ROWS:,} rows of the logs are scored.")
     if known := {segment.match for segment in segments}.intersection(models.card.matches):
         scoring.notes.append(
             f"The twin was trained on {len(known)} of these matches, which flatters it. "
@@ -178,12 +180,15 @@ def _sensed(fallbacks: Mapping[str, Sequence[Scene]], theirs: Container[str]) ->
     }
 
 
-def _first_rows(segments: Iterable[Segment]) -> Iterator[Segment]:
-    left = MAX_ROWS
+def _first_rows(segments: Iterable[Segment]) -> tuple[list[Segment], bool]:
+    """The segments of the first `MAX_ROWS` rows, and whether more rows follow."""
+    first, left = [], MAX_ROWS
     for segment in segments:
-        yield segment._replace(rows=segment.rows[:left], genuine=segment.genuine[:left])
-        if (left := left - len(segment.rows)) <= 0:
-            return
+        if left:
+            first.append(segment._replace(rows=segment.rows[:left], genuine=segment.genuine[:left]))
+        if (left := left - len(segment.rows)) < 0:
+            return first, True
+    return first, False
 
 
 def _stand_in(

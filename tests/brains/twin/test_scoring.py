@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from loopengine.brains.twin.logs.folder import read_logs
 from loopengine.brains.twin.scoring.report import summarise
 from loopengine.brains.twin.scoring.run import HORIZONS, run_scoring
 
@@ -44,3 +45,12 @@ def test_score_writes_its_report_once(cli, logs, tmp_path):
 def test_a_file_in_the_way_of_the_report_is_refused_before_any_work(cli, tmp_path):
     (tmp_path / "notes").touch()
     assert "notes" in cli("predictor", "score", "no-logs", "--out", "notes/report", status=2).stderr
+
+
+@pytest.mark.parametrize(("beyond", "told"), [(0, False), (1, True)])
+def test_score_says_when_it_leaves_rows_out(logs, layout, monkeypatch, beyond, told):
+    rows = sum(len(segment.rows) for segment in read_logs(logs, layout))
+    monkeypatch.setattr("loopengine.brains.twin.scoring.run.MAX_ROWS", rows - beyond)
+    scoring = run_scoring(logs, count=2)
+    assert sum(len(segment.rows) for segment in scoring.segments) == rows - beyond
+    assert any("Only the first" in note for note in scoring.notes) == told
