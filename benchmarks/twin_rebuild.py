@@ -1,58 +1,35 @@
-"""Rebuilding the shipped models
+"""The shipped models, and rebuilding them
 
-A whole `predictor rebuild`, with no GPU. Then the rebuilt and the shipped models are scored on the same 100,000 rows of
-new `bot` games.
+The size of the installed files, and what each model's card says of its training. `predictor rebuild` trains them all
+with one command. A test runs it on 1,500 rows of each game, but **a whole rebuild has not been run with today's recipe,
+so its time and its models' errors are not measured**. The last whole one, of version 0.2.0 with Pong alone, took 82
+minutes on two cores and missed its target of 60. The shipped behaviour networks were trained by today's recipe. Pong's
+physics, rules and reference networks are older, and were trained on `bot` play alone.
 """
 
 import json
-import os
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
-from time import perf_counter
+from collections.abc import Iterator
 
 from figures import Figure, main
 
-from loopengine.brains.twin.card import SHIPPED
+from loopengine.brains.twin.card import REFERENCE, SHIPPED, TWIN
 
 
-def predictor(*arguments: object) -> str:
-    command = [sys.executable, "-m", "loopengine", "predictor", *map(str, arguments)]
-    hidden = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, env=hidden).stdout
-
-
-def errors(*arguments: object) -> str:
-    scores = json.loads(predictor("score", *arguments, "--json"))
-    paddle, ball = scores["paddle_mae"]["1000"], scores["ball_mae"]["1000"]
-    return (
-        f"paddle {paddle['lstm']:.3f}, ball {ball['twin']:.3f}, the reference's ball {ball['reference']:.3f}"
-    )
+def trainings() -> Iterator[Figure]:
+    for card in (*sorted(SHIPPED.glob(f"*/{TWIN}")), *SHIPPED.glob(f"*/{REFERENCE}")):
+        training = json.loads(card.read_text("utf-8"))["training"]
+        networks = training["networks"]
+        minutes = sum(network["seconds"] for network in networks.values()) / 60
+        yield Figure(
+            f"Training of `{card.parent.name}`'s {' and '.join(networks)}, without recording the logs",
+            f"{minutes:.0f} min on {training['rows']:,} rows ({training['device']})",
+        )
 
 
 def measure() -> list[Figure]:
-    with tempfile.TemporaryDirectory() as folder:
-        work, fresh, began = Path(folder, "work"), Path(folder, "fresh"), perf_counter()
-        predictor("rebuild", "--out", work)
-        wall, cpu = (
-            (perf_counter() - began) / 60,
-            (os.times().children_user + os.times().children_system) / 60,
-        )
-        predictor("record", "pong", "--rows", 100_000, "--seed", 920_001, "--out", fresh)
-        rebuilt, shipped = errors(fresh, "--models", work / "pong" / "models"), errors(fresh)
     size = sum(file.stat().st_size for file in SHIPPED.parents[1].glob("*/models/**/*.*")) / 1e6
-    return [
-        Figure(
-            "A rebuild",
-            f"{cpu:.0f} min of CPU; {wall:.0f} as it was run",
-            target="under 60 min on two cores",
-            met=cpu < 120,
-        ),
-        Figure("Error at 1 s of the rebuilt models", rebuilt, f"shipped: {shipped}"),
-        Figure("All shipped models", f"{size:.1f} MB", "", "under 5 MB", size < 5),
-    ]
+    return [Figure("All shipped models", f"{size:.1f} MB", "", "under 5 MB", size < 5), *trainings()]
 
 
 if __name__ == "__main__":
-    main(measure, long=True)
+    main(measure)

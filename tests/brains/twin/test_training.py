@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import loopengine
 from loopengine import InputError, load_scene
+from loopengine.brains.twin.card import SHIPPED
 from loopengine.brains.twin.logs.recording import record
 from loopengine.brains.twin.scoring.report import summarise
 from loopengine.brains.twin.scoring.run import run_scoring
@@ -96,3 +97,31 @@ def test_a_rebuild_never_takes_a_users_folders_for_its_own(training, tmp_path, f
     (tmp_path / "pong" / folder).mkdir(parents=True)
     with pytest.raises(InputError, match="not from a rebuild"):
         rebuild(tmp_path, False, print)
+
+
+def test_a_small_rebuild_installs_twins_that_play_and_is_not_done_twice(training, tmp_path, monkeypatch):
+    rebuilding = pytest.importorskip("loopengine.brains.twin.training.rebuilding")
+    work, shipped, rows = tmp_path / "work", tmp_path / "shipped", 1500
+    for folder in (work, *(shipped / game for game in rebuilding.RECIPES)):
+        folder.mkdir(parents=True)
+    for game, recipe in list(rebuilding.RECIPES.items()):
+        monkeypatch.setitem(rebuilding.RECIPES, game, rebuilding.Recipe(rows, 1, 1, recipe.players))
+    monkeypatch.setitem(training.EPOCHS, "reference", 1)
+    # PPO's training has a test of its own, so here it counts as done.
+    ppo = shipped / rebuilding.PPO.name
+    (work / ppo.name).write_bytes(rebuilding.PPO.read_bytes())
+    changes = {"SHARD_ROWS": rows, "LONGEST_MATCH": 300, "SHIPPED": shipped, "PPO": ppo}
+    for name, value in changes.items():
+        monkeypatch.setattr(rebuilding, name, value)
+
+    rebuilding.rebuild(work, False, lambda *_: None)
+    rebuilding.rebuild(work, True, lambda task, *_: pytest.fail(f"{task} was done again"))
+
+    assert ppo.exists()
+    for game, slot in (("pong", "left"), ("race", "red")):
+        assert {file.name for file in (shipped / game).iterdir()} == {
+            file.name for file in (SHIPPED / game).iterdir()
+        }
+        twin = {"preset": "lstm", "models": shipped / game, "fair": False}
+        report = loopengine.run(game, brain={slot: twin}, fast=True, view="none", ticks=20)["brains"][slot]
+        assert (report["decisions"], report["errors"]) == (20, 0)
