@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..core.errors import InputError
+from ..core.imports import lasting_imports
 from . import options
 
 if TYPE_CHECKING:
@@ -78,7 +79,8 @@ def evaluate(
     """Play many games under the virtual clock, and compare brains and settings."""
     if (seeds is None) == (seed is None):
         raise InputError("say which games to play, either as --seeds 1-30 or as --seed 7")
-    from ..measure import evaluation
+    with lasting_imports():
+        from ..measure import evaluation
 
     def work() -> dict[str, Any]:
         with _progress() as progress:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ..core.imports import lasting_imports
 from . import options
 
 _RARE_COUNTS = {
@@ -44,7 +45,8 @@ def run(
     as_json: options.JsonOption = False,
 ) -> None:
     """Play a scene."""
-    from .. import running
+    with lasting_imports():
+        from .. import running
 
     def work() -> dict[str, Any]:
         return running.run(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from ..core.errors import InputError, LoopError, RunError, explain
+from ..core.imports import lasting_imports
 from ..core.outputs import output_file, writing
 from . import options
 
@@ -53,7 +54,8 @@ def replay(
     as_json: options.JsonOption = False,
 ) -> None:
     """Play a recording again, and verify it."""
-    from ..recording.replay import open_replay
+    with lasting_imports():
+        from ..recording.replay import open_replay
 
     def work(outputs: contextlib.ExitStack) -> dict[str, Any]:
         if (gif or html) and view != "none":

@@ -6,7 +6,7 @@ first call makes the service. The answer is `(id, pickled result)`, after any nu
 
 import contextlib
 import ctypes
-import gc
+import importlib
 import os
 import pickle
 import queue
@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from ...core.errors import RunError, explain
+from ...core.imports import lasting_imports
 from .. import modules
 from ..interrupting import interrupt_main_thread
 from ..timer_resolution import request_precise_timers
@@ -63,8 +64,8 @@ class _Child:
 
     def run(self) -> None:
         signal.signal(signal.SIGINT, self._interrupt)
-        # What is imported so far stays, so no collection need look at it, the ones at exit included.
-        gc.freeze()
+        with lasting_imports():
+            importlib.import_module("loopengine.loop.host")
         with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
             threading.Thread(target=self._listen, daemon=True).start()
             for call in iter(self._calls.get, ()):
