@@ -70,9 +70,7 @@ def measure() -> list[Figure]:
         ms = hand_over_ms(sensors)
         share = ms * 60 / 1000
         figures.append(
-            Figure(
-                f"handing over {what}", f"{ms:.3f} ms, {share:.2%} of a frame", "", "under 1%", share < 0.01
-            )
+            Figure(f"handing over {what}", f"{ms:.3f} ms, {share:.2%} of a frame", "", "0.5%", share <= 0.005)
         )
     return figures
 

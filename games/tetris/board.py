@@ -1,8 +1,11 @@
 """The board: the cells that have come to rest."""
 
+import struct
 from dataclasses import dataclass
 
 from .pieces import Cell, Form
+
+_FILLED = bytes(map(bool, range(256)))
 
 
 @dataclass(slots=True)
@@ -23,7 +26,9 @@ class Board:
     @property
     def tiles(self) -> tuple[tuple[bool, ...], ...]:
         """Whether each cell is filled, by column and then row."""
-        return tuple([tuple(map(bool, self.paint[x :: self.width])) for x in range(self.width)])
+        paint, width = self.paint, self.width
+        columns = b"".join([paint[x::width] for x in range(width)])
+        return tuple(struct.iter_unpack(f"{self.height}?", columns.translate(_FILLED)))
 
     @property
     def cells(self) -> frozenset[Cell]:

@@ -178,3 +178,13 @@ def test_reading_and_writing_never_bring_back_a_key_of_a_defaultdict():
     del state["bag"]["coin"]
     path.write(state, 2)
     assert (path.read(state), path.exists(state), state) == (None, False, {"bag": {}})
+
+
+def test_a_table_of_tuples_is_copied_only_if_something_in_it_can_change():
+    for row in range(1000):
+        fixed, cell = ((row, 1), (2, 3)), [row]
+        assert freeze(fixed) is freeze(fixed) is fixed
+        del fixed
+        frozen = freeze(((0, 1), (2, cell)))
+        cell.clear()
+        assert frozen == ((0, 1), (2, (row,)))

@@ -5,6 +5,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from itertools import chain
 from typing import Any, NoReturn
 
 import msgspec
@@ -13,6 +14,10 @@ from .schema import PLAIN, fields_of, is_array, schema_of
 
 ATOMS: set[type] = set(PLAIN)
 """Types whose values need no copy. Other immutable types, such as enums, join when they are first frozen."""
+_TUPLE = frozenset({tuple})
+_SMALL_TABLE, _KEPT_TABLES = 64, 256
+_small_tables: dict[int, tuple[Any, ...]] = {}
+"""By id, tuples of tuples that are known to hold only atoms. A game often hands out the same ones again."""
 
 
 class FrozenDict(dict[Any, Any]):
@@ -176,7 +181,17 @@ def _freeze_object(value: Any) -> Record:
 
 def _freeze_items(items: Iterable[Any]) -> tuple[Any, ...]:
     copy = tuple(items)
-    return copy if ATOMS.issuperset(map(type, copy)) else tuple(map(freeze, copy))
+    if id(copy) in _small_tables or ATOMS.issuperset(map(type, copy)):
+        return copy
+    # A table of tuples, such as a board, is looked through with no Python call for each row.
+    is_table = type(copy[0]) is tuple and _TUPLE.issuperset(map(type, copy))
+    if is_table and ATOMS.issuperset(map(type, chain.from_iterable(copy))):
+        if copy is items and sum(map(len, copy)) <= _SMALL_TABLE:
+            if len(_small_tables) >= _KEPT_TABLES:
+                _small_tables.clear()
+            _small_tables[id(copy)] = copy
+        return copy
+    return tuple(map(freeze, copy))
 
 
 def _freeze_array(array: Any) -> Any:
