@@ -12,7 +12,7 @@ import re
 import sys
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import FunctionType, MemberDescriptorType, SimpleNamespace
 from typing import Any, NamedTuple
@@ -39,6 +39,8 @@ _ADDS = frozenset({"append", "appendleft", "add", "extend", "insert"})
 _TEXT_SET = re.compile(r"\b(frozen)?set\[(tuple\[[^]]*)?(str|bytes)\b", re.IGNORECASE)
 _CONTAINERS = (list, dict, set, collections.deque)
 _MAX_HAZARDS = 5
+_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+"""The fields of a syntax tree that hold statements."""
 
 
 class _Finding(NamedTuple):
@@ -193,9 +195,8 @@ def _read(function: FunctionType) -> list[_Finding]:
         owner = function.__qualname__.removesuffix(".__init__")
         return [_Finding("unseeded", "default_factory", owner) for one in factories if _makes_generator(one)]
     linecache.checkcache(code.co_filename)
-    node = _definitions("".join(linecache.getlines(code.co_filename))).get(
-        (code.co_name, code.co_firstlineno)
-    )
+    definitions = _definitions("".join(linecache.getlines(code.co_filename)))
+    node = definitions.get((code.co_name, code.co_firstlineno))
     return list(_FunctionReader(function, node).findings()) if node else []
 
 
@@ -203,7 +204,7 @@ def _read(function: FunctionType) -> list[_Finding]:
 def _definitions(source: str) -> Mapping[tuple[str, int], ast.AST]:
     """A file's functions by name and first line."""
     try:
-        nodes = list(ast.walk(ast.parse(source)))
+        nodes = _walk(ast.parse(source), None if "lambda" in source else _BLOCKS)
     except SyntaxError:
         # The file has been edited since it was imported.
         return {}
@@ -214,6 +215,19 @@ def _definitions(source: str) -> Mapping[tuple[str, int], ast.AST]:
             (one.name, min([one.lineno, *(part.lineno for part in one.decorator_list)])): one for one in named
         },
     }
+
+
+def _walk(tree: ast.AST, fields: Sequence[str] | None = None) -> list[ast.AST]:
+    """A quicker `ast.walk`: without `Load` and `Store`, and only through `fields` if they are given."""
+    nodes = [tree]
+    for node in nodes:
+        for name in fields or node._fields:
+            held = getattr(node, name, None)
+            if type(held) is list:
+                nodes += [one for one in held if isinstance(one, ast.AST)]
+            elif name != "ctx" and isinstance(held, ast.AST):
+                nodes.append(held)
+    return nodes
 
 
 def _makes_generator(value: Any) -> bool:
@@ -240,7 +254,7 @@ class _FunctionReader:
 
     def __init__(self, function: FunctionType, tree: ast.AST) -> None:
         code = function.__code__
-        self._nodes, self._file = list(ast.walk(tree)), Path(code.co_filename).name
+        self._nodes, self._file = _walk(tree), Path(code.co_filename).name
         local = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
         self._names = {name: held for name, held in function.__globals__.items() if name not in local}
         for node in self._nodes:
@@ -256,10 +270,13 @@ class _FunctionReader:
         self._names |= {name: held for name, held in defaults if isinstance(held, _CONTAINERS)}
         self._class = self._names.get(function.__qualname__.partition(".")[0])
         self._accounted: set[ast.AST] = set()
-        """Nodes whose use is known from their parent, which `ast.walk` gives first."""
+        """Nodes whose use is known from their parent, which `_walk` gives first."""
 
     def findings(self) -> Iterator[_Finding]:
         for node in self._nodes:
+            if isinstance(node, ast.Name) and node.id not in self._names:
+                # Most nodes are local variables.
+                continue
             for kind, name in self._in(node):
                 yield _Finding(kind, name, f"{self._file}:{getattr(node, 'lineno', '?')}")
 

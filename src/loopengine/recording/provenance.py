@@ -30,14 +30,15 @@ def describe(game: Game) -> _Description:
     """The `made_with`, `sources` and `arithmetic` of a header. A server's later matches reuse the first's."""
     settings, found = _DESCRIBED.get(type(game), (None, None))
     if found is None or settings is not game.settings:
-        found = this_python(), source_digests(game), arithmetic(_libraries_of(game))
+        used = list(reachable(game))
+        found = this_python(), source_digests(game, used), arithmetic(_libraries_of(used))
         _DESCRIBED[type(game)] = game.settings, found
     return found
 
 
-def source_digests(game: Game) -> dict[str, int]:
-    """By name, a digest of each loaded Python file in the folders of the game's code."""
-    files = {one.__code__.co_filename for one in own_functions(game, reachable(game))}
+def source_digests(game: Game, used: Iterable[Any] | None = None) -> dict[str, int]:
+    """By name, a digest of each loaded Python file in the folders of the game's code. `used` is `reachable(game)`."""
+    files = {one.__code__.co_filename for one in own_functions(game, used or reachable(game))}
     folders = tuple({f"{Path(file).parent}{os.sep}" for file in files if not file.startswith("<")})
     loaded = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
     files |= {
@@ -52,9 +53,9 @@ def source_digests(game: Game) -> dict[str, int]:
     return digests
 
 
-def _libraries_of(game: Game) -> set[str]:
-    """The packages whose functions or objects the game uses, and Python's own `math` and `sum`."""
-    owners = (held if isinstance(held, type) else type(held) for held in reachable(game))
+def _libraries_of(used: Iterable[Any]) -> set[str]:
+    """The packages of the functions and objects that a game has `used`, and Python's own `math` and `sum`."""
+    owners = (held if isinstance(held, type) else type(held) for held in used)
     return {module_of(one).partition(".")[0] for one in owners} - _NO_ARITHMETIC | {"math", "sum"}
 
 
