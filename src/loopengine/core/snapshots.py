@@ -85,7 +85,7 @@ def uncopyable(game: Any) -> set[str]:
 
 def take(game: Any) -> Any:
     """A snapshot: a pickled state. With attributes: a pickle in a tuple, copies in a list, or data in a dict."""
-    if ENGINE_ATTRIBUTES.issuperset(attributes_of(game)):
+    if _has_only_state(game):
         try:
             return pickle.dumps(game.state, pickle.HIGHEST_PROTOCOL)
         except (pickle.PicklingError, AttributeError, TypeError, RecursionError):
@@ -113,12 +113,16 @@ def restore(game: Any, snapshot: Any) -> None:
     else:
         marker, held = snapshot
         game.state, attributes = copy.deepcopy(held, {id(marker): game})
-    if not ENGINE_ATTRIBUTES.issuperset(attributes_of(game)):
+    if not _has_only_state(game):
         for name, held in _copied(game).items():
             if name not in attributes and _can_copy(game, held):
                 delattr(game, name)
     if attributes:
         put_attributes(game, attributes)
+
+
+def _has_only_state(game: Any) -> bool:
+    return ENGINE_ATTRIBUTES.issuperset(game.__dict__) and not hasattr(game, "__slots__")
 
 
 def _copied(game: Any) -> dict[str, Any]:

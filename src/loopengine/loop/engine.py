@@ -79,7 +79,8 @@ class Engine:
         while self.before_next_tick:
             self.before_next_tick.popleft()()
         decisions: dict[str, ValidatedDecision] = {}
-        state, tick = self.world.root, self.world.tick
+        world = self.world
+        state, tick = world.root, world.tick
         for slot in self.slots.values():
             slot.gather(state, tick, decisions)
         while self._parting:
@@ -89,8 +90,7 @@ class Engine:
 
     def advance(self, decisions: Decisions) -> None:
         """Write the decisions, step the game, and call the `listeners`."""
-        self.world.apply(decisions)
-        self.world.step()
+        self.world.advance(decisions)
         for listener in self.listeners:
             listener(self.world.tick - 1, decisions)
 

@@ -1,9 +1,8 @@
 """Percentiles of durations, in memory that does not grow with their number."""
 
+import struct
 from collections import Counter
-from math import ceil, log2
 
-_BINS_PER_OCTAVE = 140
 _BATCH = 256
 
 
@@ -12,6 +11,7 @@ class Timings:
 
     def __init__(self) -> None:
         self._bins: Counter[int] = Counter()
+        """A duration's bin is the upper half of its bits as a float32, which gives 128 bins to an octave."""
         self._new: list[float] = []
         """Not yet in the bins. Sorting them in by the batch halves the cost of `add`."""
         self._max = self._total = 0.0
@@ -37,10 +37,10 @@ class Timings:
         """The duration in seconds that `share` of them, from 0 to 1, do not exceed."""
         self._sort_in()
         left = share * self._bins.total()
-        for index in sorted(self._bins):
+        for index in sorted(self._bins, key=_middle) if share < 1 else ():
             left -= self._bins[index]
             if left <= 0:
-                return min(self._max, float(2 ** (index / _BINS_PER_OCTAVE)))
+                return min(self._max, max(0.0, _middle(index)))
         return self._max
 
     def summary(self) -> dict[str, float]:
@@ -51,4 +51,10 @@ class Timings:
     def _sort_in(self) -> None:
         new, self._new = self._new, []
         self._max, self._total = max([self._max, *new]), self._total + sum(new)
-        self._bins.update([ceil(log2(one if one > 1e-9 else 1e-9) * _BINS_PER_OCTAVE) for one in new])
+        self._bins.update(struct.unpack("<" + "xxH" * len(new), struct.pack(f"<{len(new)}f", *new)))
+
+
+def _middle(index: int) -> float:
+    """The duration in the middle of a bin."""
+    seconds: float = struct.unpack("<f", struct.pack("<HH", 0x8000, index))[0]
+    return seconds

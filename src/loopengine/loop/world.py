@@ -157,7 +157,7 @@ class World:
     def snapshot(self) -> Snapshot:
         """A copy of the game, its running plans and its shared fields, for `restore`."""
         plans = self.plans
-        return Snapshot(
+        parts = (
             self.tick,
             self.game.snapshot(),
             plans.running,
@@ -166,6 +166,7 @@ class World:
             plans.moved_elements(self.root) if plans.running else {},
             self.global_random.states,
         )
+        return tuple.__new__(Snapshot, parts)
 
     def restore(self, snapshot: Snapshot) -> None:
         """Go back to a snapshot, which may be restored again later."""
