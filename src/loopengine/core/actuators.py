@@ -18,6 +18,8 @@ from .sensors import PathSpec, field_at
 from .targets import NARROW, Targets
 from .writes import Columns, ElementWrites, keys_under, one_level_down
 
+_UNSURE: tuple[str, None, frozenset[Any], None] = "", None, frozenset(), None
+
 
 class ActuatorSpec(PathSpec):
     """An actuator as a scene gives it."""
@@ -76,21 +78,22 @@ class Actuators:
 
         A write to an object that has `moved` since the brain was asked follows it, and is left out if it has gone.
         """
-        if not isinstance(decision, Decision) or not (
-            type(decision.set) is dict or isinstance(decision.set, Mapping)
+        if not (
+            isinstance(decision, Decision)
+            and (type(given := decision.set) is dict or isinstance(given, Mapping))
         ):
             shown = (
                 f"Decision(set={brief(decision.set)})" if isinstance(decision, Decision) else brief(decision)
             )
             raise RefusedError(f"think must return Decision(set={{name: value}}) or None, not {shown}")
         writes: dict[str, Any] = {}
-        if len(decision.set) > NARROW:
-            self._targets.add_all(writes, state, decision.set, moved)
+        if len(given) > NARROW:
+            self._targets.add_all(writes, state, given, moved)
         else:
-            for name, value in decision.set.items():
-                sure = self._sure.get(name)
-                if sure and type(value) is sure[1] and value in sure[2] and (not sure[3] or sure[3](state)):
-                    writes[sure[0]] = value
+            for name, value in given.items():
+                path, kind, values, exists = self._sure.get(name, _UNSURE)
+                if type(value) is kind and value in values and (exists is None or exists(state)):
+                    writes[path] = value
                 else:
                     self._targets.add(writes, state, name, value, moved)
         if decision.plan is None and not decision.restart:

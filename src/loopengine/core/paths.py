@@ -91,6 +91,11 @@ def overlap(one: str, other: str) -> bool:
     return all(mine == theirs or "*" in (mine, theirs) for mine, theirs in pairs)
 
 
+def is_name(text: str) -> bool:
+    """Whether code can spell an attribute as `one.text`."""
+    return text.isidentifier() and not keyword.iskeyword(text)
+
+
 def keys_of(collection: Any) -> Iterable[Any]:
     return collection if isinstance(collection, Mapping) else range(len(collection))
 
@@ -191,8 +196,12 @@ class StatePath:
         if not self.resolved:
             return self._write_slowly
         keys = [last.key]
-        line = f"{'setattr' if last.kind == 'attribute' else 'replace'}({_source('s', way, keys, False)}, k[0], v)"
-        return compile_source("s, v", line, keys, self._write_slowly, replace=_replace)
+        holder = _source("s", way, keys, False)
+        if last.kind != "attribute":
+            line = f"replace({holder}, k[0], v)"
+        else:
+            line = f"{holder}.{last.key} = v" if is_name(last.key) else f"setattr({holder}, k[0], v)"
+        return _maker("s, v", line, ("replace",))(keys, self._write_slowly, _replace)
 
     @functools.cached_property
     def exists(self) -> Callable[[Any], bool]:
@@ -249,7 +258,7 @@ def compile_source(
     arguments: str, expression: str, keys: list[Any], slowly: Any, **names: Any
 ) -> Callable[..., Any]:
     """A function of `arguments` that gives `expression`, or `slowly(arguments)` if a part is absent."""
-    return _maker(arguments, expression, tuple(names))(keys, slowly, *names.values())
+    return _maker(arguments, f"return {expression}", tuple(names))(keys, slowly, *names.values())
 
 
 def all_paths(value: Any, hint: Any = Any, prefix: str = "", above: tuple[type, ...] = ()) -> Iterator[str]:
@@ -390,7 +399,7 @@ def _walk(value: Any, parts: Sequence[str], frozen: bool) -> Any:
 def _source(code: str, steps: Sequence[Access], keys: list[Any], frozen: str | Literal[False]) -> str:
     """`frozen` is the test of a value's type that lets it pass uncopied, or False to copy nothing."""
     for index, (kind, key) in enumerate(steps):
-        if kind == "attribute" and key.isidentifier() and not keyword.iskeyword(key):
+        if kind == "attribute" and is_name(key):
             code = f"{code}.{key}"
         elif kind in ("each", "each_value"):
             rest = _source("e", steps[index + 1 :], keys, frozen)
@@ -408,12 +417,12 @@ def _source(code: str, steps: Sequence[Access], keys: list[Any], frozen: str | L
 
 
 @functools.lru_cache(maxsize=4096)
-def _maker(arguments: str, expression: str, names: tuple[str, ...]) -> Callable[..., Callable[..., Any]]:
+def _maker(arguments: str, statement: str, names: tuple[str, ...]) -> Callable[..., Callable[..., Any]]:
     """Paths of one shape share their code and its globals, and differ only in a closure."""
     lines = [
         f"def make(k, slowly, {', '.join(names)}):",
         f" def access({arguments}):",
-        f"  try: return {expression}",
+        f"  try: {statement}",
         f"  except ABSENT: return slowly({arguments})",
         " return access",
     ]

@@ -4,7 +4,6 @@ import contextlib
 import copy
 import dataclasses
 import functools
-import keyword
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
@@ -14,7 +13,17 @@ from .columns import Column, kinds_of, transposed
 from .errors import RefusedError, explain
 from .fields import brief, is_plain_named_tuple
 from .frozen import ATOMS
-from .paths import ABSENT, MAX_REMEMBERED, Parts, PathError, StatePath, fill_stars, keys_of, split_path
+from .paths import (
+    ABSENT,
+    MAX_REMEMBERED,
+    Parts,
+    PathError,
+    StatePath,
+    fill_stars,
+    is_name,
+    keys_of,
+    split_path,
+)
 from .schema import is_array
 
 Columns = tuple[Sequence[Any], ...]
@@ -220,7 +229,7 @@ class ElementAccess:
 @functools.lru_cache(maxsize=1024)
 def _attribute_loops(name: str) -> tuple[Callable[[Any], list[Any]], Callable[[Any, Any], None]]:
     """Loops that read and write one attribute of many objects. Compiled, they take half the time of `map`."""
-    if not name.isidentifier() or keyword.iskeyword(name):
+    if not is_name(name):
         raise LookupError(name)
     scope: dict[str, Any] = {}
     read = f"def read(holders): return [one.{name} for one in holders]"

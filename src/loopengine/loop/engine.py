@@ -80,7 +80,7 @@ class Engine:
             self.before_next_tick.popleft()()
         decisions: dict[str, ValidatedDecision] = {}
         world = self.world
-        state, tick = world.root, world.tick
+        state, tick = world.game.state if world.shared is None else world.root, world.tick
         for slot in self.slots.values():
             slot.gather(state, tick, decisions)
         while self._parting:

@@ -97,29 +97,37 @@ class BrainHost(Service):
         return _reply(request, None)
 
     def think(self, number: int, question: Question) -> Reply:
-        """Reload, anticipate and think, without observing or timing. A call inside the tick needs no more."""
+        """Reload, anticipate and think, without observing or timing. A call inside the tick needs no more.
+
+        For the usual answer, "no change", it gives the shared `NO_CHANGE`, which must not be altered.
+        """
         if (hosted := self._brains.get(number)) is None:
             return _lost()
         request, percept, unchanged = hosted.request, question.percept, None
         request.asked, request.lands = percept.tick, question.lands
         request.due, request.ahead = question.due, question.ahead
         try:
-            reload_error = _reload_if_saved(hosted.brain, hosted.watcher) if hosted.watcher else None
-            if (simulator := hosted.simulator) and question.forecast:
+            reload_error = None if hosted.watcher is None else _reload_if_saved(hosted.brain, hosted.watcher)
+            if (simulator := hosted.simulator) is not None and question.forecast:
                 foresees = type(hosted.brain).observe_ahead is not Brain.observe_ahead
                 observe = hosted.brain.observe_ahead if foresees else None
                 percept, unchanged = simulator.anticipate(question.forecast, percept, observe)
                 request.model = simulator.simulate if hosted.brain.context.model else None
             decision: Any = hosted.brain.think(percept)
-            if type(decision) is CoroutineType:
+            if decision is not None and type(decision) is CoroutineType:
                 decision = self._await(decision)
         except BaseException as error:
             return self._failed(number, request, error)
-        if request.notes or request.spent or simulator:
+        if request.notes or request.spent or simulator is not None:
             reply = _reply(request, decision)
             reply.reload_error, reply.unchanged = reload_error, unchanged
             return reply
-        return Reply(decision, perf_counter())
+        return NO_CHANGE if decision is None else Reply(decision, perf_counter())
+
+    def think_timed(self, number: int, question: Question) -> Reply:
+        """`think`, with a reply that is always its own and says when it was finished."""
+        reply = self.think(number, question)
+        return Reply(None, perf_counter()) if reply is NO_CHANGE else reply
 
     def answer(self, number: int, seen: Sequence[Percept], question: Question, draw: bool = False) -> Reply:
         """Observe `seen`, think unless the call was cancelled while it waited, and time the thinking."""
@@ -134,7 +142,7 @@ class BrainHost(Service):
             return Reply(None, perf_counter(), notes=observed.notes if observed else ())
         cpu_time = process_time if self._own_process else thread_time
         began, cpu_began = perf_counter(), cpu_time()
-        reply = self.think(number, question)
+        reply = self.think_timed(number, question)
         self._thinking, self._last = None, hosted
         reply.seconds = reply.finished - began
         reply.cpu_seconds = reply.seconds if _waits(hosted.brain) else cpu_time() - cpu_began

@@ -160,7 +160,7 @@ class BrainRunner(Source):
     def ask(self, question: Question) -> Reply | None:
         self._unanswered = True
         if self._direct and not question.wants_evidence:
-            return self._pool.host.think(self.number, question)
+            return self._pool.host.think_timed(self.number, question)
         if self.worker is None:
             reply = self._pool.host.answer(self.number, (), question)
             self._pool.ran_inline(reply.seconds)

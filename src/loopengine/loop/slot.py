@@ -285,9 +285,9 @@ class Slot(SceneSlot):
 
     def gather(self, state: Any, tick: int, decisions: dict[str, ValidatedDecision]) -> None:
         answer = self._answer(state, tick)
-        if self.fallback:
+        if self.fallback is not None:
             answer = self._cover(self.fallback, state, tick, answer)
-        if self._schedule.active or type(answer) is Chunk:
+        if self._schedule.active or (answer is not None and type(answer) is Chunk):
             answer = self._schedule.play(state, tick, answer)
         if answer is not None:
             decisions[self.name] = answer  # type: ignore[assignment]
@@ -505,7 +505,7 @@ class Slot(SceneSlot):
         """What the source gives on this tick. Unless `asking`, it gets no new question."""
         source: Source | None = self._source
         answer_now = self._source.answer_now
-        if not (self.always_due and answer_now) or self._polled or self._requests:
+        if answer_now is None or not self.always_due or self._polled or self._requests:
             if not self._polled:
                 self.poll(state, tick)
             self._polled, source = False, self._free
@@ -513,27 +513,27 @@ class Slot(SceneSlot):
             answer_now = self._source.answer_now if self._simple and not self._landed else None
         elif self._source.observes and not self._source.observe(self.percept(state, tick)):
             self.uncovered, asking = True, False
-        if asking and answer_now:
+        if asking and answer_now is not None:
             # The same as `_ask` and `_settle` for an answer that is there at once, at half their cost.
             stats, self.wanted, asked = self._stats, False, perf_counter()
             stats.requests += 1
-            percept = self._newest_percept = self._percept or self._read(state, tick)
-            self._percept = None
-            reply = answer_now(Question(percept, tick, self._answer_within and asked + self._answer_within))
-            if reply.fault or reply.notes:
-                self._source.received(reply, asked, tick)
-            elif reply.finished:
-                stats.latency.add(reply.finished - asked)
-            if reply.value is not None or reply.fault:
+            percept, self._percept, within = self._percept, None, self._answer_within
+            self._newest_percept = percept = self._read(state, tick) if percept is None else percept
+            reply = answer_now(Question(percept, tick, None if within is None else asked + within))
+            if reply is NO_CHANGE:
+                if self._own_brains:
+                    stats.latency.add(perf_counter() - asked)
+                stats.landed += 1
+                self.uncovered, answer = False, None
+            else:
+                if reply.fault is not None or reply.notes:
+                    self._source.received(reply, asked, tick)
+                elif reply.finished:
+                    stats.latency.add(reply.finished - asked)
                 answer = self._accept(reply, state, tick, tick)
-                if self._log:
-                    self._log.by_tick[tick].append(self._entry(self.name, reply, answer))
-                return answer
-            stats.landed += 1
-            self.uncovered = False
-            if self._log:
-                self._log.by_tick[tick].append(self._entry(self.name, reply, None))
-            return None
+            if self._log is not None:
+                self._log.by_tick[tick].append(self._entry(self.name, reply, answer))
+            return answer
         if asking and source:
             self._ask(source, state, tick)
         landed, self._landed, self._percept, self._next = self._landed, None, None, None
@@ -692,14 +692,15 @@ class Slot(SceneSlot):
         moved: Moved | None = None,
         tracker: IdentityTracker | None = None,
     ) -> Answer | None:
-        if reply.fault:
+        if reply.fault is not None:
             self._uncover(reply)
             return None
         stats, decision = self._stats, reply.value
         answer: Answer | None = None
         if decision is not None:
             try:
-                answer = valid = (not moved and reply.validated) or self._check(state, decision, moved)
+                valid = reply.validated
+                answer = valid = self._check(state, decision, moved) if valid is None or moved else valid
                 if decision.chunk is not None:
                     actuators = self.wiring.actuators
                     steps = validate_steps(decision.chunk, origin, actuators, state, moved)
