@@ -275,3 +275,11 @@ def test_many_pairs_arrive_as_each_would_alone(path, pairs, odd, as_array):
     pairs = np.array(pairs) if as_array else [odd.get(index, pair) for index, pair in enumerate(pairs)]
     alone = [{path.replace("*", str(index)): pair} for index, pair in enumerate(pairs)]
     assert outcome(path, [{path: pairs}]) == outcome(path, alone)
+
+
+@pytest.mark.parametrize("odd", ["2s", "u2", "2,3", "2\n3", "2.push\nunits.3", "", "02", "٢", "2.2"])
+def test_one_odd_index_among_many_keys_counts_as_it_would_alone(odd):
+    answer = {f"units.{odd if n == 2 else n}.push": n for n in range(SIZE)}
+    assert outcome("units.*.push", [answer]) == outcome(
+        "units.*.push", [dict([row]) for row in answer.items()]
+    )

@@ -38,6 +38,7 @@ _BATCH = 10_240
 """Keys that are parsed together. A wrong answer with far more keys is refused before the rest is looked at."""
 _MAX_FORMS = 32
 """Forms of key that are looked for in one batch, since each costs a pass over the batch."""
+_LINES_TO_COMMAS = bytes.maketrans(b"\n", b",")
 _integers = msgspec.json.Decoder(list[int]).decode
 
 
@@ -330,15 +331,18 @@ def _middles(keys: list[Any], start: str, end: str, indexes: bool) -> Sequence[A
     if not (text.startswith(start) and text.endswith(end)) or "\\" in text:
         return None
     inner, joint = text[len(start) : len(text) - len(end)], f"{end}\n{start}"
-    if indexes and "," not in text and (found := _spelled_integers(inner.replace(joint, ","), len(keys))):
-        return found
+    if indexes and inner.isascii() and inner.count(joint) == len(keys) - 1:
+        # Dropping the joint's letters is quicker than replacing it. The length shows that no others were dropped.
+        listed = inner.encode().translate(_LINES_TO_COMMAS, f"{end}{start}".encode(errors="replace"))
+        whole = len(listed) == len(inner) - (len(keys) - 1) * (len(joint) - 1)
+        if whole and (found := _spelled_integers(listed, len(keys))):
+            return found
     middles = inner.split(joint)
     return middles if len(middles) == len(keys) == text.count("\n") + 1 else None
 
 
-def _spelled_integers(text: str, count: int) -> Column | None:
+def _spelled_integers(digits: bytes, count: int) -> Column | None:
     """The integers in a text that holds exactly `count` of them, with commas between."""
-    digits = text.encode(errors="replace")
     if not digits.translate(None, b",0123456789"):
         with contextlib.suppress(msgspec.DecodeError):
             if len(found := _integers(b"[%b]" % digits)) == count:
@@ -351,7 +355,7 @@ def _as_integers(keys: Sequence[Any]) -> Sequence[Any]:
     if type(keys) is range:
         return keys
     if type(keys[0]) is str:
-        keys = _spelled_integers(",".join(keys), len(keys)) or keys
+        keys = _spelled_integers(",".join(keys).encode(errors="replace"), len(keys)) or keys
     else:
         [kind] = kinds_of(keys)
         if kind.__module__ == "numpy" and issubclass(kind, numbers.Integral):
