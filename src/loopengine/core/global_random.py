@@ -87,7 +87,7 @@ class GlobalRandom:
 
     def seed(self, seed: int) -> None:
         """Start the streams again."""
-        self._seed, self.states = seed, {}
+        self._seed, self.states, self._untouched = seed, {}, {}
         self.needed |= bool(self.used)
 
     def restore(self, states: Mapping[str, Any]) -> None:
@@ -106,7 +106,9 @@ class GlobalRandom:
                 _set(name, self.states[name])
             elif self.seeded:
                 sys.modules[name].seed(derive_seed(self._seed, name))
-        self._untouched = {name: _get(name) for name in names if name not in self.used}
+        # A stream that the game does not use starts every trial from the same seed.
+        known = self._untouched if self.seeded else {}
+        self._untouched = {name: known.get(name) or _get(name) for name in names if name not in self.used}
 
     def __exit__(self, *_: object) -> None:
         try:
@@ -159,4 +161,10 @@ def _get(name: str) -> Any:
 
 
 def _set(name: str, state: Any) -> None:
-    (random.setstate if name == "random" else sys.modules[name].set_state)(state)
+    if name == "random":
+        random.setstate(state)
+        return
+    if state["bit_generator"] == "MT19937":
+        # numpy reads the key one number at a time, which is four times as fast from a list.
+        state = state | {"state": state["state"] | {"key": state["state"]["key"].tolist()}}
+    sys.modules[name].set_state(state)

@@ -154,8 +154,7 @@ class Episodes:
             state, tick = world.root, world.tick
             for slot in self._slots:
                 slot.gather(state, tick, decisions)
-            world.apply(decisions)
-            world.step()
+            world.advance(decisions)
             due = self._always_due or self._poll()
             if world.over or world.tick == last:
                 self.over, self.truncated = world.over, world.tick == last

@@ -162,8 +162,7 @@ class SceneVectorEnv(VectorEnv[Any, Any, Any]):
         """Run ticks until the agent is due again, and say whether the episode has ended first."""
         world, first = env.world, env.world.tick
         while True:
-            world.apply(decisions)
-            world.step()
+            world.advance(decisions)
             if world.over or world.tick == self._episodes.max_ticks:
                 return True
             if env.wiring.fires(world.root, world.tick):

@@ -115,10 +115,13 @@ class World:
 
     def advance(self, decisions: Decisions) -> None:
         """Run one tick: `apply`, then `step`."""
+        if self.global_random.needed:
+            with self.global_random:
+                return self.advance(decisions)
         if decisions or self.plans.running:
             self.apply(decisions)
         self.torn = True
-        self.step()
+        return self.step()
 
     def apply(self, decisions: Decisions) -> None:
         """Write the decisions into the state and move the plans on. `step` must follow."""
