@@ -1,8 +1,8 @@
 """Tetris: lines on a small board.
 
-Research rules on 10x10, seeds 1 to 30, none of which served for tuning; means with 95% intervals. `asp-strong`
-is stopped after 25,000 pieces, so its mean is a lower bound. `heuristic` has the same weights, makes the same
-moves and plays every game to its end, as does `heuristic-dt10`.
+Research rules on 10x10, in 300 whole games on seeds that did not serve for tuning; means with 95% intervals. The
+games are played by `heuristic`, which has `asp-strong`'s weights and is quicker. The next benchmark shows that the two
+make the same moves. The rival is DT-10, whose published mean is 5,000 lines.
 """
 
 from typing import Any
@@ -12,8 +12,8 @@ from figures import Figure, main
 import loopengine
 from loopengine.measure.intervals import mean_interval, paired_interval
 
-SEEDS = range(1, 31)
-LIMIT = 25_000
+SEEDS = range(700_001, 700_301)
+BOARD = {"game.height": 10}
 
 
 def play(brain: str, seed: int, changes: dict[str, Any]) -> dict[str, Any]:
@@ -30,30 +30,18 @@ def lines(reports: list[dict[str, Any]]) -> list[int]:
 
 
 def measure() -> list[Figure]:
-    board = {"game.height": 10}
-    strong = [play("asp-strong", seed, {**board, "game.max_pieces": LIMIT}) for seed in SEEDS]
-    twin = [play("heuristic", seed, board) for seed in SEEDS]
-    dt10 = lines([play("heuristic-dt10", seed, board) for seed in SEEDS])
-    lost = [(a, b) for a, b in zip(strong, twin, strict=True) if a["result"]["over"]]
-    alike = sum(a["checksum"] == b["checksum"] for a, b in lost)
-    mean, stopped = mean_interval(lines(strong)), len(SEEDS) - len(lost)
-    baseline = f"DT-10: {mean_interval(dt10).text(0)}"
+    ours = lines([play("heuristic", seed, BOARD) for seed in SEEDS])
+    dt10 = lines([play("heuristic-dt10", seed, BOARD) for seed in SEEDS])
+    mean, theirs = mean_interval(ours), mean_interval(dt10)
     return [
         Figure(
-            f"`asp-strong`, lines ({stopped} of {len(SEEDS)} games stopped alive)",
-            mean.text(0),
-            baseline,
+            "Lines a game",
+            f"{mean.text(0)} ({mean.mean / theirs.mean:.1f}x)",
+            f"DT-10: {theirs.text(0)}",
             "at least 5,000",
             mean.mean >= 5000,
         ),
-        Figure("`heuristic`, lines in whole games", mean_interval(lines(twin)).text(0), baseline),
-        Figure("`heuristic` minus DT-10, seed by seed", paired_interval(lines(twin), dt10).text(0)),
-        Figure(
-            "Lost games of `asp-strong` that end on `heuristic`'s checksum",
-            f"{alike} of {len(lost)}",
-            target="all",
-            met=alike == len(lost),
-        ),
+        Figure("Ours minus DT-10, seed by seed", paired_interval(ours, dt10).text(0)),
     ]
 
 
