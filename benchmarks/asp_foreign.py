@@ -222,8 +222,8 @@ def race(
 
 
 def in_a_game(
-    case: Case, program: Path, instances: list[dict[str, Any]]
-) -> tuple[list[Percept], list[Figure]]:
+    case: Case, program: Path, instances: list[dict[str, Any]], pause: float
+) -> tuple[list[Percept], list[list[float]]]:
     states = [SimpleNamespace(out=0, **instance) for instance in instances]
     sensors = Sensors([SensorSpec(path=name, name=name) for name in instances[0]], states[0])
     context = Context(sensors=sensors.fields, actuators=Actuators([PathSpec(path="out")], states[0]).fields)
@@ -234,12 +234,10 @@ def in_a_game(
         started(BrainService, Asp, ours, context) as brain,
         started(BrainService, ByHand, theirs, context) as baseline,
     ):
-        paused = race([brain, baseline], percepts[:INSTANCES], PAUSE)
-        hurried = race([brain, baseline], percepts[INSTANCES:], 0)
-    return percepts[:INSTANCES], [figure(case.name, *paused), figure("the same with no pause", *hurried)]
+        return percepts, race([brain, baseline], percepts, pause)
 
 
-def from_files(case: Case, program: Path, percepts: Sequence[Percept]) -> Figure:
+def from_files(case: Case, program: Path, percepts: Sequence[Percept], pause: float) -> list[list[float]]:
     files = [program.with_name(f"{percept.tick}.lp") for percept in percepts]
     for file, percept in zip(files, percepts, strict=True):
         file.write_text(case.by_hand(percept))
@@ -247,8 +245,7 @@ def from_files(case: Case, program: Path, percepts: Sequence[Percept]) -> Figure
         started(OurFiles, [program], {}, []) as solver,
         started(FilesByHand, case.rules) as baseline,
     ):
-        times = race([solver, baseline], [Percept(0, {"file": str(file)}) for file in files], PAUSE)
-    return figure("the same by `asp solve`", *times)
+        return race([solver, baseline], [Percept(0, {"file": str(file)}) for file in files], pause)
 
 
 def figure(what: str, ours: list[float], theirs: list[float]) -> Figure:
@@ -266,8 +263,14 @@ def measure() -> list[Figure]:
         for case in CASES:
             (program := Path(folder, "rules.lp")).write_text(case.rules)
             rng = random.Random(1)
-            percepts, rows = in_a_game(case, program, [case.instance(rng) for _ in range(2 * INSTANCES)])
-            figures += [*rows, from_files(case, program, percepts)]
+            instances = [case.instance(rng) for _ in range(2 * INSTANCES)]
+            percepts, paused = in_a_game(case, program, instances[:INSTANCES], PAUSE)
+            _, hurried = in_a_game(case, program, instances[INSTANCES:], 0)
+            figures += [
+                figure(case.name, *paused),
+                figure("the same with no pause", *hurried),
+                figure("the same by `asp solve`", *from_files(case, program, percepts, PAUSE)),
+            ]
     return figures
 
 

@@ -11,10 +11,10 @@ from loopengine import InputError
 from loopengine.plugin import Reason, Service
 
 from . import native
-from .grounding import FreshGrounder, GroundProgram
-from .growth import MemoryGrowth
+from .grounding import OWN_ATOMS, FreshGrounder, GroundProgram
 from .overflow import integer_bound
 from .program import LogicProgram
+from .reuse import AdaptiveGrounder
 from .search import Search
 from .source import ProgramSource, read_text
 from .syntax import LONG_INTEGER, MAX_INT, STRING, exceeds_32_bits
@@ -44,7 +44,7 @@ def _misread(text: str) -> bool:
     return wraps or bool(_OTHER_BASE.search(text) or _NOT.search(text))
 
 
-class Solution(NamedTuple):
+class FileResult(NamedTuple):
     line: dict[str, Any]
     """The file's line of `--json` output."""
     notes: list[str]
@@ -54,37 +54,47 @@ class Solution(NamedTuple):
 
 class FileSolver(Service):
     def __init__(
-        self, programs: Sequence[Path], constants: Mapping[str, str], options: Sequence[str]
+        self,
+        programs: Sequence[Path],
+        constants: Mapping[str, str],
+        options: Sequence[str],
+        afresh: bool = False,
     ) -> None:
         self._constants, self._options = constants, options
         self._notes: list[str] = []
         source = ProgramSource(programs)
         self._program = LogicProgram(source, source.statements, constants, options, self._notes.append)
+        reuse = not afresh and AdaptiveGrounder.suits(self._program)
         try:
-            self._grounder = FreshGrounder(self._program)
+            self._grounder = (AdaptiveGrounder if reuse else FreshGrounder)(self._program)
         except RuntimeError as error:
             raise InputError(self._program.failure(error)) from None
-        self._search, self._growth = Search(), MemoryGrowth()
+        self._search = Search()
         self._explainer: tuple[LogicProgram, Explainer] | None = None
 
     def ready(self) -> None:
         """Does nothing, so that the caller can wait for the start."""
 
-    def solve(self, file: str | None, seconds: float) -> Solution:
+    def solve(self, file: str | None, seconds: float) -> FileResult:
         """Raises InputError for a fault in the file, or for one that its facts bring out in the program."""
         began = perf_counter()
-        self._used = self._program
+        self._used, due = self._program, began + seconds
         try:
-            ground = self._ground(file)
-            result = self._search.run(ground, began + seconds, began + seconds, self._program.core_guided)
+            while True:
+                ground = self._ground(file)
+                result = self._search.run(ground, due, due, self._program.core_guided)
+                if self._grounder.accepts(ground, result) or perf_counter() >= due:
+                    break
         except RuntimeError as error:
             raise InputError(self._used.failure(error)) from None
         atoms, cost = sorted(set(native.texts(result.symbols))), native.true_cost(ground.control, result)
+        if ground.assumptions:
+            atoms = [atom for atom in atoms if not atom.startswith(OWN_ATOMS)]
         ms = (perf_counter() - began) * 1000
         line = {"file": file, "atoms": atoms, "cost": cost, "status": result.status, "ms": ms}
         self._solved = result.status, atoms, list(zip(result.priorities, cost, strict=True))
         notes, self._notes[:] = self._notes[:], []
-        return Solution(line, notes, self._growth.too_large())
+        return FileResult(line, notes, self._grounder.spent(repeatable=True))
 
     def explain(self, why_not: str | None) -> None:
         """Begin the reasons for the last `solve`, which `next_reason` then gives one by one."""
@@ -105,6 +115,7 @@ class FileSolver(Service):
 
     def close(self) -> None:
         self._search.close()
+        self._grounder.close()
 
     def _ground(self, file: str | None) -> GroundProgram:
         program = self._program
@@ -114,7 +125,7 @@ class FileSolver(Service):
         facts, symbols, rest = self._split(read_text(file))
         self._facts = facts
         if not rest:
-            return self._grounder.ground_symbols(symbols, program.bound(facts))
+            return self._grounder.ground_facts(facts, symbols)
         source = ProgramSource(
             [Path(file)], lambda path: rest if path == Path(file) else read_text(path), program.source
         )

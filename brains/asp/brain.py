@@ -14,8 +14,9 @@ from .settings import SHIPPED, AspSettings
 
 if TYPE_CHECKING:
     from .diagnosis import Diagnosis
-    from .grounding import GroundProgram
+    from .grounding import Grounder, GroundProgram
     from .native import SolveResult
+    from .program import LogicProgram
     from .trace import TraceWriter
 
 CONFLICTS_PER_MS = 100
@@ -38,7 +39,6 @@ class Asp(Brain):
         # clingo is imported here, so that a game whose brain is in a worker never loads it.
         from .answers import AnswerDecoder
         from .facts import FactEncoder
-        from .growth import MemoryGrowth
         from .search import Search
 
         if not self.context.virtual:
@@ -47,7 +47,6 @@ class Asp(Brain):
         self._facts = FactEncoder(self.settings, self.context, self.say)
         self._answers = AnswerDecoder(self.settings, self.context, self.say, self._facts.turned_out_float)
         self._search = Search(lambda: self.request.cancelled)
-        self._growth = MemoryGrowth()
         self._new_game = True
         self._shapes: Sequence[Shape] = ()
         self._trace: TraceWriter | None = None
@@ -59,7 +58,6 @@ class Asp(Brain):
 
     def reload(self) -> None:
         from .facts import LANDS_IN
-        from .grounding import FreshGrounder, ReusingGrounder
         from .program import LogicProgram
         from .source import ProgramSource, read_text
 
@@ -77,16 +75,14 @@ class Asp(Brain):
         if self.context.virtual and program.threads > 1:
             raise InputError("options: several solver threads race, so a --fast run could not be repeated")
         try:
-            self._grounder = (
-                ReusingGrounder(program, facts, settings.split, self.say)
-                if settings.ground == "once"
-                else FreshGrounder(program, facts.static)
-            )
+            grounder = self._new_grounder(program)
         except RuntimeError as error:
             raise InputError(program.failure(error)) from None
         except ThinkError as error:
             raise InputError(str(error)) from None
-        self._program = program
+        if previous := vars(self).get("_grounder"):
+            previous.close()
+        self._program, self._grounder = program, grounder
         self._answers.infer_floats(program)
         self._wants_landing = program.wants_landing(facts.signatures)
         self._source_files: Sequence[SourceFile] = ()
@@ -114,17 +110,19 @@ class Asp(Brain):
         due, kind = self.request.due or math.inf, self.context.deadline_kind
         give_up = max(due, began + 0.9 * self.context.limit_seconds) if kind == "soft" else due
         try:
-            ground = self._grounder.ground(facts)
-            grounded = perf_counter()
-            result = self._search.run(ground, _with_margin(due, began), give_up, self._program.core_guided)
+            while True:
+                ground = self._grounder.ground(facts)
+                grounded = perf_counter()
+                stop = _with_margin(due, began)
+                result = self._search.run(ground, stop, give_up, self._program.core_guided)
+                if self.request.cancelled or self._grounder.accepts(ground, result) or perf_counter() >= stop:
+                    break
         except RuntimeError as error:
             raise ThinkError(self._program.failure(error)) from None
         self._searched = ground, result
         if self._trace:
             self._trace.end(ground, result)
-        # A new process would break ties differently from a reused solver, so a --fast run could not be repeated.
-        if not (self.context.virtual and self.settings.ground == "once") and self._growth.too_large():
-            self.request.spent = True
+        self.request.spent = self._grounder.spent(repeatable=self.context.virtual)
         # Past a deadline the engine counts a miss, which is no fault of the program's.
         missed = result.status == "timeout" and kind in ("firm", "hard") and perf_counter() >= due
         if self.request.cancelled or missed:
@@ -197,7 +195,8 @@ class Asp(Brain):
             diagnosis.close()
         self._searched = self._diagnosis = None
         # The brain is in reference cycles, and the collector does not see how much memory its solvers hold.
-        vars(self).pop("_grounder", None)
+        if grounder := vars(self).pop("_grounder", None):
+            grounder.close()
 
     def check(self) -> Sequence[str]:
         from .lint import likely_mistakes
@@ -210,11 +209,23 @@ class Asp(Brain):
     def trace(self, directory: Path) -> None:
         from .trace import TraceWriter
 
-        self._trace = TraceWriter(directory, self.settings.ground == "once")
+        self._trace = TraceWriter(directory)
 
     def trace_outcome(self, tick: int, outcome: str) -> None:
         if self._trace:
             self._trace.outcome(tick, outcome)
+
+    def _new_grounder(self, program: "LogicProgram") -> "Grounder":
+        from .grounding import DomainGrounder, FreshGrounder
+        from .reuse import AdaptiveGrounder
+
+        settings, facts = self.settings, self._facts
+        if settings.ground == "once":
+            return DomainGrounder(program, facts, settings.split, self.say)
+        # The brains of an `each` slot share processes, where each would keep a ground program of its own.
+        if settings.ground == "auto" and self.context.key is None and AdaptiveGrounder.suits(program):
+            return AdaptiveGrounder(program, facts.static, repeatable=self.context.virtual)
+        return FreshGrounder(program, facts.static)
 
     @property
     def _budget(self) -> list[str]:

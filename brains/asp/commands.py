@@ -120,6 +120,9 @@ def solve(
         int | None, typer.Option(min=1, max=2**31 - 1, help="Stop each search after this many conflicts.")
     ] = None,
     memory_mb: Annotated[int, typer.Option(min=1, help="Stop a file whose solver grows past this.")] = 2048,
+    afresh: Annotated[
+        bool, typer.Option("--afresh", help="Ground each file by itself, even where the facts repeat.")
+    ] = False,
     explain: Annotated[
         bool,
         typer.Option("--explain", help="Give the cost of each weak constraint, or the rules that conflict."),
@@ -148,7 +151,7 @@ def solve(
         parse_atom(why_not)
     constants = {name: value for name, _, value in (given.partition("=") for given in const or ())}
     options = [*(option or ()), *([f"--solve-limit={conflicts}"] if conflicts else ())]
-    start = functools.partial(FileSolver, programs, constants, options)
+    start = functools.partial(FileSolver, programs, constants, options, afresh)
     status, said = 0, set[str]()
     with ProcessWorker(start, seconds=timeout + _GRACE, memory_mb=memory_mb) as worker:
         # A fault in the program ends the command here, and is not repeated for each file.

@@ -1,5 +1,6 @@
 """Turns percepts into facts."""
 
+import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, compress
 from typing import Any, NamedTuple
@@ -68,12 +69,14 @@ class FactEncoder:
 
     def read_static(self, readings: Mapping[str, Any]) -> None:
         """Read the static sensors, which hold for one game."""
+        self._last: dict[str, tuple[Any, list[str]]] = {}
+        """Each sensor's last reading, and its facts."""
         self.static = self.of(readings, [name for name in self.roots if name not in self.changing]) + self.own
 
     def sense(self, readings: Mapping[str, Any], lands_in: int | None = None) -> SensedFacts:
         timing = [] if lands_in is None else [f"{LANDS_IN[0]}({lands_in})"]
         return SensedFacts(
-            readings, self.static, {name: self.of(readings, (name,)) for name in self.changing}, timing
+            readings, self.static, {name: self._facts_now(readings, name) for name in self.changing}, timing
         )
 
     def of(self, readings: Mapping[str, Any], names: Sequence[str]) -> list[str]:
@@ -134,6 +137,20 @@ class FactEncoder:
         field = [None, *parts_declared(place.value_field)][-1] if place.is_set else place.field
         floats = place in self._floats or holds_floats(field) or self.turned_out_float.get(place.label)
         return place.scale or (self._scale if floats else None)
+
+    def _facts_now(self, readings: Mapping[str, Any], name: str) -> list[str]:
+        """One sensor's facts. A collection that stays the same, such as a map's walls, is written only once."""
+        reading = readings[name]
+        if type(reading) is not frozenset and type(reading) is not tuple:
+            return self.of(readings, (name,))
+        last, facts = self._last.get(name, (None, []))
+        # The texts tell 1 from 1.0 and True, which are equal and give different facts.
+        with contextlib.suppress(ValueError):  # Arrays inside have no single truth value.
+            if reading == last and repr(reading) == repr(last):
+                return facts
+        facts = self.of(readings, (name,))
+        self._last[name] = reading, facts
+        return facts
 
     def _tables(self, readings: Mapping[str, Any], names: Sequence[str]) -> Iterator[FactTable]:
         for name in names:

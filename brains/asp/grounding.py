@@ -1,9 +1,13 @@
-"""The two ways from facts to a ground program: afresh for each percept, or once with the facts left open."""
+"""The two ways from facts to a ground program: afresh for each percept, or once with the facts left open.
+
+reuse.py chooses between the two by itself.
+"""
 
 import contextlib
 import functools
 import itertools
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -16,12 +20,16 @@ from loopengine import InputError, ThinkError
 from . import native
 from .answers import ERROR_ATOM, text_of
 from .facts import FactEncoder, SensedFacts
+from .growth import MemoryGrowth
+from .native import SolveResult
 from .program import LogicProgram, words
 from .settings import MAX_DOMAIN
 from .syntax import Node
 
 MAX_CACHED_FACTS = 20_000
 MAX_CONTROLS = 64
+OWN_ATOMS = ("__domain(", "__holds(")
+"""How the atoms begin that `open_control` adds to a program."""
 _WIDENINGS_BEFORE_NOTE = 20
 
 
@@ -39,6 +47,8 @@ class FactParser:
     def __init__(self, constants: Mapping[str, Symbol]) -> None:
         self._constants = constants
         self._known: dict[str, int] = {}
+        self.parsed = 0
+        """How many texts were new."""
 
     def parse(self, atoms: Sequence[str]) -> list[int]:
         """Raises RuntimeError or ValueError unless each text is one term."""
@@ -46,6 +56,7 @@ class FactParser:
         if len(known) >= MAX_CACHED_FACTS:
             known.clear()
         if new := [atom for atom in atoms if atom not in known]:
+            self.parsed += len(new)
             text = f"({','.join(new)},)"
             together = clingo.parse_term(text, lambda *_: None)
             if any(name in text for name in self._constants) and not self._constants.keys().isdisjoint(
@@ -67,10 +78,39 @@ class FactParser:
         return clingo.parse_term(f"-({value})") if term.negative else value
 
 
-class FreshGrounder:
-    """Makes a new Control for each set of facts. `rest` does the work that needs no facts ahead of time."""
+class Grounder(ABC):
+    """Turns the facts of each percept into a ground program."""
+
+    def __init__(self) -> None:
+        self._growth = MemoryGrowth()
+
+    @abstractmethod
+    def ground(self, sensed: SensedFacts) -> GroundProgram: ...
+
+    @abstractmethod
+    def rest(self) -> None:
+        """Do the work that needs no facts, between two decisions."""
+
+    def accepts(self, ground: GroundProgram, result: SolveResult) -> bool:
+        """Takes note of a search. False if grounding the same facts again may give a better result."""
+        return True
+
+    def spent(self, repeatable: bool) -> bool:
+        """Whether the process is worth replacing. Ask once a decision. If `repeatable`, that must change no answer."""
+        return self._growth.too_large()
+
+    def reset(self) -> None:  # noqa: B027
+        """Forget the last game."""
+
+    def close(self) -> None:  # noqa: B027
+        """End any work in the background."""
+
+
+class FreshGrounder(Grounder):
+    """Makes a new Control for each set of facts."""
 
     def __init__(self, program: LogicProgram, example: Sequence[str] = ()) -> None:
+        super().__init__()
         self._program, self.parser = program, FactParser(program.constants)
         self._bound = program.bound(example)
         self._next: clingo.Control | None = None
@@ -79,7 +119,10 @@ class FreshGrounder:
 
     def ground(self, sensed: SensedFacts) -> GroundProgram:
         facts = sensed.all()
-        return self.ground_symbols(self.parser.parse(facts), self._program.bound(facts))
+        return self.ground_facts(facts, self.parser.parse(facts))
+
+    def ground_facts(self, facts: Sequence[str], symbols: Sequence[int]) -> GroundProgram:
+        return self.ground_symbols(symbols, self._program.bound(facts))
 
     def ground_symbols(self, facts: Iterable[int], bound: int, data: Sequence[Node] = ()) -> GroundProgram:
         """`data` are further facts as statements, and `bound` is `LogicProgram.bound` of all of them."""
@@ -97,28 +140,22 @@ class FreshGrounder:
         self._last = None
         self._next = self._next or self._program.control(self._bound, checked=True)
 
-    def reset(self) -> None:
-        """Nothing of one decision reaches the next."""
 
-
-class ReusingGrounder:
+class DomainGrounder(Grounder):
     """Grounds for every fact of the sensors' domains, and again only for a fact outside them.
 
-    There is one Control for each value of the `split` sensors. Each fact of the domain is derived from a free
-    atom of its own, so rules may derive it too. Every free atom is assumed true or false on every solve, or the
-    solver would invent facts.
+    There is one Control for each value of the `split` sensors.
     """
 
     def __init__(
         self, program: LogicProgram, facts: FactEncoder, split: Sequence[str], say: Callable[[str], None]
     ) -> None:
-        for one in program.statements if program.words["external"] else ():
-            # Only the grounder reads an #external's body, so a fact that is merely possible would satisfy it.
-            if one.ast_type is ASTType.External and one.body and one.external_type.text != "false":
-                raise InputError(
-                    f'{program.source.place(one.line)}: under "ground: once" this #external would'
-                    " ignore its condition; write it as a rule or a choice"
-                )
+        if external := conditional_external(program):
+            raise InputError(
+                f'{program.source.place(external.line)}: under "ground: once" this #external would'
+                " ignore its condition; write it as a rule or a choice"
+            )
+        super().__init__()
         self._program, self._facts, self._say = program, facts, say
         self._parser = FactParser(program.constants)
         self._split = [name for name in facts.changing if name in split]
@@ -141,10 +178,13 @@ class ReusingGrounder:
         return GroundProgram(control, [on if fact in true else -on for fact, on in switches.items()])
 
     def rest(self) -> None:
-        """Have clingo begin the next step of the Control last used, which it would otherwise do in `solve`."""
         if self._last:
-            native.add_facts(self._last, ())
+            begin_step(self._last)
             self._last = None
+
+    def spent(self, repeatable: bool) -> bool:
+        # A new process would break ties differently from a reused solver.
+        return not repeatable and super().spent(repeatable)
 
     def reset(self) -> None:
         """Start with new Controls, since what a solver has learned would break a later game's ties differently."""
@@ -188,22 +228,49 @@ class ReusingGrounder:
         self._controls.pop(fixed, None)
         if len(self._controls) >= MAX_CONTROLS:
             del self._controls[next(iter(self._controls))]
-        control = self._program.control(self._program.bound([*fixed, *domain]))
-        control.enable_cleanup = False
-        # Only facts may go through the backend: of other atoms from there, `p(_)` would see just the first.
-        control.add(_opening_rules(tuple(self._parser.parse(domain))))
-        numbered = [f"__domain({number},{fact})" for number, fact in enumerate(domain)]
-        native.add_facts(control, self._parser.parse([*fixed, *numbered]))
+        control = open_control(self._program, self._parser, fixed, domain)
         self._program.ground(control)
         for error in control.symbolic_atoms.by_signature(*ERROR_ATOM):
             if error.is_fact:
                 raise ThinkError(text_of(error.symbol.arguments[0]))
-        # clingo lists the free atoms in the order of the domain, and reading each one's number would be slow.
-        free = [atom.literal for atom in control.symbolic_atoms.by_signature("__holds", 1)]
-        switches = dict(zip(domain, free, strict=True))
+        switches = dict(zip(domain, free_atoms(control), strict=True))
         # The first solve preprocesses, which takes several times as long as a decision. This one only does that.
         native.solve(control, [1, -1])
         self._controls[fixed] = control, switches
+
+
+def open_control(
+    program: LogicProgram, parser: FactParser, fixed: Sequence[str], domain: Sequence[str]
+) -> clingo.Control:
+    """A Control, not yet grounded, in which the `fixed` facts hold and those of `domain` are left open.
+
+    Each open fact is derived from a free atom of its own, so rules may derive it too. Every free atom must be
+    assumed true or false on every solve, or the solver would invent facts.
+    """
+    control = program.control(program.bound([*fixed, *domain]))
+    control.enable_cleanup = False
+    # Only facts may go through the backend: of other atoms from there, `p(_)` would see just the first.
+    control.add(_opening_rules(tuple(parser.parse(domain))))
+    numbered = [f"__domain({number},{fact})" for number, fact in enumerate(domain)]
+    native.add_facts(control, parser.parse([*fixed, *numbered]))
+    return control
+
+
+def free_atoms(control: clingo.Control) -> list[int]:
+    """Those of a grounded `open_control`. clingo lists them in the order of the domain."""
+    return [atom.literal for atom in control.symbolic_atoms.by_signature("__holds", 1)]
+
+
+def begin_step(control: clingo.Control) -> None:
+    """Have clingo prepare for the next search now, which it would otherwise do in `solve`."""
+    control.ground([])
+
+
+def conditional_external(program: LogicProgram) -> Node | None:
+    """Only the grounder reads an #external's body, so a fact that is merely possible would satisfy it."""
+    statements = program.statements if program.words["external"] else ()
+    externals = (one for one in statements if one.ast_type is ASTType.External)
+    return next((one for one in externals if one.body and one.external_type.text != "false"), None)
 
 
 @functools.lru_cache(1)

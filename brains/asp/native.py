@@ -95,15 +95,25 @@ def true_cost(control: Any, result: SolveResult) -> list[int]:
     """The cost of the last search. clingo optimises in 64 bits, but only its statistics report more than 32."""
     if not result.cost:
         return []
-    statistics = _call("clingo_statistics_t*", _lib.clingo_control_statistics, control._rep)
-    key = _call("uint64_t", _lib.clingo_statistics_root, statistics)
-    for name in (b"summary", b"costs"):
-        key = _call("uint64_t", _lib.clingo_statistics_map_at, statistics, key, name)
+    statistics, key = _entry(control, "summary", "costs")
     levels = [
         _call("uint64_t", _lib.clingo_statistics_array_at, statistics, key, n)
         for n in range(len(result.cost))
     ]
     return [int(_call("double", _lib.clingo_statistics_value_get, statistics, level)) for level in levels]
+
+
+def statistic(control: Any, *path: str) -> int:
+    """One number of `Control.statistics`, which would copy them all."""
+    return int(_call("double", _lib.clingo_statistics_value_get, *_entry(control, *path)))
+
+
+def _entry(control: Any, *path: str) -> tuple[Any, int]:
+    statistics = _call("clingo_statistics_t*", _lib.clingo_control_statistics, control._rep)
+    key = _call("uint64_t", _lib.clingo_statistics_root, statistics)
+    for name in path:
+        key = _call("uint64_t", _lib.clingo_statistics_map_at, statistics, key, name.encode())
+    return statistics, key
 
 
 def _call(kind: str, function: Any, *given: Any) -> Any:

@@ -1,5 +1,6 @@
 """A program that is parsed once, and the Controls that are made from it."""
 
+import copy
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -95,6 +96,12 @@ class LogicProgram:
             raise InputError(
                 "options: a decision is one best answer set, so listing them or their consequences is refused"
             )
+
+    def silent(self) -> "LogicProgram":
+        """A copy that keeps its errors apart and says nothing, for grounding on another thread."""
+        other = copy.copy(self)
+        other._say, other._heard, other._errors = lambda _: None, set(), {}
+        return other
 
     def bound(self, facts: Sequence[str]) -> int:
         """A bound on the integers in these facts and the program's own, which decides the overflow guards."""

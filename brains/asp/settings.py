@@ -62,7 +62,8 @@ class AspSettings(Settings):
     """What floats are multiplied by, since clingo has only integers."""
     facts: dict[str, FactForm] = Field(default_factory=dict)
     answers: dict[str, AnswerForm] = Field(default_factory=dict)
-    ground: Literal["afresh", "once"] = "afresh"
+    ground: Literal["auto", "afresh", "once"] = "auto"
+    """Whether a ground program serves one percept or many. `auto` reuses one where the facts repeat and that pays."""
     split: list[str] = Field(default_factory=list)
     """Under `ground: once`, ground a separate program for each value of these sensors."""
 

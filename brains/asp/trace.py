@@ -26,8 +26,8 @@ _OUTCOMES = {
 class TraceWriter:
     """Writes the facts of each decision and each version of the program, and overwrites no earlier trace."""
 
-    def __init__(self, directory: Path, grounded_once: bool) -> None:
-        self._directory, self._grounded_once = directory, grounded_once
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
         self._program: LogicProgram | None = None
 
     def begin(self, tick: int, program: LogicProgram, facts: Sequence[str]) -> None:
@@ -47,8 +47,8 @@ class TraceWriter:
 
     def end(self, ground: GroundProgram, result: SolveResult) -> None:
         cost = native.true_cost(ground.control, result)
-        # Grounded once, a level that only other facts would give still has its place in the cost.
-        levels = zip(cost, result.priorities, strict=True) if self._grounded_once else ()
+        # With facts left open, a level that only other facts would give still has its place in the cost.
+        levels = zip(cost, result.priorities, strict=True) if ground.assumptions else ()
         lines = [f":~ . [0@{level}]" for paid, level in levels if not paid]
         atoms = " ".join(map(str, sorted(map(native.wrap, result.symbols))))
         lines += [f"% status: {result.status}", f"% cost: {' '.join(map(str, cost))}", f"% answer: {atoms}"]

@@ -2,6 +2,7 @@
 
 import struct
 from dataclasses import dataclass
+from typing import Literal
 
 from .pieces import Cell, Form
 
@@ -35,6 +36,11 @@ class Board:
         """The column and row of each filled cell."""
         columns = range(self.width)
         return frozenset([(x, y) for y, row in enumerate(self.rows) for x in columns if row >> x & 1])
+
+    @property
+    def within(self) -> Literal[6, None]:
+        """6 while the stack is at most that high, as it mostly is in good play. A brain can skip the rows above."""
+        return 6 if len(self.rows) <= 6 else None
 
     def fits(self, form: Form, x: int, y: int) -> bool:
         if x < 0 or y < 0 or x + form.width > self.width:

@@ -16,7 +16,9 @@ brainError("the board is too large for this player: use the heuristic, or raise 
 col(0..W-1) :- board_width(W), playable.
 row(0..H-1) :- board_height(H), playable.
 
-board(1,X,Y) :- filled(X,Y), playable.
+% board_within(N) may promise that only the lowest N rows hold anything. That keeps the ground program small.
+#defined board_within/1.
+board(1,X,Y) :- filled(X,Y), playable, Y < N : board_within(N).
 shape(1,R,DX,DY) :- piece_kind(K), shapes(K,R,DX,DY), playable.
 allowed(1,R,X) :- reach(R,X).
 piece(T) :- shape(T,_,_,_).

@@ -3,6 +3,7 @@ type: asp
 program: ../../../brains/asp/programs/strong.lp
 sensors:
   - board.tiles
+  - board.within
   - piece.kind
   - reach
   - {path: shapes, static: true}
@@ -12,8 +13,8 @@ facts:
   board.tiles: filled(X,Y)
   reach: reach(R,X)
 ground: once
-split: [piece.kind]
-options: [--heuristic=Domain, --strengthen=no]
+split: [piece.kind, board.within]
+options: [--heuristic=Domain, --strengthen=no, --enum-mode=bt]
 actuators: [target.column, target.rotation]
 trigger: {changed: piece.number}
 valid_while: {unchanged: piece.number}
