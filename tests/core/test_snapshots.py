@@ -1,11 +1,13 @@
 """The default snapshot keeps a game's functions: its present mode, its callbacks and its timers."""
 
 import pickle
+import random
 from types import SimpleNamespace
 
+import numpy
 import pytest
 
-from loopengine import Game
+from loopengine import Game, build_world, load_scene
 from loopengine.loop.world import World
 
 
@@ -126,3 +128,31 @@ def test_attributes_in_slots_are_rewound_and_stored():
     assert played(world.game, 10) == 120
     world.restore(snapshot)
     assert (played(world.game, 10), played(other.game, 10)) == (120, 120)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: random.Random(1).random,
+        lambda: list(range(9)).pop,
+        lambda: random.random,
+        lambda: random.triangular,
+        lambda: numpy.random.random,
+    ],
+)
+def test_a_method_of_a_generator_or_a_list_is_rewound(make):
+    class Draws(Base):
+        def begin(self, state):
+            self.draw_one = make()
+
+        def play(self, state):
+            state.x += self.draw_one()
+
+    world = build_world(load_scene({"game": Draws}))
+    snapshot, sums = world.snapshot(), []
+    for _ in range(2):
+        for _ in range(3):
+            world.advance({})
+        sums.append(world.game.state.x)
+        world.restore(snapshot)
+    assert sums[0] == sums[1]

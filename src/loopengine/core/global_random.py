@@ -16,10 +16,9 @@ from typing import Any
 from .errors import InputError
 from .frozen import comparable
 from .reach import reachable
-from .rng import derive_seed
+from .rng import GLOBAL_MODULES, derive_seed
 from .snapshots import attributes_of
 
-MODULES = ("random", "numpy.random")
 _SWAPPING = threading.RLock()
 
 
@@ -46,7 +45,7 @@ def generators_used_by(*roots: Any, seen: dict[int, Any] | None = None) -> set[s
 
 def _loaded() -> dict[str, Any]:
     """`import_module` waits for an import that another thread has begun."""
-    return {name: importlib.import_module(name) for name in MODULES if name in sys.modules}
+    return {name: importlib.import_module(name) for name in GLOBAL_MODULES if name in sys.modules}
 
 
 def seed_globals(game: object, seed: int) -> None:

@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+GLOBAL_MODULES = ("random", "numpy.random")
+"""The modules that have a global generator."""
 _MASK = (1 << 64) - 1
 _PLAIN = frozenset({bool, int, float, str, bytes, type(None)})
 _PROCESS_WIDE = (type, types.ModuleType, types.FrameType, logging.Logger)

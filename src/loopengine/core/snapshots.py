@@ -17,9 +17,10 @@ import os
 import pickle
 import sys
 import threading
-from types import BuiltinFunctionType, CellType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+from .rng import GLOBAL_MODULES
 from .schema import schema_of
 from .state import from_data, to_data
 
@@ -32,7 +33,6 @@ _RESOURCES = (
     type(threading.Lock()),
     type(threading.RLock()),
     ModuleType,
-    BuiltinFunctionType,
 )
 """Kinds of attribute that are no part of a game's progress."""
 
@@ -64,7 +64,15 @@ def beside_state(game: Any) -> dict[str, Any]:
 
 
 def _wraps_resource(held: Any) -> bool:
-    """Whether this is a function around a file or a lock, such as `lambda text: log.write(text)`."""
+    """Whether this is a function around a file, a lock or a global generator: `log.write`, or a lambda that calls it.
+
+    A world saves its global generators by itself. A copy of `random.uniform` would draw from another.
+    """
+    if isinstance(held, BuiltinFunctionType | MethodType):
+        owner = held.__self__
+        modules = filter(None, map(sys.modules.get, GLOBAL_MODULES))
+        is_global = any(owner is module.random.__self__ for module in modules)
+        return is_global or (isinstance(owner, _RESOURCES) and not isinstance(owner, ModuleType))
     return type(held) is FunctionType and any(
         isinstance(captured, _RESOURCES) and not isinstance(captured, ModuleType | os.PathLike)
         for captured in gc.get_referents(*held.__closure__ or ())

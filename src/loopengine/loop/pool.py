@@ -210,7 +210,9 @@ class BrainPool:
 
     def _move_out_of_the_tick(self) -> None:
         # The keys do not reach a process, and this may be the brain that has claimed some.
-        self.executor = "thread" if self.mode.keys.claimed else "process"
+        # But on a thread it could draw from the game's global generators, and the run would not replay.
+        needs_keys = self.mode.keys.claimed and not self.world.global_random.used
+        self.executor = "thread" if needs_keys else "process"
         self.stats.note(
             f"it is too slow to run inside the tick, and starts afresh in a {self.executor};"
             f" give its slot `executor: {self.executor}` to begin there"
