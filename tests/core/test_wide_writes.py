@@ -283,3 +283,17 @@ def test_one_odd_index_among_many_keys_counts_as_it_would_alone(odd):
     assert outcome("units.*.push", [answer]) == outcome(
         "units.*.push", [dict([row]) for row in answer.items()]
     )
+
+
+@pytest.mark.parametrize("before", [0, 1, 10, 20])
+def test_many_keys_may_stand_beside_their_wildcard(before):
+    rows = [(f"units.{n}.push", n) for n in range(SIZE - 5)]
+    rows.insert(before, ("units.*.push", -1))
+    world, actuators = start("units.*.push")
+    decision = actuators.check(world.root, Decision(set=dict(rows)))
+    for form in (decision, actuators.check(world.root, Decision(set=decision.set))):
+        world.reset(0)
+        world.advance({"a": form})
+        assert [unit.push for unit in world.root["units"]] == [-1] * before + [*range(before, SIZE - 5)] + [
+            -1
+        ] * 5

@@ -28,7 +28,16 @@ from .paths import (
     split_path,
 )
 from .sensors import field_at
-from .writes import IRREGULAR, Columns, ElementAccess, ElementWrites, flatten, is_many, one_level_down
+from .writes import (
+    IRREGULAR,
+    Columns,
+    ElementAccess,
+    ElementWrites,
+    add_rows,
+    flatten,
+    is_many,
+    one_level_down,
+)
 
 T = TypeVar("T")
 Target = tuple[StatePath, StateField]
@@ -152,7 +161,9 @@ class Targets:
         size = len(rows.values)
         if size <= NARROW:
             for row, value in enumerate(rows.values, start):
-                self._add_one(writes, state, key_of(row), value, moved)
+                # Among the keys of one form may be the form itself, `units.*.push`.
+                key = key_of(row)
+                (self.add if key == ".".join(pattern) else self._add_one)(writes, state, key, value, moved)
             return
         try:
             rows = ElementWrites(tuple(map(_as_integers, rows.keys)), rows.values)
@@ -163,11 +174,8 @@ class Targets:
                     writes, state, column._replace(rows=rows.rows(first, end)), moved, start + first
                 )
             return
-        if earlier := writes.get(text):
-            keys = tuple([*old, *new] for old, new in zip(earlier.keys, checked.keys, strict=True))
-            checked = ElementWrites(keys, [*earlier.values, *checked.values])
         if checked.values:
-            writes[text] = checked
+            add_rows(writes, text, checked)
 
     def _check_column(
         self, state: Any, pattern: Parts, rows: ElementWrites, moved: Moved | None

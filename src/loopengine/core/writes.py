@@ -5,7 +5,7 @@ import copy
 import dataclasses
 import functools
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
 from typing import Any
 
@@ -139,7 +139,21 @@ def merge_writes(older: Mapping[str, Any], newer: Mapping[str, Any]) -> dict[str
     return merged
 
 
-def _row_of(pattern: Sequence[str], path: str, rows: Mapping[tuple[Any, ...], Any]) -> tuple[Any, ...] | None:
+def add_rows(writes: dict[str, Any], path: str, many: ElementWrites) -> None:
+    """Add to validated `writes`, so that `many` counts over all that is there. A path keeps its one entry."""
+    if earlier := writes.get(path):
+        # Single writes that stand after that entry would otherwise undo the new rows.
+        if later := list(writes)[list(writes).index(path) + 1 :]:
+            pattern, rows = split_path(path), set(zip(*many.keys, strict=True))
+            for key in later:
+                if _row_of(pattern, key, rows) is not None:
+                    del writes[key]
+        keys = tuple([*old, *new] for old, new in zip(earlier.keys, many.keys, strict=True))
+        many = ElementWrites(keys, [*earlier.values, *many.values])
+    writes[path] = many
+
+
+def _row_of(pattern: Sequence[str], path: str, rows: Container[tuple[Any, ...]]) -> tuple[Any, ...] | None:
     """The row of `rows` that writes to `path`, if there is one."""
     keys = keys_under(pattern, split_path(path))
     if keys is None:
