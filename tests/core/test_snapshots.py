@@ -80,13 +80,28 @@ class Callback(Base):
             self.when_due = None
 
 
+class Shadowing(Base):
+    def begin(self, state):
+        pass
+
+    def play(self, state):
+        walk(state)
+        if state.tick == 15:
+            self.play = self.flee
+
+    def flee(self, state):
+        run(state)
+
+
 def played(game, ticks):
     for _ in range(ticks):
         game.step(0.1)
     return game.state.x
 
 
-@pytest.mark.parametrize(("kind", "x"), [(Modes, 44), (Counter, 20), (Timers, 7), (Callback, 5)])
+@pytest.mark.parametrize(
+    ("kind", "x"), [(Modes, 44), (Counter, 20), (Timers, 7), (Callback, 5), (Shadowing, 40)]
+)
 def test_a_rewound_game_and_a_copy_go_on_as_the_game_did_and_leave_each_other_alone(kind, x):
     game, other = kind(), kind()
     game.reset(0), other.reset(0)
@@ -96,6 +111,13 @@ def test_a_rewound_game_and_a_copy_go_on_as_the_game_did_and_leave_each_other_al
     game.restore(snapshot)
     other.restore(pickle.loads(pickle.dumps(snapshot)))
     assert (played(other, 10), played(game, 10)) == (x, x)
+
+
+@pytest.mark.parametrize(("kind", "names"), [(Modes, []), (Counter, ["bump", "read"]), (Shadowing, ["play"])])
+def test_functions_that_data_cannot_carry_to_a_client_are_known(kind, names):
+    world = World(kind(), 0, 10)
+    played(world.game, 20)
+    assert world.game_data.opaque() == names
 
 
 def test_a_function_around_a_file_is_left_alone(tmp_path):

@@ -1,5 +1,6 @@
 """A game's state and the attributes beside it as plain data, for keyframes and the network."""
 
+from types import FunctionType
 from typing import Any
 
 from .errors import InputError
@@ -45,19 +46,29 @@ class GameData:
         else:
             state, values = from_data(data, game.state), []
         for name in names:
-            if not may_be_state(game, name) or (name not in own and name in attributes_of(game)):
+            if not self._may_be_data(name) or (name not in own and name in attributes_of(game)):
                 raise InputError(f"the data would replace the game's {name!r:.60}")
         game.state = state
         for name in own.keys() - names:
             delattr(game, name)
         put_attributes(game, dict(zip(names, values, strict=True)))
 
+    def _may_be_data(self, name: str) -> bool:
+        """Data is untrusted, so it never replaces a method."""
+        game = self._game
+        return may_be_state(game, name) and not isinstance(getattr(type(game), name, None), FunctionType)
+
     def _survives(self, name: str, value: Any) -> bool:
         key = name, type(value)
         if key not in self._is_data:
             game = self._game
             try:
-                whole = not any(held is game for held in objects_in(value)) and not hidden_state(value)
+                # Data names a function, but does not hold the variables that it has captured.
+                whole = not any(
+                    held is game or (type(held) is FunctionType and held.__closure__)
+                    for held in objects_in(value)
+                )
+                whole = whole and self._may_be_data(name) and not hidden_state(value)
                 if whole:
                     from_data(to_data(value, typed=True), (value, type(game)), typed=True)
             except Exception:

@@ -83,7 +83,7 @@ def may_be_state(game: Any, name: str) -> bool:
     """Whether an attribute of this name can be part of the game's progress."""
     if name in ENGINE_ATTRIBUTES or name in type(game).caches or name.startswith("__"):
         return False
-    return not isinstance(getattr(type(game), name, None), functools.cached_property | FunctionType)
+    return not isinstance(getattr(type(game), name, None), functools.cached_property)
 
 
 def uncopyable(game: Any) -> set[str]:
