@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .history import Block, rows_seen
+from .behaviour import rows_seen
+from .learning import Block, BlockLearner
 from .models import Models
 
 _BATCH = 64
@@ -32,6 +33,8 @@ class InferenceBatcher:
     def __init__(self, models: Models) -> None:
         self.waiting: dict[object, PathRequest] = {}
         """By who asks."""
+        self.learner = BlockLearner(models)
+        """For the histories of the same players."""
         self._models, coding = models, models.coding
         self._shape = rows_seen(coding), len(models.layout.columns)
         knots, ticks = [0, *coding.knots], np.arange(coding.knots[-1] + 1)

@@ -6,13 +6,18 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ..coding import BLOCK, DOUBT, KEPT, PathCoding
+from ..coding import DOUBT, KEPT, PathCoding
 from .network import Floats, TwinNetwork
 
 CONTEXT = 12
 """The steps over which the LSTM runs for a prediction. It starts afresh each time, so a rewind has nothing to undo."""
 SCORED = slice(3, None, 4)
 """The steps of a block at which predictions are compared with what the player did."""
+
+
+def rows_seen(coding: PathCoding) -> int:
+    """How many rows a prediction is made from."""
+    return int(coding.lags[-1]) + CONTEXT * coding.step
 
 
 class BehaviourModel(Protocol):
@@ -27,11 +32,17 @@ class BehaviourModel(Protocol):
         """From each player's newest rows, as [player, row, column], its path as [player, knot, axis]."""
 
     def learn(
-        self, fit: Any, seat: int, rows: Floats, starts: NDArray[Any], paths: NDArray[Any], own: NDArray[Any]
-    ) -> tuple[Any, NDArray[Any]]:
-        """Learn the `paths` from the rows `starts`, where they are the player's `own`.
+        self,
+        fits: Sequence[Any],
+        seat: int,
+        rows: Floats,
+        starts: NDArray[Any],
+        paths: NDArray[Any],
+        own: NDArray[Any],
+    ) -> tuple[Sequence[Any], NDArray[Any]]:
+        """Learn the `paths` from the rows `starts`, where they are a player's `own`. All three are [player, step].
 
-        Returns the new fit, and the paths that would have been predicted at the `SCORED` starts.
+        Returns the new fits, and the paths that would have been predicted at the `SCORED` starts.
         """
 
 
@@ -72,26 +83,31 @@ class AdaptiveModel:
 
     def learn(
         self,
-        fit: RidgeFit,
+        fits: Sequence[RidgeFit],
         seat: int,
         rows: Floats,
         starts: NDArray[Any],
         paths: NDArray[Any],
         own: NDArray[Any],
-    ) -> tuple[RidgeFit, NDArray[Any]]:
-        windows = rows.take(starts[:, None] - self._coding.lags, 0)
-        encoded = self.encoder.run({"windows": windows[None], "seat": np.array([seat])})
-        expected = self._coding.expected(rows[starts[:, None], self._commands[seat]])
-        features = encoded[1][0]
-        errors = ((paths - expected) / self._coding.scale).reshape(BLOCK, -1) - encoded[2][0]
-        factors = np.concatenate([features, errors, own[:, None]], 1, dtype=np.float32)
-        moments = KEPT * fit.moments + (features.T * own) @ factors
-        count, width = KEPT * fit.steps + int(own.sum()), self._width
+    ) -> tuple[list[RidgeFit], NDArray[Any]]:
+        windows = rows.take(starts[..., None] - self._coding.lags, 0)
+        encoded = self.encoder.run({"windows": windows, "seat": np.full(len(fits), seat)})
+        expected = self._coding.expected(rows[starts.reshape(-1, 1), self._commands[seat]])
+        expected = expected.reshape(*starts.shape, *expected.shape[1:])
+        errors = ((paths - expected) / self._coding.scale).reshape(*starts.shape, -1) - encoded[2]
+        factors = np.concatenate([encoded[1], errors, own[..., None]], 2, dtype=np.float32)
+        learned = list(map(self._refit, fits, factors, own))
+        predicted = self._decode([part[:, SCORED] for part in encoded], [fit.earlier for fit in fits])
+        return learned, predicted + expected[:, SCORED]
+
+    def _refit(self, fit: RidgeFit, factors: Floats, own: NDArray[Any]) -> RidgeFit:
+        width = self._width
+        moments = KEPT * fit.moments + (factors[:, :width].T * own) @ factors
+        count = KEPT * fit.steps + int(own.sum())
         weights = np.linalg.solve(moments[:, :width] + self._penalty, moments[:, width:-1])
         habits = np.append(moments[:, -1], count) / (count + DOUBT)
         solution = RidgeSolution(weights.astype(np.float32), habits.astype(np.float32))
-        predicted = self._decode([part[:, SCORED] for part in encoded], [fit.earlier])[0]
-        return RidgeFit(moments, count, solution, fit.solution), predicted + expected[SCORED]
+        return RidgeFit(moments, count, solution, fit.solution)
 
     def _decode(self, encoded: Sequence[Floats], solutions: Sequence[RidgeSolution]) -> NDArray[Any]:
         hidden, features, prior = encoded

@@ -101,7 +101,7 @@ class Twin(Brain):
     def reset(self, seed: int) -> None:
         # A batch's size can change the last bit of a result, and under the virtual clock nothing may.
         batcher = InferenceBatcher(self._models) if self.context.virtual else shared_batcher(self._models)
-        history = History(self._models, self._seat, Rng(seed).random())
+        history = History(self._models, self._seat, Rng(seed).random(), batcher.learner)
         self._stand_in = StandIn(self._models, history, batcher, self.settings.fair)
         self._paths = ForecastOverlay(self._models)
         self._rollout: Rollout | None = None

@@ -22,6 +22,11 @@ class StandIn:
     begun, it is also so for a player who has never changed its commands. With `fair` false it always imitates.
     """
 
+    __slots__ = (
+        "_assisted", "_attempt", "_commands_of", "_conceded", "_fair", "_imitator", "_ledger", "_rally_of",
+        "_rests", "_returned", "_review", "_reviewed", "began", "history", "rally", "rally_began",
+    )  # fmt: skip
+
     def __init__(self, models: Models, history: History, batcher: InferenceBatcher, fair: bool) -> None:
         layout, seat = models.layout, models.layout.seats[history.seat]
         self.history, self._imitator, self._fair = history, Imitator(models, history, batcher), fair

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..coding import KEPT, PathCoding
-from .behaviour import SCORED
-from .history import rows_seen
+from .behaviour import SCORED, rows_seen
 from .network import Floats, TwinNetwork
 
 _STACK = 5
@@ -53,12 +52,18 @@ class Version1Model:
 
     def learn(
         self,
-        fit: _Habits,
+        fits: Sequence[_Habits],
         seat: int,
         rows: Floats,
         starts: NDArray[Any],
         paths: NDArray[Any],
         own: NDArray[Any],
+    ) -> tuple[list[_Habits], NDArray[Any]]:
+        results = [self._learn_one(seat, rows, *player) for player in zip(fits, starts, own, strict=True)]
+        return [fit for fit, _ in results], np.array([predicted for _, predicted in results])
+
+    def _learn_one(
+        self, seat: int, rows: Floats, fit: _Habits, starts: NDArray[Any], own: NDArray[Any]
     ) -> tuple[_Habits, NDArray[Any]]:
         seen, count = (
             rows[starts[SCORED, None] + np.arange(1 - rows_seen(self._coding), 1)],

@@ -8,7 +8,9 @@ from loopengine.brains.scripted.players.families import FAMILIES, TRAINED
 from loopengine.brains.twin.card import SHIPPED
 from loopengine.brains.twin.logs.folder import read_logs
 from loopengine.brains.twin.logs.recording import record
-from loopengine.brains.twin.playing.history import History, rows_seen
+from loopengine.brains.twin.playing.behaviour import rows_seen
+from loopengine.brains.twin.playing.history import History
+from loopengine.brains.twin.playing.learning import BlockLearner
 from loopengine.brains.twin.playing.models import open_models
 from loopengine.brains.twin.playing.simple import NETWORK
 from loopengine.plugin import LogSource, Slot
@@ -83,3 +85,21 @@ def test_the_races_twin_steers_continuously_and_keeps_the_car_on_the_track():
             steering.add(car.steer)
             offsets.append(abs(car.offset))
     assert len(steering) > 100 and max(offsets) < 5.5 and car.progress - start > 50
+
+
+def test_players_that_are_learned_in_one_batch_come_out_as_each_does_alone(models, logs, layout):
+    rows = next(read_logs(logs, layout)).rows.tolist()
+
+    def learned(learner):
+        histories = [History(models, number % 2, learner=learner) for number in range(7)]
+        for tick in range(600):
+            for number, history in enumerate(histories):
+                if tick and (number == 2 or tick % 200 < 20 * number):
+                    history.mark_absent()
+                history.add(rows[37 * number + tick])
+        return [history.block.knowledge for history in histories]
+
+    for together, alone in zip(learned(BlockLearner(models)), learned(None), strict=True):
+        assert together.fit.steps == alone.fit.steps
+        assert np.allclose(together.fit.solution.weights, alone.fit.solution.weights, atol=1e-3)
+        assert np.allclose(together.score.errors, alone.score.errors, rtol=1e-3, atol=1e-4)
