@@ -12,7 +12,7 @@ from .protocol.wire import MAX_PACKET, Address
 
 LOOPBACK = "127.0.0.1"
 MAX_DRAINED = 1024
-"""The most packets that one `drain` reads, so that a flood cannot hold up a tick."""
+"""The most packets that one `read` takes, so that a flood cannot hold up a tick."""
 _SENDING_BUFFER, _RECEIVING_BUFFER = 1 << 20, 4 << 20
 
 
@@ -77,6 +77,9 @@ class UdpSocket:
     def number(self) -> int:
         return int(self._socket.getsockname()[1])
 
+    def fileno(self) -> int:
+        return self._socket.fileno()
+
     def send(self, packet: bytes, address: Address | None = None) -> None:
         # A full buffer or a closed port is one more way to lose a packet.
         try:  # noqa: SIM105
@@ -84,16 +87,21 @@ class UdpSocket:
         except OSError:
             pass
 
-    def drain(self, take: Callable[[bytes, Address], None]) -> None:
-        receive, largest = self._socket.recvfrom, self._largest
-        for _ in range(MAX_DRAINED):
+    def read(self, most: int = MAX_DRAINED) -> list[tuple[bytes, Address]]:
+        """The packets that wait, with their senders."""
+        receive, largest, packets = self._socket.recvfrom, self._largest, []
+        for _ in range(most):
             try:
-                packet, address = receive(largest)
+                packets.append(receive(largest))
             except BlockingIOError:
-                return
+                break
             except OSError:
                 # An earlier packet met a closed port, or on Windows, this one was oversized.
                 continue
+        return packets
+
+    def drain(self, take: Callable[[bytes, Address], None]) -> None:
+        for packet, address in self.read():
             take(packet, address)
 
     def wait(self, seconds: float) -> None:

@@ -6,6 +6,8 @@ BYTES_A_SECOND = 7500
 class SendBudget:
     """Tells a sender which ticks to skip, for at most `longest_gap` seconds. Later packets repeat what was skipped."""
 
+    __slots__ = ("_each_tick", "_most", "_owed")
+
     def __init__(self, tick_rate: float, longest_gap: float) -> None:
         self._each_tick, self._most = BYTES_A_SECOND / tick_rate, BYTES_A_SECOND * longest_gap
         self._owed = 0.0

@@ -16,6 +16,8 @@ _PADDING = bytes(7)
 class Channel:
     """One end of a session. Each direction has its own key, and a packet's header is its nonce."""
 
+    __slots__ = ("_decrypt", "_encrypt", "_header", "_highest", "_seen")
+
     def __init__(self, sending_key: bytes, receiving_key: bytes) -> None:
         self._encrypt = ChaCha20Poly1305(sending_key).encrypt
         self._decrypt = ChaCha20Poly1305(receiving_key).decrypt

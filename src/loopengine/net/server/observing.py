@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from ...core.frozen import FrozenDict, Record
 from ...loop.each import brain_slot
-from ...loop.slot import SceneSlot
+from ...loop.slot import SceneSlot, Slot
 from ...loop.source import Reply
 from ...loop.spec import Mode, SlotSpec
 from ...loop.worker import Call
@@ -22,6 +22,8 @@ class Observers:
     def __init__(self, final: World, players: Mapping[str, RemotePlayer]) -> None:
         self._final, self._players = final, players
         self.slots: list[SceneSlot] = []
+        self._waiting: dict[SceneSlot, Slot | None] = {}
+        """The slots that have nothing to do before their triggers fire."""
         self._asked: list[Call[Reply]] = []
 
     def add(self, spec: SlotSpec, _live: World, mode: Mode) -> SceneSlot:
@@ -29,8 +31,14 @@ class Observers:
         return self.slots[-1]
 
     def watch(self) -> None:
+        state, tick = self._final.root, self._final.tick
         for slot in self.slots:
-            slot.gather(self._final.root, self._final.tick, {})
+            if waiting := self._waiting.get(slot):
+                if not waiting.wiring.fires(state, tick):
+                    continue
+                waiting.wanted = True
+            slot.gather(state, tick, {})
+            self._waiting[slot] = slot if type(slot) is Slot and _waits_for_trigger(slot) else None
 
     def kicks(self) -> dict[str, str]:
         """By slot, the reasons under `kick` in the observers' findings. Never waits for a brain."""
@@ -49,3 +57,16 @@ class Observers:
         return FrozenDict(
             {name: Record(zip(_FIELDS, _values(one.evidence), strict=True)) for name, one in players}
         )
+
+
+def _waits_for_trigger(slot: Slot) -> bool:
+    if (
+        slot.always_due
+        or slot.wanted
+        or slot.fallback
+        or slot.wiring.remembers
+        or slot.spec.slot.trigger.no_plan
+    ):
+        return False
+    sources_rest = all(source.ready and source.immediate and not source.observes for source in slot.sources)
+    return sources_rest and slot.activity == "ready"

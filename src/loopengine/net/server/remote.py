@@ -60,7 +60,14 @@ class RemotePlayer(Source):
         self.next = 0
         """Every earlier tick has its input, or will never have one."""
         self.inputs: dict[int, Inputs | None] = {-1: None}
-        """By tick, the packet that brought its input. The tick before the first counts as covered."""
+        """By tick, the packet that brought its input, or None where that is "no change" and cannot be a hand-back.
+
+        The tick before the first counts as covered.
+        """
+        self._last_unchanged = -1
+        """The newest tick whose input was "no change". That is never refused, so the next is no hand-back."""
+        self.steady = False
+        """The slot and its fallback are at rest, so a tick with no change will have no decision of theirs."""
         self._late: set[int] = set()
         self._outage_began = 0
 
@@ -71,18 +78,31 @@ class RemotePlayer(Source):
             start = max(packet.first, final)
         if start >= end:
             return None
+        inputs, given, first = self.inputs, packet.inputs, packet.first
         for tick in range(start, end):
-            self.inputs[tick] = packet
+            if given[tick - first] is None:
+                inputs[tick] = None if self._last_unchanged == tick - 1 else packet
+                self._last_unchanged = tick
+            else:
+                inputs[tick] = packet
         if start < head:
             self._late.update(range(start, min(end, head)))
         self.next = end
         return start
 
+    def is_unchanged(self, tick: int) -> bool:
+        """Whether the player's input for this tick has come, and says that nothing changes."""
+        inputs = self.inputs
+        if tick not in inputs:
+            return False
+        packet = inputs[tick]
+        return packet is None or (packet.inputs[tick - packet.first] is None and tick - 1 in inputs)
+
     def ask(self, question: Question) -> Reply:
         tick = question.lands
-        if (packet := self.inputs.get(tick)) is None:
+        if tick not in self.inputs:
             return NO_ANSWER
-        if packet.inputs[tick - packet.first] is None and tick - 1 in self.inputs:
+        if self.is_unchanged(tick):
             return NO_CHANGE
         decision = self._input(self._world.root, tick)
         if decision is UNCOVERED or decision is None:
@@ -92,13 +112,11 @@ class RemotePlayer(Source):
 
     def gather(self, state: Any, tick: int, decisions: dict[str, ValidatedDecision]) -> None:
         """The slot's decision, marked on every tick on which it is uncovered, so that clients can tell."""
-        packet = self.inputs.get(tick)
-        unchanged = (
-            packet is not None and packet.inputs[tick - packet.first] is None and tick - 1 in self.inputs
-        )
-        if unchanged and self.slot.skip(state, tick):
+        if self.is_unchanged(tick) and self.slot.skip(state, tick):
+            self.steady = True
             return
         self.slot.gather(state, tick, decisions)
+        self.steady &= not (self.slot.uncovered or self._actuators.has_pulses)
         if self.slot.uncovered:
             decision = decisions.get(self.name, UNCOVERED)
             decisions[self.name] = (

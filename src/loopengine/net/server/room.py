@@ -36,6 +36,14 @@ _NOTHING = msgspec.Raw(encode({}))
 class Room:
     """On each tick the server calls `rewind` if it is `outdated`, `step` until `lag` is 1, and then `finish_tick`."""
 
+    # Past 30 attributes, Python looks them up more slowly without slots.
+    __slots__ = (
+        "_answers", "_checking", "_in_step", "_limit", "_log", "_names", "_own", "_remote", "_result",
+        "_rewind_to", "_second", "_snapshots", "_window", "check", "check_until", "describe", "encoder",
+        "ending", "engine", "entries", "error", "final", "head", "kicked", "listeners", "live", "number",
+        "observers", "oldest", "players", "recorder", "rewinds", "rewound_at", "scene",
+    )  # fmt: skip
+
     def __init__(
         self, scene: Scene, number: int, mode: Mode, encoder: WorldEncoder, ticks: int | None = None
     ) -> None:
@@ -68,6 +76,8 @@ class Room:
         """Those of the server's own brains, which a rewind does not ask again."""
         self._snapshots: dict[int, tuple[Snapshot, list[Any]]] = {}
         self._rewind_to: int | None = None
+        self._in_step = False
+        """Every tick that has run is final, and only the players can decide the next, which is not the last."""
         self.recorder: Recorder | None = None
         self.listeners: list[Callable[[int, Decisions], None]] = []
         """Each is called after a tick has become final, with its number and its decisions."""
@@ -77,7 +87,7 @@ class Room:
         """How many ticks are due: below 0 in the countdown, and None before it."""
         self.entries: list[msgspec.Raw] = []
         self.oldest = 0
-        """`entries` are the decisions from this tick to the live one, as they travel."""
+        """`entries` are the decisions from this tick on, as they travel. Deferred ticks take them past the live one."""
         self.rewound_at = self.rewinds = 0
         self.check: tuple[int, str] | None = None
         self.check_until = 0
@@ -149,9 +159,26 @@ class Room:
         self._log.append(decisions)
         self.entries.append(msgspec.Raw(encode(self._names.pack_all(decisions))) if decisions else _NOTHING)
 
+    def defer(self, batch: int) -> bool:
+        """Instead of `finish_tick`: announce the newest tick and play it later, if it can hold no decision.
+
+        Clients need only the decisions. With many rooms, ticks are cheaper when one room plays several in a row,
+        since its objects stay in the processor's cache. One tick in every `batch` is never deferred.
+        """
+        tick = self.oldest + len(self.entries)
+        if not (self._in_step and tick + 1 == self.head and (tick + self.number) % batch):
+            return False
+        for player in self._remote:
+            if not (player.steady and player.is_unchanged(tick)):
+                return False
+        self.entries.append(_NOTHING)
+        self._in_step = tick + 2 < self._limit
+        return True
+
     def finish_tick(self) -> None:
         """Run the newest tick, and make final those that have all their inputs or are older than `rewind_ms`."""
         live, head = self.live, self.head or 0
+        self._play_deferred()
         while live.tick < head and live.tick < self._limit and not live.over:
             self.step()
         until, expired = live.tick, head - self._window
@@ -159,18 +186,20 @@ class Room:
             if slot.next < until and expired < until:
                 until = max(slot.next, expired)
         self._make_final(until)
+        self._in_step = not (self._log or self._own) and head + 1 < self._limit
         if not self._log and head > 0 and (live.tick >= self._limit or live.over):
             self.end("over" if live.over else "stopped")
 
     def end(self, how: str) -> None:
         """End the match on its live tick."""
+        self._play_deferred()
         self.rewind(2**48)
         while self.lag:
             self.step()
         self._make_final(self.live.tick)
         self._close_recording()
         self._result = result = self.final.result()
-        self.ending = MatchEnd(self.final.tick, self.final.checksum(), result if _fits(result) else {}, how)
+        self._set_ending(self.final.checksum(), result if _fits(result) else {}, how)
 
     def attempt(self, work: Callable[..., None], *arguments: Any) -> None:
         """Call `work` unless the match has ended. An exception ends this room alone."""
@@ -217,8 +246,11 @@ class Room:
         self.players[spec.name] = RemotePlayer(self._names, spec, world, mode)
         return self.players[spec.name].slot
 
+    def _set_ending(self, checksum: str, result: dict[str, Any], how: str) -> None:
+        self.ending, self._in_step = MatchEnd(self.final.tick, checksum, result, how), False
+
     def _break_off(self, how: str) -> None:
-        self.ending = MatchEnd(self.final.tick, "", {}, how)
+        self._set_ending("", {}, how)
         # The first cause is the one worth reporting.
         with contextlib.suppress(Exception):
             self._close_recording()
@@ -227,6 +259,14 @@ class Room:
         if self.recorder:
             self.recorder.notes |= self.describe()
             self.recorder.close()
+
+    def _play_deferred(self) -> None:
+        live, until = self.live, self.oldest + len(self.entries)
+        if live.tick < until:
+            del self.entries[live.tick - self.oldest :]
+            while live.tick < until and not live.over:
+                self.step()
+            self._make_final(live.tick)
 
     def _own_decisions(self, state: Any, tick: int) -> dict[str, ValidatedDecision]:
         if tick not in self._answers:

@@ -5,7 +5,7 @@ import math
 import re
 import secrets
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -52,6 +52,7 @@ class Server:
     """Each room plays one match. Use it in a `with` block, which starts and stops the rooms' brains.
 
     `scenes` gives each room a scene of its own, with the same game, tick rate and players as `scene`.
+    A room may play up to `batch` ticks at a time, as `Room.defer` describes.
     """
 
     def __init__(
@@ -68,9 +69,10 @@ class Server:
         say: Callable[[str], None] = lambda _: None,
         recordings: Sequence[Path] = (),
         overwrite: bool = False,
+        batch: int = 1,
     ) -> None:
         self._scene, self._handshake, self._send, self._say = scene, ServerHandshake(key), send, say
-        self._stop = stop
+        self._stop, self._batch = stop, batch
         self.net, self._rate = scene.section("net", NetSettings), scene.tick_rate
         self._mode, self._ticks, self._timeout = mode or Mode(), ticks, self.net.timeout_s
         self.encoder = WorldEncoder(self._mode.virtual)
@@ -89,7 +91,7 @@ class Server:
         self._reviewed, self._heard, self._judged = -1.0, -math.inf, -math.inf
         self._recordings, self._overwrite = dict(enumerate(recordings)), overwrite
         """Each room's file, if matches are recorded."""
-        self.clock = 0
+        self.clock = self.skipped_updates = 0
         self.rejected: Counter[str] = Counter()
         self.over = False
         """Every match has ended, and its players have had time to hear of it."""
@@ -172,29 +174,29 @@ class Server:
         if fault:
             self.rejected[fault] += 1
 
-    def tick(self, now: float) -> None:
+    def tick(self, now: float, behind: bool = False) -> None:
+        """A server that is `behind` its clock saves time: it sends only every other update of deferred ticks."""
         self.clock += 1
         running = self._running = [room for room in self._running if not room.ending]
         self._replay(running)
-        # With many rooms a room's objects leave the processor's cache, so all its work is done in one go.
+        batch, skipped = self._batch, set()
         for room in running:
-            room.attempt(room.finish_tick)
-            self._update(room, now)
-        played = set(running)
+            if not (batch > 1 and room.defer(batch)):
+                room.attempt(room.finish_tick)
+            elif behind and (self.clock + room.number) % 2:
+                skipped.add(room)
+        self.skipped_updates += sum(len(room.players) for room in skipped) if skipped else 0
         # Seats change slowly, and with many rooms a look at each on every tick would show.
         if now - self._reviewed >= 0.1:
             self._review(now)
-        for room in self.rooms:
-            if room not in played:
-                self._update(room, now)
+        self._update(now, skipped)
 
     def end(self, now: float) -> None:
         """End every match now, and tell its players. Nothing is resent after this, so three copies go out."""
         self._interrupt()
         for _ in range(3):
             self.clock += 1
-            for room in self.rooms:
-                self._update(room, now)
+            self._update(now)
 
     def report(self) -> dict[str, Any]:
         return {
@@ -236,11 +238,20 @@ class Server:
             for room in playing:
                 room.attempt(room.step)
 
-    def _update(self, room: Room, now: float) -> None:
-        oldest = now - self._timeout
-        for seat in self.seats[room]:
-            if (session := seat.session) and session.newest and session.heard > oldest:
-                session.update(seat, session.newest, self.clock, now)
+    def _update(self, now: float, skipped: Container[Room] = ()) -> None:
+        """Send each client its update. All are made first, since a system call between two would cool the caches."""
+        oldest, clock = now - self._timeout, self.clock
+        updates = [
+            (session, session.update(seat, session.newest, clock, now))
+            for seat in self._all_seats
+            if (session := seat.session)
+            and session.newest
+            and session.heard > oldest
+            and seat.room not in skipped
+        ]
+        for session, packet in updates:
+            if packet:
+                session.transmit(packet, session.address)
 
     def _review(self, now: float) -> None:
         """Start matches whose players are all present, end abandoned ones, and apply observers' kicks."""

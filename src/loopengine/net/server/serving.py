@@ -9,7 +9,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +30,10 @@ if TYPE_CHECKING:
     from ..browser.lobby import Lobby
 
 MAX_ROOMS = 1000
+MANY_ROOMS, BATCH_SECONDS = 50, 0.1
+"""From this many rooms on, each may defer ticks for this long. See `Room.defer`."""
+_YOUNG_OBJECTS = 10_000
+"""The garbage collector's threshold. The default, 700, is reached by the packets of one tick."""
 _GATHERING = 0.001
 """Packets are read at most this often. Waking for each would double a full server's work."""
 
@@ -43,6 +47,7 @@ class _ServedMatches:
         self.title, self.tick_rate, self.keys = scene.name, scene.tick_rate, Keys()
         self._server, self._port, self._lobby, self._idle = server, port, lobby, idle
         self._busy = self._now = time.perf_counter()
+        self._slept = True
 
     @property
     def over(self) -> bool:
@@ -50,11 +55,16 @@ class _ServedMatches:
 
     def tick(self) -> None:
         self._listen()
-        (self._lobby or self._server).tick(self._now)
+        if self._lobby:
+            self._lobby.tick(self._now)
+        else:
+            self._server.tick(self._now, behind=not self._slept)
+        self._slept = False
         if self._server.has_clients or (self._lobby and self._lobby.has_visitors):
             self._busy = self._now
 
     def sleep(self, seconds: float) -> None:
+        self._slept = True
         if self._lobby and self._lobby.draw(until=time.perf_counter() + seconds):
             return
         time.sleep(min(seconds, _GATHERING) if self._port else seconds)
@@ -72,10 +82,10 @@ class _ServedMatches:
         return {}
 
     def _listen(self) -> None:
-        receive, now = self._server.receive, time.perf_counter
-        if self._port:
-            self._port.drain(lambda packet, address: receive(packet, address, now()))
-        self._now = now()
+        packets = self._port.read() if self._port else ()
+        receive, self._now = self._server.receive, time.perf_counter()
+        for packet, address in packets:
+            receive(packet, address, self._now)
 
 
 def serve(
@@ -130,6 +140,8 @@ def serve(
             say=say,
             recordings=[folder / name for name in names] if folder else [],
             overwrite=force,
+            # Browsers are sent pictures of the live worlds, which must therefore be up to date.
+            batch=int(BATCH_SECONDS * scene.tick_rate) if rooms >= MANY_ROOMS and web is None else 1,
         )
         stack.enter_context(server)
         if web is not None:
@@ -139,19 +151,34 @@ def serve(
             lobby = stack.enter_context(open_lobby(server, schedule, address, folder, say))
         service = _ServedMatches(scene, server, listening, lobby, math.inf if idle is None else idle)
         game_loop = GameLoop(service, stop=stop, sleep=service.sleep)
-        # A full collection walks every room's objects, and takes longer than a tick.
-        gc.freeze()
+        stack.enter_context(_rare_collections())
         if listening:
             ready(_join_command(scene, host, listening.number, secret if key is None else "KEY"))
         if lobby:
             web_ready(lobby.link)
         began = time.process_time()
         cause = play(game_loop, "none")
-        gc.unfreeze()
         server.end(time.perf_counter())
-        load = {"server_ticks": game_loop.ticks, "cpu_seconds": round(time.process_time() - began, 3)}
+        load = {
+            "server_ticks": game_loop.ticks,
+            "cpu_seconds": round(time.process_time() - began, 3),
+            "skipped_updates": server.skipped_updates,
+        }
     report = {"scene": scene.name, **(lobby or server).report(), **game_loop.report(), **load}
     return concluded(report, (lobby or server).failure() or cause)
+
+
+@contextlib.contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A full garbage collection would walk every room's objects, and take longer than a tick."""
+    thresholds = gc.get_threshold()
+    gc.freeze()
+    gc.set_threshold(_YOUNG_OBJECTS, *thresholds[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.unfreeze()
 
 
 def _join_command(scene: Scene, host: str, port: int, key: str) -> str:

@@ -40,6 +40,8 @@ LONGEST_GAP = 0.1
 class Seat:
     """A player's slot in a room, and the session that holds it."""
 
+    __slots__ = ("reserved", "room", "session", "slot")
+
     def __init__(self, room: Room, slot: RemotePlayer) -> None:
         self.room, self.slot = room, slot
         self.session: Session | None = None
@@ -50,6 +52,12 @@ class Seat:
 class Session:
     """One client's channel, rate limit and timing, from its handshake on."""
 
+    __slots__ = (
+        "_arrived", "_budget", "_credit", "_packed", "_paid", "_rate", "acceptance", "address", "brain",
+        "channel", "disconnect", "heard", "newest", "opened", "player", "public_key", "round_trip", "seat",
+        "transfer", "transmit",
+    )  # fmt: skip
+
     def __init__(
         self,
         address: Address,
@@ -59,7 +67,7 @@ class Session:
         now: float,
         rate: float,
     ) -> None:
-        self.address, self.channel, self._send, self._rate = address, channel, send, rate
+        self.address, self.channel, self.transmit, self._rate = address, channel, send, rate
         self.public_key, self.acceptance = hello
         self.opened = self.heard = self._paid = now
         self._credit = float(BURST)
@@ -80,10 +88,8 @@ class Session:
         self._packed = -math.inf
         self._budget = SendBudget(rate, LONGEST_GAP)
 
-    def send(self, message: Message) -> int:
-        """Send a message, and return its size on the wire."""
-        self._send(packet := self.channel.seal(encode(message)), self.address)
-        return len(packet) + UDP_HEADERS
+    def send(self, message: Message) -> None:
+        self.transmit(self.channel.seal(encode(message)), self.address)
 
     def pay(self, now: float, packets: float = 1) -> bool:
         """Charge packets to the client's rate limit, and return whether they are within it."""
@@ -125,36 +131,41 @@ class Session:
             room.take(seat.slot, packet)
         return True
 
-    def update(self, seat: Seat, newest: Inputs, clock: int, now: float) -> None:
-        """Send the decisions that the client lacks, or that a rewind may have changed since it got them."""
+    def update(self, seat: Seat, newest: Inputs, clock: int, now: float) -> bytes | None:
+        """This tick's packet, if any: the decisions that the client lacks, or that a rewind may have changed."""
         room = seat.room
         if not self._budget.tick() and not room.ending:
-            return
+            return None
         since = newest.final if room.rewound_at > newest.seen else newest.end
-        lost = since < room.oldest or since > room.live.tick
-        entries = [] if lost else room.entries[since - room.oldest :]
+        oldest, entries = room.oldest, room.entries
+        end = oldest + len(entries)
+        if since > end and room.ending:
+            # The game was over in the middle of some deferred ticks.
+            since = end
+        lost = since < oldest or since > end
+        entries = [] if lost else entries[since - oldest :]
         if sum(map(len, entries)) > MAX_PAYLOAD:
             entries = self._fitting(entries)
             lost = not entries
         at, tick = self._arrived
         final = room.final.tick
-        size = self.send(
-            Update(
-                clock,
-                room.head,
-                final,
-                None if lost else since,
-                entries,
-                final if final > seat.slot.next else seat.slot.next,
-                newest.stamp,
-                int((now - at) * 1000 + 0.5) if now > at else 0,
-                clock - tick,
-                self.channel.loss,
-                room.check if newest.final < room.check_until else None,
-                room.ending,
-            )
+        update = Update(
+            clock,
+            room.head,
+            final,
+            None if lost else since,
+            entries,
+            final if final > seat.slot.next else seat.slot.next,
+            newest.stamp,
+            int((now - at) * 1000 + 0.5) if now > at else 0,
+            clock - tick,
+            self.channel.loss,
+            room.check if newest.final < room.check_until else None,
+            room.ending,
         )
-        self._budget.spend(size)
+        packet = self.channel.seal(encode(update))
+        self._budget.spend(len(packet) + UDP_HEADERS)
+        return packet
 
     def _fitting(self, entries: list[msgspec.Raw]) -> list[msgspec.Raw]:
         """The first entries that fit a packet, and more if the client would otherwise never catch up."""
