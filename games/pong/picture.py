@@ -22,7 +22,10 @@ from .state import (
 WIDTH, HEIGHT = 9.6, 5.4
 LEFT, RIGHT, BALL = (72, 202, 255), (255, 112, 132), (255, 240, 200)
 _COURT, _MARKING, _WALL = (20, 25, 42), (42, 51, 80), (128, 142, 186)
-_TRAIL = 7
+_TRAIL = tuple(
+    (back, BALL_RADIUS * (1 - back / 8), (*BALL, round(70 * (1 - back / 8)))) for back in range(7, 0, -1)
+)
+"""For each spot behind the ball: its number, its radius and its colour."""
 _MAX_RAY_BOUNCES = 16
 
 _FIELD: tuple[Shape, ...] = (
@@ -67,13 +70,12 @@ def _ball(state: State) -> Iterator[Shape]:
     if state.phase is Phase.PLAY:
         # The seconds from one spot to the next. A fast ball's spots would otherwise look like more balls.
         gap = 0.016 / max(1, math.hypot(velocity.x, velocity.y) / 6)
-        for back in range(_TRAIL, 0, -1):
+        in_court = abs(position.x) <= CONTACT_X
+        for back, radius, color in _TRAIL:
             x, y = position.x - velocity.x * back * gap, position.y - velocity.y * back * gap
-            if abs(position.x) <= CONTACT_X:
+            if in_court:
                 x = _mirror(x, CONTACT_X)
-            fade = 1 - back / (_TRAIL + 1)
-            color: Color = (*BALL, round(70 * fade))
-            yield Circle(x, _mirror(y, BALL_LIMIT_Y), BALL_RADIUS * fade, color, ("trail", rally, back))
+            yield Circle(x, _mirror(y, BALL_LIMIT_Y), radius, color, ("trail", rally, back))
     yield Circle(position.x, position.y, BALL_RADIUS * 1.7, (*BALL, 36), ("glow", rally))
     yield Circle(position.x, position.y, BALL_RADIUS, BALL, ("ball", rally))
 

@@ -10,6 +10,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from loopengine import RunError
+from loopengine.core.actuators import ValidatedDecision
+from loopengine.core.state.decisions import decision_to_data
 from loopengine.net.protocol import handshake
 from loopengine.net.protocol.channel import WINDOW, Channel
 from loopengine.net.protocol.fragmentation import MAX_TRANSFER, Reassembly
@@ -19,11 +21,13 @@ from loopengine.net.protocol.wire import (
     Disconnect,
     Fragment,
     Inputs,
+    NameTable,
     Update,
     WorldState,
     encode,
     from_server,
 )
+from loopengine.scene.building import build_world
 
 STRANGER = ("stranger", 1)
 ATOMS = (
@@ -244,3 +248,12 @@ def test_a_transfer_cannot_inflate_past_its_limit():
         fetch.decompress(WorldState)
     with pytest.raises(RunError, match="the limit"):
         Reassembly(1).add(Fragment(1, 0, 10**9, b""))
+
+
+@pytest.mark.parametrize("value", [0, -1, True, None, 0.5, 2**63, -(2**70), "up", (1, 2), [0.5]])
+@pytest.mark.parametrize(("restart", "stand_in"), [(False, False), (False, True), (True, False)])
+def test_a_decision_travels_in_the_form_that_recordings_store(pong, value, restart, stand_in):
+    names, decision = NameTable(["a"]), ValidatedDecision({"a": 1, "b": value}, None, restart, stand_in)
+    writes, *rest = decision_to_data(decision)
+    assert encode(names.pack(decision)) == encode([{0: 1, "b": writes["b"]}, *rest])
+    assert names.unpack(names.pack(decision), build_world(pong()).game) == decision

@@ -35,6 +35,7 @@ from .link import Link
 RETRY_SECONDS = 0.05
 BELIEVED_AFTER = 3
 """The client gives up after this many handshake refusals. They are not sealed, so one may be a damaged packet."""
+_NOTHING_HELD: tuple[Writes, int] = {}, len(encode({}))
 
 
 class SessionClock:
@@ -69,7 +70,9 @@ class Connection:
         self._asked = self._polled = self.heard = -math.inf
         self._disconnect: str | None = None
         self._refused: float | None = None
-        self._outbox: deque[tuple[msgspec.Raw, Writes]] = deque(maxlen=MAX_INPUTS)
+        self._outbox: deque[msgspec.Raw] = deque(maxlen=MAX_INPUTS)
+        self._held: deque[tuple[Writes, int]] = deque(maxlen=MAX_INPUTS)
+        """For each input in `_outbox`, the actuators before it, and the bytes that they take."""
         self._next = 0
         """The tick after the newest in `_outbox`."""
         self.unsent = 0.0
@@ -115,21 +118,22 @@ class Connection:
     def submit(self, tick: int, data: list[Any] | None, held: Writes) -> None:
         """Queue a tick's input, with the values of the actuators before that tick."""
         if tick != self._next:
-            self._outbox.clear()
-        raw = encode(data)
-        self._outbox.append((msgspec.Raw(raw), held if len(raw) + len(encode(held)) <= MAX_PAYLOAD else {}))
-        self._next = tick + 1
-        self.unsent += max(len(raw) / MAX_PAYLOAD, 1 / MAX_INPUTS)
+            self._forget(len(self._outbox))
+        raw, size = encode(data), len(encode(held))
+        self._outbox.append(msgspec.Raw(raw))
+        self._held.append((held, size) if len(raw) + size <= MAX_PAYLOAD else _NOTHING_HELD)
+        self._next, share = tick + 1, len(raw) / MAX_PAYLOAD
+        self.unsent += share if share > 1 / MAX_INPUTS else 1 / MAX_INPUTS
 
     def inputs(self, now: float, seen: int, final: int, end: int) -> Inputs:
         """The next packet: what the client knows, and its newest inputs that the server has not acknowledged."""
-        outbox, self.unsent = self._outbox, 0.0
-        inputs = [raw for raw, _ in outbox]
-        while len(inputs) > 1 and sum(map(len, inputs)) + len(encode(outbox[0][1])) > MAX_PAYLOAD:
-            outbox.popleft()
-            del inputs[0]
-        stamp, first = max(0, int(self.clock.elapsed(now) * 1000)), self._next - len(inputs)
-        return Inputs(stamp, seen, final, end, first, outbox[0][1] if outbox else {}, inputs)
+        outbox, held, self.unsent = self._outbox, self._held, 0.0
+        while len(outbox) > 1 and sum(map(len, outbox)) + held[0][1] > MAX_PAYLOAD:
+            self._forget(1)
+        stamp, first = int(self.clock.elapsed(now) * 1000), self._next - len(outbox)
+        return Inputs(
+            stamp if stamp > 0 else 0, seen, final, end, first, held[0][0] if held else {}, [*outbox]
+        )
 
     def leave(self) -> None:
         """Give up the seat. Nothing is resent after this, so three copies go out, bypassing the simulated link."""
@@ -144,6 +148,13 @@ class Connection:
         self.up.put(packet, now)
         self.bytes_up += (size := len(packet) + UDP_HEADERS)
         return size
+
+    def _forget(self, count: int) -> None:
+        """Drop up to this many of the oldest inputs."""
+        while count > 0 and self._outbox:
+            self._outbox.popleft()
+            self._held.popleft()
+            count -= 1
 
     def _on_packet(self, packet: bytes, now: float) -> None:
         self.bytes_down += len(packet) + UDP_HEADERS
@@ -185,8 +196,7 @@ class Connection:
         if update.clock > self._server_clock:
             self._server_clock = update.clock
             self.updates.append(update)
-            while self._outbox and self._next - len(self._outbox) < update.acked:
-                self._outbox.popleft()
+            self._forget(update.acked - self._next + len(self._outbox))
 
     def _on_fragment(self, fragment: Fragment) -> None:
         if self.welcome is None:

@@ -20,6 +20,8 @@ class DriftDetector:
         self._final: dict[int, Call[str]] = {}
         self._predicted: dict[int, Call[str]] = {}
         self._server: dict[int, str] = {}
+        self._compared = True
+        """Every checksum is done, and none has come since the last comparison."""
         self.diverged = False
         """The final world differs from the server's, and must be fetched again."""
         self.mispredicts = False
@@ -31,7 +33,7 @@ class DriftDetector:
         return due and sum(not call.done for call in self._final.values()) < _MOST_PENDING
 
     def add_server(self, tick: int, checksum: str) -> None:
-        self._server[tick] = checksum
+        self._server[tick], self._compared = checksum, False
         if len(self._server) > _KEPT:
             del self._server[min(self._server)]
 
@@ -48,6 +50,9 @@ class DriftDetector:
         self.diverged = False
 
     def compare(self) -> None:
+        if self._compared:
+            return
+        self._compared = all(call.done for call in (*self._final.values(), *self._predicted.values()))
         for tick, ours in self._final.items():
             if ours.done and not ours.error:
                 self.diverged |= self._server.pop(tick, ours.value) != ours.value
@@ -55,6 +60,6 @@ class DriftDetector:
                     self.mispredicts |= predicted.value != ours.value and not self.diverged
 
     def _add(self, checksums: dict[int, Call[str]], world: World) -> None:
-        checksums[world.tick] = self._encoder.checksum(world)
+        checksums[world.tick], self._compared = self._encoder.checksum(world), False
         if len(checksums) > _KEPT:
             del checksums[min(checksums)]

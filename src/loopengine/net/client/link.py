@@ -31,20 +31,33 @@ class Link:
         self._queued_until = 0
         """Under a Mahimahi trace: where the last packet ends, in the bytes of all deliveries since the start."""
 
+    @property
+    def settings(self) -> LinkSettings:
+        return self._settings
+
+    @settings.setter
+    def settings(self, settings: LinkSettings) -> None:
+        # Every packet reads these, and a pydantic model's attributes are slow.
+        self._settings = settings
+        self._drops = settings.loss, settings.burst, settings.outages
+        self._delays = settings.delay_ms, settings.jitter_ms, settings.reorder, settings.duplicate
+
     def put(self, packet: bytes, now: float) -> None:
-        settings, rng = self.settings, self._rng
-        if self.cut or (settings.loss and self._loses()) or len(self._flying) >= MAX_IN_FLIGHT:
+        loss, burst, outages = self._drops
+        if self.cut or (loss and self._loses(loss, burst)) or len(self._flying) >= MAX_IN_FLIGHT:
             return
-        if settings.outages and any(one.covers((now - self.epoch) * 1000) for one in settings.outages):
-            return
+        for outage in outages:
+            if outage.covers((now - self.epoch) * 1000):
+                return
         traced = self._traced_delay(self._trace, len(packet), now) if self._trace else 0
         if traced is None:
             return
-        for _ in range(2 if settings.duplicate and rng.random() < settings.duplicate else 1):
-            ms = settings.delay_ms + traced
-            if settings.jitter_ms:
-                ms = max(0.0, ms + rng.uniform(-settings.jitter_ms, settings.jitter_ms))
-            held = REORDER_SECONDS if settings.reorder and rng.random() < settings.reorder else 0
+        (delay_ms, jitter_ms, reorder, duplicate), rng = self._delays, self._rng
+        for _ in (1, 2) if duplicate and rng.random() < duplicate else (1,):
+            ms = delay_ms + traced
+            if jitter_ms:
+                ms = max(0.0, ms + rng.uniform(-jitter_ms, jitter_ms))
+            held = REORDER_SECONDS if reorder and rng.random() < reorder else 0
             self._count += 1
             heapq.heappush(self._flying, (now + ms / 1000 + held, self._count, packet))
         self.due = self._flying[0][0]
@@ -69,10 +82,10 @@ class Link:
         self._queued_until = end
         return delay
 
-    def _loses(self) -> bool:
+    def _loses(self, loss: float, burst: float) -> bool:
         """Gilbert's two-state chain, whose long-run share of losses is `loss`."""
-        chance = loss = self.settings.loss
-        if (burst := self.settings.burst) > 1 and loss < 1:
+        chance = loss
+        if burst > 1 and loss < 1:
             recover = min(1 / burst, (1 - loss) / loss)
             chance = 1 - recover if self._losing else recover * loss / (1 - loss)
         self._losing = self._rng.random() < chance

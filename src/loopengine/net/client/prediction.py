@@ -99,7 +99,7 @@ class Prediction:
         for tick in range(end, self.end):
             self.wrong |= bool(self._known.pop(tick, None))
         if (last := self._known.get(end - 1)) is not None:
-            self.standing_in = {slot for slot, one in last.items() if one.stand_in}
+            self.standing_in = {slot for slot, one in last.items() if one.stand_in} if last else set()
             self._releases = self._releases_after(last) if self._pulses.has_pulses else {}
             self._repeats = last and self._repeated(last, self._known.get(end - 2, self._last_final))
         self.seen, self.end = update.clock, end
@@ -134,9 +134,11 @@ class Prediction:
         return held
 
     def _held(self) -> dict[str, Any]:
-        state = self.world.root
-        values = ((name, path.peek(state)) for name, path in self._paths.items())
-        return {name: value if type(value) in ATOMS else copy.deepcopy(value) for name, value in values}
+        state, held = self.world.root, {}
+        for name, path in self._paths.items():
+            value = path.peek(state)
+            held[name] = value if type(value) in ATOMS else copy.deepcopy(value)
+        return held
 
     def _settle(self, until: int) -> None:
         final = self.final

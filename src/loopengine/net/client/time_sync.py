@@ -31,10 +31,11 @@ class TimeSync:
         """How many ticks to run now, usually 1. The client's next input is for the server's tick `clock`."""
         # Being late costs inputs, so the client speeds up at once. It slows down gently, so as not to be seen.
         far = not started or self._offset - self._wanted > self._rate
-        self._offset = self._wanted if far else max(self._wanted, self._offset - _SLOWING)
+        slowed = self._offset - _SLOWING
+        self._offset = self._wanted if far or self._wanted > slowed else slowed
         behind = now * self._rate + self._offset + self._lead - clock
         self._early = self._early + 1 if behind < -0.75 else 0
         if behind < -1.75 or self._early > _PATIENCE or (self._early and not started):
             self._early = 0
             return 0
-        return min(MAX_STEPS, 1 + max(0, math.ceil(behind - 0.75)))
+        return 1 if behind <= 0.75 else min(MAX_STEPS, 1 + math.ceil(behind - 0.75))

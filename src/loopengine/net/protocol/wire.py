@@ -31,6 +31,7 @@ DROPPED_AFTER = 1.5
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**48)]
 _Tick = Annotated[int, msgspec.Meta(gt=-(2**48), lt=2**48)]
 _Text = Annotated[str, msgspec.Meta(max_length=500)]
+_ALWAYS_PLAIN = frozenset({float, bool, type(None)})
 Writes = dict[int | str, Any]
 UNCOVERED = ValidatedDecision({}, stand_in=True)
 """From a server, a stand-in that writes nothing. From a client, that its brain has failed or is late."""
@@ -176,15 +177,20 @@ class NameTable:
         self._numbers = {name: number for number, name in enumerate(names)}
 
     def pack(self, decision: ValidatedDecision) -> list[Any]:
+        if decision.plan is None and not decision.restart and _are_own_data(decision.set):
+            writes = self._numbered(decision.set)
+            return [writes, None, False, True] if decision.stand_in else [writes]
         data = decision_to_data(decision)
-        data[0] = {self._numbers.get(path, path): value for path, value in data[0].items()}
+        data[0] = self._numbered(data[0])
         return data
 
     def unpack(self, data: Any, game: Game) -> ValidatedDecision:
         """A decision from untrusted data, or InputError."""
         if type(data) is not list or not data or type(data[0]) is not dict:
             raise InputError("this is no decision")
-        writes = {self._names.get(path, path): value for path, value in data[0].items()}
+        writes: dict[Any, Any] = {self._names.get(path, path): value for path, value in data[0].items()}
+        if len(data) == 1 and _are_own_data(writes):
+            return ValidatedDecision(writes)
         return decision_from_data([writes, *data[1:]], game)
 
     def pack_all(self, decisions: Decisions) -> dict[int | str, Any]:
@@ -194,6 +200,21 @@ class NameTable:
         if type(entry) is not dict:
             raise InputError("these are no decisions")
         return {self._names.get(slot) or str(slot): self.unpack(data, game) for slot, data in entry.items()}
+
+    def _numbered(self, writes: dict[str, Any]) -> Writes:
+        numbers = self._numbers
+        return {numbers.get(path, path): value for path, value in writes.items()}
+
+
+def _are_own_data(writes: dict[Any, Any]) -> bool:
+    """Whether these writes are the same as plain data, as most players' are. They then need no conversion."""
+    for path, value in writes.items():
+        kind = type(value)
+        if type(path) is not str or not (
+            kind in _ALWAYS_PLAIN or (kind is int and -(2**63) <= value < 2**63)
+        ):
+            return False
+    return True
 
 
 def is_check_tick(tick: int, room: int, second: int) -> bool:
