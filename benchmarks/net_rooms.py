@@ -1,45 +1,71 @@
 """A full server
 
-One `loopengine serve pong-net --rooms 100` process, with the scene's own fallback, plays 1,000 ticks of each
-room at 50 Hz over UDP on loopback. One other process holds the 200 clients, each with its own socket, keys
-and clock, behind a simulated link of 40 ms and 2% loss each way. They speak the whole protocol, but press
-random keys four times a second and simulate no game. Late ticks are counted over the server's whole life,
-handshakes included. Bytes include the 28 of the IP and UDP headers. That link hardly ever needs the
-fallback, so in a second run of 500 ticks each client also has an outage of 1 s in every 10, at its own time.
-A third run does the same with 250 rooms. Its clients need about as much CPU as the server, so on two cores
-the CPU time of a tick, out of 20 ms, says more than the share of late ticks.
+One `loopengine serve pong-net --rooms N` process, with the scene's own fallback and monitor, plays 1,000 ticks of
+each room at 50 Hz over UDP on loopback. One other process holds the clients, each with its own socket, keys and
+clock, behind a simulated link of 40 ms and 2% loss each way. Each client also has an outage of 1 s in every 10, so
+the LSTM always plays in a tenth of the rooms. The clients speak the whole protocol, but press random keys four
+times a second and simulate no game. Late ticks are counted over the server's whole life, handshakes included.
+A server that is behind its clock skips some updates that hold no decision, and their share is given. If 250 rooms
+are too many, the count is lowered by 25 until it holds. Bytes include the 28 of the IP and UDP headers.
 """
 
+import contextlib
+import gc
+import itertools
 import json
 import math
+import random
 import re
+import selectors
 import subprocess
 import sys
 import threading
 import time
+from collections import deque
+from typing import NamedTuple
 
 from figures import Figure, main
 
-from loopengine import Rng
 from loopengine.net.client.connection import Connection
-from loopengine.net.client.link import links_for
 from loopengine.net.client.time_sync import TimeSync
 from loopengine.net.protocol.wire import Join
 from loopengine.net.settings import NetSettings
 from loopengine.net.sockets import LOOPBACK, UdpSocket
 
 ROOMS, MANY_ROOMS, TICKS, RATE, KEY = 100, 250, 1000, 50, "rooms-7qx2-benchmark-k9"
-LINK = {"delay_ms": 40, "loss": 0.02}
+STEP, LATE = 25, 0.01
+DELAY, LOSS, OUTAGE, OUTAGE_EVERY = 0.04, 0.02, 1, 10
+
+
+class LightLink:
+    """One direction of a client's link. With 500 clients, the full simulator would take too much of their core."""
+
+    def __init__(self, seed: str, outage_at: float) -> None:
+        self._random, self._outage_at = random.Random(seed).random, outage_at
+        self._flying: deque[tuple[bytes, float]] = deque()
+        self.epoch = self.due = math.inf
+
+    def put(self, packet: bytes, now: float) -> None:
+        since = now - self.epoch - self._outage_at
+        if self._random() >= LOSS and not (since >= 0 and since % OUTAGE_EVERY < OUTAGE):
+            self._flying.append((packet, now + DELAY))
+            self.due = self._flying[0][1]
+
+    def take(self) -> tuple[bytes, float]:
+        arrival = self._flying.popleft()
+        self.due = self._flying[0][1] if self._flying else math.inf
+        return arrival
 
 
 class LightClient:
-    def __init__(self, connection: Connection, slot: str, seed: int, outages: bool = False) -> None:
+    def __init__(self, connection: Connection, slot: str, seed: int) -> None:
         self.connection, self.slot, self.over = connection, slot, False
-        outage = {"at_ms": seed % ROOMS * 100, "for_ms": 1000, "every_ms": 10_000}
-        net = NetSettings(link=LINK | {"outages": [outage] * outages})
-        connection.up, connection.down = links_for(net, slot, seed)
-        self._time_sync, self._rng = TimeSync(RATE, net.lead_ms), Rng(2 * seed + len(slot))
-        self._seen = self._final = self._end = self._tick = self._move = 0
+        outage_at = seed % ROOMS / ROOMS * OUTAGE_EVERY
+        connection.up, connection.down = (
+            LightLink(f"{seed} {slot} {way}", outage_at) for way in ("up", "down")
+        )
+        self._time_sync, self._rng = TimeSync(RATE, NetSettings().lead_ms), random.Random(f"{seed} {slot}")
+        self._seen = self._final = self._end = self._tick = self._move = self._path = 0
         self._start: int | None = None
         self.began = self.ended = math.inf
 
@@ -66,7 +92,8 @@ class LightClient:
             connection.leave()
             return
         if self._start is not None:
-            self._press(now, connection.welcome.names.index(f"{self.slot}.move"))
+            self._path = self._path or connection.welcome.names.index(f"{self.slot}.move")
+            self._press(now, self._path)
         connection.send(connection.inputs(now, self._seen, self._final, self._end), now)
 
     def _press(self, now: float, path: int) -> None:
@@ -85,61 +112,90 @@ class LightClient:
             self._tick += 1
 
 
-def play(port: int, rooms: int, outages: bool) -> list[LightClient]:
-    ends = []
-    for room in range(rooms):
-        for slot in ("left", "right"):
-            socket = UdpSocket.dial(LOOPBACK, port)
-            connection = Connection(KEY, socket.send, Join(room, slot), 10)
-            ends.append((socket, LightClient(connection, slot, room, outages)))
-    due = time.perf_counter()
-    while playing := [end for end in ends if not end[1].over]:
-        for socket, client in playing:
-            now = time.perf_counter()
-            socket.drain(lambda packet, _, client=client, now=now: client.connection.receive(packet, now))
-            client.tick(now)
-        due = max(due + 1 / RATE, time.perf_counter() - 0.1)
-        time.sleep(max(0, due - time.perf_counter()))
-    for socket, _ in ends:
-        socket.close()
-    return [client for _, client in ends]
+def play(port: int, rooms: int) -> list[LightClient]:
+    clients = []
+    with selectors.DefaultSelector() as selector, contextlib.ExitStack() as sockets:
+        for room, slot in itertools.product(range(rooms), ("left", "right")):
+            socket = sockets.enter_context(UdpSocket.dial(LOOPBACK, port))
+            clients.append(LightClient(Connection(KEY, socket.send, Join(room, slot), 10), slot, room))
+            selector.register(socket.fileno(), selectors.EVENT_READ, (socket, clients[-1].connection))
+        gc.freeze()
+        due = time.perf_counter()
+        while playing := [client for client in clients if not client.over]:
+            while ready := selector.select(0):
+                now = time.perf_counter()
+                for key, _ in ready:
+                    socket, connection = key.data
+                    for packet, _ in socket.read(1):
+                        connection.receive(packet, now)
+            for client in playing:
+                client.tick(time.perf_counter())
+            due = max(due + 1 / RATE, time.perf_counter() - 0.1)
+            time.sleep(max(0, due - time.perf_counter()))
+        gc.unfreeze()
+    return clients
 
 
-def serve(ticks: int, outages: bool, rooms: int = ROOMS) -> tuple[dict, list[LightClient]]:
+class Load(NamedTuple):
+    report: dict
+    clients: list[LightClient]
+    clients_cpu: float
+
+    @property
+    def late(self) -> float:
+        return self.report["late_ticks"] / self.report["server_ticks"]
+
+    def __str__(self) -> str:
+        report, inputs = self.report, len(self.clients) * self.report["rooms"][0]["ticks"]
+        substituted = sum(one["substituted"] for room in report["rooms"] for one in room["inputs"].values())
+        ours, theirs = (
+            1000 * cpu / report["server_ticks"] for cpu in (report["cpu_seconds"], self.clients_cpu)
+        )
+        return (
+            f"{self.late:.2%} late; {ours:.1f} ms of CPU a tick (the clients: {theirs:.1f}); "
+            f"{substituted / inputs:.1%} of inputs substituted; "
+            f"{report['skipped_updates'] / inputs:.1%} of updates skipped"
+        )
+
+
+def serve(rooms: int, ticks: int = TICKS) -> Load:
     options = f"serve pong-net --port 0 --key {KEY} --rooms {rooms} --ticks {ticks} --idle 10 --json"
     command = [sys.executable, "-m", "loopengine", *options.split(), "--set", "game.points=1000"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
         port = next(int(found[1]) for line in server.stderr if (found := re.search(r"join \S+:(\d+)", line)))
         # It logs a line for each client that comes or goes, and would wait on a full pipe.
         threading.Thread(target=server.stderr.read, daemon=True).start()
-        clients = play(port, rooms, outages)
+        began = time.process_time()
+        clients = play(port, rooms)
+        spent = time.process_time() - began
         report = json.loads(server.stdout.read())
     assert [room["ticks"] for room in report["rooms"]] == [ticks] * rooms
-    return report, clients
-
-
-def load_of(report: dict, what: str, target: str = "") -> Figure:
-    late = report["late_ticks"] / report["server_ticks"]
-    cpu = report["cpu_seconds"] / report["server_ticks"] * 1000
-    substituted = sum(one["substituted"] for room in report["rooms"] for one in room["inputs"].values())
-    share = substituted / sum(2 * room["ticks"] for room in report["rooms"])
-    measured = f"{late:.2%} late; {cpu:.1f} ms of CPU a tick; {share:.2%} of inputs substituted"
-    return Figure(what, measured, "", target, late < 0.01 if target else None)
+    return Load(report, clients, spent)
 
 
 def measure() -> list[Figure]:
-    (report, clients), (troubled, _) = serve(TICKS, outages=False), serve(TICKS // 2, outages=True)
+    loads = {rooms: serve(rooms) for rooms in (ROOMS, MANY_ROOMS)}
+    fallback = loads[ROOMS].report["rooms"][0]["brains"]["left"]["fallback"]["brain"]
+    figures = [
+        Figure(
+            f"{rooms} rooms with outages and the fallback `{fallback}`",
+            str(load),
+            "",
+            "under 1% late",
+            load.late < LATE,
+        )
+        for rooms, load in loads.items()
+    ]
+    for rooms in range(MANY_ROOMS - STEP, ROOMS, -STEP) if loads[MANY_ROOMS].late >= LATE else ():
+        if (load := serve(rooms)).late < LATE:
+            figures.append(Figure("The most rooms with under 1% late", f"{rooms}: {load}"))
+            break
+    clients = loads[ROOMS].clients
     up = max(one.connection.bytes_up / (one.ended - one.began) for one in clients) / 1000
     down = max(one.connection.bytes_down / (one.ended - one.began) for one in clients) / 1000
-    fallback = report["rooms"][0]["brains"]["left"]["fallback"]["brain"]
     traffic = f"{up:.1f} kB/s up, {down:.1f} down"
-    return [
-        load_of(report, f"Ticks of {ROOMS} rooms with the fallback `{fallback}`", "under 1% late"),
-        load_of(troubled, "The same with outages", "under 1% late"),
-        load_of(serve(TICKS // 2, True, MANY_ROOMS)[0], f"{MANY_ROOMS} rooms with outages", "under 1% late"),
-        Figure("The busiest client's traffic", traffic, "", "under 8", max(up, down) < 8),
-    ]
+    return [*figures, Figure("The busiest client's traffic", traffic, "", "under 8", max(up, down) < 8)]
 
 
 if __name__ == "__main__":
-    main(measure)
+    main(measure, long=True)
