@@ -1,12 +1,16 @@
 """The board: the cells that have come to rest."""
 
-import struct
+import functools
 from dataclasses import dataclass
 from typing import Literal
 
 from .pieces import Cell, Form
 
-_FILLED = bytes(map(bool, range(256)))
+
+@functools.lru_cache(maxsize=1024)
+def _filled(column: bytes) -> tuple[bool, ...]:
+    """Cached, since a piece changes four columns at most unless it fills a row."""
+    return tuple(map(bool, column))
 
 
 @dataclass(slots=True)
@@ -28,8 +32,7 @@ class Board:
     def tiles(self) -> tuple[tuple[bool, ...], ...]:
         """Whether each cell is filled, by column and then row."""
         paint, width = self.paint, self.width
-        columns = b"".join([paint[x::width] for x in range(width)])
-        return tuple(struct.iter_unpack(f"{self.height}?", columns.translate(_FILLED)))
+        return tuple([_filled(paint[x::width]) for x in range(width)])
 
     @property
     def cells(self) -> frozenset[Cell]:
