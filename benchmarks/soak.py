@@ -76,6 +76,7 @@ class Soak:
         self.known: set[psutil.Process] = set()
         self.faults = dict.fromkeys(TICK_RATES, 0)
         self.samples = {name: [] for name in TICK_RATES}
+        self.cpu = {name: [] for name in TICK_RATES}
         self.ports = {name: free_port() for name in CLIENTS}
         self.clients: dict[str, psutil.Popen] = {}
         self.tab = Tab()
@@ -141,6 +142,7 @@ class Soak:
         for name, process in commands.items():
             handles = process.num_handles() if psutil.WINDOWS else process.num_fds()
             self.samples[name].append((process.memory_info().rss / 2**20, handles))
+            self.cpu[name].append((sum(process.cpu_times()[:2]), time.monotonic()))
 
     def kill(self, process: psutil.Process) -> int:
         """Kill one of the workers or programs that `process` has started."""
@@ -189,6 +191,8 @@ class Soak:
             map(statistics.median, zip(*s, strict=True)) for s in spans
         )
         ran = f"exit {process.poll()} after {report.get('ticks', 0):,} ticks, {whole.get('late_ticks')} late"
+        (cpu, began), *_, (cpu_then, ended) = self.cpu[name]
+        ran += f", {(cpu_then - cpu) / (ended - began):.0%} of a core"
         return [
             Figure(
                 f"{name}, with {self.faults[name]} faults",
