@@ -185,7 +185,7 @@ class Soak:
         self.start("replay", f"replay {name}/{recording.name} --view none").wait(900)
         replayed = json.loads((self.folder / "replay.json").read_text() or "{}")
         same = "checksum" in report and replayed.get("checksum") == report["checksum"]
-        tenth = len(self.samples[name]) // 10
+        tenth = max(1, len(self.samples[name]) // 10)
         spans = self.samples[name][tenth : 2 * tenth], self.samples[name][-tenth:]
         (memory, handles), (memory_then, handles_then) = (
             map(statistics.median, zip(*s, strict=True)) for s in spans
