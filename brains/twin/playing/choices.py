@@ -35,5 +35,8 @@ class Choices:
 
 
 def _nearest(points: Points, to: Sequence[float]) -> int:
-    distances = [math.dist(point, to) for point in points]
-    return distances.index(min(distances))
+    best, least = 0, math.inf
+    for index, point in enumerate(points):
+        if (distance := math.dist(point, to)) < least:
+            best, least = index, distance
+    return best

@@ -52,7 +52,7 @@ class History:
         rows += self._pack(*row) if rows else self._pack(*row) * (self._seen + 1)
         size = len(rows)
         if size == self._queue_at:
-            self._learner.queue(self.block)
+            self.block.queue()
         if size == self._learn_at:
             _ = self.block.knowledge
         if size == self._full:

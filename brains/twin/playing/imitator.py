@@ -28,6 +28,7 @@ class Imitator:
         coding, seat = models.coding, history.seat
         self.history, self._batcher, self._choices = history, batcher, models.choices
         self._commands_of, self._paddle_of = pick(coding.commands[seat]), pick(coding.paddles[seat])
+        self._paddle = coding.paddles[seat]
         self._targets = [pick(places) for places in models.simple.targets[seat]]
         self._continuous, self._slack = coding.continuous, SLACK * models.choices.step
         scaling, places = models.card.scaling, [coding.commands[seat][index] for index in coding.continuous]
@@ -54,7 +55,10 @@ class Imitator:
             path = request.path or self._batcher.answer(self, request)
             axes = len(path) // self._points
             point = path[(step + 1) * axes : (step + 2) * axes]
-            if self._choices.effects:
+            if axes == 1 and self._choices.effects:
+                # The usual paddle, at half the cost of the next branch.
+                commands = self._steer((self._origin[0] + point[0] - row[self._paddle[0]],))
+            elif self._choices.effects:
                 commands = self._steer(tuple(map(sub, map(add, self._origin, point), self._paddle_of(row))))
             else:
                 commands = self._commands(point)
@@ -78,6 +82,7 @@ class Imitator:
         history = self.history
         self._request = PathRequest(history.seat, history.rows, len(history.rows), history.block)
         self._batcher.waiting[self], self._asked = self._request, tick
+        history.block.queue()
         self._origin = self._paddle_of(row) if self._choices.effects else self._move(commands)
 
     def _steer(self, gap: Sequence[float]) -> Commands:

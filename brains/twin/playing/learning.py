@@ -31,6 +31,8 @@ class Knowledge(NamedTuple):
 class Block:
     """Rows to learn from, on top of what is `known`. Snapshots share it, so it is learned only once."""
 
+    __slots__ = ("_learner", "absent", "known", "rows", "seat")
+
     def __init__(
         self, learner: "BlockLearner", seat: int, known: Knowledge, rows: bytes = b"", absent: int = 0
     ) -> None:
@@ -45,6 +47,10 @@ class Block:
         if self.rows:
             self._learner.queue(self, now=True)
         return self.known
+
+    def queue(self) -> None:
+        """Its knowledge will be needed soon."""
+        self._learner.queue(self)
 
 
 class BlockLearner:

@@ -116,7 +116,8 @@ class StandIn:
         history = self.history
         if history.own_ticks() <= history.absences:
             return True
-        if history.block.knowledge.score.counts[0]:
+        # A score that has begun stays so, and `knowledge` would learn the newest block outside a batch.
+        if history.block.known.score.counts[0] or history.block.knowledge.score.counts[0]:
             return False
         commands = history.own_commands()
         return bool((commands == commands[:1]).all())
