@@ -53,6 +53,15 @@ class CorrectionListener(Protocol):
 class Client:
     """`scene` has one slot, this player's. Inside a `with` block, call `tick` at the game's rate."""
 
+    # Past 30 attributes, Python looks them up more slowly without slots.
+    __slots__ = (
+        "_budget", "_by_path", "_drifted", "_encoder", "_first", "_last", "_loaded", "_lost_since",
+        "_most_ahead", "_own", "_skipped_since", "_started", "_stop", "_time_sync", "_waited", "_warned",
+        "after_final_tick", "before_final_tick", "connection", "correction_listeners", "corrections",
+        "ending", "engine", "final", "load_listeners", "net", "newest", "over", "prediction", "resyncs",
+        "scene", "slot",
+    )  # fmt: skip
+
     def __init__(
         self, scene: Scene, connection: Connection, mode: Mode | None = None, stop: Stop | None = None
     ) -> None:
@@ -68,6 +77,7 @@ class Client:
         self._by_path = Actuators([ActuatorSpec(path=path) for path in paths], self.engine.world.root)
         connection.up, connection.down = links_for(self.net, self.slot, scene.seed)
         self._time_sync = TimeSync(scene.tick_rate, self.net.lead_ms)
+        self._most_ahead = math.ceil(MAX_AHEAD * scene.tick_rate)
         self._budget = SendBudget(scene.tick_rate, LONGEST_GAP)
         self._skipped_since, self._waited = math.inf, 0.0
         """For how many seconds the budget held back the oldest input of the last packet."""
@@ -233,11 +243,12 @@ class Client:
 
     def _keep_pace(self, prediction: Prediction, start: int, now: float) -> None:
         """Run as many ticks as keep this client just ahead. `start` is the server's clock at tick 0."""
-        connection, world, rate = self.connection, prediction.world, self.scene.tick_rate
+        connection, world = self.connection, prediction.world
         steps = self._time_sync.steps(connection.clock.elapsed(now), start + world.tick, self._started)
         if steps and not self._started:
-            self._start(now - world.tick / rate, now)
-        for _ in range(min(steps, prediction.end + math.ceil(MAX_AHEAD * rate) - world.tick)):
+            self._start(now - world.tick / self.scene.tick_rate, now)
+        allowed = prediction.end + self._most_ahead - world.tick
+        for _ in range(steps if steps < allowed else allowed):
             self._step(prediction)
 
     def _start(self, epoch: float, now: float) -> None:
@@ -282,7 +293,8 @@ class Client:
 
     def _send(self, prediction: Prediction, now: float) -> None:
         connection, known = self.connection, (prediction.seen, prediction.final.tick, prediction.end)
-        self._skipped_since = min(self._skipped_since, now)
+        if now < self._skipped_since:
+            self._skipped_since = now
         # An input that waits must still be sent several times before newer ones crowd it out.
         if self._budget.tick() or connection.unsent > 1 / 8:
             self._budget.spend(connection.send(connection.inputs(now, *known), now))

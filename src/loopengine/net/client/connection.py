@@ -53,6 +53,14 @@ class Connection:
     inputs.
     """
 
+    # Past 30 attributes, Python looks them up more slowly without slots.
+    __slots__ = (
+        "_asked", "_disconnect", "_echo", "_held", "_join", "_next", "_outbox", "_polled", "_reassembly",
+        "_refusals", "_refused", "_server_clock", "_transfers", "_transmit", "bytes_down", "bytes_up",
+        "channel", "clock", "down", "handshake", "heard", "rejected", "round_trip", "state", "timeout",
+        "timings", "unsent", "up", "updates", "welcome",
+    )  # fmt: skip
+
     def __init__(self, key: Key, send: Callable[[bytes], None], join: Join, timeout: float) -> None:
         self.handshake, self._transmit, self._join, self.timeout = ClientHandshake(key), send, join, timeout
         self.up, self.down = Link(), Link()
@@ -191,7 +199,8 @@ class Connection:
         if update.echo > self._echo:
             self._echo, sent = update.echo, update.echo / 1000
             self.timings.append((sent, update.clock - update.waited))
-            sample = max(0.0, self.clock.elapsed(now) - sent - update.held_ms / 1000)
+            sample = self.clock.elapsed(now) - sent - update.held_ms / 1000
+            sample = sample if sample > 0 else 0.0
             self.round_trip = sample if self.round_trip is None else 0.95 * self.round_trip + 0.05 * sample
         if update.clock > self._server_clock:
             self._server_clock = update.clock

@@ -92,12 +92,15 @@ class Prediction:
         # Until the server hears of a newly loaded state, it answers the old position.
         if since is None or since > self.end:
             return
-        end = max(final.tick, min(since + len(update.entries), final.tick + self._reach))
-        for tick in range(max(since, final.tick), end):
+        # This runs for each packet, where a condition takes a fifth of the time of `max`.
+        known, settled, end = self._known, final.tick, since + len(update.entries)
+        if not settled <= end <= settled + self._reach:
+            end = max(settled, min(end, settled + self._reach))
+        for tick in range(since if since > settled else settled, end):
             entry = update.entries[tick - since]
-            self._known[tick] = self.names.unpack_all(entry, final.game) if entry else {}
-        for tick in range(end, self.end):
-            self.wrong |= bool(self._known.pop(tick, None))
+            known[tick] = self.names.unpack_all(entry, final.game) if entry else {}
+        for tick in range(end, self.end) if end < self.end else ():
+            self.wrong |= bool(known.pop(tick, None))
         if (last := self._known.get(end - 1)) is not None:
             self.standing_in = {slot for slot, one in last.items() if one.stand_in} if last else set()
             self._releases = self._releases_after(last) if self._pulses.has_pulses else {}
@@ -105,7 +108,9 @@ class Prediction:
         self.seen, self.end = update.clock, end
         if update.check:
             self.drift.add_server(*update.check)
-        self._settle(min(update.final, end))
+        self._settle(update.final if update.final < end else end)
+        if final.tick >= end:
+            return
         stood_in = self._final_stood_in
         for tick in range(final.tick, min(end, self.world.tick)):
             expected = self._decisions(tick, stood_in)
@@ -146,7 +151,8 @@ class Prediction:
             self._last_final = decisions = self._known.pop(tick)
             self.wrong |= _differ(self.applied.pop(tick, None), decisions)
             own, _ = self._own.pop(tick, (None, None))
-            if own and self._stands_in(decisions):
+            stands_in = self._stands_in(decisions)
+            if own and stands_in:
                 self._note_lost(own.set)
             checks = self.drift.is_due(tick + 1)
             if checks and self._corrected:
@@ -156,7 +162,7 @@ class Prediction:
             final.advance(decisions)
             for listener in self.after_final_tick:
                 listener(final, decisions)
-            self._final_stood_in = self._stands_in(decisions)
+            self._final_stood_in = stands_in
             if checks:
                 self.drift.add_final(final)
 

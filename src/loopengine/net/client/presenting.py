@@ -100,7 +100,8 @@ class Presenter:
         self._fade = math.exp(-1000 / rate / smoothing) if smoothing else 0.0
         self._offsets: dict[Hashable, tuple[float, float]] = {}
         self._gaps: deque[int] = deque(maxlen=math.ceil(rate))
-        self._tick = self._shown = 0
+        self._tick = self._shown = self._widest = 0
+        self._far = MAX_AHEAD * rate / 6
         self._longest_glide = 0.0
         self._before: Keyed = {}
         self._past: tuple[Snapshot | None, Keyed] = None, {}
@@ -179,8 +180,8 @@ class Presenter:
             return
         self.others = self.others or {*prediction.order} - {client.slot}
         tick = prediction.world.tick
-        passed, self._tick = max(0, tick - self._tick), tick
-        if not passed:
+        passed, self._tick = tick - self._tick, tick
+        if passed <= 0:
             return
         if self._forecast:
             self._revise(self._forecast, prediction, tick - passed)
@@ -192,9 +193,8 @@ class Presenter:
                 if (abs(x) + abs(y)) * kept > 1e-4
             }
         # The tick at which others are interpolated moves as steadily as packets allow.
-        self._gaps.append(tick - prediction.end)
-        steady, wanted = self._shown + passed, tick - max(0, max(self._gaps))
-        far = abs(wanted - steady) > MAX_AHEAD * client.scene.tick_rate / 6
+        steady, wanted = self._shown + passed, tick - self._widest_gap(tick - prediction.end)
+        far = abs(wanted - steady) > self._far
         self._shown = wanted if far else steady + (wanted > steady) - (wanted < steady)
         while prediction.past and (oldest := min(prediction.past)) < self._shown - 1:
             del prediction.past[oldest]
@@ -206,6 +206,17 @@ class Presenter:
     def after_correction(self) -> None:
         if self._before:
             self._smooth(self._before, self._unsmoothed())
+
+    def _widest_gap(self, gap: int) -> int:
+        """Note by how many ticks the client is ahead of its news, and give the most of the last second."""
+        gaps, gap = self._gaps, gap if gap > 0 else 0
+        widest_leaves = len(gaps) == gaps.maxlen and gaps[0] == self._widest
+        gaps.append(gap)
+        if gap >= self._widest:
+            self._widest = gap
+        elif widest_leaves:
+            self._widest = max(gaps)
+        return self._widest
 
     def _revise(self, forecast: OpponentForecast, prediction: Prediction, last_drawn: int) -> None:
         """Forecast anew. Where the new forecast puts the last drawn tick elsewhere, that is a correction.

@@ -1,5 +1,7 @@
 """Sealed packets: encrypted, authenticated, and accepted only once."""
 
+import struct
+
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
@@ -11,6 +13,7 @@ _ALL = (1 << WINDOW) - 1
 _RECENT = 100
 _RECENT_BITS = (1 << _RECENT) - 1
 _PADDING = bytes(7)
+_counter_of = struct.Struct(">xI").unpack_from
 
 
 class Channel:
@@ -35,7 +38,7 @@ class Channel:
         """The decrypted message, or as text the reason for dropping the packet."""
         if len(packet) <= OVERHEAD or packet[0] != SEALED:
             return "junk"
-        age = self._highest - int.from_bytes(packet[1:5], "big")
+        age = self._highest - _counter_of(packet)[0]
         if age >= WINDOW or (age >= 0 and self._seen >> age & 1):
             return "replayed"
         try:
