@@ -21,7 +21,7 @@ def choose_seat(
     A seat that was dropped in a running match comes first, then one in a room where a player waits. Within those,
     an empty seat comes before that of a silent player, who may only be lagging or loading.
     """
-    slots = list(dict.fromkeys(seat.slot.name for seat in seats))
+    slots = list(seats[0].room.players)
     if join.slot is not None and join.slot not in slots:
         return Disconnect(f'the server has no slot "{join.slot:.60}"{suggest(join.slot[:60], slots)}'[:500])
     if join.room is not None and join.room > seats[-1].room.number:
@@ -42,7 +42,7 @@ def choose_seat(
         loading = any(seat.session and not seat.session.newest for seat in usable)
         patience = 1 + (PREPARING_SECONDS if loading else DROPPED_AFTER)
         return Disconnect(f"the server is full: {what}, or its match is over", patience)
-    waiting = {seat.room for seat in seats if seat.session or seat.reserved}
+    waiting = {seat.room for seat in seats if seat.session or seat.reserved} if len(free) > 1 else ()
 
     def rank(seat: Seat) -> tuple[bool, bool, float]:
         heard = seat.session.heard if seat.session else -math.inf

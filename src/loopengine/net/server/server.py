@@ -46,6 +46,8 @@ UNSEATED_SECONDS = 30
 """The most sessions that are kept without a seat, and the silence after which one is dropped."""
 COUNTDOWN = 0.2
 """Seconds from a full room to its first tick, beyond two round trips."""
+MAX_STARTS = 20
+"""The most matches that start in one review of the seats, since a room's first tick costs several."""
 
 
 class Server:
@@ -81,9 +83,10 @@ class Server:
         self.rooms = [self.new_room(one, number) for number, one in enumerate(scenes or [scene] * rooms)]
         self.seats: dict[Room, list[Seat]] = {}
         self._list_seats()
-        # What cannot be sent is refused now, and not when the first client comes.
+        # What cannot be sent is refused now, and a crowd of clients that comes at once costs no ticks.
         compressed_state(self.rooms[0].final)
-        self._welcome(self._all_seats[0])
+        for seat in self._all_seats:
+            self._welcome(seat)
         self._sessions: dict[Address, Session] = {}
         self._running: list[Room] = []
         self._attended: dict[Room, float] = {}
@@ -264,6 +267,7 @@ class Server:
         judging = self.net.kick and now - self._judged >= 1
         if judging:
             self._judged = now
+        most_running = len(self._running) + MAX_STARTS
         for room, seats in self.seats.items():
             present = [session for seat in seats if (session := self._present(seat, now))]
             if room.ending:
@@ -274,7 +278,7 @@ class Server:
                 over &= not waiting or now - self._ended[room] > timeout
                 continue
             over = False
-            if room.head is None and len(present) == len(seats):
+            if room.head is None and len(present) == len(seats) and len(self._running) < most_running:
                 room.attempt(self._start, room, max(session.round_trip for session in present))
             if present:
                 self._attended[room] = now
@@ -387,4 +391,7 @@ class Server:
         session.transfer = 0, Call.completed(self._welcome(seat))
 
     def _welcome(self, seat: Seat) -> bytes:
-        return compress(welcome_for(seat.room.scene, seat.slot.name, seat.room.number, seat.room.final.seed))
+        if not seat.welcome:
+            room = seat.room
+            seat.welcome = compress(welcome_for(room.scene, seat.slot.name, room.number, room.final.seed))
+        return seat.welcome

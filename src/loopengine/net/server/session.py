@@ -40,13 +40,15 @@ LONGEST_GAP = 0.1
 class Seat:
     """A player's slot in a room, and the session that holds it."""
 
-    __slots__ = ("reserved", "room", "session", "slot")
+    __slots__ = ("reserved", "room", "session", "slot", "welcome")
 
     def __init__(self, room: Room, slot: RemotePlayer) -> None:
         self.room, self.slot = room, slot
         self.session: Session | None = None
         self.reserved = False
         """The seat is kept for a client in the server's own process, and no other client can take it."""
+        self.welcome = b""
+        """Transfer 0 for its client, once that has been made."""
 
 
 class Session:
