@@ -119,7 +119,7 @@ def test_another_version_is_named(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(handshake, "VERSION", 3)
         fault, answer = server.challenge(hello, STRANGER, 0)
-    assert fault == "version"
+    assert (fault, answer[5]) == ("version", 1)
     assert server.challenge(answer, STRANGER, 0) == ("junk", None)
     with pytest.raises(RunError, match="version 3 and this program version 2"):
         client.hear(answer)

@@ -24,7 +24,7 @@ _SALT = secrets.token_bytes(16)
 
 class HandshakeKind(enum.IntEnum):
     HELLO = 0
-    OTHER_VERSION = 2
+    OTHER_VERSION = 1
     COOKIE = 2
     WRONG_KEY = 3
     ACCEPT = 4
