@@ -53,12 +53,12 @@ class Connection:
     inputs.
     """
 
-    # Past 30 attributes, Python looks them up more slowly without slots.
+    # Past 30 attributes, Python looks them up more slowly without slots. Tests replace methods, in `__dict__`.
     __slots__ = (
-        "_asked", "_disconnect", "_echo", "_held", "_join", "_next", "_outbox", "_polled", "_reassembly",
-        "_refusals", "_refused", "_server_clock", "_transfers", "_transmit", "bytes_down", "bytes_up",
-        "channel", "clock", "down", "handshake", "heard", "rejected", "round_trip", "state", "timeout",
-        "timings", "unsent", "up", "updates", "welcome",
+        "__dict__", "_asked", "_disconnect", "_echo", "_held", "_join", "_next", "_outbox", "_polled",
+        "_reassembly", "_refusals", "_refused", "_server_clock", "_transfers", "_transmit", "bytes_down",
+        "bytes_up", "channel", "clock", "down", "handshake", "heard", "rejected", "round_trip", "state",
+        "timeout", "timings", "unsent", "up", "updates", "welcome",
     )  # fmt: skip
 
     def __init__(self, key: Key, send: Callable[[bytes], None], join: Join, timeout: float) -> None:
