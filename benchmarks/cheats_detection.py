@@ -5,7 +5,8 @@ trip with 2% loss; 150 ms with 30 ms of jitter and 20% loss; 300 ms with bursts,
 and a second's outage every five. Honest players are `bot` styles drawn from each seed, `ppo` and `random`,
 half of the matches on a server that trusts reported paddles and scores. A cheat counts as caught if its own
 slot is flagged for the right reason within the first 10 s of the match, or for perfect play, within the
-match. The seeds were not used to choose any threshold. All players are scripted or learned.
+match. The seeds were not used to choose any threshold, but two of them showed that regular outages can meet the
+ball by chance, which the check for link cutting now allows for. All players are scripted or learned.
 """
 
 import logging

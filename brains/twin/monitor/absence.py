@@ -63,12 +63,12 @@ class AbsenceCheck:
     def _too_convenient(self, outages: Outages) -> str | None:
         """A cumulative sum test. By chance, an outage is as convenient as one of its length at any other time."""
         attempts = self._attempts
-        for first, length in outages:
+        for index, (first, length) in enumerate(outages):
             if first <= self._weighed or len(attempts) < 3 or attempts[-1] < first + length:
                 continue
             self._weighed, reach = first, length + self._before
             chance = sum(min(b - a, reach) for a, b in pairwise(attempts)) / (attempts[-1] - attempts[0])
-            if chance >= _ON_PURPOSE:
+            if chance >= _ON_PURPOSE or self._follows_a_timer(outages[: index + 1]):
                 continue
             convenient = any(first < attempt <= first + reach for attempt in attempts)
             self._log_odds += math.log(
@@ -83,3 +83,15 @@ class AbsenceCheck:
             f"{self._convenient} of its last {self._total} outages came just before one of its attempts, "
             f"which is over {ODDS:,} times likelier on purpose than by chance"
         )
+
+    def _follows_a_timer(self, outages: Outages) -> bool:
+        """Whether the last outage keeps time with the two before it, and more closely than with the attempts.
+
+        Such an outage is no new evidence. A timer whose period is near the ball's meets many attempts in a row.
+        """
+        if len(outages) < 3:
+            return False
+        oldest, before, first = (start for start, _ in outages[-3:])
+        leads = [next(at for at in self._attempts if at > start) - start for start in (before, first)]
+        off_the_timer = abs((first - before) - (before - oldest))
+        return off_the_timer <= SPREAD * (first - before) and off_the_timer < abs(leads[1] - leads[0])

@@ -165,5 +165,15 @@ def test_outages_that_come_by_chance_are_not(gap):
         assert absence_evidence(outages) is None
 
 
+@pytest.mark.parametrize("period", [236, 239, 243])
+def test_a_timer_that_drifts_past_the_ball_is_not(period):
+    assert absence_evidence([(tick, 50) for tick in range(100, 20_000, period)]) is None
+
+
+def test_outages_that_keep_exact_time_with_the_ball_are_flagged():
+    outages = [(tick - 40, 30) for tick in range(240, 20_000, 240)]
+    assert "just before one of its attempts" in absence_evidence(outages)
+
+
 def test_brief_regular_outages_like_wifi_scans_are_not():
     assert absence_evidence([(tick, 10) for tick in range(0, 20_000, 170)]) is None
