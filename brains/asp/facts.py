@@ -40,7 +40,8 @@ class FactEncoder:
         self.roots = Vocabulary(settings, context, "facts").roots()
         for name in settings.split:
             if name not in self.roots:
-                raise InputError(f'split: no sensor "{name}"{suggest(name, self.roots)}')
+                # A split changes no answer, and a slot may replace the sensors of a preset that has one.
+                say(f'split: no sensor "{name}", so it is left out{suggest(name, self.roots)}')
         self.examples = {name: field.example for name, field in context.sensors.items()}
         self.changing = [name for name, field in context.sensors.items() if not field.static]
         first = list(self._tables(self.examples, list(self.roots)))

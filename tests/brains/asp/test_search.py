@@ -248,3 +248,9 @@ def test_a_core_guided_search_that_is_cut_short_still_answers(rig, ground, virtu
     assert "out" in decision.set
     assert not decision.proven
     assert one.ground().control.configuration.solver.opt_strategy.startswith("usc")
+
+
+def test_a_split_by_a_sensor_that_the_slot_lacks_is_noted_and_left_out(rig):
+    one = rig("set(out(F)) :- free(F).", Field3(free=1), ["free"], ["out"], ground="once", split=["fee"])
+    assert one.writes() == {"out": 1}
+    assert one.brain.request.notes == ['split: no sensor "fee", so it is left out; did you mean "free"?']
