@@ -253,4 +253,4 @@ def test_a_core_guided_search_that_is_cut_short_still_answers(rig, ground, virtu
 def test_a_split_by_a_sensor_that_the_slot_lacks_is_noted_and_left_out(rig):
     one = rig("set(out(F)) :- free(F).", Field3(free=1), ["free"], ["out"], ground="once", split=["fee"])
     assert one.writes() == {"out": 1}
-    assert one.brain.request.notes == ['split: no sensor "fee", so it is left out; did you mean "free"?']
+    assert one.brain.request.notes == ('split: no sensor "fee", so it is left out; did you mean "free"?',)
