@@ -11,8 +11,8 @@ from ..core.errors import InputError, RunError
 from .protocol.wire import MAX_PACKET, Address
 
 LOOPBACK = "127.0.0.1"
-MAX_DRAINED = 1024
-"""The most packets that one `read` takes, so that a flood cannot hold up a tick."""
+MAX_DRAINED, _BATCH = 1024, 128
+"""The most packets that one drain takes, so that a flood cannot hold up a tick, and the most that it holds at once."""
 _SENDING_BUFFER, _RECEIVING_BUFFER = 1 << 20, 4 << 20
 
 
@@ -87,8 +87,8 @@ class UdpSocket:
         except OSError:
             pass
 
-    def read(self, most: int = MAX_DRAINED) -> list[tuple[bytes, Address]]:
-        """The packets that wait, with their senders."""
+    def read(self, most: int) -> list[tuple[bytes, Address]]:
+        """Up to `most` of the packets that wait, with their senders."""
         receive, largest, packets = self._socket.recvfrom, self._largest, []
         for _ in range(most):
             try:
@@ -101,8 +101,13 @@ class UdpSocket:
         return packets
 
     def drain(self, take: Callable[[bytes, Address], None]) -> None:
-        for packet, address in self.read():
-            take(packet, address)
+        """Packets are read in batches, since a system call between two `take`s would cool the caches."""
+        for _ in range(MAX_DRAINED // _BATCH):
+            packets = self.read(_BATCH)
+            for packet, address in packets:
+                take(packet, address)
+            if len(packets) < _BATCH:
+                return
 
     def wait(self, seconds: float) -> None:
         """Sleep until a packet comes, or for at most `seconds`."""

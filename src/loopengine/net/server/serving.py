@@ -82,10 +82,10 @@ class _ServedMatches:
         return {}
 
     def _listen(self) -> None:
-        packets = self._port.read() if self._port else ()
-        receive, self._now = self._server.receive, time.perf_counter()
-        for packet, address in packets:
-            receive(packet, address, self._now)
+        receive, now = self._server.receive, time.perf_counter
+        if self._port:
+            self._port.drain(lambda packet, address: receive(packet, address, now()))
+        self._now = now()
 
 
 def serve(
