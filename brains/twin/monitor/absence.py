@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from loopengine import Percept
 
+from ..values import pick
 from .aim import AimSettings
 
 Outages = Sequence[tuple[int, int]]
@@ -32,15 +33,15 @@ class AbsenceCheck:
     """`aim` names the counts that show the player's attempts. Without it, only regularity is checked."""
 
     def __init__(self, aim: AimSettings | None, tick_rate: float) -> None:
-        self._counted = [name for name in (aim.hits, aim.misses) if name] if aim else []
+        self._counts_of = pick([name for name in (aim.hits, aim.misses) if name] if aim else [])
         self._tick_rate, self._before = tick_rate, _BEFORE_SECONDS * tick_rate
-        self._counts: list[int] | None = None
+        self._counts: tuple[int, ...] | None = None
         self._attempts: deque[int] = deque(maxlen=_ATTEMPTS)
         self._newest = self._weighed = -1
         self._log_odds, self._convenient, self._total = 0.0, 0, 0
 
     def judge(self, percept: Percept, outages: Outages) -> str | None:
-        counts = [percept[name] for name in self._counted]
+        counts = self._counts_of(percept)
         if self._counts not in (None, counts):
             self._attempts.append(percept.tick)
         self._counts = counts

@@ -130,15 +130,16 @@ class MotionCheck:
         if predicted is None:
             predicted = abs(float(predictor.changes(1)[0, self._place]))
             self._stride = max(self._stride, predicted)
-        if predictor.link.get(self._slot, {}).get("origin") == "substituted":
+        if self._slot in predictor.link and predictor.link[self._slot]["origin"] == "substituted":
             # The client went its own way meanwhile, perhaps the other way, and will jump there.
             self._owed, self._covered = self._owed + self._stride + moved, percept.tick
             return None
         if percept.tick - self._covered > self._settling:
             self._owed = 0.0
-        excused = min(self._owed, max(0.0, moved - predicted))
+        beyond = moved - predicted if moved > predicted else 0.0
+        excused = beyond if beyond < self._owed else self._owed
         self._owed -= excused
-        self._lead += max(0.0, moved - predicted - excused) - self._leak
+        self._lead += beyond - excused - self._leak
         self._moved, self._predicted = self._moved + moved - excused, self._predicted + predicted
         if self._lead <= 0:
             self._lead = self._moved = self._predicted = 0.0
