@@ -4,7 +4,8 @@
 seeded random keys, twice. During the second match, 64 sockets send the server 100,000 datagrams: random
 bytes, empty and oversized ones, imitations of sealed packets, and hellos with false cookies and versions.
 The baseline checksum is that of the same players with no network. Memory is the server's resident size,
-after the first 10,000 datagrams and after the last.
+after the first 10,000 datagrams and after the last. Its baseline is the clean match at the same two times, since
+the twin loads more code when it first learns a player.
 """
 
 import contextlib
@@ -58,7 +59,12 @@ def junk(rng: random.Random) -> bytes:
 
 
 def measure() -> list[Figure]:
-    sizes = []
+    sizes, clean_sizes = [], []
+
+    def watch(_: int, server: psutil.Process) -> None:
+        for share in 0.1, 0.9:
+            time.sleep(share * SECONDS)
+            clean_sizes.append(server.memory_info().rss / 1e6)
 
     def flood(port: int, server: psutil.Process) -> None:
         rng, began = random.Random(1), time.perf_counter()
@@ -71,7 +77,7 @@ def measure() -> list[Figure]:
                 if count in (JUNK // 10, JUNK):
                     sizes.append(server.memory_info().rss / 1e6)
 
-    clean, flooded = play(lambda *_: None), play(flood)
+    clean, flooded = play(watch), play(flood)
     alone = loopengine.run("pong", brain=PLAYERS, view="none", fast=True, ticks=TICKS)["checksum"]
     substituted = sum(counts["substituted"] for counts in clean["rooms"][0]["inputs"].values())
     checksums = [report["rooms"][0]["checksum"] for report in (clean, flooded)]
@@ -94,9 +100,9 @@ def measure() -> list[Figure]:
         Figure(
             "The server's memory",
             f"{sizes[0]:.1f} MB, then {sizes[1]:.1f}",
-            "",
-            "flat",
-            sizes[1] - sizes[0] < 1,
+            f"{clean_sizes[0]:.1f} MB, then {clean_sizes[1]:.1f}",
+            "junk adds under 1 MB",
+            (sizes[1] - sizes[0]) - (clean_sizes[1] - clean_sizes[0]) < 1,
         ),
         Figure("The server's CPU time for a junk datagram", f"{cost:.0f} µs"),
     ]
