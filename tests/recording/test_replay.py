@@ -37,10 +37,10 @@ def test_seeking_reaches_the_states_of_playing_with_plans_running(record, cart):
     seek()
 
 
-def test_a_seek_plays_only_from_the_keyframe_before_it(record):
+def test_a_seek_plays_only_from_the_keyframe_before_it(record, monkeypatch):
     replay, steps = open_replay(record("pong", 2000)[0]), []
-    step = replay.world.game.step
-    replay.world.game.step = lambda dt: steps.append(step(dt))
+    step = type(replay.world.game).step
+    monkeypatch.setattr(type(replay.world.game), "step", lambda game, dt: steps.append(step(game, dt)))
     replay.seek(1990)
     assert len(steps) == 390
     assert replay.verified == 0
