@@ -149,7 +149,7 @@ def test_bulky_keyframes_are_thinned_out_and_seeking_uses_those_left(record, car
     assert (replay.world.checksum(), replay.verified) == (report["checksum"], 0)
 
 
-@pytest.mark.parametrize("value", [Gear.LOW, (1, [State()]), {2**70: b"a"}, frozenset("ab")], ids=repr)
+@pytest.mark.parametrize("value", [Gear.LOW, (1, [State()]), {2**70: b"a"}, frozenset("ab")])
 def test_plain_data_and_the_games_classes_replay_from_decisions(record, caplog, value):
     path, _ = record(scene := giving(held=value), 3)
     assert replayed(path, scene).world.game.state.held == value
