@@ -115,7 +115,9 @@ class Asp(Brain):
                 grounded = perf_counter()
                 stop = _with_margin(due, began)
                 result = self._search.run(ground, stop, give_up, self._program.core_guided)
-                if self.request.cancelled or self._grounder.accepts(ground, result) or perf_counter() >= stop:
+                if self.request.cancelled or self._grounder.accepts(ground, result):
+                    break
+                if perf_counter() >= (give_up if result.status == "timeout" else stop):
                     break
         except RuntimeError as error:
             raise ThinkError(self._program.failure(error)) from None

@@ -150,7 +150,8 @@ class DomainGrounder(Grounder):
     def __init__(
         self, program: LogicProgram, facts: FactEncoder, split: Sequence[str], say: Callable[[str], None]
     ) -> None:
-        if external := conditional_external(program):
+        # Only the grounder reads an #external's body, so a fact that is merely possible would satisfy it.
+        if external := next((one for one in true_or_free_externals(program) if one.body), None):
             raise InputError(
                 f'{program.source.place(external.line)}: under "ground: once" this #external would'
                 " ignore its condition; write it as a rule or a choice"
@@ -251,7 +252,7 @@ def open_control(
     control.enable_cleanup = False
     # Only facts may go through the backend: of other atoms from there, `p(_)` would see just the first.
     control.add(_opening_rules(tuple(parser.parse(domain))))
-    numbered = [f"__domain({number},{fact})" for number, fact in enumerate(domain)]
+    numbered = [f"__domain({number},{_as_term(fact)})" for number, fact in enumerate(domain)]
     native.add_facts(control, parser.parse([*fixed, *numbered]))
     return control
 
@@ -266,11 +267,11 @@ def begin_step(control: clingo.Control) -> None:
     control.ground([])
 
 
-def conditional_external(program: LogicProgram) -> Node | None:
-    """Only the grounder reads an #external's body, so a fact that is merely possible would satisfy it."""
+def true_or_free_externals(program: LogicProgram) -> list[Node]:
     statements = program.statements if program.words["external"] else ()
-    externals = (one for one in statements if one.ast_type is ASTType.External)
-    return next((one for one in externals if one.body and one.external_type.text != "false"), None)
+    return [
+        one for one in statements if one.ast_type is ASTType.External and one.external_type.text != "false"
+    ]
 
 
 @functools.lru_cache(1)
@@ -280,6 +281,11 @@ def _opening_rules(domain: tuple[int, ...]) -> str:
     for sign, name, arity in sorted(
         {("-" * fact.negative, fact.name, len(fact.arguments)) for fact in map(native.wrap, domain)}
     ):
-        atom = f"{sign}{name}({','.join(f'A{n}' for n in range(arity))})"
-        rules.append(f"{atom} :- __domain(N,{atom}), __holds(N).")
+        atom = sign + name + (f"({','.join(f'A{n}' for n in range(arity))})" if arity else "")
+        rules.append(f"{atom} :- __domain(N,{_as_term(atom)}), __holds(N).")
     return "\n".join(rules)
+
+
+def _as_term(atom: str) -> str:
+    """An atom without arguments is quoted, since as a term a `#const` of its name would replace it."""
+    return atom if atom.endswith(")") else f'"{atom}"'

@@ -3,7 +3,8 @@
 Every choice here follows from counts and never from a clock, so the same facts always take the same way.
 """
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -15,14 +16,16 @@ from .grounding import (
     FreshGrounder,
     GroundProgram,
     begin_step,
-    conditional_external,
     free_atoms,
     open_control,
+    true_or_free_externals,
 )
 from .history import FactHistory
 from .intervals import SUMS, assigned
+from .joins import join_growth
 from .native import SolveResult
 from .program import LogicProgram
+from .syntax import Signature
 
 FIRST_TRIAL_AFTER = 24
 """Percepts that brought nothing new and were still grounded afresh. A trial costs about as much as six."""
@@ -36,6 +39,8 @@ MAX_RULES = 50_000
 """Of a fresh ground program. It bounds a trial's time and memory."""
 MAX_GROWTH = 8
 """A trial is given up at this many times the rules of a fresh ground program."""
+MAX_JOIN_GROWTH = 100_000
+"""No trial begins if `join_growth` is above this."""
 MAX_NEW_FACTS, MAX_NEW_ATOMS = 100_000, 2_000_000
 LEAST_GAIN = 1.3
 """How many times cheaper reuse must be by the estimates, which are rough."""
@@ -108,7 +113,8 @@ class AdaptiveGrounder(FreshGrounder):
     def suits(program: LogicProgram) -> bool:
         """Whether leaving facts open keeps the program's meaning, and its grounding can be stopped in time."""
         # A #heuristic chooses among answer sets, and what a solver has learned would disturb that.
-        if program.words["heuristic"] or conditional_external(program):
+        # An #external loses its value to any rule for it, even to one that needs a fact which does not hold.
+        if program.words["heuristic"] or true_or_free_externals(program):
             return False
         # `S = #sum {...}` over n open atoms has up to 2**n values, which clingo lists before it gives any rule.
         sums = (
@@ -189,6 +195,10 @@ class AdaptiveGrounder(FreshGrounder):
         counters = [fact for sample in samples for fact in sample.facts if fact not in self._history]
         coming = self.parser.parse(list(self._history.counters()))
         changing = list(dict.fromkeys([*self._history.changing(), *counters, *coming]))
+        now, possible = _count(samples[-1].facts), _count([*constant, *changing])
+        growth = {signature: count / max(now[signature], 1) for signature, count in possible.items()}
+        if join_growth(self._program.rules, growth) > MAX_JOIN_GROWTH:
+            return
         # clingo's syntax trees are not safe to share between threads, so the Control is made on this one.
         program, counter = self._program.silent(), _RuleCounter(MAX_GROWTH * rules + 3 * len(changing))
         control = open_control(program, self.parser, native.texts(constant), native.texts(changing))
@@ -200,9 +210,9 @@ class AdaptiveGrounder(FreshGrounder):
     def _take_verdict(self) -> None:
         self._until_verdict -= 1
         if self._trial and (self._until_verdict < 0 if self._repeatable else self._trial[0].done()):
-            if found := self._trial[0].result():
+            (verdict, _), self._trial = self._trial, None
+            if found := verdict.result():
                 self._open, self._until_trial = found, NEXT_TRIAL_AFTER
-            self._trial = None
 
 
 def _tried(
@@ -238,6 +248,10 @@ def _tried(
         # The program is too large, or facts that never hold together overflow together.
         return None
     return found
+
+
+def _count(facts: Iterable[int]) -> Counter[Signature]:
+    return Counter(("-" * one.negative + one.name, len(one.arguments)) for one in map(native.wrap, facts))
 
 
 def _effort(control: clingo.Control) -> tuple[int, int]:

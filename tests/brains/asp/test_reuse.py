@@ -1,5 +1,6 @@
 import json
 import random
+from time import perf_counter
 
 import pytest
 from hypothesis import given, settings
@@ -71,12 +72,21 @@ def test_ties_fall_alike_in_every_run_and_every_game(rig):
     [
         "#heuristic go(5). [1,true]",
         "#external e : shut(1). [true]",
+        "#external e. [true] e :- shut(1).",
         "total(S) :- S = #sum { 2**B,B : shut(B) }.",
         ":~ shut(1). [1@7]",
         "up(N+1) :- up(N), shut(0), shut(1). up(0).",
         "big(A*B*C*900000) :- shut(A), shut(B), A != B, C = 5000.",
     ],
-    ids=["heuristic", "external", "sum", "levels", "endless", "overflow"],
+    ids=[
+        "heuristic",
+        "external",
+        "external with a rule",
+        "sum",
+        "levels",
+        "endless",
+        "overflow",
+    ],
 )
 def test_a_program_that_open_facts_would_change_or_blow_up_is_grounded_afresh(rig, more):
     one = make(rig, NEAREST + more)
@@ -94,6 +104,43 @@ def test_a_reused_search_that_runs_long_is_done_again_afresh(rig, eager):
     assert play(one, [{**changes, "tick": 0} for changes in easy])[1][-1]
     assert play(one, [{"at": 2, "shut": {2}}]) == ([{"out": 2}], [False])
     assert one.think().proven
+
+
+def test_past_a_soft_deadline_a_reused_search_that_finds_nothing_is_done_again_afresh(rig, eager):
+    one = make(rig, NEAREST, context={"deadline_ms": 10, "deadline_kind": "soft"})
+    assert play(one, series(40))[1][-1]
+    one.brain._grounder._open.control.configuration.solve.solve_limit = "0"
+    one.brain.request.due = perf_counter()
+    (writes,), reused = play(one, [{"at": 0}])
+    assert reused == [False] and list(writes) == ["out"]
+
+
+@pytest.mark.parametrize(
+    "join",
+    [
+        "n :- 1 <= #count { A,B,C,D,E : a(A), b(B), c(C), d(D), e(E) }.",
+        "#show f(A,B,C,D,E) : a(A), b(B), c(C), d(D), e(E).",
+        "{ go(A+B+C+D+E) : a(A), b(B), c(C), d(D), last(E) } = 1. last(X) :- near(X). near(X) :- e(X).",
+    ],
+    ids=["aggregate", "show", "choice"],
+)
+def test_no_trial_begins_if_a_join_that_gives_no_rules_would_explode(tmp_path, join):
+    (program := tmp_path / "rules.lp").write_text(join)
+    solver = FileSolver([program], {}, [])
+    for n in range(45):
+        (file := tmp_path / "facts.lp").write_text(" ".join(f"{name}({n * n % 23})." for name in "abcde"))
+        solver.solve(str(file), 10)
+        assert not solver._grounder._trial
+    assert solver._grounder._until_trial > reuse.FIRST_TRIAL_AFTER
+
+
+def test_facts_that_are_named_like_constants_stay_apart(tmp_path, eager):
+    (program := tmp_path / "rules.lp").write_text("#const a=1. #const b=1. x :- a. y :- b.")
+    solver = FileSolver([program], {}, [])
+    for fact, follows in [("a", "x"), ("b", "y")] * 20:
+        (file := tmp_path / "facts.lp").write_text(f"{fact}.")
+        assert solver.solve(str(file), 10).line["atoms"] == [fact, follows]
+    assert solver._grounder._open
 
 
 def test_in_real_time_no_decision_waits_for_the_trial(rig):
