@@ -52,3 +52,23 @@ def test_a_match_that_is_interrupted_plays_its_deferred_ticks_first(pong, hall):
     assert room.live.tick < room.head
     house.server.end(house.network.now)
     assert room.ending.ticks == room.head
+
+
+def test_a_game_that_fails_in_a_batch_keeps_the_ticks_before(pong, hall, monkeypatch):
+    house = hall(pong(), batch=50)
+    house.join(), house.join()
+    room = house.server.rooms[0]
+    for _ in range(200):
+        house.play((room.head or 0) < room.live.tick + 3)
+    failing, advance = room.head - 1, type(room.live).advance
+    assert room.final.tick < failing
+
+    def fail(world, decisions):
+        if world is room.live and world.tick == failing:
+            raise ValueError("a worm")
+        advance(world, decisions)
+
+    monkeypatch.setattr(type(room.live), "advance", fail)
+    house.play(60)
+    assert (room.ending.ended, room.ending.ticks) == ("failed", failing)
+    assert all(client.over for client in house.clients)

@@ -264,9 +264,12 @@ class Room:
         live, until = self.live, self.oldest + len(self.entries)
         if live.tick < until:
             del self.entries[live.tick - self.oldest :]
-            while live.tick < until and not live.over:
-                self.step()
-            self._make_final(live.tick)
+            try:
+                while live.tick < until and not live.over:
+                    self.step()
+            finally:
+                # If the game fails, its recording must still lead up to that tick.
+                self._make_final(live.tick)
 
     def _own_decisions(self, state: Any, tick: int) -> dict[str, ValidatedDecision]:
         if tick not in self._answers:
