@@ -16,8 +16,8 @@ HEAD = """\
 # Performance
 
 Every measured figure of the project is on this page. Each rival ran beside us, in the same run on the same machine, so
-trust the ratios more than the times. This table has the strongest rival that we know for each job. The sections after it
-give the methods, the other figures and every missed target.
+trust the ratios more than the times. This table has the strongest rival that we know for each job.
+The sections after it give the methods, the other figures and every missed target.
 
 | job | loopengine | the rival | its figure |
 | --- | --- | --- | --- |"""

@@ -114,7 +114,7 @@ class Explainer:
         if why_not in model.atoms or str(why_not) in atoms:
             yield Reason(f"{title}: it does hold in this answer set")
         elif other := self._solve(control, [-exact[0], *assume(control, why_not)]):
-            yield from self._compare(title, model, other, facts)
+            yield from self._compare(title, model, other)
         elif (conflict := self._conflicts.find(facts, why_not)) is None:
             yield Reason(f"{title}: no answer set with it was found within the search budget")
         elif conflict.instances:
@@ -140,7 +140,7 @@ class Explainer:
         if lines := [f"{place}  {' '.join(found)}" for place, found in involved if found]:
             yield Reason("Facts involved", lines)
 
-    def _compare(self, title: str, model: _Model, other: _Model, facts: Sequence[str]) -> Iterator[Reason]:
+    def _compare(self, title: str, model: _Model, other: _Model) -> Iterator[Reason]:
         levels = sorted({level for level, _ in (*model.paid, *other.paid)}, reverse=True)
         level = next((level for level in levels if other.cost(level) != model.cost(level)), None)
         if level is None:
@@ -150,11 +150,11 @@ class Explainer:
         else:
             verdict = f"it would cost {-more} less at level {level}, but the search had not found that"
         yield Reason(f"{title}: {verdict}", [*self._cost_lines(levels, other, model)])
-        yield Reason(
-            "Shown atoms of the best answer set with it",
-            sorted(set(map(str, other.shown)) - set(facts)),
-            True,
-        )
+        ours, theirs = set(map(str, model.shown)), set(map(str, other.shown))
+        if theirs - ours:
+            yield Reason("Shown atoms that it would add", sorted(theirs - ours), True)
+        if ours - theirs:
+            yield Reason("Shown atoms that it would remove", sorted(ours - theirs), True)
 
     def _cost_lines(
         self, levels: Collection[int], model: _Model, base: _Model | None = None
@@ -221,4 +221,7 @@ def parse_atom(text: str) -> Symbol:
             return clingo.parse_term(printed, lambda *_: None)
     except (RuntimeError, ValueError):
         pass
-    raise InputError(f"--why-not takes one atom with no variable, such as 'set(move(1))', not {text[:80]!r}")
+    raise InputError(
+        f"--why-not takes one atom with no variable, such as 'set(move(left))', not {text[:80]!r}."
+        " A name that begins with a capital is a variable"
+    )

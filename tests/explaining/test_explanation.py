@@ -31,6 +31,12 @@ def all_text(path):
     return repr([recording.header, recording.swaps(), entries])
 
 
+def test_the_request_that_made_a_ticks_move_comes_before_the_one_asked_on_it(walk):
+    path, scene, _ = walk(20, latency_ticks=1)
+    found = explain_tick(path, "a", 5, scene=scene)["requests"]
+    assert [(one["asked"], one["landed"]) for one in found] == [(4, 5), (5, 6)]
+
+
 @pytest.mark.parametrize(
     "slot",
     [
@@ -52,9 +58,8 @@ def test_the_rebuilt_percept_is_the_one_that_the_brain_had(walk, slot):
     assert len(seen) == len(requests(path)) == report["brains"]["a"]["requests"]
     for name in [*random.Random(1).sample(sorted(seen), 4), max(seen, key=lambda one: int(one.split()[1]))]:
         key, tick = name.split()
-        request = explain_tick(path, "a" if key == "None" else f"a.{key}", int(tick), scene=scene)[
-            "requests"
-        ][0]
+        explanation = explain_tick(path, "a" if key == "None" else f"a.{key}", int(tick), scene=scene)
+        request = explanation["requests"][-1]
         assert [request["percept_tick"], request["percept"]] == seen[name]
 
 
@@ -171,7 +176,7 @@ def test_bad_questions_name_their_cause_and_no_code_runs_without_the_scene(walk)
         ("a", 0, None, "a brain for each element"),
         ("a.7", 0, None, 'no request under "a.7"'),
         ("a.0", 40, None, "no tick 40"),
-        ("a.0", 0, "p", "needs a brain that gives reasons"),
+        ("a.0", 0, "p", "needs reasons, and the recording has none"),
     ]:
         with pytest.raises(InputError, match=message):
             explain_tick(path, slot, tick, why_not=why_not, scene=scene)

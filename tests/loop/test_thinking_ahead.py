@@ -203,6 +203,11 @@ def test_measured_latency_charges_cpu_time_and_says_so():
     assert "depends on the machine" in report["notes"][0]
 
 
+def test_measured_latency_charges_a_brain_that_sleeps():
+    state, _ = play(lambda *_: time.sleep(0.1) or Decision(set={"push": 1}), 3, latency_ticks="measured")
+    assert state.trail == [0, 0, 0]
+
+
 def test_latency_is_a_least_delay_in_real_time_too():
     with loopengine.build_engine(scene_of(lambda *_: Decision({"push": 1}), latency_ticks=3)) as engine:
         for _ in range(5):

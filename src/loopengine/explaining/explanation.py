@@ -46,7 +46,7 @@ def explain_tick(
     scene: Source | None = None,
     seconds: float = SECONDS,
 ) -> dict[str, Any]:
-    """What `explain --json` prints: the slot's newest request up to `tick`, and its fallback's if that stood in."""
+    """What `explain --json` prints: the request that landed on `tick`, the slot's newest, and a stand-in's."""
     replay = open_replay(path, scene)
     history = history_of(replay, scene)
     name = slot.partition(".")[0]
@@ -60,14 +60,17 @@ def explain_tick(
     outage = next(([first, end] for first, end in periods if first <= tick < end), None)
     earlier = sorted((one for one in requests if one.asked <= tick), key=lambda one: one.asked)
     newest = {one.entry.fallback: one for one in earlier if outage or not one.entry.fallback}
-    chosen = [newest[fallback] for fallback in sorted(newest)]
     applied = [one for one in earlier if one.entry.outcome == "applied" and one.landed <= tick]
     in_force = max(reversed(applied), key=lambda one: one.landed, default=None)
+    chosen = [newest[fallback] for fallback in sorted(newest)]
+    if in_force and in_force.landed == tick and in_force not in chosen:
+        chosen.insert(0, in_force)
     others = [one for one in earlier if (one.landed >= tick or one is in_force) and one not in chosen]
     with ReasonFinder(history, seconds) as finder:
         if why_not and not any(map(finder.can_explain, chosen)):
             raise InputError(
-                f'--why-not needs a brain that gives reasons, such as asp; "{slot}" has none on tick {tick}'
+                f'--why-not needs reasons, and the recording has none for "{slot}" on tick {tick}. They come from a'
+                " brain such as asp in a local run; a networked match records only what each player sent"
             )
         described = [_describe(replay, history, finder, request, why_not) for request in chosen]
     decision = _play_tick(replay, history, slot, tick).get(slot)

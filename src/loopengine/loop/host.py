@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
     from .anticipation import Forecast, Simulator
 
+_SCHEDULING_SECONDS = 0.02
+"""How long a busy machine may keep an answer from its processor."""
 MAX_VALUES = 100_000
 """In one answer in real time. To take in more would cost the loop frames, even if they were then refused."""
 KEPT_SNAPSHOTS = 2048
@@ -145,7 +147,10 @@ class BrainHost(Service):
         reply = self.think_timed(number, question)
         self._thinking, self._last = None, hosted
         reply.seconds = reply.finished - began
-        reply.cpu_seconds = reply.seconds if _waits(hosted.brain) else cpu_time() - cpu_began
+        reply.cpu_seconds = cpu_time() - cpu_began
+        # An answer that hardly computed was asleep or waiting for a server, and that delays it just as much.
+        if _waits(hosted.brain) or reply.seconds > 10 * reply.cpu_seconds + _SCHEDULING_SECONDS:
+            reply.cpu_seconds = reply.seconds
         if not hosted.brain.context.virtual and _holds_over(reply.value, MAX_VALUES):
             reply.value, reply.fault = None, "no answer"
             reply.cause = (

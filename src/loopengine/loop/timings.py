@@ -1,5 +1,6 @@
 """Percentiles of durations, in memory that does not grow with their number."""
 
+import math
 import struct
 from collections import Counter
 
@@ -15,6 +16,7 @@ class Timings:
         self._new: list[float] = []
         """Not yet in the bins. Sorting them in by the batch halves the cost of `add`."""
         self._max = self._total = 0.0
+        self._min = math.inf
 
     @property
     def count(self) -> int:
@@ -40,7 +42,7 @@ class Timings:
         for index in sorted(self._bins, key=_middle) if share < 1 else ():
             left -= self._bins[index]
             if left <= 0:
-                return min(self._max, max(0.0, _middle(index)))
+                return min(self._max, max(self._min, _middle(index)))
         return self._max
 
     def summary(self) -> dict[str, float]:
@@ -51,6 +53,7 @@ class Timings:
     def _sort_in(self) -> None:
         new, self._new = self._new, []
         self._max, self._total = max([self._max, *new]), self._total + sum(new)
+        self._min = min([self._min, *new])
         self._bins.update(struct.unpack("<" + "xxH" * len(new), struct.pack(f"<{len(new)}f", *new)))
 
 

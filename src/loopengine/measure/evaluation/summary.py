@@ -131,7 +131,7 @@ def _timing_warnings(thinking: Thinking, missed: float) -> Iterator[str]:
     elif overruns:
         late = "no answer met" if overruns >= thinks else f"{overruns:,} of {thinks:,} answers missed"
         took = f"thinking took {thinking.mean_ms:,.1f} ms on average and {thinking.max_ms:,.1f} at most"
-        effect = "only its CPU time is charged" if thinking.charged else "the virtual clock waited for it"
+        effect = "that time is charged as latency" if thinking.charged else "the virtual clock waited for it"
         yield f"{late} its deadline of {deadline:g} ms: {took}; {effect}"
 
 
