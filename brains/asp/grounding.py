@@ -8,7 +8,7 @@ import functools
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import clingo
@@ -24,7 +24,7 @@ from .growth import MemoryGrowth
 from .native import SolveResult
 from .program import LogicProgram, words
 from .settings import MAX_DOMAIN
-from .syntax import Node
+from .syntax import Node, Signature, derived, functions
 
 MAX_CACHED_FACTS = 20_000
 MAX_CONTROLS = 64
@@ -150,12 +150,7 @@ class DomainGrounder(Grounder):
     def __init__(
         self, program: LogicProgram, facts: FactEncoder, split: Sequence[str], say: Callable[[str], None]
     ) -> None:
-        # Only the grounder reads an #external's body, so a fact that is merely possible would satisfy it.
-        if external := next((one for one in true_or_free_externals(program) if one.body), None):
-            raise InputError(
-                f'{program.source.place(external.line)}: under "ground: once" this #external would'
-                " ignore its condition; write it as a rule or a choice"
-            )
+        _refuse_misread_externals(program, facts.signatures)
         super().__init__()
         self._program, self._facts, self._say = program, facts, say
         self._parser = FactParser(program.constants)
@@ -272,6 +267,20 @@ def true_or_free_externals(program: LogicProgram) -> list[Node]:
     return [
         one for one in statements if one.ast_type is ASTType.External and one.external_type.text != "false"
     ]
+
+
+def _refuse_misread_externals(program: LogicProgram, sensed: Collection[Signature]) -> None:
+    """To the grounder an open fact is true enough: it satisfies an #external's body, and a rule replaces its value."""
+    externals = true_or_free_externals(program)
+    rules = [one for one in program.rules if externals and one.ast_type is ASTType.Rule]
+    defined = {*sensed, *(found for one in rules for atom, _ in derived(one) for found, _ in functions(atom))}
+    for external in externals:
+        if external.body or any(found in defined for found, _ in functions(external.atom.symbol)):
+            effect = "ignore its condition" if external.body else "lose its value to a rule or a sensor"
+            raise InputError(
+                f'{program.source.place(external.line)}: under "ground: once" this #external would {effect};'
+                " write it as a rule or a choice"
+            )
 
 
 @functools.lru_cache(1)

@@ -13,6 +13,7 @@ from clingo.ast import ASTType
 
 from . import native
 from .grounding import (
+    OWN_ATOMS,
     FreshGrounder,
     GroundProgram,
     begin_step,
@@ -115,6 +116,8 @@ class AdaptiveGrounder(FreshGrounder):
         # A #heuristic chooses among answer sets, and what a solver has learned would disturb that.
         # An #external loses its value to any rule for it, even to one that needs a fact which does not hold.
         if program.words["heuristic"] or true_or_free_externals(program):
+            return False
+        if any(atom.rstrip("(") in program.words for atom in OWN_ATOMS):
             return False
         # `S = #sum {...}` over n open atoms has up to 2**n values, which clingo lists before it gives any rule.
         sums = (

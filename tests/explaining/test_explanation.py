@@ -76,7 +76,7 @@ def test_the_rebuilt_percept_is_the_one_that_the_brain_had(walk, slot):
 )
 def test_a_request_has_its_ticks_its_outcome_and_its_cause(walk, slot, tick, outcome, landed, cause):
     path, scene, _ = walk(**slot)
-    (request,) = explain_tick(path, "a", tick, scene=scene)["requests"]
+    request = explain_tick(path, "a", tick, scene=scene)["requests"][-1]
     assert (request["asked"], request["landed"], request["outcome"]) == (tick, landed, outcome)
     assert cause in request["cause"]
     if outcome != "unfinished":

@@ -15,7 +15,8 @@ def explain(
     ],
     slot: Annotated[str, typer.Option("--slot", metavar="SLOT", help="A slot, or with `each`, SLOT.KEY.")],
     tick: Annotated[
-        int, typer.Option("--tick", metavar="N", help="Explain what landed on this tick, and the newest request.")
+        int,
+        typer.Option("--tick", metavar="N", help="Explain what landed on this tick, and the newest request."),
     ],
     why_not: Annotated[
         str | None,

@@ -254,3 +254,10 @@ def test_a_split_by_a_sensor_that_the_slot_lacks_is_noted_and_left_out(rig):
     one = rig("set(out(F)) :- free(F).", Field3(free=1), ["free"], ["out"], ground="once", split=["fee"])
     assert one.writes() == {"out": 1}
     assert one.brain.request.notes == ('split: no sensor "fee", so it is left out; did you mean "free"?',)
+
+
+def test_grounding_once_refuses_a_true_external_that_a_rule_would_replace(rig):
+    wiring = Field3(), ["flag"], ["out"]
+    with pytest.raises(InputError, match=r"rules\.lp:1: .* lose its value"):
+        rig("#external e. [true] e :- flag(true). set(out(1)) :- e.", *wiring, ground="once")
+    assert rig("#external e. [true] set(out(1)) :- e.", *wiring, ground="once").writes() == {"out": 1}
