@@ -1,6 +1,7 @@
 """Starting up
 
 Whole commands, from launch to exit, and `load_scene` inside a running program. Each is the median of 7 runs.
+Python's bytecode is already compiled, as after a normal install.
 """
 
 import json

@@ -171,6 +171,7 @@ def test_ticks_that_a_client_never_saw_are_filled_in(percepts):
     assert np.abs(paths[0] - paths[1]).max() <= 4
 
 
-def test_stored_models_of_version_1_still_stand_in(logs, samples):
-    errors = summarise(run_scoring(logs, samples.with_name("models-v1"), count=60))["paddle_mae"]["1000"]
+@pytest.mark.parametrize("folder", ["models-v1", "models-v2"])
+def test_stored_models_of_each_version_still_stand_in(logs, samples, folder):
+    errors = summarise(run_scoring(logs, samples.with_name(folder), count=60))["paddle_mae"]["1000"]
     assert errors.pop("lstm") < 0.7 * min(errors.values())
