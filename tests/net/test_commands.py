@@ -44,7 +44,7 @@ def finish(process, status=0):
 
 def test_the_printed_command_joins_a_users_game_and_the_recording_replays(start, orchard, tmp_path):
     server = start("serve", orchard, "--port", 0, "--ticks", 40, "--record", "my games", "--idle", 60)
-    command = shlex.split(line_of(server, r"join 127\.0\.0\.1:.*"))
+    command = shlex.split(line_of(server, r"join 127\.0\.0\.1:.*"), posix=sys.platform != "win32")
     (tmp_path / "mine.yaml").write_text("preset: idle")
     clients = [start(*command, "--view", "none", "--brain", "bob=mine.yaml")]
     assert "wrong key" in finish(start(*command[:3], "guess", "--view", "none"), 1)[1]

@@ -122,9 +122,9 @@ def new(
         return {"scene": str(files[0]), "files": [str(file) for file in files]}
 
     def show(report: dict[str, Any]) -> None:
-        import shlex
+        from ..core.shell import shell_join
 
         print(*(f"wrote {file}" for file in report["files"]), sep="\n")
-        print(f"play it: loopengine run {shlex.quote(report['scene'])}")
+        print("play it:", shell_join(["loopengine", "run", report["scene"]]))
 
     options.report_on(work, as_json, show)

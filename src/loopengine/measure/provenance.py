@@ -5,7 +5,6 @@ import json
 import os
 import platform
 import re
-import shlex
 from collections.abc import Iterator, Mapping
 from importlib import metadata
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any
 
 import psutil
 
+from ..core.shell import shell_join
 from ..scene.document import to_yaml
 from ..view.report import Listing, Section, Table, encodable
 
@@ -40,7 +40,7 @@ def command_line(name: str, scene: object, **options: Any) -> str:
         for value in given if isinstance(given, list | tuple) else [given]:
             if value is not None and value is not False:
                 words += [f"--{option}"] if value is True else [f"--{option}", str(value)]
-    return encodable(shlex.join(words))
+    return encodable(shell_join(words))
 
 
 def scene_data(data: Mapping[str, Any]) -> Any:

@@ -333,12 +333,13 @@ def test_a_python_entrant_fails_alone_whatever_it_does(write):
     }
     for name, (source, _) in faults.items():
         write(f"entries/{name}.py", source)
-    write("entries/=<b>$x^$ é.PY", pushing(2))
+    odd = "=$x^$ é" if sys.platform == "win32" else "=<b>$x^$ é"
+    write(f"entries/{odd}.PY", pushing(2))
     limits = ["brains.driver.limits.seconds=1"]
     report = evaluate("cart.yaml", "1", sweep=[ENTRIES], set=limits, rank="x", out="out", workers=2)
     rows = {Path(row["entrant"]).stem: row for row in report["summary"]}
     assert [(name, row["rank"]) for name, row in rows.items()][:3] == [
-        ("=<b>$x^$ é", 1),
+        (odd, 1),
         ("two", 1),
         ("one", 3),
     ]
@@ -359,7 +360,7 @@ def test_a_class_of_logic_programs_is_ranked(write, cli):
     write("entries/silent.lp", "a.")
     options = ["--sweep", "brains.driver.program=entries/*.lp", "--set", "brains.driver.limits.memory_mb=150"]
     printed = cli("eval", "asp.yaml", "--seeds", "1", "--rank", "x", *options).stdout
-    assert re.search(r"entries/fast.lp +1 +1 +51.0 *\nentries/slow.lp +2 +1 +11.0", printed)
+    assert re.search(r"entries[/\\]fast.lp +1 +1 +51.0 *\nentries[/\\]slow.lp +2 +1 +11.0", printed)
     for line in r"broken.lp failed.*unsafe", "explodes.lp failed.*limits", "unsat.lp failed.*no answer set":
         assert re.search(line, printed)
     assert re.search("silent.lp failed.*never answered", printed)

@@ -4,10 +4,7 @@ import contextlib
 import gc
 import math
 import os
-import shlex
 import socket
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -17,6 +14,7 @@ from ...core.errors import InputError
 from ...core.keys import Keys
 from ...core.outputs import output_folder
 from ...core.picture import Picture
+from ...core.shell import shell_join
 from ...ending import concluded, play
 from ...loop.game_loop import Control, GameLoop, PanelEntry, Stop
 from ...scene.model import Scene
@@ -186,5 +184,4 @@ def _join_command(scene: Scene, host: str, port: int, key: str) -> str:
     words = ["loopengine", "join", f"{name}:{port}", "--key", key]
     if ":" in str(scene.document["game"]["type"]):
         words += ["--scene", scene.document.origin.source]
-    # The shells of Windows know no single quotes.
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+    return shell_join(words)
