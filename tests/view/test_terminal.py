@@ -56,7 +56,12 @@ def test_text_does_not_overwrite_other_text():
 def test_a_still_screen_is_rewritten_a_row_at_a_time_and_users_text_is_no_command(slider):
     slider.entries = [PanelEntry("[bold]a\x1b]0;title\x07", "ready")]
     console = Console(
-        file=io.StringIO(), force_terminal=True, width=80, height=24, _environ={"TERM": "xterm"}
+        file=io.StringIO(),
+        force_terminal=True,
+        legacy_windows=False,
+        width=80,
+        height=24,
+        _environ={"TERM": "xterm"},
     )
     with console.screen():
         terminal, viewer = Terminal(console, None), Viewer(GameLoop(slider))

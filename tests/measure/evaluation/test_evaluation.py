@@ -193,6 +193,11 @@ def test_entrants_keep_their_own_modules_and_no_game_sees_an_earlier_one(write):
     assert scores(evaluate("cart.yaml", "0-1", workers=1, **options)) == [55, 56, 1055, 1056]
 
 
+def without_rules(table):
+    """In a pipe on Windows, a table has bars between its columns."""
+    return table.replace("|", " ")
+
+
 def test_an_entrant_that_is_too_slow_for_its_deadline_is_marked(write, cli):
     write("entries/one.py", PLAYER.format('import time; time.sleep(0.03); return Decision(set={"push": 3})'))
     slot = "brains.driver"
@@ -204,7 +209,7 @@ def test_an_entrant_that_is_too_slow_for_its_deadline_is_marked(write, cli):
     ]
     options = [word for one in variants for word in ("--variant", one)]
     printed = cli("eval", "cart.yaml", "--seed", 1, "--rank", "x", *options, "--out", "out").stdout
-    assert re.search(r"slow \(!\) +1 .*\nfree +1 ", printed)
+    assert re.search(r"slow \(!\) +1 .*\nfree +1 ", without_rules(printed))
     for name in "slow", "late":
         assert f'warning: {name}: in slot "driver", no answer met its deadline of 20 ms' in printed
     thinking = json.loads(Path("out/report.json").read_text())["summary"][1]["thinking"]["driver"]
@@ -360,7 +365,9 @@ def test_a_class_of_logic_programs_is_ranked(write, cli):
     write("entries/silent.lp", "a.")
     options = ["--sweep", "brains.driver.program=entries/*.lp", "--set", "brains.driver.limits.memory_mb=150"]
     printed = cli("eval", "asp.yaml", "--seeds", "1", "--rank", "x", *options).stdout
-    assert re.search(r"entries[/\\]fast.lp +1 +1 +51.0 *\nentries[/\\]slow.lp +2 +1 +11.0", printed)
+    assert re.search(
+        r"entries[/\\]fast.lp +1 +1 +51.0 *\nentries[/\\]slow.lp +2 +1 +11.0", without_rules(printed)
+    )
     for line in r"broken.lp failed.*unsafe", "explodes.lp failed.*limits", "unsat.lp failed.*no answer set":
         assert re.search(line, printed)
     assert re.search("silent.lp failed.*never answered", printed)
