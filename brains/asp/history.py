@@ -1,10 +1,9 @@
 """Which facts have repeated over a series of percepts, and which will probably come next."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from . import native
 from .syntax import MAX_INT
 
 COUNTER_HORIZON = 256
@@ -38,15 +37,16 @@ class FactHistory:
         """A counter's facts are not kept."""
         return fact in self._seen
 
-    def add(self, facts: Sequence[int]) -> bool:
+    def add(self, facts: Sequence[int], texts: Sequence[str]) -> bool:
         """Whether these facts were expected: each has been seen or is a counter's next, and no constant is missing."""
         seen, given = self._seen, set(facts)
-        new = [] if given <= seen.keys() else [fact for fact in facts if fact not in seen]
+        pairs = () if given <= seen.keys() else zip(facts, texts, strict=True)
+        new = {fact: text for fact, text in pairs if fact not in seen}
         if not seen or len(seen) + len(new) > 4 * len(given) + 256:
             # These facts repeat too little, or the game has moved on.
             self._seen, self._constant, self._progressions = dict.fromkeys(facts), given, {}
             return False
-        unexpected = self._without_counters(new) if len(new) <= _FEW else new
+        unexpected = self._without_counters(new) if len(new) <= _FEW else list(new)
         seen.update(dict.fromkeys(unexpected))
         if given >= self._constant:
             return not unexpected
@@ -68,9 +68,9 @@ class FactHistory:
                 if abs(coming) <= MAX_INT:
                     yield f"{before}{coming}{after}"
 
-    def _without_counters(self, new: Collection[int]) -> list[int]:
+    def _without_counters(self, new: Mapping[int, str]) -> list[int]:
         others, progressions = [], {}
-        for fact, text in zip(new, native.texts(list(new)), strict=True):
+        for fact, text in new.items():
             now = None
             if (parts := _LAST_INTEGER.fullmatch(text)) and (parts[1], parts[3]) not in progressions:
                 value, last = int(parts[2]), self._progressions.get((parts[1], parts[3]))

@@ -29,10 +29,10 @@ from .program import LogicProgram
 from .syntax import Signature
 
 FIRST_TRIAL_AFTER = 24
-"""Percepts that brought nothing new and were still grounded afresh. A trial costs about as much as six."""
-NEXT_TRIAL_AFTER = 8
+"""Percepts that brought nothing new and were still grounded afresh."""
+TRIAL_MICROSECONDS_A_RULE = 10
 RETRIAL_AFTER = 500
-"""The same, after reuse turned out to be dearer."""
+"""As `FIRST_TRIAL_AFTER`, once reuse has turned out to be dearer."""
 TRIAL_LASTS = 6
 """Decisions that are grounded afresh while the trial runs on its own thread."""
 SAMPLES = 4
@@ -68,6 +68,8 @@ class _OpenProgram(NamedTuple):
     control: clingo.Control
     constant: frozenset[int]
     free: dict[int, int]
+    renew_after: int
+    """A wider program is worth grounding once this many percepts have fallen outside. By then they have cost more."""
 
     def assumptions(self, facts: Sequence[int]) -> list[int] | None:
         """None unless the program was grounded for these facts."""
@@ -80,7 +82,7 @@ class _OpenProgram(NamedTuple):
     def microseconds(self, rules: int) -> float:
         """An estimate for the last search."""
         variables, conflicts = _effort(self.control)
-        return 100 + 0.15 * rules + conflicts * (5 + 0.005 * variables)
+        return 100 + 0.11 * rules + conflicts * (5 + 0.005 * variables)
 
 
 class _RuleCounter(clingo.Observer):
@@ -146,7 +148,7 @@ class AdaptiveGrounder(FreshGrounder):
             self._trial[1].most, self._trial = 0, None
 
     def ground_facts(self, facts: Sequence[str], symbols: Sequence[int]) -> GroundProgram:
-        expected = self._history.add(symbols)
+        expected = self._history.add(symbols, facts)
         self._take_verdict()
         self._begin_step()
         if self._open and (assumptions := self._open.assumptions(symbols)) is not None:
@@ -215,7 +217,7 @@ class AdaptiveGrounder(FreshGrounder):
         if self._trial and (self._until_verdict < 0 if self._repeatable else self._trial[0].done()):
             (verdict, _), self._trial = self._trial, None
             if found := verdict.result():
-                self._open, self._until_trial = found, NEXT_TRIAL_AFTER
+                self._open, self._until_trial = found, found.renew_after
 
 
 def _tried(
@@ -229,12 +231,13 @@ def _tried(
     """The open program, if it solves the samples to the same cost and more cheaply."""
     configuration: Any = control.configuration
     configuration.solve.solve_limit = str(10 * max(sample.conflicts for sample in samples) + 200)
-    budget = sum(sample.microseconds for sample in samples) / LEAST_GAIN
+    fresh = sum(sample.microseconds for sample in samples)
+    budget = fresh / LEAST_GAIN
     try:
         program.ground(control)
-        found = _OpenProgram(
-            control, frozenset(constant), dict(zip(changing, free_atoms(control), strict=True))
-        )
+        free = dict(zip(changing, free_atoms(control), strict=True))
+        price = TRIAL_MICROSECONDS_A_RULE * counter.rules * len(samples) / fresh
+        found = _OpenProgram(control, frozenset(constant), free, SAMPLES + round(2 * price))
         for sample in samples:
             if (assumptions := found.assumptions(sample.facts)) is None:
                 return None

@@ -183,3 +183,11 @@ def test_an_equal_reading_of_another_type_gives_its_own_facts(rig):
     one = rig("", {"row": [True, "a"]}, ["row"])
     assert one.facts() == one.facts(row=[True, "a"]) == {"row(0,true)", 'row(1,"a")'}
     assert one.facts(row=[1, "a"]) == {"row(0,1)", 'row(1,"a")'}
+
+
+def test_a_file_with_spaces_before_negative_numbers_is_reused_too(tmp_path):
+    (program := tmp_path / "rules.lp").write_text("sum(A+B) :- pair(A,B). #show sum/1.")
+    (file := tmp_path / "facts.lp").write_text("pair(5, -1). pair(-2, 1).")
+    solver = FileSolver([program], {}, [])
+    lines = [solver.solve(str(file), 10).line for _ in range(40)]
+    assert solver._grounder._used and lines[-1]["atoms"] == ["sum(-1)", "sum(4)"]
