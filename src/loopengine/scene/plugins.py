@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,7 +22,8 @@ def _all_entry_points() -> Any:
     return entry_points()
 
 
-def installed(kind: str) -> dict[str, EntryPoint]:
+@functools.cache
+def installed(kind: str) -> Mapping[str, EntryPoint]:
     """The entry points of `games`, `brains`, `configs`, `sections` or `commands`, by name."""
     return {point.name: point for point in _all_entry_points().select(group=f"loopengine.{kind}")}
 
