@@ -17,6 +17,7 @@ HEAD = """\
 
 Every measured figure of the project is on this page. Each rival ran beside us, in the same run on the same machine, so
 trust the ratios more than the times. This table has the strongest rival that we know for each job.
+A ratio is ours over the rival's, so for a speed higher is better, and for a cost or an error lower is.
 The sections after it give the methods, the other figures and every missed target.
 
 | job | loopengine | the rival | its figure |
@@ -27,15 +28,15 @@ COMMANDS = """
 """
 SUMMARY = [
     ("Tick lateness (p99) beside a slow brain", "engine_slow_brain", "p99 tick lateness", "no brain at all"),
-    ("A tick of Pong", "engine_overhead", "a Pong tick", "a hand-written loop"),
+    ("Cost of a tick of Pong", "engine_overhead", "a Pong tick", "a hand-written loop"),
     ("Pong against `bot`, 300 ms late", "pong_late", "`ppo` with", "the same network, not anticipating"),
-    ("An ASP decision in Tetris", "asp_tetris", "Beside multi-shot clingo", "multi-shot clingo"),
-    ("An unedited ASP program for Tetris", "asp_repeating", "Tetris", "a fresh clingo `Control`"),
-    ("An unedited ASP program, mostly grounding", "asp_foreign", "Sudoku", "a fresh clingo `Control`"),
+    ("Speed of an ASP decision in Tetris", "asp_tetris", "Beside multi-shot clingo", "multi-shot clingo"),
+    ("Speed of an unedited ASP program for Tetris", "asp_repeating", "Tetris", "a fresh clingo `Control`"),
+    ("Speed of one that is mostly grounding", "asp_foreign", "Sudoku", "a fresh clingo `Control`"),
     ("Tetris lines on 10x10", "tetris_strength", "Lines a game", "the best published weights"),
     ("Tetris placements a second", "envs_steps", "Tetris, placements a second, 256", "EnvPool"),
-    ("An ONNX policy for each of 1,000 elements", "onnx_each", "A tick", "one batched call"),
-    ("A rewindable step of a race", "race_step", "", "pymunk, with no rewinding"),
+    ("Cost of an ONNX policy for each of 1,000 elements", "onnx_each", "A tick", "one batched call"),
+    ("Cost of a rewindable step of a race", "race_step", "", "pymunk, with no rewinding"),
     (
         "Error in a Pong paddle after a 1 s outage",
         "twin_errors",

@@ -12,7 +12,7 @@ Four commands run side by side in real time, and each is recorded with its reque
 Each command has a fault about every 10 s. In the first two, a worker or the command brain's program is killed. In the
 others, a client is suspended for up to 3 s, or has its brain's worker killed, or is killed itself and joins again.
 Memory and handles are those of the four commands: the medians of the second and of the last tenth of the run.
-`SOAK_MINUTES` sets the length.
+`SOAK_MINUTES` sets the length. The stored run shared both cores with a test suite, which made many ticks late.
 """
 
 import asyncio
