@@ -8,8 +8,8 @@ counts too. The `asp solve` rows compare its `ms` with the baseline reading the 
 medians, ratios are medians over the instances, and the answers of both sides must agree.
 
 The brain saves the parsing and the work around it. Grounding and search are clingo's own on both sides. In the last
-three programs they take over two thirds of the baseline's time, which puts 1.5x out of reach. These facts hardly repeat,
-so no ground program is reused.
+three programs they take over two thirds of the baseline's time, which puts 1.5x out of reach.
+These facts hardly repeat, so no ground program is reused.
 """
 
 import functools

@@ -4,8 +4,9 @@ Five programs in plain clingo style, each on a seeded series of 600 percepts in 
 move. The brain has its default settings, so it finds by itself whether one ground program can serve many percepts.
 The baseline is a fresh `Control`, as for programs that were not written for this engine. Times are means over the whole
 series. They include the first percepts, which are grounded afresh, and every wait for a new ground program, but not
-the work of the thread that grounds it meanwhile. The answers of both sides must agree. In the Tetris and the maze nothing
-is reused: the first would ground to far more rules with open facts, and the second keeps bringing new ones.
+the work of the thread that grounds it meanwhile. The answers of both sides must agree.
+In the Tetris and the maze nothing is reused: the first would ground to far more rules with open facts, and the
+second keeps bringing new ones.
 """
 
 import itertools
