@@ -109,11 +109,11 @@ class Asp(Brain):
         sensed = perf_counter()
         due, kind = self.request.due or math.inf, self.context.deadline_kind
         give_up = max(due, began + 0.9 * self.context.limit_seconds) if kind == "soft" else due
+        stop = _with_margin(due, began)
         try:
             while True:
                 ground = self._grounder.ground(facts)
                 grounded = perf_counter()
-                stop = _with_margin(due, began)
                 result = self._search.run(ground, stop, give_up, self._program.core_guided)
                 if self.request.cancelled or self._grounder.accepts(ground, result):
                     break

@@ -59,7 +59,7 @@ class _Sample(NamedTuple):
     @property
     def microseconds(self) -> float:
         """An estimate. Its factors, and those of `_OpenProgram.microseconds`, are fitted to measured times."""
-        return 250 + 1.6 * self.rules + self.conflicts * (5 + 0.005 * self.variables)
+        return 250 + 1.6 * self.rules + _search_microseconds(self.variables, self.conflicts)
 
 
 class _OpenProgram(NamedTuple):
@@ -81,8 +81,7 @@ class _OpenProgram(NamedTuple):
 
     def microseconds(self, rules: int) -> float:
         """An estimate for the last search."""
-        variables, conflicts = _effort(self.control)
-        return 100 + 0.11 * rules + conflicts * (5 + 0.005 * variables)
+        return 100 + 0.11 * rules + _search_microseconds(*_effort(self.control))
 
 
 class _RuleCounter(clingo.Observer):
@@ -258,6 +257,10 @@ def _tried(
 
 def _count(facts: Iterable[int]) -> Counter[Signature]:
     return Counter(("-" * one.negative + one.name, len(one.arguments)) for one in map(native.wrap, facts))
+
+
+def _search_microseconds(variables: int, conflicts: int) -> float:
+    return conflicts * (5 + 0.005 * variables)
 
 
 def _effort(control: clingo.Control) -> tuple[int, int]:
